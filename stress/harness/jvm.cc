@@ -53,7 +53,16 @@ std::string tail(const std::string& output) {
 // A compiler thread that starts late brings half a megabyte of code cache. JDK 8 has no such threads or flag.
 Words fixed_heap() {
   return {"-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch", "-XX:+IgnoreUnrecognizedVMOptions",
-          "-XX:-UseDynamicNumberOfCompilerThreads"};
+          "-XX:-UseDynamicNumberOfCompilerThreads",
+          // Left alone, JDK 17 and later let megabytes of idle monitors pile up for a minute.
+          "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedAsyncDeflationInterval=500"};
+}
+
+Words compile_only(const Words& classes) {
+  Words flags{"-XX:CompileCommand=quiet"};
+  for (const std::string& name : classes)
+    flags.push_back(text("-XX:CompileCommand=compileonly,", name, ".*"));
+  return flags;
 }
 
 Words small_tlabs() { return {"-XX:+UseG1GC", "-XX:TLABSize=32k", "-XX:-ResizeTLAB"}; }

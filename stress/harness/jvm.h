@@ -21,8 +21,12 @@ struct Launch {
   bool await_main = true;
 };
 
-// Flags under which the Java heap and the compilers do not count as growth.
+// Flags under which the Java heap, the compilers and idle monitors do not count as growth.
 Words fixed_heap();
+
+// Flags under which only these classes are compiled. Over hundreds of calls the lab's own Java code warms up,
+// and looks like growth of the code cache.
+Words compile_only(const Words& classes);
 
 // Flags under which each allocation of 64 KB is sampled. JDK 8 takes at most one sample a TLAB, and
 // but for G1 its C1 code refills them without a call to the JVM.

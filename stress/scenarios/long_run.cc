@@ -8,8 +8,9 @@ void restarts(Lab& lab) {
   const int count = lab.size(500, 8640);  // A day of Pyroscope's.
   const std::string options =
       text("event=cpu,wall=10ms,alloc=64k,lock=0,", lab.holders_option(), "file=", lab.path("period.jfr"));
-  Jvm& jvm =
-      lab.launch({.flags = fixed_heap() + Words{"-XX:TieredStopAtLevel=1", "-XX:-UseCodeCacheFlushing"}});
+  const Words compiled = compile_only({"Locks*", "Allocate*", "Cpu", "java/util/concurrent/*", "*Unsafe"});
+  Jvm& jvm = lab.launch(
+      {.flags = fixed_heap() + compiled + Words{"-XX:TieredStopAtLevel=1", "-XX:-UseCodeCacheFlushing"}});
   jvm.warm_up_symbols();
   jvm.call("Locks.background");
   jvm.call("Allocate.background");
@@ -22,7 +23,9 @@ void restarts(Lab& lab) {
 // A recording on disk must not pile up in memory, although no two of its stacks are alike.
 void one_session(Lab& lab) {
   const std::string file = lab.path("long.jfr");
-  Jvm& jvm = lab.launch({.flags = fixed_heap() + small_tlabs() + Words{"-XX:TieredStopAtLevel=1"}});
+  const Words compiled = compile_only({"Bits*"});
+  Jvm& jvm =
+      lab.launch({.flags = fixed_heap() + small_tlabs() + compiled + Words{"-XX:TieredStopAtLevel=1"}});
   jvm.call("Bits.allocateEverywhere", 1000);
   const Usage before = jvm.usage();
   jvm.belay({"start", "-e", "cpu", "--alloc", "1k", "--memlimit", "24m", "-f", file});

@@ -10,12 +10,8 @@ void restart_race(Lab& lab) {
       lab.jdk().version == 17 && !lab.sanitized() ? lab.size(200, 10'000) : lab.size(50, 1000);
   const std::string file = lab.path("period.jfr");
   const std::string options = text("event=cpu,alloc=1k,lock=0,", lab.holders_option(), "jfr,file=", file);
-  // Only the racing threads' code is compiled. The lab's own calls would warm up for minutes, and look like
-  // growth.
-  Words flags = fixed_heap() + Words{"-XX:CompileCommand=quiet"};
-  for (const char* type : {"RestartRace*", "java/util/concurrent/*", "java/lang/reflect/Array", "*Unsafe"}) {
-    flags.push_back(text("-XX:CompileCommand=compileonly,", type, ".*"));
-  }
+  const Words flags = fixed_heap() + compile_only({"RestartRace*", "java/util/concurrent/*",
+                                                   "java/lang/reflect/Array", "*Unsafe"});
   // Freed memory is overwritten, so that using it goes wrong at once.
   Jvm& jvm = lab.launch({.flags = flags, .environment = {"MALLOC_PERTURB_=165"}});
   jvm.warm_up_symbols();
