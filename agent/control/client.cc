@@ -24,7 +24,7 @@ class Client {
   void serve(const std::string& build, const std::function<void()>& on_handled);
 
  private:
-  std::optional<wire::Command> receive();
+  std::optional<wire::Command> receive(std::chrono::seconds patience = kClientPatience);
   Reply run(wire::Command& command);
   void hold_lease(std::chrono::milliseconds duration);
   void stop_for_absent_client();
@@ -59,8 +59,8 @@ void Client::serve(const std::string& build, const std::function<void()>& on_han
   lease_->released().ring();
 }
 
-std::optional<wire::Command> Client::receive() {
-  auto message = connection_->receive(wire::after(kClientPatience));
+std::optional<wire::Command> Client::receive(std::chrono::seconds patience) {
+  auto message = connection_->receive(wire::after(patience));
   auto* command = message ? std::get_if<wire::Command>(&*message) : nullptr;
   return command == nullptr ? std::nullopt : std::optional(std::move(*command));
 }
@@ -110,7 +110,13 @@ void Client::stop_for_absent_client() {
   const Reply reply =
       carry_out(worker_, {.options = {.action = Action::kStop}, .from_client = true, .lease = lease_});
   session_over_ = reply.ok();
-  if (connection_->receive(wire::after(kReaderPatience)) && !report_ending()) send(reply);
+  const std::optional<wire::Command> command = receive(kReaderPatience);
+  if (!command || report_ending()) return;
+  const auto asked = options::parse(command->items);
+  if (!asked || asked->action != Action::kDump) return send(reply);
+  send(Reply::failure(
+      "The session has ended, because this command was suspended or its output was not read for " +
+      std::to_string(wire::kLeaseGrace.count()) + " s"));
 }
 
 bool Client::report_ending() {

@@ -44,6 +44,12 @@ void endings(Lab& lab) {
   jvm.belay({"stop"});
   require_mention("top's error", stopped.wait().err, "stopped by");
 
+  Process& suspended = start_top(lab, jvm);
+  suspended.signal(SIGSTOP);
+  wait_until("the session to end without its suspended client", [&] { return !jvm.profiling(); });
+  suspended.signal(SIGCONT);
+  require_mention("top's error", suspended.wait().err, "was suspended");
+
   Process& outliving = start_top(lab, jvm);
   jvm.exit();
   const Outcome last = outliving.wait();
