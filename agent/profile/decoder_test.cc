@@ -74,6 +74,13 @@ TEST_F(DecoderTest, ANameReachesBackOnlyToTheThreadsStart) {
   EXPECT_EQ(collapsed(), "[first tid=7];[no_Java_frame] 1\n[second tid=7];[no_Java_frame] 2\n");
 }
 
+// A thread whose usual ring is busy puts its start in another, which may be read later.
+TEST_F(DecoderTest, AStartThatIsReadLateNamesTheSamplesBeforeIt) {
+  const std::string sample = Recorder::sample({.count = 1, .thread = 7}, {});
+  for (const std::string& bytes : {sample, Recorder::thread(7, "late", true), sample}) decode(bytes);
+  EXPECT_EQ(collapsed(), "[late tid=7];[no_Java_frame] 2\n");
+}
+
 TEST_F(DecoderTest, CountsDamagedRecordsAndMarksUnreadableNames) {
   const std::string whole = Recorder::sample(
       {.count = 1, .thread = 7}, {{FrameKind::kC2, 0xfffffff, 0}, {FrameKind::kC2, recorder.entry("x"), 0}});

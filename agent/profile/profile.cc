@@ -12,6 +12,8 @@ bool any_refused(std::initializer_list<uint32_t> ids) {
   return std::ranges::find(ids, Profile::kRefused) != ids.end();
 }
 
+bool is_named(const Thread& thread) { return thread.name != 0 || thread.java_id != 0; }
+
 }  // namespace
 
 bool Profile::add(const Sample& sample) {
@@ -98,7 +100,7 @@ ThreadId Profile::name_thread(uint32_t os_id, uint64_t java_id, std::string_view
   if (os_id == 0) return 0;
   ThreadId* current = growth_refused_ ? current_threads_.find(os_id) : &current_threads_[os_id];
   if (current == nullptr) return kRefused;
-  if (just_started) *current = 0;
+  if (just_started && *current != 0 && is_named(threads_[*current])) *current = 0;
   if (*current == 0) {
     if (growth_refused_) return kRefused;
     *current = static_cast<ThreadId>(threads_.size());

@@ -48,7 +48,7 @@ class Profile {
   // The thread that has this kernel id now.
   ThreadId thread_with(uint32_t os_id);
   // An empty name or a zero java_id changes nothing. With `just_started`, earlier samples are another
-  // thread's.
+  // thread's if that one was named. Otherwise they overtook the news of their own thread's start.
   ThreadId name_thread(uint32_t os_id, uint64_t java_id, std::string_view name, bool just_started);
 
   const StringTable& strings() const { return strings_; }
