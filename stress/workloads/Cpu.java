@@ -20,14 +20,25 @@ public final class Cpu {
         return x;
     }
 
+    /**
+     * Reads its CPU clock seldom. On a shared core each reading can end the thread's turn before the kernel's tick,
+     * and CPU timers fire only for a thread that a tick finds running.
+     */
     public static void burn(int millis) {
-        long end = nanos() + millis * 1_000_000L;
-        while (nanos() < end) sink = churn(20_000);
+        long left = millis * 1_000_000L;
+        for (long end = nanos() + left; left > 0; left = end - nanos()) {
+            for (long soonest = System.nanoTime() + left; System.nanoTime() < soonest; ) sink = churn(20_000);
+        }
     }
 
     public static void burnMicros(int micros) {
         long end = nanos() + micros * 1_000L;
         while (nanos() < end) sink = churn(5_000);
+    }
+
+    /** Keeps a thread busy from now on. */
+    public static void boil() {
+        Threads.repeat("boiling", () -> sink = churn(20_000));
     }
 
     /** Keeps a thread about one third busy from now on. */

@@ -6,24 +6,37 @@ public final class Split {
      */
     public static void run(int rounds) throws InterruptedException {
         Threads.start("split", () -> {
-            for (int i = 0; i < rounds; i++) {
-                sixty();
-                thirty();
-                ten();
-            }
+            for (int i = 0; i < rounds; i++) round(1);
         }).join();
     }
 
-    private static void sixty() {
-        Cpu.burn(60);
+    /**
+     * One round of a second, on a new thread, for engines that sample only at the kernel's tick. The 200 ms before
+     * it are there so that a late start of sampling is not taken for a wrong share.
+     */
+    public static void runLongRound() throws InterruptedException {
+        Threads.start("split", () -> {
+            Cpu.burn(200);
+            round(10);
+        }).join();
     }
 
-    private static void thirty() {
-        Cpu.burn(30);
+    private static void round(int scale) {
+        sixty(scale);
+        thirty(scale);
+        ten(scale);
     }
 
-    private static void ten() {
-        Cpu.burn(10);
+    private static void sixty(int scale) {
+        Cpu.burn(60 * scale);
+    }
+
+    private static void thirty(int scale) {
+        Cpu.burn(30 * scale);
+    }
+
+    private static void ten(int scale) {
+        Cpu.burn(10 * scale);
     }
 
     /** The same split within one compiled method, where only debug records tell the three apart. */

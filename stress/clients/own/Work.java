@@ -27,10 +27,13 @@ public final class Work {
         contend();
     }
 
-    /** Uses 100 ms of CPU time. */
+    /** Uses 100 ms of CPU time. It reads that clock seldom, since each reading can make it miss a kernel tick. */
     public static void burn() {
-        long end = THREADS.getCurrentThreadCpuTime() + 100_000_000;
-        while (THREADS.getCurrentThreadCpuTime() < end) churn(100_000);
+        long left = 100_000_000;
+        long end = THREADS.getCurrentThreadCpuTime() + left;
+        for (; left > 0; left = end - THREADS.getCurrentThreadCpuTime()) {
+            for (long soonest = System.nanoTime() + left; System.nanoTime() < soonest; ) churn(100_000);
+        }
     }
 
     public static void churn(int steps) {
@@ -54,21 +57,21 @@ public final class Work {
                 held.countDown();
                 while (waiter.getState() != Thread.State.BLOCKED) sleep(1);
                 sleep(50);
+            }
+        });
+        holder.start();
+        held.await();
+        synchronized (monitor) {
+            kept = monitor;
+        }
+        holder.join();
     }
-});
-holder.start();
-held.await();
-synchronized (monitor) {
-    kept = monitor;
-}
-holder.join();
-}
 
-private static void sleep(long milliseconds) {
-    try {
-        Thread.sleep(milliseconds);
-    } catch (InterruptedException e) {
-        throw new IllegalStateException(e);
+    private static void sleep(long milliseconds) {
+        try {
+            Thread.sleep(milliseconds);
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
     }
-}
 }
