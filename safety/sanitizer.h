@@ -1,6 +1,6 @@
 #pragma once
 
-// Tells a sanitizer what it cannot see: our arenas, and loads written in assembly.
+// Tells a sanitizer what it cannot see: our arenas, loads written in assembly, and uninstrumented locks.
 
 #include <cstddef>
 
@@ -11,6 +11,7 @@
 #endif
 #if __has_feature(thread_sanitizer)
 #define BELAY_TSAN 1
+#include <sanitizer/tsan_interface.h>
 #endif
 #endif
 
@@ -28,6 +29,14 @@ inline void unpoison(const void* begin, size_t size) { __asan_unpoison_memory_re
 #else
 inline void poison(const void* /*begin*/, size_t /*size*/) {}
 inline void unpoison(const void* /*begin*/, size_t /*size*/) {}
+#endif
+
+#if defined(BELAY_TSAN)
+inline void acquire(void* lock) { __tsan_acquire(lock); }
+inline void release(void* lock) { __tsan_release(lock); }
+#else
+inline void acquire(void* /*lock*/) {}
+inline void release(void* /*lock*/) {}
 #endif
 
 }  // namespace belay::sanitizer
