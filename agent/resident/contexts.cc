@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <bit>
-#include <cerrno>
 
 #include "agent/resident/task.h"
 
@@ -36,10 +35,6 @@ size_t probe(pid_t thread, Accept accept) {
 
 size_t slot_of(pid_t thread) {
   return probe(thread, [&](const auto& owner) { return owner.load(std::memory_order_acquire) == thread; });
-}
-
-bool has_ended(pid_t thread) {
-  return syscall(SYS_tgkill, syscall(SYS_getpid), thread, 0) != 0 && errno == ESRCH;
 }
 
 size_t claim_slot(pid_t thread) {

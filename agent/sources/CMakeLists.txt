@@ -4,4 +4,4 @@ belay_folder(sources
           sources.cc still_reader.cc tasks.cc threads.cc tlab_traps.cc wall.cc
   USES belay_capture belay_jni)
 
-belay_test(sources SOURCES waiters_test.cc USES belay_hotspot)
+belay_test(sources SOURCES pacer_test.cc perf_event_test.cc waiters_test.cc USES belay_sources)

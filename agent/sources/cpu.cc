@@ -9,6 +9,7 @@
 
 #include "agent/resident/clock.h"
 #include "agent/sources/signal_choice.h"
+#include "agent/sources/tasks.h"
 #include "safety/hash.h"
 
 namespace belay::sources {
@@ -27,6 +28,7 @@ int descriptor_limit() {
 Status Cpu::start(const CpuPlan& plan, int other_signal) {
   report_ = {};
   unsampled_threads_ = 0;
+  pacer_.take_leftovers();  // From signals that came after the last session.
   random_ = resident::now();
   descriptor_limit_ = descriptor_limit();
   interval_.store(plan.interval);
@@ -59,9 +61,10 @@ Status Cpu::choose_engine(const CpuPlan& plan) {
 std::optional<std::string> Cpu::probe_perf(const CpuPlan& plan) {
   // When the queue of a real-time signal overflows, a perf event sends SIGIO, which ends the process.
   if (plan.signal >= SIGRTMIN) return "perf events cannot use a real-time signal safely";
-  with_kernel_ = !plan.user_only && PerfEvent::open(0, plan.interval, true, host_.budget) != nullptr;
+  with_kernel_ =
+      !plan.user_only && PerfEvent::open(current_task(), plan.interval, true, host_.budget) != nullptr;
   if (with_kernel_) return std::nullopt;
-  if (PerfEvent::open(0, plan.interval, false, host_.budget) == nullptr) {
+  if (PerfEvent::open(current_task(), plan.interval, false, host_.budget) == nullptr) {
     return std::string("perf_event_open failed: ") + std::strerror(errno);
   }
   if (!plan.user_only) {
@@ -89,6 +92,7 @@ void Cpu::stop() {
   if (itimer_running_.load()) (void)set_itimer(0);
   for (auto& [thread, clock] : clocks_) release(clock);
   clocks_.clear();
+  host_.lose_unanswered(pacer_.take_leftovers());
   signal_ = 0;
 }
 
@@ -116,7 +120,9 @@ bool Cpu::add_perf_event(pid_t thread) {
   if (with_kernel_ && perf_events_ * PerfEvent::kRingBytes >= host_.budget.limit() / 8) {
     return fall_back("memlimit allows no more perf buffers");
   }
-  std::shared_ptr<PerfEvent> event = PerfEvent::open(thread, first_period(), with_kernel_, host_.budget);
+  const uint64_t first =
+      std::max(first_period(), std::min(PerfEvent::kShortestFirstPeriod, interval_.load()));
+  std::shared_ptr<PerfEvent> event = PerfEvent::open(thread, first, with_kernel_, host_.budget);
   if (event == nullptr) {
     return errno == ESRCH || fall_back(std::string("their perf events failed: ") + std::strerror(errno));
   }
@@ -138,6 +144,7 @@ uint64_t Cpu::first_period() {
 
 void Cpu::remove_thread(pid_t thread) {
   if (auto removed = clocks_.extract(thread)) release(removed.mapped());
+  host_.lose_unanswered(pacer_.take_leftovers(thread));
 }
 
 void Cpu::release(Clock& clock) {

@@ -10,6 +10,7 @@
 
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/host.h"
+#include "agent/sources/pacer.h"
 #include "agent/sources/perf_event.h"
 
 namespace belay::sources {
@@ -38,6 +39,9 @@ class Cpu {
   void add_thread(pid_t thread);
   void remove_thread(pid_t thread);
   int signal() const { return signal_; }
+  bool records_kernel_frames() const {
+    return signal_ != 0 && engine_ == CpuEngine::kPerf && with_kernel_ && kernel_frames_.load();
+  }
   Report report() const;
 
  private:
@@ -47,6 +51,7 @@ class Cpu {
   using Clock = std::variant<std::shared_ptr<PerfEvent>, CpuTimer>;
 
   bool on_perf_signal(int descriptor, const ucontext_t& context);
+  void record_periods(const PerfEvent& event, uint32_t others, const ucontext_t& context) const;
   void record(uint32_t count, std::span<const uint64_t> kernel_pcs, const ucontext_t& context) const;
 
   Status choose_engine(const CpuPlan& plan);
@@ -62,6 +67,7 @@ class Cpu {
   std::atomic<bool> itimer_running_{false};
   std::array<Published<PerfEvent>, kDescriptors> events_;  // By descriptor; `closed_` for one that we had.
   PerfEvent closed_;
+  Pacer pacer_;
 
   CpuEngine engine_ = CpuEngine::kAuto;
   bool with_kernel_ = false;

@@ -14,7 +14,9 @@ namespace belay::sources {
 void PerfEvent::continue_with(uint64_t period) {
   if (!in_first_period_.exchange(false, std::memory_order_relaxed)) return;
   ioctl(descriptor_, PERF_EVENT_IOC_PERIOD, &period);
-  ioctl(descriptor_, PERF_EVENT_IOC_ENABLE, 0);
+  if (!has_ring()) return;
+  first_periods_end_.store(std::atomic_ref(ring_->data_head).load(std::memory_order_acquire),
+                           std::memory_order_relaxed);
 }
 
 bool PerfEvent::take_overflow(Overflow& overflow) const {
@@ -25,9 +27,13 @@ bool PerfEvent::take_overflow(Overflow& overflow) const {
   const auto word = [&](size_t index) { return data[((tail / sizeof(uint64_t)) + index) % kWords]; };
 
   const auto header = std::bit_cast<perf_event_header>(word(0));
-  overflow.count = header.type == PERF_RECORD_LOST ? static_cast<uint32_t>(word(2)) : 0;
+  const uint64_t first_periods_end = first_periods_end_.load(std::memory_order_relaxed);
+  overflow.count = 0;
   overflow.depth = 0;
-  if (header.type == PERF_RECORD_SAMPLE) {
+  // Periods that found the ring full are told of in the next record that fits.
+  if (header.type == PERF_RECORD_LOST && tail > first_periods_end) {
+    overflow.count = static_cast<uint32_t>(word(2));
+  } else if (header.type == PERF_RECORD_SAMPLE && (tail == 0 || tail >= first_periods_end)) {
     overflow.count = 1;
     for (size_t i = 0; i < std::min<uint64_t>(word(1), overflow.pcs.size()); ++i) {
       if (word(2 + i) < PERF_CONTEXT_MAX) overflow.pcs[overflow.depth++] = word(2 + i);
@@ -39,21 +45,15 @@ bool PerfEvent::take_overflow(Overflow& overflow) const {
 
 bool Cpu::on_signal(const siginfo_t& info, const ucontext_t& context) {
   if (info.si_code == POLL_IN || info.si_code == POLL_HUP) return on_perf_signal(info.si_fd, context);
-  if (info.si_code == SI_TIMER && info.si_value.sival_ptr == this) {
-    record(1 + info.si_overrun, {}, context);
-    return true;
-  }
-  if (info.si_code == SI_KERNEL && info.si_signo == SIGPROF && itimer_running_.load()) {
-    record(1, {}, context);
-    return true;
-  }
-  return false;
+  const bool from_timer = info.si_code == SI_TIMER && info.si_value.sival_ptr == this;
+  const bool from_itimer = info.si_code == SI_KERNEL && info.si_signo == SIGPROF && itimer_running_.load();
+  if (!from_timer && !from_itimer) return false;
+  pacer_.sample(current_task(), from_timer ? 1 + info.si_overrun : 1,
+                [&](uint32_t count) { record(count, {}, context); });
+  return true;
 }
 
-// A long system call ends several periods and gets one signal. They share the Java stack and differ above it.
 bool Cpu::on_perf_signal(int descriptor, const ucontext_t& context) {
-  constexpr int kMostKernelStacks = 8;
-  constexpr int kMostRecords = PerfEvent::kPageSize / sizeof(perf_event_header);
   if (descriptor < 0 || descriptor >= kDescriptors) return false;
   const Pin pin = host_.epochs.pin();
   if (!pin) {
@@ -63,13 +63,20 @@ bool Cpu::on_perf_signal(int descriptor, const ucontext_t& context) {
   PerfEvent* event = events_[descriptor].get(pin);
   if (event == nullptr) return false;
   if (event->thread() != current_task()) return true;  // Late, from an event that had this descriptor before.
-  const uint64_t began = resident::now();
-  if (event->resting(began)) return true;
+  event->continue_with(interval_.load());
+  // With a ring, the periods that end during a rest wait there.
+  pacer_.sample(event->thread(), event->has_ring() ? 0 : 1,
+                [&](uint32_t periods) { record_periods(*event, periods, context); });
+  return true;
+}
 
-  uint32_t others = event->has_ring() ? 0 : 1;
+// A long system call ends several periods and gets one signal. They share the Java stack and differ above it.
+void Cpu::record_periods(const PerfEvent& event, uint32_t others, const ucontext_t& context) const {
+  constexpr int kMostKernelStacks = 8;
+  constexpr int kMostRecords = PerfEvent::kPageSize / sizeof(perf_event_header);
   int kernel_stacks = 0;
   PerfEvent::Overflow overflow;
-  for (int i = 0; i < kMostRecords && event->has_ring() && event->take_overflow(overflow); ++i) {
+  for (int i = 0; i < kMostRecords && event.has_ring() && event.take_overflow(overflow); ++i) {
     if (overflow.depth != 0 && kernel_frames_.load() && kernel_stacks++ < kMostKernelStacks) {
       record(overflow.count, overflow.kernel_pcs(), context);
     } else {
@@ -77,9 +84,6 @@ bool Cpu::on_perf_signal(int descriptor, const ucontext_t& context) {
     }
   }
   if (others != 0) record(others, {}, context);
-  event->continue_with(interval_.load());
-  event->rest_if_slow(began, resident::now(), interval_.load());
-  return true;
 }
 
 void Cpu::record(uint32_t count, std::span<const uint64_t> kernel_pcs, const ucontext_t& context) const {

@@ -11,6 +11,7 @@
 
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/host.h"
+#include "agent/sources/pacer.h"
 #include "agent/sources/still_reader.h"
 #include "agent/sources/waiters.h"
 
@@ -73,6 +74,7 @@ class Holders {
   };
 
   static capture::Sample sample_of(std::string_view class_name, uint32_t count);
+  void answer(Request& request, pid_t thread, Address self, const ucontext_t& context) const;
 
   std::vector<Queue> find_queues();
   void charge(const hotspot::JavaThread& holder, const Wait& wait, uint32_t count, uint64_t now);
@@ -86,6 +88,7 @@ class Holders {
   std::atomic<Waiters*> waiters_{
       nullptr};  // Made at the first start and never freed: a wait can end at any time.
   std::array<Request, 256> requests_;
+  Pacer pacer_;
 
   int signal_ = 0;
   uint64_t next_tick_ = 0;

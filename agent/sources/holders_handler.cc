@@ -19,11 +19,9 @@ capture::Sample Holders::sample_of(std::string_view class_name, uint32_t count) 
 bool Holders::on_signal(const siginfo_t& info, const ucontext_t& context) {
   const AddressRange cookies{Address::of(requests_.begin()), Address::of(requests_.end())};
   if (info.si_code != SI_TIMER || !cookies.contains(Address::of(info.si_value.sival_ptr))) return false;
-  Request& request = *static_cast<Request*>(info.si_value.sival_ptr);
-  uint64_t owed = request.owed.load();
-  const Address lock = request.lock.load();
-  const bool is_earlier = request.is_earlier.load();
-  if ((owed & kSampleBits) == 0 || request.thread.load() != current_task()) return true;
+  const Request& signalled = *static_cast<const Request*>(info.si_value.sival_ptr);
+  const pid_t thread = current_task();
+  if ((signalled.owed.load() & kSampleBits) == 0 || signalled.thread.load() != thread) return true;
 
   const hotspot::Layout& layout = host_.vm.layout();
   const Address self = hotspot::current_thread(layout);
@@ -31,7 +29,22 @@ bool Holders::on_signal(const siginfo_t& info, const ucontext_t& context) {
       !capture::has_stack_room(layout, self, &context)) {
     return true;
   }
-  const auto answer = [&](const Wait& wait) {
+  // During a rest the samples stay owed. The signals for the thread's other locks come straight after this
+  // one, in the rest that it begins, so they are answered now.
+  pacer_.sample(thread, 0, [&](uint32_t) {
+    for (Request& request : requests_) answer(request, thread, self, context);
+  });
+  return true;
+}
+
+void Holders::answer(Request& request, pid_t thread, Address self, const ucontext_t& context) const {
+  uint64_t owed = request.owed.load();
+  const Address lock = request.lock.load();
+  const bool is_earlier = request.is_earlier.load();
+  if ((owed & kSampleBits) == 0 || request.thread.load() != thread) return;
+
+  const hotspot::Layout& layout = host_.vm.layout();
+  const auto sample_if_held = [&](const Wait& wait) {
     if (wait.lock.identity(layout) != lock) return true;
     if (hotspot::LockOwner::of(layout, wait.lock).is(layout, self) &&
         request.owed.compare_exchange_strong(owed, owed & ~kSampleBits)) {
@@ -40,11 +53,10 @@ bool Holders::on_signal(const siginfo_t& info, const ucontext_t& context) {
     return false;
   };
   if (is_earlier) {
-    answer({{hotspot::Lock::Kind::kMonitor, lock}, ""});
+    sample_if_held({{hotspot::Lock::Kind::kMonitor, lock}, ""});
   } else {
-    waiters_.load()->for_each(answer);
+    waiters_.load()->for_each(sample_if_held);
   }
-  return true;
 }
 
 }  // namespace belay::sources

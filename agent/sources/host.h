@@ -46,6 +46,10 @@ struct Host {
   void record_stopped(const capture::Sample& sample, pid_t thread, const capture::StoppedStack& stack,
                       const resident::ThreadContext* context) const;
 
+  void lose_unanswered(uint32_t count) const {
+    if (count != 0) capture.lose(record::Loss::kSignalUnanswered, count);
+  }
+
   void set_event(jvmtiEvent event, bool on) const {
     jvmti->SetEventNotificationMode(on ? JVMTI_ENABLE : JVMTI_DISABLE, event, nullptr);
   }

@@ -8,6 +8,8 @@
 
 #include <cerrno>
 
+#include "agent/resident/task.h"
+
 namespace belay::sources {
 
 std::unique_ptr<PerfEvent> PerfEvent::open(pid_t thread, uint64_t first_period, bool with_kernel,
@@ -17,7 +19,7 @@ std::unique_ptr<PerfEvent> PerfEvent::open(pid_t thread, uint64_t first_period, 
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_CPU_CLOCK;
   attributes.sample_period = first_period;
-  attributes.sample_type = with_kernel ? PERF_SAMPLE_CALLCHAIN : 0;
+  if (with_kernel) attributes.sample_type = PERF_SAMPLE_CALLCHAIN;
   attributes.disabled = 1;
   attributes.exclude_kernel = with_kernel ? 0 : 1;
   attributes.exclude_callchain_user = 1;
@@ -27,7 +29,9 @@ std::unique_ptr<PerfEvent> PerfEvent::open(pid_t thread, uint64_t first_period, 
   event->thread_ = thread;
   event->descriptor_ =
       static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC));
-  if (event->descriptor_ < 0) return nullptr;
+  // The kernel opens an event on a thread of any process that we may trace, and the signal would end that
+  // one.
+  if (event->descriptor_ < 0 || resident::has_ended(thread)) return nullptr;
   if (!with_kernel) return event;
 
   void* ring = mmap(nullptr, kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event->descriptor_, 0);
@@ -55,7 +59,7 @@ void PerfEvent::start(int signal) const {
   const f_owner_ex owner{.type = F_OWNER_TID, .pid = thread_};
   if (fcntl(descriptor_, F_SETSIG, signal) == 0 && fcntl(descriptor_, F_SETOWN_EX, &owner) == 0 &&
       fcntl(descriptor_, F_SETFL, O_ASYNC) == 0) {
-    ioctl(descriptor_, PERF_EVENT_IOC_REFRESH, 1);
+    ioctl(descriptor_, PERF_EVENT_IOC_ENABLE, 0);
   }
 }
 

@@ -18,6 +18,8 @@ class PerfEvent {
  public:
   static constexpr size_t kPageSize = 4096;
   static constexpr size_t kRingBytes = 2 * kPageSize;  // A control page and a data page.
+  // A thread that blocks the signal is interrupted at its first period for good.
+  static constexpr uint64_t kShortestFirstPeriod = 100'000;
 
   // Periods that ended in the same place. `kernel_pcs` is empty for user code.
   struct Overflow {
@@ -39,18 +41,13 @@ class PerfEvent {
   int descriptor() const { return descriptor_; }
   pid_t thread() const { return thread_; }
 
-  // It pauses after the first period, which may be very short, until the thread has answered.
+  // The first period repeats until the thread has answered, and counts once. PERF_EVENT_IOC_REFRESH would end
+  // it after one, but that deadlocks the kernel's timer interrupt on Linux 6.16 and 6.17.
   void start(int signal) const;
   void stop() const;
 
   // The rest is for the thread's own signal handler.
   void continue_with(uint64_t period);
-  // A sample that outlasts the period leaves the next signal pending, and the thread would never get further.
-  // So after a slow one the thread rests for half a period. Periods that end meanwhile wait in the ring.
-  bool resting(uint64_t now) const { return now < rests_until_.load(std::memory_order_relaxed); }
-  void rest_if_slow(uint64_t began, uint64_t ended, uint64_t period) {
-    if (ended - began > period / 2) rests_until_.store(ended + (period / 2), std::memory_order_relaxed);
-  }
   // Without kernel frames there is no ring, and each signal is one period.
   bool has_ring() const { return ring_ != nullptr; }
   // False when the ring is empty.
@@ -62,7 +59,7 @@ class PerfEvent {
   perf_event_mmap_page* ring_ = nullptr;
   Budget* budget_ = nullptr;
   std::atomic<bool> in_first_period_{true};
-  std::atomic<uint64_t> rests_until_{0};
+  std::atomic<uint64_t> first_periods_end_{0};  // A position in the ring.
 };
 
 }  // namespace belay::sources

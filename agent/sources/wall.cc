@@ -19,6 +19,7 @@ Status Wall::start(const WallPlan& plan, int other_signal) {
   const auto signal = choose_signal(host_.resident, plan.signal, kWallSignals, other_signal);
   if (!signal) return signal.error();
   signal_ = *signal;
+  pacer_.take_leftovers();  // From signals that came after the last session.
   interval_.store(plan.interval);
   next_tick_ = resident::now() + (plan.interval / 2);
   return Ok{};
@@ -27,6 +28,7 @@ Status Wall::start(const WallPlan& plan, int other_signal) {
 void Wall::stop() {
   for (auto& [thread, watched] : threads_) release(thread, watched);
   threads_.clear();
+  host_.lose_unanswered(pacer_.take_leftovers());
   signal_ = 0;
 }
 
@@ -37,6 +39,7 @@ void Wall::add_thread(pid_t thread) {
 
 void Wall::remove_thread(pid_t thread) {
   if (auto removed = threads_.extract(thread)) release(thread, removed.mapped());
+  host_.lose_unanswered(pacer_.take_leftovers(thread));
 }
 
 void Wall::tick(uint64_t now, const std::function<void()>& make_room) {
@@ -165,9 +168,7 @@ void Wall::release(pid_t thread, Watched& watched) {
   commit(thread, watched);
   if (watched.request == nullptr) return;
   watched.timer.reset();
-  if (const uint32_t ticks = watched.request->ticks.exchange(0)) {
-    host_.capture.lose(record::Loss::kSignalUnanswered, ticks);
-  }
+  host_.lose_unanswered(watched.request->ticks.exchange(0));
   watched.request->thread.store(0);
 }
 

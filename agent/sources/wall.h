@@ -11,6 +11,7 @@
 
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/host.h"
+#include "agent/sources/pacer.h"
 #include "agent/sources/still_reader.h"
 
 namespace belay::sources {
@@ -75,6 +76,7 @@ class Wall {
   const Host& host_;
   std::atomic<uint64_t> interval_{0};
   std::array<Request, 4096> requests_;
+  Pacer pacer_;
 
   int signal_ = 0;
   uint64_t next_tick_ = 0;

@@ -30,6 +30,19 @@ void holders(Lab& lab) {
   require_mention("the summary", jvm.belay({"dump"}), "[unknown_holder]  (the lock has no single owner");
 }
 
+// Each lock has its own timer on the holder, and their signals come back to back.
+void nested(Lab& lab) {
+  lab.only_for_belay();
+  Jvm& jvm = lab.launch({.flags = {"-Xint"}});
+  for (const char* lock : {"monitor", "reentrant"}) {
+    jvm.belay({"start", "-e", "lock", "--holders"});
+    const double waited = number(jvm.call("Holders.contendNested", lock, 24, 600));
+    const double percent = 100 * jvm.stop({"--holders", "--total"}).count(kHolder) / waited;
+    lab.note(text(lock, ": ", percent, "%"));
+    require_near(text("percent of the wait charged to the holder of every ", lock), percent, 100, 20);
+  }
+}
+
 void jammed_before_the_start(Lab& lab) {
   lab.only_for_belay();
   for (const char* holder : {"sleeping", "running"}) {
@@ -62,6 +75,7 @@ const Scenario kLockHolders{
     "lock-holders",
     "At least 80% of a wait is charged to the method that held the lock, or shown as unknown.",
     {{"holders", holders, Jdks::kEvery},
+     {"nested", nested},
      {"jammed", jammed_before_the_start, Jdks::kEvery},
      {"virtual", virtual_holder, Jdks::kEvery, 21},
      {"zgc", concurrent_collector, Jdks::kOne, 17},

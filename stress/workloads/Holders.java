@@ -27,6 +27,27 @@ public final class Holders {
         return waited.get();
     }
 
+    /** Runs while holding several locks, each with its own waiter. Returns the nanoseconds that they measured. */
+    public static long contendNested(String kind, int locks, int millis) throws Exception {
+        AtomicLong waited = new AtomicLong();
+        List<Thread> waiters = new ArrayList<>();
+        holdNested(kind, locks, millis, waiters, waited);
+        Threads.joinAll(waiters);
+        return waited.get();
+    }
+
+    private static void holdNested(String kind, int locks, int millis, List<Thread> waiters, AtomicLong waited)
+            throws Exception {
+        if (locks == 0) {
+            for (Thread waiter : waiters) waiter.start();
+            holdLong(true, millis);
+            return;
+        }
+        Guard guard = guard(kind);
+        waiters.add(new Thread(Threads.reporting(() -> onlyWait(guard, waited)), "waiter"));
+        guard.around(() -> holdNested(kind, locks - 1, millis, waiters, waited));
+    }
+
     /** Leaves a thread waiting for a monitor whose holder never lets go. */
     public static void jam(String holder) throws InterruptedException {
         Guard guard = guard("monitor");
