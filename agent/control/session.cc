@@ -81,6 +81,7 @@ void Session::work() {
   const uint64_t now = resident::now();
   const bool tending_due = now >= next_tending_;
   if (tending_due) tend(now);
+  if (sources_.cpu().records_kernel_frames()) read_kernel_symbols();  // Before anything that drains.
   if (sources_.running().wall && now >= sources_.wall().next_tick()) {
     runtime_.contained("the wall-clock sampler", [&] { sources_.wall().tick(now, [&] { drain(); }); });
   }
@@ -123,6 +124,17 @@ void Session::tend(uint64_t now) {
     warn(failure->message);
     previous_file_ = nullptr;
   }
+}
+
+// Left to the decoder, this would keep new threads waiting for their first sample.
+void Session::read_kernel_symbols() {
+  const auto discover_threads = [&] {
+    sources_.discover_threads();
+    // Tending names them as the kernel does, unless Java's names have had time to arrive.
+    next_tending_ = resident::now() + kTendingPeriod;
+  };
+  runtime_.contained("the worker's reading of kernel symbols",
+                     [&] { runtime_.symbols().read_kernel(discover_threads); });
 }
 
 void Session::warn(const std::string& text) {
@@ -223,10 +235,16 @@ std::function<void()> Session::release_blackboxes() {
   };
 }
 
-std::shared_ptr<Recording> Session::take_recording() {
+// Null if capture cannot move on to it.
+std::shared_ptr<Recording> Session::capture_into_new_recording() {
   update_profile();
-  const std::shared_ptr<Recording> next = begin_recording();
-  if (!next_generation(*next)) return recording_;
+  std::shared_ptr<Recording> next = begin_recording();
+  return next_generation(*next) ? next : nullptr;
+}
+
+std::shared_ptr<Recording> Session::take_recording() {
+  const std::shared_ptr<Recording> next = capture_into_new_recording();
+  if (next == nullptr) return recording_;
   runtime_.contained("the worker's writing of a profile",
                      [&] { next->inherit(*recording_, sources_.threads(), sources_.alloc().live()); });
   release_blackboxes()();
@@ -234,9 +252,8 @@ std::shared_ptr<Recording> Session::take_recording() {
 }
 
 void Session::next_period() {
-  update_profile();
-  const std::shared_ptr<Recording> next = begin_recording();
-  if (!next_generation(*next)) {
+  const std::shared_ptr<Recording> next = capture_into_new_recording();
+  if (next == nullptr) {
     next_period_ = resident::now() + kNanosPerSecond;
     return;
   }

@@ -63,9 +63,11 @@ class Session {
   void drain();
   void flush_wall();
   void tend(uint64_t now);
+  void read_kernel_symbols();
   void settle_profile();
   bool next_generation(Recording& recording);
   void close_generation(Intake& intake);
+  std::shared_ptr<Recording> capture_into_new_recording();
   void next_period();
   void next_file();
   void delete_old_files(OutputFile& newest, size_t spare);

@@ -71,8 +71,12 @@ std::optional<std::string> Symbols::function_at(const Module& module, uint64_t a
 
 std::optional<std::string> Symbols::kernel_function_at(uint64_t pc) {
   if (source_ == Source::kEarlierBoot) return std::nullopt;
-  if (!kernel_) kernel_ = std::make_unique<KernelSymbols>("/proc/kallsyms");
+  read_kernel([] {});
   return kernel_->function_at(pc);
+}
+
+void Symbols::read_kernel(const std::function<void()>& meanwhile) {
+  if (!kernel_) kernel_ = std::make_unique<KernelSymbols>("/proc/kallsyms", meanwhile);
 }
 
 Result<std::vector<ElfSymbol>> find_functions(const Module& module, std::string_view prefix) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,6 +45,9 @@ class Symbols {
   // The mangled name of the function that holds an ELF virtual address.
   std::optional<std::string> function_at(const Module& module, uint64_t address);
   std::optional<std::string> kernel_function_at(uint64_t pc);
+  // Does now what the first kernel_function_at would. That takes tens of milliseconds, during which
+  // `meanwhile` is called often; it must not use this object.
+  void read_kernel(const std::function<void()>& meanwhile);
 
  private:
   struct Entry;

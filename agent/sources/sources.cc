@@ -84,6 +84,8 @@ void Sources::follow(const Threads::Changes& changes) {
     cpu_.remove_thread(thread);
     wall_.remove_thread(thread);
   }
+  // Their descriptors and buffers no longer count towards the limits, so they must go before others come.
+  host_.reclaimer.reclaim();
   for (const pid_t thread : changes.born) {
     if (running_.cpu) cpu_.add_thread(thread);
     if (running_.wall) wall_.add_thread(thread);

@@ -45,6 +45,8 @@ class Sources {
   const Plan& running() const { return running_; }
 
   void on_java_thread_started(pid_t thread);
+  // For while the worker cannot drain the records that announce new threads.
+  void discover_threads() { follow(threads_.discover()); }
   // A few times a second: follows threads, and moves away from a signal that another library has taken.
   // Returns what the user should hear of.
   std::vector<std::string> tend(uint64_t now);

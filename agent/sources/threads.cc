@@ -23,8 +23,9 @@ Threads::Threads(const Host& host) : host_(host), worker_(current_task()) {
   resident::threw(host.jni);
 }
 
-void Threads::on_thread(JNIEnv* jni, jthread thread, bool started) const {
+void Threads::on_thread(JNIEnv* jni, jthread thread, bool started) {
   record_java_name(jni, thread, current_task(), started);
+  if (started) java_thread_started_.store(true);
 }
 
 Result<Threads::Changes> Threads::start() {
@@ -51,6 +52,13 @@ Threads::Changes Threads::poll(uint64_t now) {
     if (naming == Naming::kPending) record_kernel_name(thread, naming);
   }
   auto changes = scan();
+  return changes ? *std::move(changes) : Changes{};
+}
+
+Threads::Changes Threads::discover() {
+  if (!java_thread_started_.exchange(false) && task_count_hint() == count_hint_) return {};
+  auto changes = scan();
+  unsettled_ = true;
   return changes ? *std::move(changes) : Changes{};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <vector>
 
@@ -18,7 +19,7 @@ class Threads {
   explicit Threads(const Host& host);
 
   // On the thread concerned.
-  void on_thread(JNIEnv* jni, jthread thread, bool started) const;
+  void on_thread(JNIEnv* jni, jthread thread, bool started);
 
   // For the worker.
   Result<Changes> start();
@@ -27,6 +28,8 @@ class Threads {
   bool add_java_thread(pid_t thread);
   // Cheap unless something has changed.
   Changes poll(uint64_t now);
+  // The same, but it leaves new threads unnamed, so it may be called at any rate.
+  Changes discover();
   // Threads can be renamed without an event.
   void record_names();
 
@@ -43,6 +46,7 @@ class Threads {
   const pid_t worker_;
   jfieldID java_id_ = nullptr;
   std::map<pid_t, Naming> threads_;
+  std::atomic<bool> java_thread_started_{false};  // The count misses one that starts as another ends.
   bool unsettled_ = false;
   uint64_t count_hint_ = 0;
   uint64_t scanned_at_ = 0;

@@ -1,9 +1,23 @@
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 
 public final class Idle {
     public static void start(int threads) {
         for (int i = 0; i < threads; i++) Threads.start("idle-" + i, () -> Thread.sleep(Long.MAX_VALUE));
+    }
+
+    public static void comeAndGo(int rounds, int threadsAtOnce) throws InterruptedException {
+        for (int round = 0; round < rounds; round++) {
+            List<Thread> threads = new ArrayList<>();
+            for (int i = 0; i < threadsAtOnce; i++) threads.add(Threads.start("passing", () -> nap(50)));
+            Threads.joinAll(threads);
+        }
+    }
+
+    public static void callTheKernel() {
+        Threads.repeat("kernel", () -> openFiles(1));
     }
 
     /** Sleeps in two methods whose frames lie at the same addresses. Returns the first one's percent of the time. */

@@ -14,13 +14,16 @@ bool in_top_4_gb(uint64_t address) { return address >> 32 == UINT32_MAX; }
 
 }  // namespace
 
-KernelSymbols::KernelSymbols(const std::string& path) {
+KernelSymbols::KernelSymbols(const std::string& path, const std::function<void()>& meanwhile) {
   constexpr size_t kTypeColumn = 17;  // "ffffffff81000000 T name\t[module]"
   constexpr size_t kNameColumn = 19;
   constexpr size_t kLongestLine = 1024;
+  constexpr size_t kLinesAtOnce = 1024;
   const File file(path, O_RDONLY);
   StreamReader reader(file);
+  size_t lines = 0;
   while (const auto line = reader.next_line(kLongestLine)) {
+    if (++lines % kLinesAtOnce == 0) meanwhile();
     if (line->size() <= kNameColumn ||
         std::string_view("tTwW").find((*line)[kTypeColumn]) == std::string::npos) {
       continue;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -10,8 +11,8 @@ namespace belay::profile {
 // The kernel's functions, held in memory because /proc/kallsyms cannot be read at an offset.
 class KernelSymbols {
  public:
-  // Empty if the file is missing or hides its addresses.
-  explicit KernelSymbols(const std::string& path);
+  // Empty if the file is missing or hides its addresses. Calls `meanwhile` often.
+  explicit KernelSymbols(const std::string& path, const std::function<void()>& meanwhile = [] {});
 
   std::optional<std::string> function_at(uint64_t pc) const;
 
