@@ -6,8 +6,6 @@
 // between.
 
 #include <link.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
 
 #include <csignal>
@@ -26,7 +24,6 @@ constexpr bool kGated = false;
 #endif
 
 extern "C" decltype(sigaction) __real___sigaction;
-extern "C" long __real_syscall(long number, ...);
 
 namespace {
 
@@ -57,10 +54,7 @@ int note_forbidden_code(dl_phdr_info* file, size_t /*size*/, void* /*unused*/) {
 BELAY_UNINSTRUMENTED void gate(int signal, siginfo_t* info, void* context) {
   const auto pc = static_cast<uintptr_t>(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]);
   for (size_t i = 0; i < forbidden_count; ++i) {
-    if (pc < forbidden[i].begin || pc >= forbidden[i].end) continue;
-    // A perf event waits after its first period for an answer, which it will not get this time.
-    if (info->si_code == POLL_HUP) __real_syscall(SYS_ioctl, info->si_fd, PERF_EVENT_IOC_REFRESH, 1);
-    return;
+    if (pc >= forbidden[i].begin && pc < forbidden[i].end) return;
   }
   gated_handler(signal, info, context);
 }
