@@ -22,7 +22,7 @@ struct NamedEvent {
   Event event;
   Engine engine = Engine::kAuto;
 };
-constexpr std::array kEvents{
+constexpr std::array kNamedEvents{
     NamedEvent{"cpu", Event::kCpu},
     NamedEvent{"wall", Event::kWall},
     NamedEvent{"alloc", Event::kAlloc},
@@ -127,8 +127,8 @@ Status set_text_rows(Draft& draft, uint32_t& rows, std::string_view value) {
 
 Status add_named_event(Draft& draft, std::string_view name) {
   const std::string lower = lowercase(trimmed(name));
-  const auto* found = std::ranges::find(kEvents, lower, &NamedEvent::name);
-  if (found == kEvents.end()) return unknown_event(lower);
+  const auto* found = std::ranges::find(kNamedEvents, lower, &NamedEvent::name);
+  if (found == kNamedEvents.end()) return unknown_event(lower);
   Engine& engine = draft.options.engine;
   if (found->engine != Engine::kAuto) {
     if (engine != Engine::kAuto && engine != found->engine) {
@@ -154,7 +154,7 @@ Status add_live(Draft& draft, std::string_view value) {
 Status add_holders(Draft& draft, std::string_view /*value*/) { return add_event(draft, Event::kHolders, ""); }
 
 Status add_all_events(Draft& draft, std::string_view /*value*/) {
-  for (const NamedEvent& named : kEvents) {
+  for (const NamedEvent& named : kNamedEvents) {
     if (named.event != Event::kHolders && !draft.options.has(named.event))
       draft.options.events.push_back(named.event);
   }

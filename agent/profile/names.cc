@@ -8,10 +8,10 @@
 #include <memory>
 #include <utility>
 
+#include "agent/profile/text.h"
+
 namespace belay::profile {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
 
 // Where "+0x7f01", "/0x7f01" or ".0x7f01" starts. No Java package or class name starts with a digit.
 size_t address_suffix(std::string_view name) {

@@ -10,6 +10,8 @@
 
 namespace belay::profile {
 
+inline constexpr size_t kNowhere = std::string_view::npos;
+
 std::string concat(std::initializer_list<std::string_view> parts);
 
 // Takes the text up to the separator or the end, and drops the separator.

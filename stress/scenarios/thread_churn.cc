@@ -3,12 +3,12 @@
 namespace belay::stress {
 namespace {
 
-constexpr int kBatch = 150;  // Of eight threads each.
+constexpr int kBatches = 150;  // Of eight threads each.
 
 void one_session(Lab& lab, const std::string& engine) {
   Jvm& jvm = lab.launch({.flags = fixed_heap() + Words{"-XX:TieredStopAtLevel=1"}});
   const auto churn = [&] {
-    for (int i = 0; i < lab.size(2, 40); ++i) jvm.call("ThreadChurn.run", kBatch);
+    for (int i = 0; i < lab.size(2, 40); ++i) jvm.call("ThreadChurn.run", kBatches);
   };
   churn();  // With no profiler, JDK 8 grows by 3 MB the first time.
   jvm.warm_up_symbols();
@@ -31,13 +31,13 @@ void one_session(Lab& lab, const std::string& engine) {
   lab.note(require_flat(idle, jvm.usage(), {.mappings = 60}));
 }
 
-void restarts(Lab& lab) {
+void across_restarts(Lab& lab) {
   const std::string options = text("event=cpu,interval=100us,wall=1ms,alloc=1k,lock=0,", lab.holders_option(),
                                    "file=", lab.path("period.jfr"));
   Jvm& jvm = lab.launch();
   jvm.call("Natives.load", lab.library());
   for (int i = 0; i < lab.size(1, 20); ++i) {
-    jvm.call("ThreadChurn.runAcrossRestarts", kBatch, options);
+    jvm.call("ThreadChurn.runAcrossRestarts", kBatches, options);
     jvm.audit();
   }
   jvm.call("Natives.start", "cpu", 1'000'000);
@@ -51,7 +51,7 @@ const Scenario kThreadChurn{
     "Thousands of threads live and die under sampling and restarts, and leave nothing behind.",
     {{"cpu", [](Lab& lab) { one_session(lab, "cpu"); }},
      {"ctimer", [](Lab& lab) { one_session(lab, "ctimer"); }},
-     {"restarts", restarts}}};
+     {"restarts", across_restarts}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -8,7 +8,7 @@ namespace {
 constexpr int kDepth = 30;
 
 // Frames that are still frozen in the heap may be missing, but then the stack must say so.
-void stacks(Lab& lab) {
+void whole_stacks(Lab& lab) {
   Jvm& jvm = lab.launch();
   jvm.belay({"start", "-e", "cpu", "-i", "1ms"});
   jvm.call("Virtual.run", 20, kDepth, 75);
@@ -53,7 +53,7 @@ void monitors(Lab& lab) {
 const Scenario kVirtualThreads{
     "virtual-threads",
     "Stacks of virtual threads are whole or marked, and lock times follow a thread from carrier to carrier.",
-    {{"stacks", stacks, Jdks::kEvery, 21},
+    {{"stacks", whole_stacks, Jdks::kEvery, 21},
      {"names", names, Jdks::kEvery, 21},
      {"monitors", monitors, Jdks::kEvery, 21}}};
 

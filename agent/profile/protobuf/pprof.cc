@@ -39,7 +39,7 @@ enum : uint8_t { kId = 1, kName, kFile = 4 };
 }
 
 // By Metric.
-constexpr std::array<std::array<std::string_view, 2>, kMetrics.size()> kSampleTypes = {
+constexpr std::array<std::array<std::string_view, 2>, kMetrics.size()> kValueNames = {
     {{"samples", "cpu"},
      {"wall_samples", "wall"},
      {"alloc_samples", "alloc_space"},
@@ -69,7 +69,7 @@ class PprofWriter {
 
  private:
   uint32_t string(std::string_view text) { return tables_.strings.intern(text); }
-  static const auto& names_of(Metric metric) { return kSampleTypes[static_cast<size_t>(metric)]; }
+  static const auto& names_of(Metric metric) { return kValueNames[static_cast<size_t>(metric)]; }
   Message type_of(std::string_view name, std::string_view unit) {
     return Message().number(value_type::kType, string(name)).number(value_type::kUnit, string(unit));
   }

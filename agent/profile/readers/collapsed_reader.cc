@@ -8,7 +8,6 @@
 namespace belay::profile {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr uint64_t kLargestTotal = INT64_MAX;
 
 std::string_view trimmed(std::string_view text) {
