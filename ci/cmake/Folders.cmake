@@ -38,6 +38,12 @@ function(belay_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;SIGNAL_SAFE;USES")
   add_library(belay_${name} STATIC ${arg_SOURCES})
   target_link_libraries(belay_${name} PUBLIC ${arg_USES})
+  if(BELAY_SANITIZER)
+    # Most of the time goes to the standard library's templates, which files in one unit share.
+    set_target_properties(belay_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
+    # One file's locals would shadow another's private names. The default build still warns.
+    target_compile_options(belay_${name} PRIVATE -Wno-shadow)
+  endif()
   if(arg_SIGNAL_SAFE)
     add_library(belay_${name}_signal_safe OBJECT ${arg_SIGNAL_SAFE})
     target_link_libraries(belay_${name}_signal_safe PRIVATE ${arg_USES})

@@ -22,6 +22,7 @@ function(belay_mutant name file compiled_in)
   configure_file(${root}/edited ${root}/${file} COPYONLY)
 
   set(source ${PROJECT_SOURCE_DIR}/${compiled_in})
+  belay_replaceable(${source})
   if(file STREQUAL compiled_in)
     set(source ${root}/${file})
   endif()
