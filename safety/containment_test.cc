@@ -2,12 +2,16 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
+#include <cstring>
 #include <latch>
 #include <thread>
 #include <vector>
 
 #include "safety/fault_handler.h"
 #include "safety/safe_access.h"
+#include "safety/sanitizer.h"
 #include "safety/test_signals.h"
 
 namespace belay {
@@ -78,6 +82,33 @@ TEST_F(ContainmentTest, OuterWorkIsStillContainedAfterInnerWorkEnds) {
   EXPECT_STREQ(breaker.first_fault().value().work, "outer");
 }
 
+TEST_F(ContainmentTest, ContainsAFaultInAFunctionOfTheCLibraryThatHasNoFrame) {
+  if (sanitizer::kEnabled) GTEST_SKIP() << "a sanitizer stands between us and the C library";
+  size_t (*volatile measure)(const char*) = std::strlen;
+  volatile size_t length = 0;
+  EXPECT_EQ(
+      contain(breaker, "strlen", [&] { length = measure(reinterpret_cast<char*>(page.guard().value())); }),
+      Outcome::kAbandoned);
+}
+
+TEST_F(ContainmentTest, GivingUpUndoesWhatIsStillHeldLatestFirst) {
+  static std::string undone;
+  const auto undo = [](void* name) { undone += static_cast<char*>(name); };
+  give_up();  // With nothing to abandon, it returns.
+  const auto work = [&] {
+    const OnAbandon first(undo, const_cast<char*>("a"));
+    {
+      const OnAbandon gone(undo, const_cast<char*>("x"));
+    }
+    const OnAbandon second(undo, const_cast<char*>("b"));
+    give_up();
+    undone += "not reached";
+  };
+  EXPECT_EQ(contain(breaker, "short of memory", work), Outcome::kAbandoned);
+  EXPECT_EQ(undone, "ba");
+  EXPECT_EQ(breaker.first_fault().value().signal, 0);
+}
+
 int nest_until_refused(Breaker& breaker) {
   int deeper = 0;
   const Outcome outcome = contain(breaker, "nest", [&] { deeper = nest_until_refused(breaker); });
@@ -127,6 +158,8 @@ TEST_F(ContainmentTest, OtherThreadsWorkDoesNotClaimOurFault) {
   }
   inside.wait();
   ucontext_t below_every_stack{};
+  getcontext(&below_every_stack);
+  below_every_stack.uc_mcontext.gregs[REG_RSP] = 0;
   EXPECT_FALSE(abandon_contained_work({}, below_every_stack));
   judged.count_down();
 }
@@ -136,6 +169,17 @@ using ContainmentDeathTest = ContainmentTest;
 TEST_F(ContainmentDeathTest, DoesNotClaimAFaultAfterTheWork) {
   contain(breaker, "done", [] {});
   EXPECT_EXIT(page.fault(), testing::KilledBySignal(SIGSEGV), "");
+}
+
+TEST_F(ContainmentDeathTest, DoesNotClaimAFaultInCodeThatTheWorkCalled) {
+  // Another library's function, which reads its argument.
+  constexpr std::array<uint8_t, 3> kCode = {0x8a, 0x07, 0xc3};
+  const GuardedPage library;
+  std::ranges::copy(kCode, library.bytes().begin());
+  mprotect(library.bytes().data(), GuardedPage::kSize, PROT_READ | PROT_EXEC);
+  const auto theirs = reinterpret_cast<void (*)(void*)>(library.bytes().data());
+  EXPECT_EXIT(run_contained(breaker, "call", theirs, reinterpret_cast<void*>(page.guard().value())),
+              testing::KilledBySignal(SIGSEGV), "");
 }
 
 TEST_F(ContainmentDeathTest, DoesNotClaimASignalThatWasSent) {

@@ -54,6 +54,9 @@ class Epochs {
   std::array<Slot, kSlots> slots_;
 };
 
+// For the owner thread: until every pin taken so far is gone. False if one is still held after two seconds.
+bool wait_for_readers(Epochs& epochs);
+
 // A pointer that readers reach only with a pin. It owns nothing: see Reclaimer.
 template <typename T>
 class Published {

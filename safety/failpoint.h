@@ -18,7 +18,7 @@ enum class Failpoint : uint8_t {
 
 // The lab defines these. Signal-safe.
 void pass_failpoint(Failpoint point);
-bool disturb_read(void* bytes, size_t size);  // May garble the bytes. False fails the read.
+void garble_read(void* bytes, size_t size);
 
 #define BELAY_FAILPOINT(point) ::belay::pass_failpoint(::belay::Failpoint::point)
 
@@ -27,10 +27,13 @@ struct LiveMemory {
   template <typename T>
   static std::optional<T> load(Address from) {
     std::optional<T> value = SafeAccess::load<T>(from);
-    return value && disturb_read(&*value, sizeof(T)) ? value : std::nullopt;
+    if (value) garble_read(&*value, sizeof(T));
+    return value;
   }
   static bool copy(Address from, void* to, size_t size) {
-    return SafeAccess::copy(from, to, size) && disturb_read(to, size);
+    const bool copied = SafeAccess::copy(from, to, size);
+    if (copied) garble_read(to, size);
+    return copied;
   }
 };
 

@@ -12,9 +12,4 @@ bool handle_fault(const siginfo_t& info, void* context) {
   return recover_guarded_read(interrupted) || abandon_contained_work(info, interrupted);
 }
 
-bool faults_are_deliverable(const void* context) {
-  const sigset_t& blocked = static_cast<const ucontext_t*>(context)->uc_sigmask;
-  return sigismember(&blocked, SIGSEGV) == 0 && sigismember(&blocked, SIGBUS) == 0;
-}
-
 }  // namespace belay

@@ -8,10 +8,6 @@ namespace belay {
 // false and leaves the context untouched. Signal-safe.
 bool handle_fault(const siginfo_t& info, void* context);
 
-// Whether a guarded read may run in the handler that received this context: a fault while its signal is
-// blocked kills the process. Signal-safe.
-bool faults_are_deliverable(const void* context);
-
 // For programs that own their signals, such as tests and the command: installs handle_fault, and gives all
 // other faults the default action. In a JVM the resident installs it instead, and chains.
 void install_standalone_fault_handler();

@@ -45,6 +45,34 @@ belay_abandoned_call:
   ret
   .cfi_endproc
   .size belay_recoverable_call, . - belay_recoverable_call
+
+  .globl belay_abandon_call_now
+  .hidden belay_abandon_call_now
+  .type belay_abandon_call_now, @function
+belay_abandon_call_now:
+  mov %rdi, %rsp
+  xor %eax, %eax
+  jmp belay_abandoned_call
+  .size belay_abandon_call_now, . - belay_abandon_call_now
+
+  .globl belay_call_on_stack
+  .hidden belay_call_on_stack
+  .type belay_call_on_stack, @function
+belay_call_on_stack:
+  .cfi_startproc
+  belay_save %rbp
+  mov %rsp, %rbp
+  .cfi_def_cfa_register %rbp
+  mov %rdx, %rsp
+  mov %rdi, %rax
+  mov %rsi, %rdi
+  call *%rax
+  mov %rbp, %rsp
+  .cfi_def_cfa_register %rsp
+  belay_restore %rbp
+  ret
+  .cfi_endproc
+  .size belay_call_on_stack, . - belay_call_on_stack
   .popsection
 )");
 

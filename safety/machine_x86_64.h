@@ -48,6 +48,11 @@ inline Address pc_of(const ucontext_t& context) { return Address(context.uc_mcon
 inline Address sp_of(const ucontext_t& context) { return Address(context.uc_mcontext.gregs[REG_RSP]); }
 inline Address fp_of(const ucontext_t& context) { return Address(context.uc_mcontext.gregs[REG_RBP]); }
 
+// Where the interrupted function will return to, if it has made no frame.
+inline Address leaf_return_address(const ucontext_t& context) {
+  return Address(*reinterpret_cast<const uintptr_t*>(sp_of(context).value()));
+}
+
 inline void fail_guarded_instruction(ucontext_t& context, Address resume) {
   constexpr greg_t kCarryFlag = 1;
   context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(resume.value());
@@ -59,5 +64,10 @@ extern "C" bool belay_recoverable_call(void (*work)(void*), void* argument, void
 
 // Makes the interrupted thread return false from its belay_recoverable_call.
 void abandon_call(ucontext_t& context, Address recovery_sp);
+// The same for the calling thread.
+extern "C" void belay_abandon_call_now(uintptr_t recovery_sp);
+
+// Calls work(argument) with the stack pointer at `top`, which is aligned to 16 bytes.
+extern "C" void belay_call_on_stack(void (*work)(void*), void* argument, void* top);
 
 }  // namespace belay::machine

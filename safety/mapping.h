@@ -29,6 +29,9 @@ class Mapping {
   std::span<std::byte> bytes_;
 };
 
+// Address space for the life of the process. Only the pages that are touched cost anything.
+Result<std::byte*> reserve_for_good(size_t size);
+
 // Makes mappings, and keeps the addresses of the last few released ones reserved and inaccessible, so that a
 // lifetime bug faults and does not read a successor's data. For one thread; it outlives its mappings.
 class Mapper {

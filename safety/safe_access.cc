@@ -29,10 +29,14 @@ asm(".hidden __start_belay_fault_table, __stop_belay_fault_table, __ehdr_start, 
 // Keeps the table's bounds defined in a program that has no guarded read.
 asm(".pushsection belay_fault_table,\"a\"\n.balign 4\n.long 0, 0\n.popsection");
 
+bool is_own_code(Address address) {
+  return AddressRange{Address::of(module_begin), Address::of(module_text_end)}.contains(address);
+}
+
 bool recover_guarded_read(ucontext_t& context) {
   const Address pc = machine::pc_of(context);
   // A JVM faults on purpose thousands of times a second; those must not pay for the search.
-  if (!AddressRange{Address::of(module_begin), Address::of(module_text_end)}.contains(pc)) return false;
+  if (!is_own_code(pc)) return false;
   for (const FaultTableEntry& entry : std::span(fault_table_begin, fault_table_end)) {
     if (target_of(entry.instruction) == pc) {
       machine::fail_guarded_instruction(context, target_of(entry.resume));

@@ -41,6 +41,9 @@ struct SafeAccess {
   }
 };
 
+// Whether the address lies in the code of this library, or of the program that it is linked into.
+bool is_own_code(Address address);
+
 // Resumes a faulting guarded read as a failure. False when the context is not at one.
 bool recover_guarded_read(ucontext_t& context);
 

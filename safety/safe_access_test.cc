@@ -68,8 +68,8 @@ TEST_F(SafeAccessTest, SurvivesTheBusErrorOfATruncatedFile) {
 
 TEST_F(SafeAccessTest, FailsInsideNestedSignalHandlers) {
   int depths_survived = 0;
-  const auto read = [&](ucontext_t& context) {
-    if (faults_are_deliverable(&context) && every_read_fails(page.guard())) ++depths_survived;
+  const auto read = [&](ucontext_t& /*context*/) {
+    if (every_read_fails(page.guard())) ++depths_survived;
   };
   const ScopedHandler<SIGUSR2> inner(read);
   const ScopedHandler<SIGUSR1> outer([&](ucontext_t& context) {
@@ -78,14 +78,6 @@ TEST_F(SafeAccessTest, FailsInsideNestedSignalHandlers) {
   });
   raise(SIGUSR1);
   EXPECT_EQ(depths_survived, 2);
-}
-
-TEST_F(SafeAccessTest, SaysWhenAFaultWouldKill) {
-  for (const int signal : {SIGSEGV, SIGBUS, SIGPROF}) {
-    ucontext_t context{};
-    sigaddset(&context.uc_sigmask, signal);
-    EXPECT_EQ(faults_are_deliverable(&context), signal == SIGPROF);
-  }
 }
 
 // As a JVM does with its polls: the owner of the page repairs it, and the instruction runs again.

@@ -1,8 +1,11 @@
+#include "safety/containment.h"
 #include "safety/fault_handler.h"
+#include "safety/loaded_code.h"
 
 namespace belay {
 
 void install_standalone_fault_handler() {
+  set_c_library(c_library_code());
   struct sigaction action{};
   action.sa_sigaction = [](int signal, siginfo_t* info, void* context) {
     if (handle_fault(*info, context)) return;

@@ -4,14 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 
-#include "agent/capture/stack_room.h"
 #include "agent/capture/stack_walk.h"
 #include "safety/containment.h"
 #include "safety/failpoint.h"
-#include "safety/fault_handler.h"
 
 namespace belay::capture {
 namespace {
@@ -98,11 +95,11 @@ void write_head(std::byte* room, const Sample& sample, pid_t thread, size_t fram
 
 }  // namespace
 
-// The calling thread's stay in capture: a pin, and the generation that it reaches.
+// The calling thread's stay in capture: the generation that its pin reaches.
 class Capture::Visit {
  public:
-  explicit Visit(Capture& capture)
-      : capture_(capture), pin_(capture.epochs_.pin()), generation_(capture.generation_.get(pin_)) {}
+  Visit(Capture& capture, const Pin& pin)
+      : capture_(capture), pin_(pin), generation_(capture.generation_.get(pin)) {}
 
   // Counts the samples as attempted. False when there is nothing more to do for them.
   bool attempt(uint32_t count) {
@@ -121,33 +118,43 @@ class Capture::Visit {
 
   void lose(Loss reason) const { lose(reason, count_); }
 
+  // All work on the store goes through here. Returns why it was not done, if it was not.
+  template <typename Work>
+  std::optional<Loss> in_store(Work work) const {
+    Breaker& breaker = generation_->breaker();
+    if (breaker.tripped()) return Loss::kBreakerTripped;
+    if (breaker.file_lost()) return Loss::kBlackboxCut;
+    const Outcome outcome = contain(breaker, "capture", work);
+    if (outcome == Outcome::kCompleted) return std::nullopt;
+    if (outcome == Outcome::kNotRun) return Loss::kTooManyThreads;
+    if (outcome == Outcome::kAbandoned) capture_.faults_.fetch_add(1, std::memory_order_relaxed);
+    capture_.wake_owner();
+    return outcome == Outcome::kAbandoned ? Loss::kContainedFault : Loss::kBlackboxCut;
+  }
+
   // Commits the attempted sample, whose frames fill(room) writes and counts, or counts it as lost.
   template <typename Fill>
   void record(const Sample& sample, pid_t thread, size_t most_frames, Fill fill) const {
-    if (generation_->breaker().tripped()) return lose(Loss::kBreakerTripped);
-    const Claim claim(generation_->store(), pin_, thread, record_size(sample, most_frames));
-    if (claim.room() == nullptr) {
-      capture_.wake_owner();
-      return lose(Loss::kRingsFull);
-    }
-    const Outcome outcome = contain(generation_->breaker(), "capture", [&] {
+    const record::Store& store = generation_->store();
+    volatile bool committed = false;
+    const std::optional<Loss> failure = in_store([&] {
+      const Claim claim(store, pin_, thread, record_size(sample, most_frames));
+      if (claim.room() == nullptr) return capture_.wake_owner();
+      store.counters(pin_).attempted.fetch_add(count_, std::memory_order_relaxed);
       BELAY_FAILPOINT(kWildPointerInCapture);
       const size_t frames = fill(reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0)));
-      write_head(claim.room(), sample, thread, frames, capture_.layout_, generation_->store().dictionary(),
-                 pin_);
+      write_head(claim.room(), sample, thread, frames, capture_.layout_, store.dictionary(), pin_);
       claim.commit(record_size(sample, frames));
+      committed = true;
+      if (claim.half_full()) capture_.wake_owner();
     });
-    if (outcome != Outcome::kCompleted) {
-      lose(outcome == Outcome::kAbandoned ? Loss::kContainedFault : Loss::kTooManyThreads);
-    }
-    if (outcome == Outcome::kAbandoned || claim.half_full()) capture_.wake_owner();
+    if (!committed) lose(failure.value_or(Loss::kRingsFull));
   }
 
   // The calling thread's stack, from `context` or else from its anchor.
   void record_own_stack(const Sample& sample, const ucontext_t* context) const {
     const hotspot::Layout& layout = capture_.layout_;
     const Address thread = hotspot::current_thread(layout);
-    if (!has_stack_room(layout, thread, context)) return lose(Loss::kStackExhausted);
     record(sample, current_thread_id(layout, thread), most_frames(), [&](record::Frame* room) {
       return walk(thread, room, [&](LiveWalk& stack) {
         for (const uint64_t pc : sample.kernel_pcs) stack.writer().add(record::Frame::kernel(pc));
@@ -164,78 +171,81 @@ class Capture::Visit {
     return stack.writer().size();
   }
 
-  const Pin& pin() const { return pin_; }
   Generation* generation() const { return generation_; }
   size_t most_frames() const { return generation_->settings().max_depth + 1; }
 
  private:
-  record::Counters& counters() const { return generation_->store().counters(pin_); }
+  record::Counters& counters() const { return generation_->counters(); }
   void lose(Loss reason, uint64_t count) const {
     counters().lost[static_cast<size_t>(reason)].fetch_add(count, std::memory_order_relaxed);
   }
 
   Capture& capture_;
-  Pin pin_;
+  const Pin& pin_;
   Generation* generation_;
   uint32_t count_ = 0;
 };
 
-void Capture::from_signal(const Sample& sample, const ucontext_t& context) {
-  Visit visit(*this);
-  if (!visit.attempt(sample.count)) return;
-  if (!faults_are_deliverable(&context)) return visit.lose(Loss::kFaultsBlocked);
-  visit.record_own_stack(sample, &context);
+void Capture::from_signal(const Pin& pin, const Sample& sample, const ucontext_t& context) {
+  Visit visit(*this, pin);
+  if (visit.attempt(sample.count)) visit.record_own_stack(sample, &context);
 }
 
-void Capture::from_callback(const Sample& sample) {
-  Visit visit(*this);
+void Capture::from_callback(const Pin& pin, const Sample& sample) {
+  Visit visit(*this, pin);
   if (visit.attempt(sample.count)) visit.record_own_stack(sample, nullptr);
 }
 
 void Capture::lose(Loss reason, uint32_t count) {
-  Visit visit(*this);
+  const Pin pin = epochs_.pin();
+  Visit visit(*this, pin);
   if (visit.attempt(count)) visit.lose(reason);
 }
 
 void Capture::name_thread(pid_t thread, uint64_t java_id, std::string_view name, bool just_started) {
   constexpr size_t kMostNameBytes = 512;
-  const Visit visit(*this);
+  const Pin pin = epochs_.pin();
+  const Visit visit(*this, pin);
   if (visit.generation() == nullptr) return;
   // Cut between characters.
   size_t length = std::min(name.size(), kMostNameBytes);
   while (length > 0 && length < name.size() && (name[length] & 0xC0) == 0x80) --length;
   const size_t size = (sizeof(record::ThreadRecord) + length + kWordSize - 1) / kWordSize * kWordSize;
-  const Claim claim(visit.generation()->store(), visit.pin(), thread, size);
-  if (claim.room() == nullptr) return wake_owner();
   const record::ThreadRecord head{.header = {.size = static_cast<uint32_t>(size),
                                              .type = record::RecordType::kThread,
                                              .item_count = static_cast<uint16_t>(length)},
                                   .java_id = java_id,
                                   .thread = static_cast<uint32_t>(thread),
                                   .just_started = just_started ? 1U : 0U};
-  std::memcpy(claim.room(), &head, sizeof head);
-  std::copy_n(name.data(), length, reinterpret_cast<char*>(claim.room() + sizeof head));
-  claim.commit(size);
-  if (just_started || claim.half_full()) wake_owner();
+  visit.in_store([&] {
+    const Claim claim(visit.generation()->store(), pin, thread, size);
+    if (claim.room() == nullptr) return wake_owner();
+    std::memcpy(claim.room(), &head, sizeof head);
+    std::copy_n(name.data(), length, reinterpret_cast<char*>(claim.room() + sizeof head));
+    claim.commit(size);
+    if (just_started || claim.half_full()) wake_owner();
+  });
 }
 
 std::optional<size_t> Capture::walk_stopped(Address java_thread, Address pc, Address sp, record::Frame* room,
                                             Address& java_root) {
-  const Visit visit(*this);
-  if (visit.generation() == nullptr || visit.generation()->breaker().tripped()) return std::nullopt;
+  const Pin pin = epochs_.owner_pin();
+  const Visit visit(*this, pin);
+  if (visit.generation() == nullptr) return std::nullopt;
   size_t size = 0;
-  const Outcome outcome = contain(visit.generation()->breaker(), "capture", [&] {
+  const std::optional<Loss> failure = visit.in_store([&] {
     BELAY_FAILPOINT(kWildPointerInCapture);
     size = visit.walk(java_thread, room, [&](LiveWalk& stack) {
       stack.from_stopped(pc, sp);
       java_root = stack.java_root();
     });
   });
-  return outcome == Outcome::kCompleted ? std::optional(size) : std::nullopt;
+  return failure ? std::nullopt : std::optional(size);
 }
 
 void Capture::commit_stopped(const Sample& sample, pid_t thread, const StoppedStack& stack) {
-  Visit visit(*this);
+  const Pin pin = epochs_.owner_pin();
+  Visit visit(*this, pin);
   if (!visit.attempt(sample.count)) return;
   visit.record(sample, thread, stack.frames.size(), [&](record::Frame* room) {
     std::ranges::copy(stack.frames, room);
@@ -244,13 +254,7 @@ void Capture::commit_stopped(const Sample& sample, pid_t thread, const StoppedSt
 }
 
 void Capture::wake_owner() {
-  const int descriptor = wakeup_.load();
-  if (descriptor < 0 || !wakeup_armed_.load() || !wakeup_armed_.exchange(false)) return;
-  const int saved_errno = errno;
-  const uint64_t one = 1;
-  // Not write(): that is a cancellation point.
-  syscall(SYS_write, descriptor, &one, sizeof one);
-  errno = saved_errno;
+  if (Bell* bell = bell_.load()) bell->ring();
 }
 
 }  // namespace belay::capture

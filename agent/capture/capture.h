@@ -17,6 +17,7 @@
 #include "agent/native/modules.h"
 #include "agent/record/frame.h"
 #include "agent/record/records.h"
+#include "safety/bell.h"
 #include "safety/epoch.h"
 
 namespace belay::capture {
@@ -52,9 +53,10 @@ class Capture {
   Capture(Epochs& epochs, const hotspot::Vm& vm) : Capture(epochs, vm.layout()) {}
 
   // Signal-safe. Each counts `count` samples as attempted, then commits them or counts them as lost.
-  void from_signal(const Sample& sample, const ucontext_t& context);
+  // The first two need about 16 KB of stack, and SIGSEGV and SIGBUS unblocked.
+  void from_signal(const Pin& pin, const Sample& sample, const ucontext_t& context);
   // For a JVMTI callback or a JNI hook: the calling thread's Java frames.
-  void from_callback(const Sample& sample);
+  void from_callback(const Pin& pin, const Sample& sample);
   void lose(record::Loss reason, uint32_t count);
   void name_thread(pid_t thread, uint64_t java_id, std::string_view name, bool just_started);
 
@@ -71,10 +73,10 @@ class Capture {
   void publish(const native::ModuleTable* modules) { modules_.publish(modules); }
   // Whether, since the last call, a walk met code that the module table does not know.
   bool take_modules_stale() { return modules_stale_.exchange(false, std::memory_order_relaxed); }
-  // An eventfd, written at most once between two calls of rearm_wakeup, when a ring is half full or a
-  // thread has just started.
-  void set_wakeup(int descriptor) { wakeup_.store(descriptor); }
-  void rearm_wakeup() { wakeup_armed_.store(true); }
+  // It rings when a ring is half full, a thread has just started, or a generation has become useless.
+  void set_bell(Bell& bell) { bell_.store(&bell); }
+  // In all generations.
+  uint64_t faults() const { return faults_.load(std::memory_order_relaxed); }
 
  private:
   class Visit;
@@ -88,8 +90,8 @@ class Capture {
   Published<Generation> generation_;
   Published<const native::ModuleTable> modules_;
   std::atomic<bool> modules_stale_{false};
-  std::atomic<int> wakeup_{-1};
-  std::atomic<bool> wakeup_armed_{true};
+  std::atomic<Bell*> bell_{nullptr};
+  std::atomic<uint64_t> faults_{0};
   std::atomic<uint64_t> unpinned_{0};
   std::vector<record::Frame> stopped_room_;
 };

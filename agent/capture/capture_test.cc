@@ -3,7 +3,7 @@
 #include "agent/capture/capture.h"
 
 #include <gtest/gtest.h>
-#include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -50,7 +50,7 @@ class CaptureTest : public testing::Test {
     ucontext_t context{};
     getcontext(&context);
     change(context);
-    capture.from_signal(sample, context);
+    capture.from_signal(pin, sample, context);
   }
 
   template <typename Visit>
@@ -82,8 +82,8 @@ class CaptureTest : public testing::Test {
     return value;
   }
 
-  uint64_t attempted() { return generation->store().counters(pin).attempted; }
-  uint64_t lost(Loss reason) { return generation->store().counters(pin).lost[static_cast<size_t>(reason)]; }
+  uint64_t attempted() { return generation->counters().attempted; }
+  uint64_t lost(Loss reason) { return generation->counters().lost[static_cast<size_t>(reason)]; }
 
   Budget budget{SIZE_MAX / 2};
   Mapper mapper{budget};
@@ -125,7 +125,7 @@ TEST_F(CaptureTest, MarksUnknownCodeAndAsksForModules) {
 TEST_F(CaptureTest, KeepsTheClassAndTheContext) {
   const record::SampleContext context{.span_id = 11, .trace_low = 13};
   const std::string_view labels("tenant\0blue\0", 12);
-  capture.from_callback({.class_name = "java/lang/String", .context = &context, .labels = labels});
+  capture.from_callback(pin, {.class_name = "java/lang/String", .context = &context, .labels = labels});
   const Recorded sample = take().at(0);
   EXPECT_EQ(text(sample.head.class_id), "java/lang/String");
   EXPECT_EQ(std::tuple(sample.context.span_id, sample.context.trace_low), std::tuple(11, 13));
@@ -133,27 +133,28 @@ TEST_F(CaptureTest, KeepsTheClassAndTheContext) {
   EXPECT_EQ(sample.frames, std::vector{Frame::broken(Break::kNoSavedFrame)});
 }
 
-TEST_F(CaptureTest, CountsWhatFullRingsRefuseAndWakesTheOwnerOnce) {
-  const int wakeup = eventfd(0, EFD_NONBLOCK);
-  capture.set_wakeup(wakeup);
-  for (int i = 0; i < 1000; ++i) capture.from_callback({.count = 2});
+TEST_F(CaptureTest, CountsWhatFullRingsRefuseAndWakesTheOwner) {
+  Bell bell;
+  capture.set_bell(bell);
+  for (int i = 0; i < 1000; ++i) capture.from_callback(pin, {.count = 2});
   EXPECT_GT(lost(Loss::kRingsFull), 0);
   EXPECT_EQ((2 * take().size()) + lost(Loss::kRingsFull), 2000);
   EXPECT_EQ(attempted(), 2000);
-  eventfd_t wakeups = 0;
-  EXPECT_EQ(eventfd_read(wakeup, &wakeups), 0);
-  EXPECT_EQ(wakeups, 1);
-  close(wakeup);
+  const timespec at_once{};
+  EXPECT_TRUE(bell.wait(&at_once));
+  EXPECT_FALSE(bell.wait(&at_once));
 }
 
-TEST_F(CaptureTest, ReadsNothingWhenAFaultCouldNotBeHandled) {
-  sample_here({}, [](ucontext_t& context) { sigaddset(&context.uc_sigmask, SIGSEGV); });
-  sample_here({}, [](ucontext_t& context) {
-    context.uc_stack = {.ss_sp = static_cast<char*>(__builtin_frame_address(0)) - 8192, .ss_size = 65536};
-  });
-  EXPECT_EQ(lost(Loss::kFaultsBlocked), 1);
-  EXPECT_EQ(lost(Loss::kStackExhausted), 1);
-  EXPECT_TRUE(take().empty());
+TEST_F(CaptureTest, AFileThatIsCutShortCostsItsSamplesAndIsNoFault) {
+  const int file = memfd_create("store", 0);
+  ASSERT_EQ(ftruncate(file, kShape.bytes()), 0);
+  generation.emplace(*mapper.map(kShape.bytes(), file), 0, kShape, *mapper.map(65536), Settings{});
+  ASSERT_EQ(ftruncate(file, 0), 0);
+  close(file);
+  capture.name_thread(9, 4, "first to notice", true);
+  sample_here({.count = 3});
+  capture.lose(Loss::kSignalUnanswered, 2);
+  EXPECT_EQ(std::tuple(attempted(), lost(Loss::kBlackboxCut), capture.faults()), std::tuple(5, 3, 0));
 }
 
 TEST_F(CaptureTest, AFaultCostsOneSampleAndTripsTheBreaker) {
@@ -161,6 +162,7 @@ TEST_F(CaptureTest, AFaultCostsOneSampleAndTripsTheBreaker) {
   sample_here({.count = 4});
   EXPECT_EQ(lost(Loss::kContainedFault), 1);
   EXPECT_EQ(lost(Loss::kBreakerTripped), 4);
+  EXPECT_EQ(capture.faults(), 1);
   EXPECT_TRUE(take().empty());
 }
 
@@ -170,9 +172,9 @@ TEST_F(CaptureTest, CountsSamplesThatFoundNoPin) {
     do {
       all.emplace_back(new Pin(epochs.pin()));
     } while (all.size() < 4 * Epochs::kSlots);
-    capture.from_callback({.count = 2});
+    capture.from_callback(*all.back(), {.count = 2});
   }
-  capture.from_callback({});
+  capture.from_callback(pin, {});
   EXPECT_EQ(lost(Loss::kTooManyThreads), 2);
   EXPECT_EQ(attempted(), 3);
 }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 
@@ -47,14 +48,19 @@ class Generation {
         calls_(cache_memory_.bytes().first(call_bytes())),
         cache_(cache_memory_.bytes().subspan(call_bytes())),
         settings_{std::clamp(settings.max_depth, 1U, most_depth(shape.ring_bytes)), settings.native_frames,
-                  settings.virtual_names} {}
+                  settings.virtual_names},
+        breaker_({Address::of(memory_.bytes().data()), Address::of(std::to_address(memory_.bytes().end()))}) {
+  }
 
   std::span<std::byte> memory() const { return memory_.bytes(); }
+  // It may lie in a file that others can cut short, so touch it only in work that breaker() contains.
   const record::Store& store() const { return store_; }
   const CallCache& calls() const { return calls_; }
   // Inline chains and native unwinding rules.
   const Dictionary& cache() const { return cache_; }
   const Settings& settings() const { return settings_; }
+  // Samples count as attempted before anything can go wrong with them. The store has a copy, for recovery.
+  record::Counters& counters() { return counters_; }
   Breaker& breaker() { return breaker_; }
   const Breaker& breaker() const { return breaker_; }
 
@@ -72,6 +78,7 @@ class Generation {
   Dictionary cache_;
   Settings settings_;
   Breaker breaker_;
+  alignas(64) record::Counters counters_{};
 };
 
 }  // namespace belay::capture

@@ -2,7 +2,7 @@ belay_folder(cli
   SOURCES agent.cc attach.cc attach_reply.cc console.cc destination.cc doctor.cc files.cc help.cc identity.cc
           invocation.cc launch.cc library.cc live_flags.cc loader.cc pass_through.cc plan.cc preconditions.cc
           process.cc screen.cc session.cc targets.cc top.cc waiting.cc
-  USES belay_options)
+  USES belay_options belay_profile)
 # The command mostly waits, so its build time matters more than its speed.
 target_compile_options(belay_cli PRIVATE -O1)
 

@@ -4,7 +4,6 @@
 
 #include <cstdio>
 
-#include "agent/cli/console.h"
 #include "agent/cli/waiting.h"
 
 namespace belay::cli {
@@ -93,30 +92,43 @@ Outcome<> Destination::accept(options::Format format) const {
   return Ok{};
 }
 
-Outcome<Descriptor> Destination::share(Litter& created) const {
-  if (!is_regular_file()) return cannot("open", "a session that outlives this command needs a regular file");
-  Descriptor file = place_.open(O_RDWR | O_CREAT | O_EXCL, kNewFileMode);
-  if (file) {
-    created = Litter(beside(place_.folder, place_.name));
-  } else if (errno == EEXIST) {
-    file = place_.open(O_RDWR);
+Outcome<Descriptor> Destination::claim(Litter& created, Console& console) {
+  const auto vet = [&](const struct stat& status) {
+    return S_ISREG(status.st_mode) && !place_.was_planted(status) ? Status(Ok{})
+                                                                  : Error{"another user replaced it"};
+  };
+  auto claimed = profile::claim_file(place_.folder.get(), place_.name,
+                                     {.open_flags = O_NOFOLLOW, .mode = kNewFileMode, .vet = vet});
+  if (!claimed) return cannot("open", claimed.error().message);
+  for (const std::string& note : claimed->notes) console.log(options::LogLevel::kWarn, note);
+  if (claimed->name != place_.name) {
+    path_ = path_.substr(0, path_.rfind('/') + 1) + claimed->name;
+    place_.name = claimed->name;
   }
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return cannot("open", last_error());
-  if (!S_ISREG(status.st_mode) || place_.was_planted(status))
-    return cannot("open", "another user replaced it");
-  return file;
+  if (claimed->created) created = Litter(beside(place_.folder, place_.name));
+  return Descriptor(claimed->file.release());
 }
 
-Outcome<> Destination::write(std::string_view bytes) const {
+Outcome<Descriptor> Destination::share(Litter& created, Console& console) {
+  if (!is_regular_file()) return cannot("open", "a session that outlives this command needs a regular file");
+  return claim(created, console);
+}
+
+Outcome<> Destination::write(std::string_view bytes, Console& console) {
   if (path_.empty()) return print(bytes);
-  if (is_regular_file()) return replace(bytes);
+  if (is_regular_file()) {
+    const DeferredInterrupts deferred;
+    Litter created;
+    const Outcome<Descriptor> claimed = claim(created, console);
+    Outcome<> written = claimed ? replace(bytes) : claimed.error();
+    if (written) created.keep();
+    return written;
+  }
   if (!write_all(stream_.get(), bytes)) return cannot("write", last_error());
   return Ok{};
 }
 
 Outcome<> Destination::replace(std::string_view bytes) const {
-  const DeferredInterrupts deferred;
   const Place scratch = scratch_beside(place_);
   const std::optional<struct stat> old = place_.status();
   const Descriptor file = scratch.open(O_WRONLY | O_CREAT | O_EXCL, old ? S_IRUSR | S_IWUSR : kNewFileMode);

@@ -4,13 +4,16 @@
 #include <string>
 #include <string_view>
 
+#include "agent/cli/console.h"
 #include "agent/cli/failure.h"
 #include "agent/cli/files.h"
 #include "agent/options/options.h"
+#include "agent/profile/claim.h"
 
 namespace belay::cli {
 
 // Where a profile goes. Opening it shows that it can be written, and changes nothing that is there.
+// Sharing or writing it destroys no recording: see profile::claim_file. The path may change then.
 class Destination {
  public:
   // An empty path, or "-", is standard output.
@@ -24,13 +27,14 @@ class Destination {
   Outcome<> accept(options::Format format) const;
 
   // The file itself, for the JVM to write as it goes. If it is new, `created` removes it again.
-  Outcome<Descriptor> share(Litter& created) const;
+  Outcome<Descriptor> share(Litter& created, Console& console);
 
   // A regular file is replaced whole or not at all, unless its folder forbids that.
-  Outcome<> write(std::string_view bytes) const;
+  Outcome<> write(std::string_view bytes, Console& console);
 
  private:
   Outcome<> open_in_folder();
+  Outcome<Descriptor> claim(Litter& created, Console& console);
   Outcome<> replace(std::string_view bytes) const;
   Outcome<> overwrite(std::string_view bytes) const;
   Failure cannot(std::string_view verb, const std::string& why) const;

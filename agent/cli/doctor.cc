@@ -87,14 +87,13 @@ Finding check_descriptors(const Process& jvm) {
   const size_t used = numbered_entries(Descriptor(openat(jvm.folder(), "fd", O_RDONLY | O_CLOEXEC))).size();
   if (limit.empty()) return std::to_string(used) + " open";
   const std::string usage = std::to_string(used) + " of " + std::to_string(limit.front()) + " open";
-  if (used + kDescriptorsToAttach + jvm.threads().size() <= limit.front()) return usage;
-  return Failure{usage + ": perf events need one for each thread, and attach needs a few",
+  if (used + kDescriptorsToAttach <= limit.front()) return usage;
+  return Failure{usage + ": attach needs a few",
                  "Raise the limit with 'prlimit --nofile=N --pid " + std::to_string(jvm.pid()) + "'."};
 }
 
 Finding check_perf_events(const Process& jvm) {
-  const std::string fallback =
-      ", so CPU samples come from timers, at the kernel's tick and without kernel frames";
+  const std::string fallback = ", which only event cpu-clock needs";
   const std::string setting(
       options::trimmed(read_file_at(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid").value_or("")));
   if (setting.empty()) return Failure{"This kernel has no perf events" + fallback};
@@ -110,9 +109,10 @@ Finding check_perf_events(const Process& jvm) {
       numbers_in(jvm.read("uid_map").value_or("")) == std::vector<uint64_t>{0, 0, UINT32_MAX};
   if (privileged || setting == "-1" || setting == "0" || setting == "1")
     return std::string("allowed, with kernel frames");
-  return Failure{"kernel.perf_event_paranoid is " + setting +
-                     (setting == "2" ? ", so stacks have no kernel frames" : fallback),
-                 "Run 'sysctl kernel.perf_event_paranoid=1' as root."};
+  return Failure{
+      "kernel.perf_event_paranoid is " + setting +
+          (setting == "2" ? ", so event cpu-clock has no kernel frames" : ", so event cpu-clock is refused"),
+      "Run 'sysctl kernel.perf_event_paranoid=1' as root."};
 }
 
 // Each step is safe only if those before it passed.

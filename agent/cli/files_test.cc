@@ -12,6 +12,8 @@
 namespace belay::cli {
 namespace {
 
+Console console;
+
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
@@ -21,7 +23,7 @@ class Folder : public testing::Test {
   ~Folder() override { fs::remove_all(top); }
 
   std::string put(const std::string& name, std::string_view content) const {
-    EXPECT_TRUE(Destination::open(top + name)->write(content));
+    EXPECT_TRUE(Destination::open(top + name)->write(content, console));
     return top + name;
   }
   static std::string content_of(const std::string& path) {
@@ -63,7 +65,7 @@ TEST_F(Folder, WhatCannotBeWrittenIsRefusedWithItsPath) {
        {top + "/missing/out", top + "/a", top + "/a/", top + "/" + std::string(300, 'x')}) {
     EXPECT_THAT(Destination::open(path).error().cause, HasSubstr("Could not open output file " + path));
   }
-  EXPECT_THAT(Destination::open("/dev/full")->write("x").error().cause,
+  EXPECT_THAT(Destination::open("/dev/full")->write("x", console).error().cause,
               HasSubstr("/dev/full: No space left"));
 }
 
@@ -74,7 +76,7 @@ TEST_F(Folder, AFailedWriteLeavesTheOldFile) {
   const rlimit small{100, limit.rlim_max};
   signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &small);
-  const Outcome<> written = Destination::open(old)->write(std::string(200, 'x'));
+  const Outcome<> written = Destination::open(old)->write(std::string(200, 'x'), console);
   setrlimit(RLIMIT_FSIZE, &limit);
   EXPECT_THAT(written.error().cause, HasSubstr(old + ": File too large"));
   EXPECT_EQ(content_of(old), "precious");
@@ -94,7 +96,7 @@ TEST_F(Folder, ANewSharedFileGoesWithARefusedStart) {
   const std::string old = put("/old", "precious");
   for (const std::string& path : {old, top + "/new"}) {
     Litter created;
-    EXPECT_TRUE(Destination::open(path)->share(created));
+    EXPECT_TRUE(Destination::open(path)->share(created, console));
   }
   EXPECT_EQ(content_of(old), "precious");
   EXPECT_EQ(content_of(top + "/new"), "absent");

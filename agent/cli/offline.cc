@@ -15,8 +15,8 @@ void pass_on(const profile::Notes& notes, options::LogLevel level, Console& cons
 }
 
 Outcome<Destination> open_destination(const Invocation& call) {
-  const Result<std::string> path =
-      options::expand_file_pattern(call.options.file, getpid(), 0, time(nullptr));
+  const Result<std::string> path = options::expand_file_pattern(
+      call.options.file, getpid(), options::next_sequence(call.options.file, getpid()), time(nullptr));
   if (!path) return Failure{path.error().message, "", wire::kBadOptions};
   Outcome<Destination> destination = Destination::open(*path);
   if (!destination) return destination;
@@ -41,7 +41,7 @@ Result<profile::Notes> read_recording(const Invocation& call, profile::Profile& 
 // `read` takes each operand in turn, and then `render` writes to a sink.
 template <typename Read, typename Render>
 Outcome<> process_files(const Invocation& call, Console& console, Read read, Render render) {
-  const Outcome<Destination> destination = open_destination(call);
+  Outcome<Destination> destination = open_destination(call);
   if (!destination) return destination.error();
   for (size_t i = 0; i < call.operands.size(); ++i) {
     const Result<profile::Notes> notes = read(i);
@@ -56,7 +56,7 @@ Outcome<> process_files(const Invocation& call, Console& console, Read read, Ren
   const Result<profile::Notes> notes = render(profile::settings_from(call.options.output), sink);
   if (!notes) return failed(notes.error());
   pass_on(*notes, options::LogLevel::kInfo, console);
-  return destination->write(sink.take());
+  return destination->write(sink.take(), console);
 }
 
 }  // namespace

@@ -14,6 +14,16 @@ std::string escape_pattern(std::string_view path) {
 
 }  // namespace
 
+Outcome<Descriptor> Plan::share_destination(wire::Command& start, Litter& created, Console& console) {
+  Outcome<Descriptor> file = destination.share(created, console);
+  for (auto* list : {&items, &start.items}) {
+    for (options::Item& item : *list) {
+      if (item.key == "file") item.value = escape_pattern(absolute(destination.path()));
+    }
+  }
+  return file;
+}
+
 Outcome<Plan> make_plan(const Invocation& call) {
   Outcome<Process> jvm = sole_target(call);
   if (!jvm) return jvm.error();
@@ -25,7 +35,8 @@ Outcome<Plan> make_plan(const Invocation& call) {
                        ? pattern
                        : escape_pattern(absolute("")) + pattern;
   } else {
-    const Result<std::string> expanded = options::expand_file_pattern(pattern, jvm->pid(), 0, time(nullptr));
+    const Result<std::string> expanded = options::expand_file_pattern(
+        pattern, jvm->pid(), options::next_sequence(pattern, jvm->pid()), time(nullptr));
     if (!expanded) return Failure{expanded.error().message, "", wire::kBadOptions};
     path = *expanded;
     path_for_jvm = escape_pattern(absolute(path));

@@ -19,6 +19,8 @@ struct Plan {
     command.items.insert(command.items.begin(), {action});
     return command;
   }
+  // Destination::share, after which `start` and later commands name the file that it took.
+  Outcome<Descriptor> share_destination(wire::Command& start, Litter& created, Console& console);
 };
 
 Outcome<Plan> make_plan(const Invocation& call);

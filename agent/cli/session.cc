@@ -11,10 +11,10 @@ using options::Item;
 constexpr std::chrono::milliseconds kProgressStep{200};
 
 // With `own_file`, the JVM gets the destination to write to. A new file does not outlast a refused start.
-Outcome<Answer> begin(Agent& agent, const Plan& plan, wire::Command command, bool own_file) {
+Outcome<Answer> begin(Agent& agent, Plan& plan, wire::Command command, bool own_file, Console& console) {
   Litter created;
   if (own_file) {
-    Outcome<Descriptor> file = plan.destination.share(created);
+    Outcome<Descriptor> file = plan.share_destination(command, created, console);
     if (!file) return file.error();
     command.file = std::move(*file);
   }
@@ -47,9 +47,9 @@ Outcome<Answer> wait_and_stop(Agent& agent, const Invocation& call, const Plan& 
   return answer;
 }
 
-Outcome<> save(const Invocation& call, const Plan& plan, const std::string& profile) {
+Outcome<> save(const Invocation& call, Plan& plan, const std::string& profile, Console& console) {
   Outcome<> written = plan.destination.accept(call.options.output.format);
-  if (written) written = plan.destination.write(profile);
+  if (written) written = plan.destination.write(profile, console);
   if (written) return written;
   Failure failure = written.error();
   if (!plan.jvm.has_exited()) {
@@ -79,12 +79,12 @@ Outcome<> collect(const Invocation& call, Console& console) {
     start.lease = std::chrono::ceil<std::chrono::milliseconds>(call.duration);
     // A recording goes straight to its file, so that it survives the death of either process.
     const bool own_file = output.format == options::Format::kJfr && plan->destination.is_regular_file();
-    const Outcome<Answer> started = begin(agent, *plan, std::move(start), own_file);
+    const Outcome<Answer> started = begin(agent, *plan, std::move(start), own_file, console);
     return started ? wait_and_stop(agent, call, *plan, console) : started;
   });
   if (!answer) return answer.error();
   if (answer->profile) {
-    if (Outcome<> saved = save(call, *plan, *answer->profile); !saved) return saved;
+    if (Outcome<> saved = save(call, *plan, *answer->profile, console); !saved) return saved;
   }
   if (plan->destination.is_regular_file() && isatty(STDERR_FILENO) == 1)
     console.say("Wrote " + plan->destination.path());
@@ -92,17 +92,18 @@ Outcome<> collect(const Invocation& call, Console& console) {
 }
 
 Outcome<> start_session(const Invocation& call, Console& console) {
-  const Outcome<Plan> plan = make_plan(call);
+  Outcome<Plan> plan = make_plan(call);
   if (!plan) return plan.error();
   const Outcome<Answer> answer = with_agent(call, *plan, console, [&](Agent& agent) {
-    return begin(agent, *plan, plan->command(call.action), !call.options.file.empty() && !call.options.loop);
+    return begin(agent, *plan, plan->command(call.action), !call.options.file.empty() && !call.options.loop,
+                 console);
   });
   if (!answer) return answer.error();
   return print_reply(answer->text);
 }
 
 Outcome<> ask_profiler(const Invocation& call, Console& console) {
-  const Outcome<Plan> plan = make_plan(call);
+  Outcome<Plan> plan = make_plan(call);
   if (!plan) return plan.error();
   const Outcome<Answer> answer = with_agent(call, *plan, console, [&](Agent& agent) {
     wire::Command command = plan->command(call.action);
@@ -110,10 +111,10 @@ Outcome<> ask_profiler(const Invocation& call, Console& console) {
     return agent.run(std::move(command));
   });
   if (!answer) return answer.error();
-  if (answer->profile) return save(call, *plan, *answer->profile);
+  if (answer->profile) return save(call, *plan, *answer->profile, console);
   const bool writes_profile = call.action == "stop" || call.action == "dump";
   return writes_profile || call.options.file.empty() ? print_reply(answer->text)
-                                                     : plan->destination.write(answer->text);
+                                                     : plan->destination.write(answer->text, console);
 }
 
 }  // namespace belay::cli

@@ -15,6 +15,8 @@
 namespace belay::cli {
 namespace {
 
+Console console;
+
 using Words = std::vector<std::string>;
 
 // A shell that waits, with the given words and variables.
@@ -69,7 +71,7 @@ TEST(Launch, AFlagIsFoundWhereverItWasGiven) {
   EXPECT_TRUE(on({"-XX:-Flag"}, {"_JAVA_OPTIONS=-XX:+Flag"}));
 
   const std::string file = testing::TempDir() + "belay-test-" + random_name();
-  ASSERT_TRUE(Destination::open(file)->write("+Flag\n# -Flag\n@" + file));
+  ASSERT_TRUE(Destination::open(file)->write("+Flag\n# -Flag\n@" + file, console));
   EXPECT_TRUE(on({"@" + file}));
   EXPECT_TRUE(on({"-XX:Flags=" + file}));
   unlink(file.c_str());

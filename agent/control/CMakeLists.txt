@@ -1,7 +1,8 @@
 belay_folder(control
   SIGNAL_SAFE engine_handlers.cc
-  SOURCES client.cc commands.cc engine.cc gateway.cc intake.cc log.cc output_file.cc plan.cc profiler.cc
-          recording.cc runtime.cc session.cc session_file.cc spool.cc threads.cc worker.cc
+  SOURCES backlog.cc client.cc commands.cc engine.cc file_series.cc gateway.cc intake.cc log.cc open_file.cc
+          output_file.cc plan.cc profiler.cc recording.cc runtime.cc session.cc session_file.cc spool.cc threads.cc
+          totals.cc worker.cc
   USES belay_sources belay_resident belay_profile belay_options belay_native belay_jni)
 
 add_library(belay_entry OBJECT agent_entry.cc c_entry.cc heap.cc java_context.cc java_entry.cc no_exceptions.cc)

@@ -4,6 +4,7 @@
 
 #include "agent/control/gateway.h"
 #include "agent/control/log.h"
+#include "agent/control/survival.h"
 #include "agent/control/threads.h"
 #include "agent/options/wire.h"
 #include "agent/resident/election.h"
@@ -50,13 +51,16 @@ jint attach(JavaVM* vm, const std::string& text) {
 // A failure here would keep the JVM from starting, so it is only logged.
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void* /*reserved*/) {
   belay::resident::join();
-  belay::control::run_options(vm, options == nullptr ? "" : options);
+  belay::control::survive("the JVM's start",
+                          [&] { belay::control::run_options(vm, options == nullptr ? "" : options); });
   return JNI_OK;
 }
 
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void* /*reserved*/) {
   belay::resident::join();
-  const jint result = belay::control::attach(vm, options == nullptr ? "" : options);
+  jint result = belay::options::wire::kCommandFailed;
+  belay::control::survive("an attach",
+                          [&] { result = belay::control::attach(vm, options == nullptr ? "" : options); });
   belay::resident::rest();
   return result;
 }

@@ -7,6 +7,7 @@
 
 #include "agent/control/asprof.h"
 #include "agent/control/gateway.h"
+#include "agent/control/survival.h"
 #include "agent/hotspot/tables.h"
 #include "agent/resident/election.h"
 
@@ -49,8 +50,9 @@ asprof_error_t lasting(const std::string& message) {
   constexpr size_t kMostBytes = 256 << 10;
   static constinit std::mutex mutex;
   static constinit size_t bytes = 0;
-  static auto* const kept = new std::set<std::string>;
-  const std::scoped_lock lock(mutex);
+  static constinit std::set<std::string>* kept = nullptr;
+  const Lock lock(mutex);
+  if (kept == nullptr) kept = new std::set<std::string>;
   if (!kept->contains(message)) {
     if (bytes + message.size() > kMostBytes)
       return "The command failed, and there is no room for more messages";
@@ -68,11 +70,17 @@ JNIEXPORT asprof_error_t asprof_execute(const char* command, asprof_writer_t wri
   using namespace belay;
   const resident::Membership membership = resident::join();
   if (command == nullptr) return "The command is null";
-  if (membership.compatible() && membership.resident->vm() == nullptr) control::introduce(control::find_vm());
-  const control::Answer answer = control::execute(nullptr, command);
-  if (answer.verdict != resident::Verdict::kDone) return control::lasting(answer.bytes);
-  if (writer != nullptr) writer(answer.bytes.data(), answer.bytes.size());
-  return nullptr;
+  asprof_error_t error = control::kAbandonedText;
+  std::string output;
+  control::survive("a command's caller", [&] {
+    if (membership.compatible() && membership.resident->vm() == nullptr)
+      control::introduce(control::find_vm());
+    control::Answer answer = control::execute(nullptr, command);
+    error = answer.verdict == resident::Verdict::kDone ? nullptr : control::lasting(answer.bytes);
+    output = std::move(answer.bytes);
+  });
+  if (error == nullptr && writer != nullptr) writer(output.data(), output.size());
+  return error;
 }
 
 JNIEXPORT const char* asprof_error_str(asprof_error_t error) { return error; }

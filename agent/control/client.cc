@@ -80,7 +80,10 @@ Reply Client::run(wire::Command& command) {
                   .from_client = true,
                   .destination = command.destination,
                   .lease = lease_};
-  if (command.file) request.file = OutputFile::adopt(std::move(command.file), request.options.file);
+  if (command.file) {
+    const auto path = options::expand_file_pattern(request.options.file, 0, 0, 0);  // It is only escaped.
+    request.file = OutputFile::adopt(std::move(command.file), path ? *path : request.options.file);
+  }
   return carry_out(worker_, std::move(request), [connection = connection_] { return connection->is_open(); });
 }
 
@@ -133,7 +136,9 @@ bool Client::report_ending() {
 }
 
 void Client::send(const Reply& reply) {
-  for (const std::string& note : reply.notes) send(wire::Log{options::LogLevel::kWarn, note});
+  for (const auto* texts : {&reply.warnings, &reply.notes}) {
+    for (const std::string& text : *texts) send(wire::Log{options::LogLevel::kWarn, text});
+  }
   if (reply.output != nullptr) {
     const Status sent = reply.output->read([&](std::string_view bytes) -> Status {
       const auto taken = connection_->send_output(bytes, wire::after(kReaderPatience));

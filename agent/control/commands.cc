@@ -15,6 +15,12 @@ bool opens_file(const Request& request) {
   return request.from_client ? options.starts() && options.loop : options.action != Action::kNone;
 }
 
+// A stop or a dump may name the session's own file, which is in use, and mean it.
+std::optional<options::wire::FileId> file_to_leave_alone(Action action) {
+  if (action != Action::kStop && action != Action::kDump) return std::nullopt;
+  return options::wire::FileId{glance().file_device.load(), glance().file_inode.load()};
+}
+
 Reply call(Worker& worker, const Request& request, std::function<bool()> wanted) {
   const auto reply = std::make_shared<Reply>(Reply::failure("The command was abandoned"));
   const Status called = worker.call(
@@ -30,10 +36,12 @@ Reply call(Worker& worker, const Request& request, std::function<bool()> wanted)
 void await_writes(Reply& reply) {
   for (const auto& file : reply.writes) {
     const Status written = file->wait();
-    if (written || !reply.ok()) continue;
+    if (written) continue;
+    if (!reply.ok()) return;  // The others may be stalled too.
     reply.verdict = Verdict::kFailed;
     reply.text = written.error().message;
     reply.detail = ". The profile is still in the JVM: dump it to another file";
+    return;
   }
 }
 
@@ -42,21 +50,29 @@ Reply carry_out(Worker& worker, Request request, std::function<bool()> wanted) {
   if (opens_file(request)) {
     const auto path = options::expand_file_pattern(request.options.file, getpid(), 0, time(nullptr));
     if (!path) return Reply::failure(path.error().message, Verdict::kBadOptions);
-    request.file = OutputFile::open(*path);
+    request.series = std::make_shared<FileSeries>(request.options);
+    request.file = request.series->open_first(file_to_leave_alone(request.options.action));
   }
   if (request.file != nullptr) {
     if (Status opened = request.file->wait(); !opened) {
       return Reply::failure(opened.error().message, starts ? Verdict::kFailed : Verdict::kCannotOpenFile);
     }
-    request.destination = request.file->id();
+    request.destination = request.file->facts().id;
   }
+  std::vector<std::string> warnings =
+      request.file != nullptr ? request.file->take_news() : std::vector<std::string>();
 
   Reply reply = call(worker, request, std::move(wanted));
+  reply.warnings = std::move(warnings);
   const bool ran = reply.ok();
   const bool answers = request.options.action >= Action::kStatus;
   if (ran && answers && request.file != nullptr) {
     request.file->replace(std::make_shared<Spool>());
     request.file->append(std::exchange(reply.text, {}));
+  }
+  // The next command may name the same file, and must not find it in use.
+  if (request.file != nullptr && !(starts && ran)) {
+    request.file->release();
     reply.writes.push_back(request.file);
   }
   await_writes(reply);

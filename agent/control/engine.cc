@@ -7,6 +7,7 @@
 #include "agent/control/client.h"
 #include "agent/control/commands.h"
 #include "agent/control/log.h"
+#include "agent/control/survival.h"
 #include "agent/resident/image.h"
 
 namespace belay::control {
@@ -19,7 +20,7 @@ using resident::Verdict;
 class Engine {
  public:
   explicit Engine(const resident::Membership& membership)
-      : resident_(*membership.resident), build_(membership.build), worker_(resident_, build_, glance()) {}
+      : resident_(*membership.resident), build_(membership.build), worker_(resident_, build_) {}
 
   Verdict execute(const std::string& text, const ReplySink* sink, bool at_launch);
   void serve(const std::string& socket_path);
@@ -68,6 +69,7 @@ Verdict Engine::execute(const std::string& text, const ReplySink* sink, bool at_
       reply = carry_out(worker_, {.options = *options, .who = who, .at_launch = at_launch});
     }
   }
+  for (const std::string& warning : reply.warnings) log.write(LogLevel::kWarn, warning);
   for (const std::string& note : reply.notes)
     log.write(sink != nullptr ? LogLevel::kDebug : LogLevel::kWarn, note);
   if (sink == nullptr) {
@@ -82,7 +84,7 @@ Verdict Engine::execute(const std::string& text, const ReplySink* sink, bool at_
 }
 
 bool Engine::defer_until_vm_init(const std::string& text) {
-  const std::scoped_lock lock(deferring_);
+  const Lock lock(deferring_);
   jvmtiPhase phase = JVMTI_PHASE_LIVE;
   resident_.jvmti()->GetPhase(&phase);
   if (phase == JVMTI_PHASE_LIVE || phase == JVMTI_PHASE_DEAD) return false;
@@ -95,22 +97,30 @@ bool Engine::defer_until_vm_init(const std::string& text) {
 }
 
 void Engine::on_vm_init() {
-  std::unique_lock lock(deferring_);
-  const std::vector<std::string> deferred = std::exchange(deferred_, {});
-  lock.unlock();
+  const std::vector<std::string> deferred = [&] {
+    const Lock lock(deferring_);
+    return std::exchange(deferred_, {});
+  }();
   for (const std::string& text : deferred) execute(text, nullptr, true);
 }
 
 void Engine::serve(const std::string& socket_path) {
   ++clients_;
   const Status spawned = spawn("Belay client", [this, socket_path] {
-    serve_client(worker_, socket_path, build_, [this] { --clients_; });
+    bool handled = false;
+    survive("a client's thread", [&] {
+      serve_client(worker_, socket_path, build_, [&] {
+        handled = true;
+        --clients_;
+      });
+    });
+    if (!handled) --clients_;
   });
   if (!spawned) --clients_;
 }
 
 bool Engine::yield(bool successor_starts) {
-  const std::scoped_lock lock(deferring_);
+  const Lock lock(deferring_);
   if (clients_ != 0 || !deferred_.empty() || !worker_.idle()) return false;
   if (glance().running || (glance().has_data && !successor_starts)) return false;
   worker_.post([](Profiler& profiler) { profiler.drop_data(); });
@@ -118,6 +128,7 @@ bool Engine::yield(bool successor_starts) {
 }
 
 void Engine::on_vm_death() {
+  glance().jvm_exiting.store(true);
   if (!worker_.started()) return;
   const auto exit = std::make_shared<Profiler::Exit>();
   const Status called =
@@ -139,26 +150,48 @@ void Engine::on_vm_death() {
 
 // Never destroyed: the worker goes on running while the process exits.
 Engine& engine() {
-  static auto* const made = new Engine(resident::join());
-  return *made;
+  static constinit std::atomic<Engine*> made{nullptr};
+  // Not a guarded static, whose guard would stay taken if the construction were abandoned.
+  if (Engine* found = made.load(); found == nullptr) {
+    auto fresh = std::make_unique<Engine>(resident::join());
+    if (made.compare_exchange_strong(found, fresh.get())) return *fresh.release();
+  }
+  return *made.load();
 }
 
 template <typename Use>
 void with_sources(Use use) {
-  if (sources::Sources* sources = glance().sources.load()) use(*sources);
+  sources::Sources* sources = glance().sources.load();
+  if (sources == nullptr || glance().breaker.tripped()) return;
+  survive("a callback", [&] { use(*sources); });
+}
+
+Verdict execute_contained(const char* text, const ReplySink* sink) {
+  Verdict verdict = Verdict::kFailed;
+  const bool survived = survive("a command's caller", [&] { verdict = engine().execute(text, sink, false); });
+  if (!survived && sink != nullptr) (void)write_to(*sink, kAbandonedText);
+  return verdict;
 }
 
 constinit resident::EngineTable table{
     .header = {.version = resident::kTableVersion, .size = sizeof(resident::EngineTable)},
-    .execute = [](const char* text, const ReplySink* sink) { return engine().execute(text, sink, false); },
-    .serve = [](const char* socket_path) { engine().serve(socket_path); },
+    .execute = execute_contained,
+    .serve = [](const char* socket_path) { survive("an attach", [&] { engine().serve(socket_path); }); },
     .sample_count = [] { return glance().samples.load(); },
-    .yield = [](bool successor_starts) { return engine().yield(successor_starts); },
+    .yield =
+        [](bool successor_starts) {
+          bool yielded = false;
+          survive("an upgrade", [&] { yielded = engine().yield(successor_starts); });
+          return yielded;
+        },
     .on_fault = on_fault,
     .on_signal = on_signal,
-    .on_trap = on_trap,
-    .on_vm_init = [](JNIEnv* /*jni*/) { engine().on_vm_init(); },
-    .on_vm_death = [] { engine().on_vm_death(); },
+    .on_hooked_call =
+        [](const void* function, const uint64_t* arguments) {
+          with_sources([&](auto& all) { all.alloc().hooks().on_call(function, arguments); });
+        },
+    .on_vm_init = [](JNIEnv* /*jni*/) { survive("the JVM's start", [] { engine().on_vm_init(); }); },
+    .on_vm_death = [] { survive("the JVM's exit", [] { engine().on_vm_death(); }); },
     .on_thread =
         [](JNIEnv* jni, jthread thread, bool started) {
           with_sources([&](auto& all) { all.threads().on_thread(jni, thread, started); });
@@ -178,8 +211,9 @@ constinit resident::EngineTable table{
         },
     .on_parking =
         [](JNIEnv* jni) {
-          sources::Sources* sources = glance().sources.load();
-          return sources != nullptr ? sources->locks().on_parking(jni) : resident::now();
+          uint64_t parked_at = 0;
+          with_sources([&](auto& all) { parked_at = all.locks().on_parking(jni); });
+          return parked_at != 0 ? parked_at : resident::now();
         },
     .on_unparked =
         [](JNIEnv* jni, uint64_t parked_at) {

@@ -12,9 +12,7 @@ namespace belay::control {
 const resident::EngineTable& own_engine(const resident::Membership& membership);
 
 // Signal-safe.
-Glance& glance();
 bool on_fault(const siginfo_t* info, void* context);
 bool on_signal(const siginfo_t* info, void* context);
-void on_trap(const void* function, void* context);
 
 }  // namespace belay::control

@@ -14,16 +14,7 @@ bool on_fault(const siginfo_t* info, void* context) { return handle_fault(*info,
 
 bool on_signal(const siginfo_t* info, void* context) {
   sources::Sources* sources = glance().sources.load();
-  const auto& interrupted = *static_cast<const ucontext_t*>(context);
-  return sources != nullptr &&
-         (sources->cpu().on_signal(*info, interrupted) || sources->wall().on_signal(*info, interrupted) ||
-          sources->holders().on_signal(*info, interrupted));
-}
-
-void on_trap(const void* function, void* context) {
-  if (sources::Sources* sources = glance().sources.load()) {
-    sources->alloc().traps().on_trap(function, *static_cast<const ucontext_t*>(context));
-  }
+  return sources != nullptr && sources->on_signal(*info, *static_cast<const ucontext_t*>(context));
 }
 
 }  // namespace belay::control

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/control/engine.h"
+#include "agent/control/survival.h"
 #include "agent/options/text.h"
 #include "agent/resident/election.h"
 
@@ -17,20 +18,28 @@ Status with_engine(JavaVM* vm, bool starts, const std::function<void(const resid
   }
   const resident::EngineTable* engine = membership.resident->enter(vm, &own_engine(membership), starts);
   if (engine == nullptr) return Error{"This process has no JVM that has started and offers JVMTI"};
-  use(*engine);
+  const bool survived = survive("a command's caller", [&] { use(*engine); });
   membership.resident->leave();
-  return Ok{};
+  return survived ? Status(Ok{}) : Error{kAbandonedText};
 }
 
 Answer execute(JavaVM* vm, const std::string& options) {
-  Answer answer{};
-  const resident::ReplySink sink{&answer.bytes, [](void* bytes, const char* more, size_t size) {
-                                   static_cast<std::string*>(bytes)->append(more, size);
-                                 }};
+  struct Collected {
+    Answer answer{};
+    bool whole = true;
+  } collected;
+  // Another copy's engine may be the caller, so a fault must not unwind beyond this.
+  const auto collect = [](void* context, const char* bytes, size_t size) {
+    auto& [answer, whole] = *static_cast<Collected*>(context);
+    std::string& so_far = answer.bytes;
+    whole = whole && survive("a command's caller", [&] { so_far.append(bytes, size); });
+  };
+  const resident::ReplySink sink{&collected, collect};
   const Status reached = with_engine(vm, begins_afresh(options), [&](const resident::EngineTable& engine) {
-    answer.verdict = engine.execute(options.c_str(), &sink);
+    collected.answer.verdict = engine.execute(options.c_str(), &sink);
   });
-  return reached ? answer : Answer{resident::Verdict::kFailed, reached.error().message};
+  if (reached && collected.whole) return std::move(collected.answer);
+  return {resident::Verdict::kFailed, reached ? kAbandonedText : reached.error().message};
 }
 
 // Judged by the word alone, since the engine that will parse the options may be of another build.

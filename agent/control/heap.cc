@@ -14,14 +14,15 @@ namespace {
 
 constinit Budget budget(size_t{64} << 20);
 
-// Throwing would end the JVM. A thread that waits here only makes a command miss its deadline.
+// Throwing would end the JVM. A shortage may pass, and meanwhile only a command misses its deadline.
 void* allocate(size_t size, size_t alignment) {
   constexpr useconds_t kRetryAfter = 100'000;
-  // No table of ours comes near this, so it is a bug, and waiting would be for ever.
-  constexpr size_t kAbsurd = size_t{1} << 36;
-  if (size > kAbsurd) fault();
+  constexpr int kMostAttempts = 20;
   void* block = nullptr;
-  while (posix_memalign(&block, alignment, std::max<size_t>(size, 1)) != 0) usleep(kRetryAfter);
+  for (int attempts = 1; posix_memalign(&block, alignment, std::max<size_t>(size, 1)) != 0; ++attempts) {
+    if (attempts == kMostAttempts) fault();
+    usleep(kRetryAfter);
+  }
   budget.take(malloc_usable_size(block) + sizeof(size_t));
   return block;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "agent/control/glance.h"
 #include "agent/control/heap.h"
 #include "safety/failpoint.h"
 
@@ -63,29 +64,72 @@ Intake::Intake(Runtime& runtime, Recording& recording, std::shared_ptr<capture::
       recording_(recording),
       generation_(std::move(generation)),
       blackbox_(std::move(blackbox)),
-      decoder_(generation_->store(), recording.profile(), runtime.symbols()) {}
-
-void Intake::drain(const SampleHandler& on_sample) {
-  runtime_.contained("the worker's decoding of samples", [&] {
-    BELAY_FAILPOINT(kWildPointerInWorker);
-    const Pin pin = runtime_.epochs().owner_pin();
-    for (size_t ring = 0; ring < generation_->store().shape().ring_count; ++ring)
-      drain_ring(pin, ring, on_sample);
-    count(pin);
-  });
+      decoder_(generation_->store(), recording.profile(), runtime.symbols()) {
+  drained_.reserve(generation_->store().shape().ring_bytes);
+  sizes_.reserve(drained_.capacity() / sizeof(record::SampleRecord));
 }
 
+// False if the work was not done to its end.
+template <typename Work>
+bool Intake::in_store(Work work) const {
+  if (blackbox_ == nullptr) {
+    work();
+    return true;
+  }
+  if (blackbox_cut()) return false;
+  Breaker& breaker = generation_->breaker();
+  const Outcome outcome = contain(breaker, "the worker", work);
+  if (outcome == Outcome::kAbandoned)
+    glance().breaker.trip(breaker.first_fault().value_or(Fault{"the worker"}));
+  return outcome == Outcome::kCompleted;
+}
+
+// A file that was cut and has grown again raises no fault. It reads as zeros, and its names are others.
+bool Intake::blackbox_is_whole() const {
+  if (blackbox_ != nullptr && !blackbox_cut() && !blackbox_->intact()) generation_->breaker().lose_file();
+  return !blackbox_cut();
+}
+
+std::optional<std::string> Intake::check_blackbox() const {
+  if (!blackbox_is_whole()) return blackbox_->path() + " was truncated or overwritten";
+  if (blackbox_ != nullptr && !blackbox_->has_name()) return blackbox_->path() + " was deleted or replaced";
+  return std::nullopt;
+}
+
+void Intake::drain(const SampleHandler& on_sample) {
+  BELAY_FAILPOINT(kWildPointerInWorker);
+  const Pin pin = runtime_.epochs().owner_pin();
+  for (size_t ring = 0; ring < generation_->store().shape().ring_count; ++ring)
+    drain_ring(pin, ring, on_sample);
+  count(pin);
+}
+
+// The records are copied first, so that a file which is cut short cannot leave the profile half changed.
 void Intake::drain_ring(const Pin& pin, size_t index, const SampleHandler& on_sample) {
   const record::Ring ring = generation_->store().ring(pin, index);
-  const uint64_t from = ring.consumed(pin);
-  const auto progress = ring.read(pin, from, [&](auto bytes) { take(pin, bytes, on_sample); });
-  if (progress.position == from) return;
+  uint64_t from = 0;
+  record::Ring::Progress progress{};
+  drained_.clear();
+  sizes_.clear();
+  const bool read = in_store([&] {
+    from = ring.consumed(pin);
+    progress = ring.read(pin, from, [&](std::span<const std::byte> bytes) {
+      drained_.insert(drained_.end(), bytes.begin(), bytes.end());
+      sizes_.push_back(static_cast<uint32_t>(bytes.size()));
+    });
+  });
+  if (!read || progress.position == from || !blackbox_is_whole()) return;
   damaged_ = damaged_ || progress.damaged;
-  if (blackbox_) {
-    const Status journaled = blackbox_->commit(index, progress.position, recording_.profile());
-    if (!journaled) recording_.quality().note("The blackbox has gaps: " + journaled.error().message);
+  std::span<const std::byte> rest = drained_;
+  for (const uint32_t size : sizes_) {
+    take(pin, rest.first(size), on_sample);
+    rest = rest.subspan(size);
   }
-  ring.consume(pin, progress.position);
+  if (blackbox_ != nullptr && blackbox_is_whole()) {
+    const Status journaled = blackbox_->commit(index, progress.position, recording_.profile());
+    if (!std::exchange(journal_failing_, !journaled) && !journaled) journal_failure_ = journaled.error();
+  }
+  in_store([&] { ring.consume(pin, progress.position); });
 }
 
 void Intake::take(const Pin& pin, std::span<const std::byte> bytes, const SampleHandler& on_sample) {
@@ -106,15 +150,22 @@ void Intake::take(const Pin& pin, std::span<const std::byte> bytes, const Sample
   }
 }
 
-// Until close, a sample that is still on its way does not count as attempted.
+// Attempts are read last, so they exceed the rest by the samples that are still on their way.
 void Intake::count(const Pin& pin) {
   profile::Quality& quality = recording_.quality();
-  const record::Counters& counters = generation_->store().counters(pin);
+  const record::Counters& counters = generation_->counters();
   for (size_t loss = 0; loss < losses_counted_.size(); ++loss) {
     const uint64_t lost = counters.lost[loss].load(std::memory_order_relaxed);
-    quality.lost[loss] += lost - std::exchange(losses_counted_[loss], lost);
+    const uint64_t more = lost - std::exchange(losses_counted_[loss], lost);
+    if (more == 0) continue;
+    quality.lost[loss] += more;
+    in_store([&] {
+      generation_->store().counters(pin).attempted += more;
+      generation_->store().counters(pin).lost[loss] += more;
+    });
   }
-  quality.attempted = quality.recorded + quality.lost_total();
+  const uint64_t attempts = counters.attempted.load(std::memory_order_relaxed);
+  quality.attempted += attempts - std::exchange(attempts_counted_, attempts);
 
   const uint64_t faults = generation_->breaker().faults();
   quality.contained_faults += faults - std::exchange(faults_counted_, faults);
@@ -125,23 +176,23 @@ void Intake::count(const Pin& pin) {
 
 bool Intake::nearly_full() const {
   constexpr size_t kPercent = 75;
-  return generation_->names_percent_full(runtime_.epochs().owner_pin()) >= kPercent;
+  size_t percent = 0;
+  in_store([&] { percent = generation_->names_percent_full(runtime_.epochs().owner_pin()); });
+  return percent >= kPercent;
 }
 
 std::unique_ptr<profile::Blackbox> Intake::close(const SampleHandler& on_sample) {
   BELAY_FAILPOINT(kReclamationStep);
-  const bool readers_left = runtime_.wait_for_readers();
+  const bool readers_left = wait_for_readers(runtime_.epochs());
   closing_ = true;
   drain(on_sample);
   profile::Quality& quality = recording_.quality();
-  runtime_.contained("the worker's counting of samples", [&] {
-    const uint64_t accounted_for = quality.recorded + quality.lost_total();
-    const record::Counters& counters = generation_->store().counters(runtime_.epochs().owner_pin());
-    quality.attempted = recording_.settle_attempts(counters.attempted.load(std::memory_order_relaxed));
-    if ((damaged_ || !readers_left) && quality.attempted > accounted_for) {
-      quality.lose(record::Loss::kDamagedRecord, quality.attempted - accounted_for);
-    }
-  });
+  const uint64_t accounted_for = quality.recorded + quality.lost_total();
+  const bool cut = blackbox_cut();
+  if ((cut || damaged_ || !readers_left) && quality.attempted > accounted_for) {
+    quality.lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord,
+                 quality.attempted - accounted_for);
+  }
   if (!readers_left) {
     quality.note(
         "A thread has stayed inside the profiler for seconds; the memory that it may use is kept for it.");
@@ -149,6 +200,7 @@ std::unique_ptr<profile::Blackbox> Intake::close(const SampleHandler& on_sample)
   BELAY_FAILPOINT(kReclamationStep);
   runtime_.reclaimer().retire(std::move(generation_));
   runtime_.reclaimer().reclaim();
+  if (cut) std::exchange(blackbox_, nullptr)->remove();
   return std::move(blackbox_);
 }
 

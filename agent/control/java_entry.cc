@@ -11,6 +11,7 @@
 
 #include "agent/control/gateway.h"
 #include "agent/control/java_context.h"
+#include "agent/control/survival.h"
 #include "agent/options/options.h"
 #include "agent/options/text.h"
 #include "agent/resident/election.h"
@@ -81,47 +82,64 @@ std::optional<std::string> run(JNIEnv* jni, jobject caller, std::optional<std::s
   return std::nullopt;
 }
 
+// The body of a native. A fault becomes an exception.
+template <typename Work>
+void contain_native(JNIEnv* jni, Work work) {
+  if (survive("a command's caller", work) || jni->ExceptionCheck() == JNI_TRUE) return;
+  if (jclass type = jni->FindClass("java/lang/IllegalStateException")) jni->ThrowNew(type, kAbandonedText);
+}
+
 }  // namespace
 
 extern "C" {
 
 JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_start0(JNIEnv* jni, jobject self, jstring event,
                                                               jlong interval, jboolean reset) {
-  const auto name = from_java(jni, event);
-  if (!name) return;
-  std::string options = (reset == JNI_TRUE ? "start,event=" : "resume,event=") + *name;
-  // Here, unlike in an option string, a bare number is in the event's own unit.
-  const std::string key = *name == "alloc" || *name == "lock" ? *name : "interval";
-  if (interval != 0) options += "," + key + "=" + std::to_string(interval);
-  run(jni, self, options);
+  contain_native(jni, [&] {
+    const auto name = from_java(jni, event);
+    if (!name) return;
+    std::string options = (reset == JNI_TRUE ? "start,event=" : "resume,event=") + *name;
+    // Here, unlike in an option string, a bare number is in the event's own unit.
+    const std::string key = *name == "alloc" || *name == "lock" ? *name : "interval";
+    if (interval != 0) options += "," + key + "=" + std::to_string(interval);
+    run(jni, self, options);
+  });
 }
 
 JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_stop0(JNIEnv* jni, jobject self) {
-  run(jni, self, "stop");
+  contain_native(jni, [&] { run(jni, self, "stop"); });
 }
 
 JNIEXPORT jstring JNICALL Java_one_profiler_AsyncProfiler_execute0(JNIEnv* jni, jobject self,
                                                                    jstring command) {
-  const auto output = run(jni, self, from_java(jni, command));
-  return output ? to_java(jni, *output) : nullptr;
+  jstring result = nullptr;
+  contain_native(jni, [&] {
+    if (const auto output = run(jni, self, from_java(jni, command))) result = to_java(jni, *output);
+  });
+  return result;
 }
 
 JNIEXPORT jbyteArray JNICALL Java_one_profiler_AsyncProfiler_execute1(JNIEnv* jni, jobject self,
                                                                       jstring command) {
-  const auto options = from_java(jni, command);
-  const auto names_file = [](const options::Item& item) { return options::lowercase(item.key) == "file"; };
-  if (options && std::ranges::any_of(options::split(*options), names_file)) {
-    throw_for(jni, Verdict::kBadOptions, "execute1 returns its output, so it takes no file");
-    return nullptr;
-  }
-  const auto output = run(jni, self, options);
-  return output ? to_java_bytes(jni, *output) : nullptr;
+  jbyteArray result = nullptr;
+  contain_native(jni, [&] {
+    const auto options = from_java(jni, command);
+    const auto names_file = [](const options::Item& item) { return options::lowercase(item.key) == "file"; };
+    if (options && std::ranges::any_of(options::split(*options), names_file)) {
+      throw_for(jni, Verdict::kBadOptions, "execute1 returns its output, so it takes no file");
+    } else if (const auto output = run(jni, self, options)) {
+      result = to_java_bytes(jni, *output);
+    }
+  });
+  return result;
 }
 
 JNIEXPORT jlong JNICALL Java_one_profiler_AsyncProfiler_getSamples(JNIEnv* jni, jobject /*self*/) {
   uint64_t samples = 0;
-  (void)with_engine(vm_of(jni), false,
-                    [&](const resident::EngineTable& engine) { samples = engine.sample_count(); });
+  contain_native(jni, [&] {
+    (void)with_engine(vm_of(jni), false,
+                      [&](const resident::EngineTable& engine) { samples = engine.sample_count(); });
+  });
   return static_cast<jlong>(samples);
 }
 
@@ -131,8 +149,11 @@ JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_filterThread0(JNIEnv* /*j
                                                                      jboolean /*enable*/) {}
 
 JNIEXPORT jbyteArray JNICALL Java_belay_Natives_runCommand(JNIEnv* jni, jclass type, jstring command) {
-  const auto output = run(jni, type, from_java(jni, command));
-  return output ? to_java_bytes(jni, *output) : nullptr;
+  jbyteArray result = nullptr;
+  contain_native(jni, [&] {
+    if (const auto output = run(jni, type, from_java(jni, command))) result = to_java_bytes(jni, *output);
+  });
+  return result;
 }
 
 }  // extern "C"
@@ -181,13 +202,15 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* /*reserved*/) {
   JNIEnv* jni = nullptr;
   if (vm->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6) != JNI_OK) return JNI_ERR;
   const resident::LocalFrame frame(jni, 64);
-  const Status reached = control::with_engine(vm, false, [&](const resident::EngineTable& /*engine*/) {
-    if (jclass type = control::find_loading_class(membership.resident->jvmti()))
-      control::bind_natives(jni, type);
+  control::contain_native(jni, [&] {
+    const Status reached = control::with_engine(vm, false, [&](const resident::EngineTable& /*engine*/) {
+      if (jclass type = control::find_loading_class(membership.resident->jvmti()))
+        control::bind_natives(jni, type);
+    });
+    if (!reached) {
+      jni->ThrowNew(jni->FindClass("java/lang/UnsatisfiedLinkError"), reached.error().message.c_str());
+    }
   });
-  if (!reached) {
-    jni->ThrowNew(jni->FindClass("java/lang/UnsatisfiedLinkError"), reached.error().message.c_str());
-  }
   resident::rest();
   return JNI_VERSION_1_6;
 }

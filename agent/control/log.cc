@@ -4,7 +4,10 @@ namespace belay::control {
 
 void Log::write(options::LogLevel level, std::string_view text) {
   if (level < level_) return;
-  if (file_ == nullptr) file_ = path_.empty() ? OutputFile::standard(STDERR_FILENO) : OutputFile::open(path_);
+  if (file_ == nullptr || (file_->failure() && file_->settled())) {
+    file_ = path_.empty() ? OutputFile::standard(STDERR_FILENO)
+                          : OutputFile::open(path_, OutputFile::Mode::kAppend);
+  }
   file_->append("[" + std::string(options::name_of(level)) + "] " + std::string(text) + "\n");
 }
 

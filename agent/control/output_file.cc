@@ -1,37 +1,42 @@
 #include "agent/control/output_file.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
 
-#include <cerrno>
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 
 #include "agent/control/heap.h"
+#include "agent/control/survival.h"
 #include "agent/control/threads.h"
-#include "agent/options/text.h"
 
 namespace belay::control {
+namespace {
 
-using options::Descriptor;
-using options::wire::file_id;
+constexpr std::chrono::seconds kLongestStall{3};
+constexpr std::chrono::seconds kLongestWait{10};
+
+constinit std::atomic<uint64_t> failures_begun{0};
+
+}  // namespace
+
+struct OutputFile::Step {
+  std::function<Status(OpenFile&)> run;
+  size_t bytes = 0;
+  bool saves = false;   // Its success ends a run of failures.
+  bool always = false;  // Even after a failure.
+};
 
 struct OutputFile::Shared {
-  struct Step {
-    size_t bytes;
-    std::function<Status(Shared&)> run;
-  };
+  Shared(std::string name, Mode mode)
+      : file(name, mode, [this] { note_progress(); }), facts{.name = std::move(name)} {}
 
   void serve();
+  std::optional<Step> next_step();
+  void finish_step(const Status& done, bool saved);
   void note_progress();
-  Status take(Descriptor opened);
-  Status write(std::string_view bytes);
-  Error error(int number) const { return {"Cannot write " + name + ": " + options::error_text(number)}; }
+  void fail(Error error);  // With the mutex held.
 
-  const std::string name;
-  Descriptor descriptor;  // For the file's thread.
+  OpenFile file;  // For the file's thread.
 
   std::mutex mutex;
   std::condition_variable changed;
@@ -41,213 +46,193 @@ struct OutputFile::Shared {
   bool serving = false;
   bool handle_gone = false;
   std::optional<Error> failure;
-  bool rewritable = false;
-  std::optional<options::wire::FileId> id;
+  bool troubled = false;  // It has failed, and nothing has been saved since.
+  std::vector<std::string> news;
+  OpenFile::Facts facts;
 };
 
-namespace {
-
-constexpr std::chrono::seconds kLongestStall{3};
-constexpr std::chrono::seconds kLongestWait{10};
-
-bool in_shared_directory(const std::string& path) {
-  struct stat directory{};
-  const std::string parent = path.substr(0, path.rfind('/') + 1) + ".";
-  return stat(parent.c_str(), &directory) == 0 && (directory.st_mode & S_IWOTH) != 0;
-}
-
-// Where anyone can write, a link or a file under this name may have been planted.
-Result<Descriptor> open_output(const std::string& path) {
-  const bool shared = in_shared_directory(path);
-  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (shared ? O_NOFOLLOW : 0);
-  Descriptor file(::open(path.c_str(), flags, S_IRUSR | S_IWUSR));
-  const auto refuse = [&](const std::string& why) {
-    return Error{"Could not open output file " + path + ": " + why};
-  };
-  if (!file && errno == ELOOP && shared) return refuse("it is a link in a folder that anyone can write to");
-  if (!file && errno == ENXIO) return refuse("nothing reads from it");
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return refuse(options::error_text(errno));
-  if (shared && ((status.st_uid != geteuid() && status.st_uid != 0) || status.st_nlink > 1)) {
-    return refuse("it is another user's, or has a second name, in a folder that anyone can write to");
-  }
-  return file;
-}
-
-}  // namespace
-
 void OutputFile::Shared::serve() {
-  std::unique_lock lock(mutex);
-  for (;;) {
-    changed.wait(lock, [&] { return !steps.empty() || handle_gone; });
-    if (steps.empty()) return;
-    auto run = std::move(steps.front().run);
-    const bool cancelled = failure.has_value();
-    lock.unlock();
-    const Status done = cancelled ? Status(Ok{}) : run(*this);
-    run = nullptr;
-    lock.lock();
-    if (!done && !failure) failure = done.error();
-    queued_bytes -= steps.front().bytes;
-    steps.pop_front();
-    ++progress;
-    changed.notify_all();
+  while (std::optional<Step> step = next_step()) {
+    const bool saves = step->run && step->saves;
+    const Status done = step->run ? step->run(file) : Status(Ok{});
+    step.reset();
+    finish_step(done, saves && done);
   }
 }
 
-void OutputFile::Shared::note_progress() {
-  const std::scoped_lock lock(mutex);
+// A cancelled step comes with nothing to run.
+std::optional<OutputFile::Step> OutputFile::Shared::next_step() {
+  Lock lock(mutex);
+  changed.wait(lock, [&] { return !steps.empty() || handle_gone; });
+  if (steps.empty()) return std::nullopt;
+  return failure && !steps.front().always ? Step{} : std::move(steps.front());
+}
+
+void OutputFile::Shared::finish_step(const Status& done, bool saved) {
+  const Lock lock(mutex);
+  facts = file.facts();
+  failures_begun += file.take_losses();
+  for (std::string& note : file.take_notes()) news.push_back(std::move(note));
+  if (!done) fail(done.error());
+  if (saved && !failure && std::exchange(troubled, false))
+    news.push_back(facts.name + " was written again from memory");
+  queued_bytes -= steps.front().bytes;
+  steps.pop_front();
   ++progress;
   changed.notify_all();
 }
 
-Status OutputFile::Shared::take(Descriptor opened) {
-  if (!opened) return error(errno);
-  const auto opened_id = file_id(opened.get());
-  struct stat status{};
-  bool regular = fstat(opened.get(), &status) == 0 && S_ISREG(status.st_mode);
-  // Through /dev/stdout we would overwrite what the application has printed.
-  for (const int standard : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (regular && opened_id == file_id(standard)) {
-      opened = Descriptor(fcntl(standard, F_DUPFD_CLOEXEC, 0));
-      regular = false;
-    }
-  }
-  descriptor = std::move(opened);
-  const std::scoped_lock lock(mutex);
-  rewritable = regular;
-  id = opened_id;
-  return Ok{};
+void OutputFile::Shared::note_progress() {
+  const Lock lock(mutex);
+  ++progress;
+  changed.notify_all();
 }
 
-Status OutputFile::Shared::write(std::string_view bytes) {
-  constexpr std::chrono::seconds kReaderGone{60};
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor.get(), bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(written);
-      note_progress();
-    } else if (errno == EAGAIN) {
-      if (!options::wire::wait_until_ready(descriptor.get(), POLLOUT, options::wire::after(kReaderGone))) {
-        return error(ETIMEDOUT);
-      }
-    } else if (errno != EINTR) {
-      return error(errno);
-    }
+void OutputFile::Shared::fail(Error error) {
+  if (!std::exchange(troubled, true)) {
+    ++failures_begun;
+    news.push_back(error.message);
   }
-  return Ok{};
+  if (!failure) failure = std::move(error);
 }
 
-OutputFile::OutputFile(std::string name) : shared_(new Shared{.name = std::move(name)}) {}
+OutputFile::OutputFile(std::string name, Mode mode)
+    : shared_(std::make_shared<Shared>(std::move(name), mode)) {}
 
 OutputFile::~OutputFile() {
-  const std::scoped_lock lock(shared_->mutex);
+  const Lock lock(shared_->mutex);
   shared_->handle_gone = true;
   shared_->changed.notify_all();
 }
 
-std::shared_ptr<OutputFile> OutputFile::open(std::string path) {
-  auto file = std::make_shared<OutputFile>(std::move(path));
-  file->post(0, [](Shared& shared) -> Status {
-    auto opened = open_output(shared.name);
-    if (!opened) return opened.error();
-    return shared.take(*std::move(opened));
-  });
-  return file;
+std::shared_ptr<OutputFile> OutputFile::open(std::string name, Mode mode,
+                                             std::function<std::string()> find_path,
+                                             std::optional<options::wire::FileId> unless) {
+  auto output = std::make_shared<OutputFile>(std::move(name), mode);
+  output->post({[find_path = std::move(find_path), unless](OpenFile& file) {
+    return file.open(find_path ? find_path() : file.facts().name, unless);
+  }});
+  return output;
 }
 
-std::shared_ptr<OutputFile> OutputFile::adopt(Descriptor descriptor, std::string name) {
-  auto file = std::make_shared<OutputFile>(std::move(name));
-  file->shared_->descriptor = std::move(descriptor);
-  file->post(0, [](Shared& shared) { return shared.take(std::move(shared.descriptor)); });
-  return file;
+std::shared_ptr<OutputFile> OutputFile::adopt(options::Descriptor descriptor, std::string name) {
+  auto output = std::make_shared<OutputFile>(std::move(name), Mode::kReplace);
+  output->post({[held = std::make_shared<options::Descriptor>(std::move(descriptor))](OpenFile& file) {
+    return file.adopt(std::move(*held));
+  }});
+  return output;
 }
 
 std::shared_ptr<OutputFile> OutputFile::standard(int descriptor) {
-  return adopt(Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)),
+  return adopt(options::Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)),
                descriptor == STDOUT_FILENO ? "stdout" : "stderr");
 }
 
-void OutputFile::post(size_t bytes, std::function<Status(Shared&)> step) {
+uint64_t OutputFile::failures() { return failures_begun.load(); }
+
+void OutputFile::post(Step step) {
   Shared& shared = *shared_;
-  const std::scoped_lock lock(shared.mutex);
+  const Lock lock(shared.mutex);
+  const auto fail = [&](const std::string& why) {
+    shared.fail({"Cannot write " + shared.facts.name + ": " + why});
+  };
   if (!shared.failure && !shared.serving) {
     const Status spawned = spawn("Belay writer", [keep = shared_] { keep->serve(); });
     shared.serving = static_cast<bool>(spawned);
-    if (!spawned) shared.failure = Error{"Cannot write " + shared.name + ": " + spawned.error().message};
+    if (!spawned) fail(spawned.error().message);
   }
-  if (!shared.failure && shared.queued_bytes > memory_budget().limit() / 8) {
-    shared.failure = Error{"Cannot write " + shared.name + ": the disk or its reader does not keep up"};
-  }
-  if (shared.failure) return;
-  shared.steps.push_back({bytes, std::move(step)});
-  shared.queued_bytes += bytes;
+  if (step.bytes != 0 && shared.queued_bytes > memory_budget().limit() / 8)
+    fail("the disk or its reader does not keep up");
+  if (!shared.serving || (shared.failure && !step.always)) return;
+  shared.queued_bytes += step.bytes;
+  shared.steps.push_back(std::move(step));
   shared.changed.notify_all();
 }
 
 void OutputFile::replace(std::shared_ptr<const Spool> contents) {
-  post(0, [contents = std::move(contents)](Shared& shared) -> Status {
-    const int file = shared.descriptor.get();
-    if (shared.rewritable && (ftruncate(file, 0) != 0 || lseek(file, 0, SEEK_SET) != 0))
-      return shared.error(errno);
-    return contents->read([&](std::string_view bytes) { return shared.write(bytes); });
-  });
+  const bool saves = contents->size() != 0;
+  post({.run = [contents = std::move(contents)](OpenFile& file) { return file.replace(*contents); },
+        .saves = saves});
 }
 
 void OutputFile::append(std::string text) {
   const size_t bytes = text.size();
-  post(bytes, [text = std::move(text)](Shared& shared) {
-    if (shared.rewritable) lseek(shared.descriptor.get(), 0, SEEK_END);
-    return shared.write(text);
-  });
+  post({[text = std::move(text)](OpenFile& file) { return file.append(text); }, bytes});
 }
 
-void OutputFile::patch(std::vector<profile::FileWrite> writes) {
+void OutputFile::patch(std::vector<profile::FileWrite> writes, uint64_t samples) {
   size_t bytes = 0;
   for (const profile::FileWrite& write : writes) bytes += write.bytes.size();
-  post(bytes, [writes = std::move(writes)](Shared& shared) {
-    return profile::apply_writes(shared.descriptor.get(), writes, shared.name);
-  });
+  post({[writes = std::move(writes), samples](OpenFile& file) { return file.patch(writes, samples); }, bytes,
+        true});
 }
 
-void OutputFile::then(std::function<void()> action) {
-  post(0, [action = std::move(action)](Shared& /*shared*/) -> Status {
-    action();
+void OutputFile::check_room(uint64_t bytes) {
+  post({[bytes](OpenFile& file) { return file.check_room(bytes); }});
+}
+
+void OutputFile::then(Action action) {
+  post({[action = std::move(action)](OpenFile& file) -> Status {
+    action(file.facts().name);
     return Ok{};
-  });
+  }});
+}
+
+void OutputFile::release() {
+  post({.run = [](OpenFile& file) -> Status {
+          file.release();
+          return Ok{};
+        },
+        .always = true});
+}
+
+bool OutputFile::retry() {
+  Shared& shared = *shared_;
+  const Lock lock(shared.mutex);
+  if (!shared.steps.empty() || (shared.facts.id && !shared.facts.rewritable)) return false;
+  shared.failure.reset();
+  return true;
 }
 
 Status OutputFile::wait() const {
   Shared& shared = *shared_;
-  std::unique_lock lock(shared.mutex);
+  Lock lock(shared.mutex);
   const auto deadline = options::wire::after(kLongestWait);
-  while (!shared.steps.empty() && !shared.failure) {
+  while (!shared.steps.empty()) {
     if (std::chrono::steady_clock::now() > deadline) {
-      return Error{shared.name + " is incomplete: its disk or its reader is too slow to wait for"};
+      return Error{shared.facts.name + " is incomplete: its disk or its reader is too slow to wait for"};
     }
     const uint64_t before = shared.progress;
     if (!shared.changed.wait_for(lock, kLongestStall, [&] { return shared.progress != before; })) {
-      return Error{"Cannot write " + shared.name + ": its disk or its reader has stalled"};
+      return Error{"Cannot write " + shared.facts.name + ": its disk or its reader has stalled"};
     }
   }
   return shared.failure ? Status(*shared.failure) : Status(Ok{});
 }
 
+void OutputFile::wait_briefly() const {
+  Lock lock(shared_->mutex);
+  shared_->changed.wait_for(lock, std::chrono::milliseconds(100), [&] { return shared_->steps.empty(); });
+}
+
+bool OutputFile::settled() const {
+  const Lock lock(shared_->mutex);
+  return shared_->steps.empty();
+}
+
 std::optional<Error> OutputFile::failure() const {
-  const std::scoped_lock lock(shared_->mutex);
+  const Lock lock(shared_->mutex);
   return shared_->failure;
 }
 
-const std::string& OutputFile::name() const { return shared_->name; }
-
-bool OutputFile::rewritable() const {
-  const std::scoped_lock lock(shared_->mutex);
-  return shared_->rewritable;
+std::vector<std::string> OutputFile::take_news() {
+  const Lock lock(shared_->mutex);
+  return std::exchange(shared_->news, {});
 }
 
-std::optional<options::wire::FileId> OutputFile::id() const {
-  const std::scoped_lock lock(shared_->mutex);
-  return shared_->id;
+OpenFile::Facts OutputFile::facts() const {
+  const Lock lock(shared_->mutex);
+  return shared_->facts;
 }
 
 }  // namespace belay::control

@@ -20,14 +20,13 @@ sources::CpuEngine cpu_engine(options::Engine engine) {
   switch (engine) {
     case options::Engine::kPerf:
       return sources::CpuEngine::kPerf;
-    case options::Engine::kCtimer:
-      return sources::CpuEngine::kCtimer;
     case options::Engine::kItimer:
       return sources::CpuEngine::kItimer;
     case options::Engine::kAuto:
+    case options::Engine::kCtimer:
       break;
   }
-  return sources::CpuEngine::kAuto;
+  return sources::CpuEngine::kCtimer;
 }
 
 struct Description {

@@ -4,6 +4,8 @@
 #include <ctime>
 
 #include "agent/control/heap.h"
+#include "agent/control/survival.h"
+#include "agent/profile/text.h"
 
 namespace belay::control {
 namespace {
@@ -23,6 +25,13 @@ std::string local_time() {
   return text.data();
 }
 
+std::string describe_first_fault() {
+  const std::optional<Fault> fault = glance().breaker.first_fault();
+  return fault ? describe(*fault) : "its cause is not yet known";
+}
+
+std::string disabled_text() { return std::string(kAbandonedText) + ": " + describe_first_fault(); }
+
 void add(Reply& reply, Reply part) {
   if (reply.ok() && !part.ok()) {
     reply.verdict = part.verdict;
@@ -37,17 +46,18 @@ void after_writes(const Reply& reply, std::function<void()> action) {
   if (reply.writes.empty()) {
     action();
   } else {
-    reply.writes.back()->then(std::move(action));
+    reply.writes.back()->then([action = std::move(action)](const std::string& /*name*/) { action(); });
   }
 }
 
 }  // namespace
 
 Reply Profiler::run(const Request& request) {
-  Reply reply = dispatch(request);
-  const bool was_disabled = !disabled_by_.empty();
   settle();
-  return was_disabled || disabled_by_.empty() ? reply : dispatch(request);
+  Reply reply;
+  const bool survived = survive("the worker's running of a command", [&] { reply = dispatch(request); });
+  settle();
+  return survived ? reply : Reply::failure(disabled_text());
 }
 
 Reply Profiler::dispatch(const Request& request) {
@@ -57,20 +67,19 @@ Reply Profiler::dispatch(const Request& request) {
   if (action == Action::kList) return {.text = kEvents};
   if (action == Action::kVersion) return {.text = BELAY_VERSION};
   if (action == Action::kNone) return {};
-  if (!disabled_by_.empty())
-    return Reply::failure("The profiler has disabled itself after a fault: " + disabled_by_);
+  if (disabled_) return Reply::failure(disabled_text());
   return request.options.starts() ? start(request) : stop_or_dump(request);
 }
 
 Status Profiler::prepare() {
-  if (exiting_) return Error{"The JVM is exiting"};
+  if (glance().jvm_exiting.load()) return Error{"The JVM is exiting"};
   if (runtime_ == nullptr) {
-    const auto created = Runtime::create(resident_, wakeup_);
+    const auto created = Runtime::create(resident_);
     if (!created) return created.error();
     runtime_ = *created;
-    glance_.sources.store(&runtime_->sources());
+    glance().sources.store(&runtime_->sources());
   }
-  runtime_->guard_faults();
+  if (runtime_->guard_faults() == resident::Guard::kJvmCrashing) return Error{"The JVM is crashing"};
   runtime_->scan_modules();
   return Ok{};
 }
@@ -83,14 +92,16 @@ Reply Profiler::start(const Request& request) {
   }
   if (Status prepared = prepare(); !prepared) return Reply::failure(prepared.error().message);
 
-  Session::Setup setup{.options = request.options, .build = build_, .file = request.file};
+  Session::Setup setup{
+      .options = request.options, .build = build_, .file = request.file, .series = request.series};
+  backlog_.begin_session();
   if (session_ != nullptr && request.options.action == Action::kResume) setup.resumed = session_->recording();
   if (setup.resumed != nullptr && setup.resumed->on_loan()) {
     return Reply::failure("The profile is still being written out; resume when that is done");
   }
   // The other events happen at calls, where positions are always exact.
   if (request.options.has(options::Event::kCpu) || request.options.has(options::Event::kWall)) {
-    if (auto hint = runtime_->debug_info_hint(glance_.debug_info_since_launch.load()))
+    if (auto hint = runtime_->debug_info_hint(glance().debug_info_since_launch.load()))
       setup.notes.push_back(*hint);
   }
 
@@ -98,7 +109,7 @@ Reply Profiler::start(const Request& request) {
   Budget& budget = memory_budget();
   const size_t earlier_limit = budget.limit();
   budget.set_limit(request.options.memlimit_bytes + budget.used());
-  auto session = Session::start(*runtime_, std::move(setup));
+  auto session = Session::start(*runtime_, totals_, backlog_, std::move(setup));
   budget.set_limit(session ? request.options.memlimit_bytes : earlier_limit);
   if (!session) {
     runtime_->free_retired();
@@ -124,13 +135,16 @@ Reply Profiler::stop_or_dump(const Request& request) {
   if (session_ == nullptr) return Reply::failure("Profiler has not started");
 
   SessionFile* own = session_->file();
+  // A stopped session has let go of its file, and this request may have taken it.
+  if (own != nullptr && !running() && request.file != nullptr && !own->streams()) own = nullptr;
   const options::Output& at_start = session_->options().output;
   const options::Output output = options::merge_output(at_start, asked.output);
   if (!stops && request.lease != nullptr) {
     if (own != nullptr) return Reply::failure("A session that writes a file cannot be watched");
     return render_reply(*session_->take_recording(), output);
   }
-  const bool names_own = own != nullptr && request.destination && request.destination == own->file()->id();
+  const bool names_own =
+      own != nullptr && request.destination && request.destination == own->file()->facts().id;
   const bool implies_own = own != nullptr && asked.file.empty() && output.format == at_start.format &&
                            (request.from_client || own->streams() || !asked.output.requested());
   const bool to_own = names_own || implies_own;
@@ -151,6 +165,7 @@ Reply Profiler::stop_or_dump(const Request& request) {
   if (own != nullptr && (to_own || ends_now)) {
     Reply written = write_own_file(to_own ? output : at_start);
     // Trouble with the session's file must not keep the data from going elsewhere.
+    if (!to_own) own->file()->wait_briefly();
     const auto failure = own->file()->failure();
     if (!to_own && failure) written = {.notes = {failure->message}};
     add(reply, std::move(written));
@@ -166,24 +181,18 @@ Reply Profiler::stop_or_dump(const Request& request) {
 }
 
 Reply Profiler::write_own_file(const options::Output& output) {
-  Reply reply{.writes = {session_->file()->file()}};
-  if (session_->previous_file() != nullptr)
-    reply.writes.insert(reply.writes.begin(), session_->previous_file());
-  runtime_->contained("the worker's writing of a profile", [&] {
-    auto notes = session_->file()->write(output, !running());
-    add(reply, notes ? Reply{.notes = *std::move(notes)} : Reply::failure(notes.error().message));
-  });
+  Reply reply{.writes = running() ? decltype(reply.writes)() : backlog_.hurry(!exiting_)};
+  std::erase(reply.writes, session_->file()->file());
+  reply.writes.insert(reply.writes.begin(), session_->file()->file());
+  auto notes = session_->write_file(output);
+  add(reply, notes ? Reply{.notes = *std::move(notes)} : Reply::failure(notes.error().message));
   return reply;
 }
 
 Reply Profiler::render_reply(Recording& recording, const options::Output& output) {
-  Reply reply;
-  runtime_->contained("the worker's writing of a profile", [&] {
-    auto rendered = render(recording, output, !running());
-    reply = rendered ? Reply{.notes = std::move(rendered->notes), .output = std::move(rendered->bytes)}
-                     : Reply::failure(rendered.error().message);
-  });
-  return reply;
+  auto rendered = render(recording, output, !running());
+  return rendered ? Reply{.notes = std::move(rendered->notes), .output = std::move(rendered->bytes)}
+                  : Reply::failure(rendered.error().message);
 }
 
 // The profile goes where the start said. With nowhere to go, a blackbox is all that can outlive the JVM.
@@ -214,28 +223,36 @@ void Profiler::end_lease(const std::string& by, std::optional<Reply> result) {
 }
 
 std::optional<uint64_t> Profiler::next_due() const {
-  return running() ? std::optional(session_->next_due()) : std::nullopt;
+  if (disabled_) return std::nullopt;
+  const std::optional<uint64_t> writing = backlog_.next_due();
+  return running() ? std::min(session_->next_due(), writing.value_or(UINT64_MAX)) : writing;
 }
 
 void Profiler::work() {
-  if (!running()) return;
-  session_->work();
-  if (session_->timed_out() && !runtime_->breaker().tripped()) {
-    const Reply reply = stop_unasked("its timeout", false);
-    if (!reply.ok()) session_->log().write(options::LogLevel::kError, reply.text);
+  if (!glance().breaker.tripped()) {
+    survive("the worker", [&] {
+      backlog_.tend();
+      if (running()) work_on_session();
+    });
   }
   settle();
 }
 
+void Profiler::work_on_session() {
+  session_->work();
+  if (!session_->timed_out()) return;
+  const Reply reply = stop_unasked("its timeout", false);
+  if (!reply.ok()) session_->log().write(options::LogLevel::kError, reply.text);
+}
+
 Profiler::Exit Profiler::exit() {
   exiting_ = true;
-  if (session_ == nullptr) return {};
-  Exit exit{.lease = lease_, .log = session_->log()};
-  if (running()) {
-    exit.reply = stop_unasked("the JVM's exit", true);
-  } else if (session_->file() != nullptr && !session_->file()->file()->failure()) {
-    exit.reply.writes = {session_->file()->file()};
-  }
+  settle();
+  if (disabled_) return {};
+  Exit exit{.lease = lease_, .log = session_ != nullptr ? session_->log() : Log()};
+  const bool hurries_backlog = running() && session_->file() != nullptr;
+  if (running()) exit.reply = stop_unasked("the JVM's exit", true);
+  if (!hurries_backlog) add(exit.reply, {.writes = backlog_.hurry(false)});
   settle();
   return exit;
 }
@@ -247,7 +264,7 @@ void Profiler::leave_jvm() {
 void Profiler::drop_data() {
   if (running() || exiting_) return;
   session_ = nullptr;
-  if (runtime_ != nullptr && disabled_by_.empty()) {
+  if (runtime_ != nullptr && !disabled_) {
     runtime_->forget_symbols();
     runtime_->sources().alloc().live().free_all();
   }
@@ -261,36 +278,75 @@ std::string Profiler::status() {
     text = "Profiling is running for " + std::to_string(session_->seconds_running()) + " seconds\n";
   }
   text += "Build: " + build_ + "\n";
-  if (!disabled_by_.empty()) text += "Disabled after a contained fault: " + disabled_by_ + "\n";
-  if (session_ == nullptr) return text;
-  const profile::Profile& profile = session_->recording()->profile();
-  return text + (running() ? "Started by " : "Last started by ") + origin_ + "\n" +
-         profile::quality_text(profile.info(), profile.quality());
+  if (disabled_) return text + "Disabled after a contained fault: " + describe_first_fault() + "\n";
+  if (session_ != nullptr) {
+    const profile::Profile& profile = session_->recording()->profile();
+    text += (running() ? "Started by " : "Last started by ") + origin_ + "\n";
+    if (const SessionFile* own = session_->file()) {
+      text += "File: " + profile::printable(own->file()->name()) + "\n";
+      if (running() && !own->trouble().empty()) text += waiting_line(own->trouble(), own->samples_waiting());
+    }
+    text += profile::quality_text(profile.info(), profile.quality());
+  }
+  backlog_.tend();
+  text += backlog_.status();
+  const uint64_t unsaved = totals_.sum(Totals::kUnsaved);
+  return unsaved == 0 ? text
+                      : text + "Never saved: " + std::to_string(unsaved) +
+                            " samples, whose files could not be written\n";
 }
 
 std::string Profiler::metrics() {
   if (running()) session_->update_counts();
-  profile::Quality quality = session_ != nullptr ? session_->recording()->quality() : last_counts_;
-  quality.memory_bytes = memory_budget().used();
-  return profile::quality_metrics(quality);
+  if (!disabled_) backlog_.tend();
+  update_totals();
+  const SessionFile* own = running() ? session_->file() : nullptr;
+  const uint64_t waiting =
+      (own != nullptr ? own->samples_waiting() : 0) + (disabled_ ? 0 : backlog_.samples_waiting());
+  return totals_.metrics(session_ != nullptr ? session_->recording()->quality() : profile::Quality{},
+                         waiting);
 }
 
-// After a fault on the worker the session may be half changed, so it is neither used nor destroyed.
-void Profiler::settle() {
-  const auto fault = runtime_ != nullptr ? runtime_->breaker().first_fault() : std::nullopt;
-  if (fault && disabled_by_.empty()) {
-    disabled_by_ = describe(*fault);
-    last_counts_.contained_faults = 1;
-    if (Session* session = session_.release()) {
-      session->abandon();
-      session->log().write(options::LogLevel::kError,
-                           "The profiler has disabled itself after a fault: " + disabled_by_);
-    }
-    end_lease("a fault in the profiler: " + disabled_by_, std::nullopt);
+void Profiler::update_totals() {
+  const bool has_run = runtime_ != nullptr;
+  totals_.follow(Totals::kAttempted, has_run ? runtime_->attempts() : 0);
+  totals_.follow(Totals::kFaults, glance().breaker.faults() + (has_run ? runtime_->capture().faults() : 0));
+  totals_.follow(Totals::kOutputFailures, OutputFile::failures());
+}
+
+// After a fault the session may be half changed, so it is neither used nor destroyed, and its blackbox stays.
+// Each step may fault in turn.
+void Profiler::disable() {
+  disabled_ = true;
+  Session* session = session_.release();
+  if (runtime_ != nullptr) {
+    survive("the worker", [&] { runtime_->sources().stop(); });
+    runtime_->capture().publish(static_cast<capture::Generation*>(nullptr));
   }
-  glance_.running.store(running());
-  glance_.has_data.store(session_ != nullptr);
-  glance_.samples.store(session_ != nullptr ? session_->recording()->quality().attempted : 0);
+  survive("the worker", [&] {
+    update_totals();
+    totals_.write_off_attempts();
+    end_lease("a fault in the profiler: " + describe_first_fault(), std::nullopt);
+    Log log = session != nullptr ? session->log() : Log();
+    log.write(options::LogLevel::kError, disabled_text());
+  });
+}
+
+void Profiler::settle() {
+  if (!disabled_ && glance().breaker.first_fault()) disable();
+  options::wire::FileId file;
+  if (!disabled_) {
+    survive("the worker", [&] {
+      update_totals();
+      if (running() && session_->file() != nullptr)
+        file = session_->file()->file()->facts().id.value_or(file);
+    });
+  }
+  glance().file_device.store(file.device);
+  glance().file_inode.store(file.inode);
+  glance().running.store(running());
+  glance().has_data.store(session_ != nullptr);
+  glance().samples.store(session_ != nullptr ? session_->recording()->quality().attempted : 0);
 }
 
 }  // namespace belay::control

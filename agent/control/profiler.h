@@ -1,29 +1,20 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <string>
 
+#include "agent/control/glance.h"
 #include "agent/control/request.h"
 #include "agent/control/runtime.h"
 #include "agent/control/session.h"
 
 namespace belay::control {
 
-// What other threads may know of the profiler without asking the worker.
-struct Glance {
-  std::atomic<sources::Sources*> sources{nullptr};
-  std::atomic<bool> running{false};
-  std::atomic<bool> has_data{false};
-  std::atomic<uint64_t> samples{0};
-  std::atomic<bool> debug_info_since_launch{false};
-};
-
 // The state machine: no session, a running one, a stopped one, or disabled by a fault. For the worker.
 class Profiler {
  public:
-  Profiler(const resident::ResidentTable& resident, std::string build, Glance& glance, int wakeup)
-      : resident_(resident), build_(std::move(build)), glance_(glance), wakeup_(wakeup) {}
+  Profiler(const resident::ResidentTable& resident, std::string build)
+      : resident_(resident), build_(std::move(build)) {}
 
   Reply run(const Request& request);
 
@@ -46,6 +37,7 @@ class Profiler {
   bool running() const { return session_ != nullptr && session_->running(); }
 
   Reply dispatch(const Request& request);
+  void work_on_session();
   Reply start(const Request& request);
   Status prepare();
   Reply stop_or_dump(const Request& request);
@@ -55,12 +47,14 @@ class Profiler {
   void end_lease(const std::string& by, std::optional<Reply> result);
   std::string status();
   std::string metrics();
+  void update_totals();
+  void disable();
   void settle();
 
   const resident::ResidentTable& resident_;
   const std::string build_;
-  Glance& glance_;
-  const int wakeup_;
+  Totals totals_{resident_};
+  Backlog backlog_{totals_};
 
   Runtime* runtime_ = nullptr;
   std::unique_ptr<Session> session_;
@@ -68,8 +62,7 @@ class Profiler {
   bool started_at_launch_ = false;
   std::shared_ptr<Lease> lease_;
   bool exiting_ = false;
-  std::string disabled_by_;
-  profile::Quality last_counts_;  // Those of a session that a fault ended.
+  bool disabled_ = false;
 };
 
 }  // namespace belay::control

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "agent/profile/decoder.h"
 #include "agent/profile/profile.h"
@@ -24,8 +25,8 @@ class Recording : public std::enable_shared_from_this<Recording> {
 
   // Counts a loss, or remembers where a tracked object came from.
   void account_for(const profile::Decoded& decoded, const sources::LiveObjects& live);
-  // Adds a closed generation's count of attempts, and returns the sum.
-  uint64_t settle_attempts(uint64_t attempts) { return attempts_ += attempts; }
+  // For Totals: the quality's counters as it last saw them.
+  std::vector<uint64_t>& counted_in_totals() { return counted_in_totals_; }
   // Replaces the profile's live samples with those whose objects survive now.
   void update_live(const sources::LiveObjects& live);
   // For the next period of a loop.
@@ -39,7 +40,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   profile::Profile profile_;
   std::map<uint16_t, profile::Sample> tracked_;  // By live slot.
   std::atomic<int> loans_{0};
-  uint64_t attempts_ = 0;
+  std::vector<uint64_t> counted_in_totals_;
   size_t used_after_compacting_ = 0;
   bool refusing_ = false;
 };

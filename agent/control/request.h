@@ -9,8 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "agent/control/file_series.h"
 #include "agent/control/output_file.h"
 #include "agent/control/spool.h"
+#include "agent/control/survival.h"
 #include "agent/control/threads.h"
 #include "agent/options/options.h"
 #include "agent/options/wire.h"
@@ -23,6 +25,7 @@ struct Reply {
   std::string text;    // The answer, or the error as async-profiler's clients expect it.
   std::string detail;  // More on the error, for people.
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;                // Unlike notes, they are logged for code in the JVM too.
   std::shared_ptr<const Spool> output;              // A profile for the caller.
   std::vector<std::shared_ptr<OutputFile>> writes;  // The command is done when these are.
   std::function<void()> on_delivered;               // To be called once a client has all of the output.
@@ -43,12 +46,12 @@ class Lease {
 
   const Doorbell& ended() const { return ended_; }
   void end(Ending ending) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     ending_ = std::move(ending);
     ended_.ring();
   }
   std::optional<Ending> take_ending() {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     return std::exchange(ending_, std::nullopt);
   }
 
@@ -68,6 +71,7 @@ struct Request {
   bool from_client = false;  // It takes a profile even if it named no format.
   bool at_launch = false;
   std::shared_ptr<OutputFile> file;                  // Open already.
+  std::shared_ptr<FileSeries> series;                // Where `file` came from, unless a client passed it.
   std::optional<options::wire::FileId> destination;  // Where the output will end up, if that file exists.
   std::shared_ptr<Lease> lease;                      // A stop with one ends only that lease's session.
 };

@@ -6,10 +6,12 @@
 #include <array>
 #include <cstdio>
 
+#include "agent/control/glance.h"
 #include "agent/control/heap.h"
 #include "agent/resident/clock.h"
 #include "agent/resident/image.h"
 #include "agent/sources/jvmti_text.h"
+#include "safety/loaded_code.h"
 
 namespace belay::control {
 namespace {
@@ -28,6 +30,7 @@ void* open_libjvm(JavaVM* vm) {
 }
 
 std::string describe(const Fault& fault) {
+  if (fault.signal == 0) return std::string("no memory was left, or a check failed, in ") + fault.work;
   const uintptr_t offset = fault.pc.value() - resident::Image::own().bias;
   std::array<char, 160> text{};
   (void)std::snprintf(text.data(), text.size(), "%s in %s, at address 0x%lx, from libbelay.so+0x%lx",
@@ -36,13 +39,16 @@ std::string describe(const Fault& fault) {
   return text.data();
 }
 
-Result<Runtime*> Runtime::create(const resident::ResidentTable& resident, int wakeup) {
+Result<Runtime*> Runtime::create(const resident::ResidentTable& resident) {
   JavaVMAttachArgs as{.version = JNI_VERSION_1_6, .name = const_cast<char*>("Belay")};
   JNIEnv* jni = nullptr;
   if (resident.vm()->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &as) != JNI_OK) {
     return Error{"The JVM does not accept the profiler's thread; its heap may be full"};
   }
-  if (resident.guard_faults() == resident::Guard::kDisplaced) {
+  set_c_library(c_library_code());
+  const resident::Guard guard = resident.guard_faults();
+  if (guard == resident::Guard::kJvmCrashing) return Error{"The JVM is crashing"};
+  if (guard == resident::Guard::kDisplaced) {
     return Error{
         "Other libraries keep replacing the handler for SIGSEGV, without which stacks cannot be read"};
   }
@@ -50,53 +56,44 @@ Result<Runtime*> Runtime::create(const resident::ResidentTable& resident, int wa
   if (!vm) return vm.error();
   if (Status learnt = vm->learn_threads(jni); !learnt) return learnt.error();
 
-  auto* runtime = new Runtime(resident, jni, *std::move(vm));
+  const Result<std::byte*> stacks = reserve_for_good(SideStacks::kBytes);
+  if (!stacks) return Error{"Cannot make stacks for sampling: " + stacks.error().message};
+
+  auto* runtime = new Runtime(resident, jni, *std::move(vm), *stacks);
   memory_budget().take(kUncountedBytes);
-  runtime->capture_.set_wakeup(wakeup);
+  runtime->capture_.set_bell(glance().bell);
   return runtime;
 }
 
-Runtime::Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::Vm vm)
+Runtime::Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::Vm vm, std::byte* stacks)
     : vm_(std::move(vm)),
       mapper_(memory_budget()),
+      stacks_(stacks),
       host_{.resident = resident,
             .jvmti = resident.jvmti(),
             .vm = vm_,
             .capture = capture_,
             .epochs = epochs_,
+            .stacks = stacks_,
+            .breaker = glance().breaker,
             .jni = jni,
             .budget = memory_budget(),
             .reclaimer = reclaimer_,
             .find_vm_functions = [this](std::string_view prefix) { return find_vm_functions(prefix); }} {}
 
-bool Runtime::wait_for_readers() {
-  constexpr uint64_t kLongestWait = 2 * resident::kNanosPerSecond;
-  constexpr useconds_t kPause = 100;
-  const uint64_t epoch = epochs_.advance();
-  const uint64_t began = resident::now();
-  while (!epochs_.readers_left(epoch)) {
-    if (resident::now() - began > kLongestWait) return false;
-    usleep(kPause);
-  }
-  return true;
-}
-
 void Runtime::free_retired() {
-  wait_for_readers();
+  wait_for_readers(epochs_);
   reclaimer_.reclaim();
 }
 
 bool Runtime::scan_modules() {
   if (!host_.resident.faults_guarded()) return false;
-  const native::ModuleTable* before = modules_.get();
-  contained("the scan of loaded libraries", [&] {
-    auto table = native::ModuleTable::scan();
-    if (!table || (modules_ != nullptr && *table == *modules_)) return;
-    auto fresh = std::make_shared<native::ModuleTable>(*std::move(table));
-    capture_.publish(fresh.get());
-    reclaimer_.retire(std::exchange(modules_, fresh));
-  });
-  return modules_.get() != before;
+  auto table = native::ModuleTable::scan();
+  if (!table || (modules_ != nullptr && *table == *modules_)) return false;
+  auto fresh = std::make_shared<native::ModuleTable>(*std::move(table));
+  capture_.publish(fresh.get());
+  reclaimer_.retire(std::exchange(modules_, fresh));
+  return true;
 }
 
 std::vector<sources::VmFunction> Runtime::find_vm_functions(std::string_view prefix) const {

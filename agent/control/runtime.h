@@ -10,7 +10,6 @@
 #include "agent/profile/symbols.h"
 #include "agent/resident/tables.h"
 #include "agent/sources/sources.h"
-#include "safety/containment.h"
 #include "safety/epoch.h"
 #include "safety/mapping.h"
 
@@ -26,7 +25,7 @@ std::string describe(const Fault& fault);
 class Runtime {
  public:
   // Attaches the calling thread to the JVM.
-  static Result<Runtime*> create(const resident::ResidentTable& resident, int wakeup);
+  static Result<Runtime*> create(const resident::ResidentTable& resident);
 
   sources::Sources& sources() { return sources_; }
   capture::Capture& capture() { return capture_; }
@@ -37,20 +36,12 @@ class Runtime {
   profile::Symbols& symbols() { return *symbols_; }
   void forget_symbols() { symbols_.emplace(); }
 
-  // Runs work that calls nothing in the JVM. After a fault our data cannot be trusted, so nothing runs again.
-  template <typename Work>
-  void contained(const char* name, Work work) {
-    if (!breaker_.tripped() && contain(breaker_, name, work) == Outcome::kNotRun) work();
-  }
-  const Breaker& breaker() const { return breaker_; }
-
   resident::Guard guard_faults() const { return host_.resident.guard_faults(); }
   // True if they have changed.
   bool scan_modules();
-  // Until every pin taken so far is gone. False if one is still held after two seconds.
-  bool wait_for_readers();
   // For when no session is left to do it later.
   void free_retired();
+  uint64_t attempts() const { return host_.attempts.load(); }
   // The worker's CPU time, and what sampling took from other threads.
   uint64_t own_cpu_ns() const;
   // Has the compilers record every position from now on, and says what that leaves blurred.
@@ -58,7 +49,7 @@ class Runtime {
   std::string property(const char* name) const;
 
  private:
-  Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::Vm vm);
+  Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::Vm vm, std::byte* stacks);
 
   std::vector<sources::VmFunction> find_vm_functions(std::string_view prefix) const;
 
@@ -67,9 +58,9 @@ class Runtime {
   Reclaimer reclaimer_{epochs_};
   Mapper mapper_;
   capture::Capture capture_{epochs_, vm_};
+  SideStacks stacks_;
   sources::Host host_;
   sources::Sources sources_{host_};
-  Breaker breaker_;
   std::optional<profile::Symbols> symbols_{std::in_place};
   std::shared_ptr<native::ModuleTable> modules_;
 };

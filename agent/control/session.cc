@@ -1,7 +1,5 @@
 #include "agent/control/session.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "agent/control/heap.h"
@@ -22,9 +20,12 @@ uint64_t when_due(const options::Schedule& schedule, uint64_t from) {
 
 }  // namespace
 
-Session::Session(Runtime& runtime, Setup setup)
+Session::Session(Runtime& runtime, Totals& totals, Backlog& backlog, Setup setup)
     : runtime_(runtime),
       sources_(runtime.sources()),
+      totals_(totals),
+      backlog_(backlog),
+      series_(std::move(setup.series)),
       options_(std::move(setup.options)),
       build_(std::move(setup.build)),
       notes_(std::move(setup.notes)),
@@ -36,12 +37,13 @@ Session::Session(Runtime& runtime, Setup setup)
   if (options_.loop) next_period_ = when_due(*options_.loop, started_at_);
 }
 
-Result<std::unique_ptr<Session>> Session::start(Runtime& runtime, Setup setup) {
+Result<std::unique_ptr<Session>> Session::start(Runtime& runtime, Totals& totals, Backlog& backlog,
+                                                Setup setup) {
   const std::shared_ptr<OutputFile> file = setup.file;
   if (Status started = runtime.sources().start(plan_for(setup.options, runtime.vm())); !started) {
     return started.error();
   }
-  auto session = std::make_unique<Session>(runtime, std::move(setup));
+  auto session = std::make_unique<Session>(runtime, totals, backlog, std::move(setup));
   const bool resumes = session->recording_ != nullptr;
   if (!resumes) session->recording_ = session->begin_recording();
   if (!resumes) runtime.sources().alloc().live().free_all();
@@ -51,13 +53,10 @@ Result<std::unique_ptr<Session>> Session::start(Runtime& runtime, Setup setup) {
     return intake.error();
   }
   session->intake_ = *std::move(intake);
+  runtime.sources().admit_samples();
   runtime.sources().threads().record_names();
-  if (file != nullptr) {
-    runtime.contained("the worker's writing of a profile", [&] {
-      session->file_.emplace(file, file->rewritable(), session->options_, *session->recording_);
-    });
-    session->kept_files_.push_back(file->name());
-  }
+  if (file != nullptr)
+    session->file_.emplace(file, file->facts().rewritable, session->options_, *session->recording_);
   return session;
 }
 
@@ -82,25 +81,23 @@ void Session::work() {
   const bool tending_due = now >= next_tending_;
   if (tending_due) tend(now);
   if (sources_.cpu().records_kernel_frames()) read_kernel_symbols();  // Before anything that drains.
-  if (sources_.running().wall && now >= sources_.wall().next_tick()) {
-    runtime_.contained("the wall-clock sampler", [&] { sources_.wall().tick(now, [&] { drain(); }); });
-  }
+  if (sources_.running().wall && now >= sources_.wall().next_tick())
+    sources_.wall().tick(now, [&] { drain(); });
   if (sources_.running().holders && now >= sources_.holders().next_tick()) {
-    runtime_.contained("the search for lock holders",
-                       [&] { sources_.holders().tick(now, [&] { drain(); }); });
+    sources_.holders().tick(now, [&] { drain(); });
   }
-  runtime_.capture().rearm_wakeup();
   drain();
   for (const pid_t thread : intake_->take_started_threads()) sources_.on_java_thread_started(thread);
-  if (runtime_.breaker().tripped()) return;
+  if (!options_.blackbox.empty() && (tending_due || intake_->blackbox_cut())) tend_blackbox(now);
 
   // What lives only in the worker's memory would be lost in a crash.
-  if (now >= next_flush_ && ((file_ && file_->streams()) || !options_.blackbox.empty())) {
+  if (now >= next_flush_) {
     next_flush_ = now + kFlushPeriod;
-    flush_wall();
+    if ((file_ && file_->streams()) || !options_.blackbox.empty()) flush_wall();
     update_counts();
-    if (file_) runtime_.contained("the worker's writing of a profile", [&] { file_->flush(); });
+    if (file_) file_->keep_up();
   }
+  if (jvm_crashing_) return;
   if (now >= next_period_ && !timed_out()) {
     next_period();
   } else if (tending_due && intake_->nearly_full()) {
@@ -110,7 +107,14 @@ void Session::work() {
 
 void Session::tend(uint64_t now) {
   next_tending_ = now + kTendingPeriod;
-  if (runtime_.guard_faults() != resident::Guard::kInPlace) {
+  const resident::Guard guard = runtime_.guard_faults();
+  if (guard == resident::Guard::kJvmCrashing && !std::exchange(jvm_crashing_, true)) {
+    recording_->quality().note("The JVM crashed. No stack was read after that.");
+    next_flush_ = now;
+    next_period_ = ends_at_ = kNever;
+  }
+  if (jvm_crashing_) return;
+  if (guard != resident::Guard::kInPlace) {
     warn(
         "Another library replaced the handler for SIGSEGV. No stack is read while ours is not in front of "
         "it.");
@@ -118,23 +122,36 @@ void Session::tend(uint64_t now) {
   if (runtime_.capture().take_modules_stale() && runtime_.scan_modules()) sources_.wall().forget_stacks();
   for (const std::string& text : sources_.tend(now)) warn(text);
   runtime_.reclaimer().reclaim();
+  if (!file_) return;
+  for (const std::string& news : file_->file()->take_news()) warn(news);
+}
 
-  if (const auto failure = file_ ? file_->file()->failure() : std::nullopt) warn(failure->message);
-  if (const auto failure = previous_file_ ? previous_file_->failure() : std::nullopt) {
-    warn(failure->message);
-    previous_file_ = nullptr;
+void Session::tend_blackbox(uint64_t now) {
+  if (const std::optional<Error> failure = intake_->take_journal_failure()) {
+    totals_.add(Totals::kBlackboxFailures, 1);
+    warn("The blackbox has gaps: " + failure->message);
+  }
+  if (now < next_blackbox_attempt_) return;
+  if (const std::optional<std::string> trouble = intake_->check_blackbox()) {
+    totals_.add(Totals::kBlackboxFailures, 1);
+    warn("The blackbox " + *trouble + ". Earlier samples are now in memory only.");
+    if (!next_generation(*recording_)) next_blackbox_attempt_ = now + kNanosPerSecond;
+    sources_.threads().record_names();  // Some may have been in its rings.
+  } else if (!intake_->has_blackbox()) {
+    flush_wall();
+    auto next = Intake::open(runtime_, options_, *recording_);
+    if (next) return move_on_to(*std::move(next));
+    next_blackbox_attempt_ = now + kNanosPerSecond;
   }
 }
 
 // Left to the decoder, this would keep new threads waiting for their first sample.
 void Session::read_kernel_symbols() {
-  const auto discover_threads = [&] {
+  runtime_.symbols().read_kernel([&] {
     sources_.discover_threads();
     // Tending names them as the kernel does, unless Java's names have had time to arrive.
     next_tending_ = resident::now() + kTendingPeriod;
-  };
-  runtime_.contained("the worker's reading of kernel symbols",
-                     [&] { runtime_.symbols().read_kernel(discover_threads); });
+  });
 }
 
 void Session::warn(const std::string& text) {
@@ -149,7 +166,7 @@ void Session::drain() {
 }
 
 void Session::flush_wall() {
-  runtime_.contained("the wall-clock sampler", [&] { sources_.wall().flush([&] { drain(); }); });
+  sources_.wall().flush([&] { drain(); });
 }
 
 void Session::update_counts() {
@@ -161,6 +178,7 @@ void Session::update_counts() {
   profile.quality().profiler_cpu_ns += cpu - std::exchange(cpu_counted_, cpu);
   profile.quality().memory_bytes = memory_budget().used();
   if (sources_.running().cpu) describe_sources(sources_, options_, profile);
+  totals_.count(*recording_);
 }
 
 void Session::update_profile() {
@@ -174,7 +192,7 @@ void Session::settle_profile() {
   sources::LiveObjects& live = sources_.alloc().live();
   if (!tracks_live_) return;
   live.free_collected();
-  runtime_.contained("the worker's list of live objects", [&] { recording_->update_live(live); });
+  recording_->update_live(live);
 }
 
 void Session::stop() {
@@ -185,16 +203,9 @@ void Session::stop() {
   runtime_.capture().publish(static_cast<capture::Generation*>(nullptr));
   close_generation(*std::exchange(intake_, nullptr));
   settle_profile();
-  if (file_) delete_old_files(*file_->file(), 0);
   if (tracks_live_) {
     for (const std::string& note : sources_.alloc().live().notes()) recording_->quality().note(note);
   }
-}
-
-void Session::abandon() {
-  runtime_.capture().publish(static_cast<capture::Generation*>(nullptr));
-  sources_.stop();
-  runtime_.free_retired();
 }
 
 // Capture moves on to the new generation before the old one closes, so there is no gap.
@@ -202,6 +213,7 @@ bool Session::next_generation(Recording& recording) {
   flush_wall();
   auto next = Intake::open(runtime_, options_, recording);
   if (!next && !options_.blackbox.empty()) {
+    totals_.add(Totals::kBlackboxFailures, 1);
     warn("Recording goes on without a blackbox. " + next.error().message);
     options::Options without = options_;
     without.blackbox.clear();
@@ -211,15 +223,20 @@ bool Session::next_generation(Recording& recording) {
     warn(next.error().message);
     return false;
   }
-  sources_.wall().forget_stacks();
-  close_generation(*std::exchange(intake_, *std::move(next)));
+  move_on_to(*std::move(next));
   return true;
+}
+
+void Session::move_on_to(std::unique_ptr<Intake> next) {
+  sources_.wall().forget_stacks();
+  close_generation(*std::exchange(intake_, std::move(next)));
 }
 
 void Session::close_generation(Intake& intake) {
   auto blackbox = intake.close([&](const profile::Sample& sample) {
     if (file_) file_->add(sample);
   });
+  totals_.count(*recording_);
   if (blackbox != nullptr) blackboxes_.push_back(std::move(blackbox));
   if (blackboxes_.size() >= kMostBlackboxes) {
     blackboxes_.front()->remove();
@@ -229,7 +246,6 @@ void Session::close_generation(Intake& intake) {
 }
 
 std::function<void()> Session::release_blackboxes() {
-  if (runtime_.breaker().tripped()) blackboxes_.clear();  // They are the only copy left.
   return [blackboxes = std::exchange(blackboxes_, {})] {
     for (const auto& blackbox : blackboxes) blackbox->remove();
   };
@@ -245,8 +261,7 @@ std::shared_ptr<Recording> Session::capture_into_new_recording() {
 std::shared_ptr<Recording> Session::take_recording() {
   const std::shared_ptr<Recording> next = capture_into_new_recording();
   if (next == nullptr) return recording_;
-  runtime_.contained("the worker's writing of a profile",
-                     [&] { next->inherit(*recording_, sources_.threads(), sources_.alloc().live()); });
+  next->inherit(*recording_, sources_.threads(), sources_.alloc().live());
   release_blackboxes()();
   return std::exchange(recording_, next);
 }
@@ -258,42 +273,35 @@ void Session::next_period() {
     return;
   }
   next_period_ = std::max(when_due(*options_.loop, next_period_), resident::now() + (kNanosPerSecond / 2));
-  Result<profile::Notes> written = profile::Notes{};
-  runtime_.contained("the worker's writing of a profile", [&] {
-    written = file_->write(options_.output, true);
-    next->inherit(*recording_, sources_.threads(), sources_.alloc().live());
-  });
-  if (runtime_.breaker().tripped()) return;
-  if (auto remove = release_blackboxes(); written) file_->file()->then(std::move(remove));
-  previous_file_ = file_->file();
+  next->inherit(*recording_, sources_.threads(), sources_.alloc().live());
+  const Result<profile::Notes> written = finish_file(options_.output);
+  const std::string name = file_->file()->name();
   const uint64_t lost = recording_->quality().lost_total();
   file_.reset();
   recording_ = next;
-  if (!written) warn(previous_file_->name() + " was not written: " + written.error().message);
-  if (lost != 0) {
-    log_.write(options::LogLevel::kWarn,
-               previous_file_->name() + " lacks " + std::to_string(lost) + " lost samples");
-  }
-  next_file();
+  if (!written) warn(name + " was not written: " + written.error().message);
+  if (lost != 0)
+    log_.write(options::LogLevel::kWarn, name + " lacks " + std::to_string(lost) + " lost samples");
+  file_.emplace(series_->open_next(), true, options_, *recording_);
 }
 
-void Session::next_file() {
-  // The pattern was expanded once at start, so only a variable that has since been unset can fail.
-  const auto path = options::expand_file_pattern(options_.file, getpid(), ++period_, time(nullptr));
-  const auto file = OutputFile::open(path ? *path : kept_files_.back());
-  std::erase(kept_files_, file->name());
-  kept_files_.push_back(file->name());
-  // A file that is written whole is empty until its period ends, and does not count.
-  delete_old_files(*file, options_.output.format == options::Format::kJfr ? 0 : 1);
-  runtime_.contained("the worker's writing of a profile",
-                     [&] { file_.emplace(file, true, options_, *recording_); });
+Result<profile::Notes> Session::write_file(const options::Output& output) {
+  return running() ? file_->write(output, false) : finish_file(output);
 }
 
-// Through the newest file's thread, before it is written: on a full disk an older one has failed already.
-void Session::delete_old_files(OutputFile& newest, size_t spare) {
-  for (; kept_files_.size() > std::max(options_.keep, 1U) + spare; kept_files_.pop_front()) {
-    if (options_.keep != 0) newest.then([oldest = kept_files_.front()] { unlink(oldest.c_str()); });
+Result<profile::Notes> Session::finish_file(const options::Output& output) {
+  Result<profile::Notes> written = file_->write(output, true);
+  if (!written) {
+    totals_.add(Totals::kUnsaved, recording_->quality().recorded - file_->file()->facts().samples_on_disk);
+    file_->file()->release();
+    return written;
   }
+  Backlog::Entry entry = file_->hand_over();
+  entry.on_saved.emplace_back([remove = release_blackboxes()](const std::string& /*name*/) { remove(); });
+  if (series_ != nullptr) entry.on_saved.push_back(series_->on_complete());
+  entry.log = log_;
+  backlog_.add(std::move(entry));
+  return written;
 }
 
 }  // namespace belay::control

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "agent/control/file_series.h"
 #include "agent/control/intake.h"
 #include "agent/control/log.h"
 #include "agent/control/recording.h"
@@ -23,12 +23,14 @@ class Session {
     options::Options options;
     std::string build;
     std::shared_ptr<OutputFile> file;    // Open already; null for none.
+    std::shared_ptr<FileSeries> series;  // Not null for a loop.
     std::shared_ptr<Recording> resumed;  // Null for a fresh one.
     std::vector<std::string> notes;      // For each of its recordings.
   };
 
-  static Result<std::unique_ptr<Session>> start(Runtime& runtime, Setup setup);
-  Session(Runtime& runtime, Setup setup);
+  static Result<std::unique_ptr<Session>> start(Runtime& runtime, Totals& totals, Backlog& backlog,
+                                                Setup setup);
+  Session(Runtime& runtime, Totals& totals, Backlog& backlog, Setup setup);
 
   bool running() const { return intake_ != nullptr; }
   const options::Options& options() const { return options_; }
@@ -48,13 +50,11 @@ class Session {
   std::shared_ptr<Recording> take_recording();
   // Stops sampling and settles the profile. The file is left to the caller.
   void stop();
-  // For after a fault on the worker: stops sampling and touches no data.
-  void abandon();
+  // Writes the file. If the session has stopped, the backlog sees to it from then on.
+  Result<profile::Notes> write_file(const options::Output& output);
 
   // Returns what deletes the closed generations' files, to be called once their samples are safe elsewhere.
   std::function<void()> release_blackboxes();
-  // The file of a loop's last period, which may still be being written; or null.
-  const std::shared_ptr<OutputFile>& previous_file() const { return previous_file_; }
 
  private:
   static constexpr uint64_t kNever = UINT64_MAX;
@@ -63,18 +63,22 @@ class Session {
   void drain();
   void flush_wall();
   void tend(uint64_t now);
+  void tend_blackbox(uint64_t now);
   void read_kernel_symbols();
   void settle_profile();
   bool next_generation(Recording& recording);
+  void move_on_to(std::unique_ptr<Intake> next);
   void close_generation(Intake& intake);
   std::shared_ptr<Recording> capture_into_new_recording();
   void next_period();
-  void next_file();
-  void delete_old_files(OutputFile& newest, size_t spare);
+  Result<profile::Notes> finish_file(const options::Output& output);
   void warn(const std::string& text);
 
   Runtime& runtime_;
   sources::Sources& sources_;
+  Totals& totals_;
+  Backlog& backlog_;
+  const std::shared_ptr<FileSeries> series_;
   const options::Options options_;
   const std::string build_;
   const std::vector<std::string> notes_;
@@ -92,9 +96,8 @@ class Session {
   uint64_t next_tending_ = 0;
   uint64_t next_flush_ = 0;
   uint64_t next_period_ = kNever;
-  uint64_t period_ = 0;
-  std::deque<std::string> kept_files_;
-  std::shared_ptr<OutputFile> previous_file_;
+  uint64_t next_blackbox_attempt_ = 0;
+  bool jvm_crashing_ = false;
   std::string last_warning_;
 };
 

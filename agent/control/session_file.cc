@@ -25,52 +25,120 @@ Result<Rendered> render(Recording& recording, const options::Output& output, boo
 SessionFile::SessionFile(std::shared_ptr<OutputFile> file, bool rewritable, const options::Options& options,
                          Recording& recording)
     : file_(std::move(file)),
+      options_(options),
       recording_(recording),
       streams_(rewritable && options.output.format == options::Format::kJfr),
       settings_(profile::settings_from(options.output)),
       filter_(recording.profile(), settings_) {
-  if (!streams_) return;
+  if (streams_) begin_stream();
+}
+
+void SessionFile::begin_stream() {
+  const uint64_t began = resident::now();
   file_->replace(std::make_shared<Spool>());
-  const profile::Profile& profile = recording.profile();
+  const profile::Profile& profile = recording_.profile();
   stream_.emplace(
-      profile, profile::JfrStream::Limits{.chunk_bytes = options.chunksize_bytes,
-                                          .chunk_ns = options.chunktime_seconds * resident::kNanosPerSecond,
-                                          .constant_bytes = options.memlimit_bytes / 32,
-                                          .context_fields = options.output.jfr_context});
-  // A resumed session has samples already.
+      profile, profile::JfrStream::Limits{.chunk_bytes = options_.chunksize_bytes,
+                                          .chunk_ns = options_.chunktime_seconds * resident::kNanosPerSecond,
+                                          .constant_bytes = options_.memlimit_bytes / 32,
+                                          .context_fields = options_.output.jfr_context});
+  samples_added_ = 0;
   for (const profile::Metric metric : profile.metrics()) {
     if (metric == profile::Metric::kLive) continue;
     profile.for_each_sample(metric, [&](const auto& sample) { add(sample); });
   }
   flush();
+  // A file that keeps failing half-way must not take all of the worker's time.
+  constexpr uint64_t kRestPerAttempt = 10;
+  rests_until_ = began + (kRestPerAttempt * (resident::now() - began));
 }
 
 void SessionFile::add(const profile::Sample& sample) {
-  if (!stream_ || !filter_.admits(sample)) return;
+  if (!stream_) return;
+  if (sample.event != record::Event::kLive) samples_added_ += sample.count;
+  if (!filter_.admits(sample)) return;
   stream_->add(sample);
   if (stream_->pending_bytes() > memory_budget().limit() / 64) flush();
 }
 
 void SessionFile::flush() {
-  if (stream_) file_->patch(stream_->flush(resident::now()));
+  if (stream_) file_->patch(stream_->flush(resident::now()), samples_added_);
+}
+
+bool SessionFile::notice_failure() {
+  if (const std::optional<Error> failure = file_->failure()) {
+    trouble_ = failure->message;
+    stream_.reset();
+  }
+  return !trouble_.empty();
+}
+
+// What is on disk stays until there is room for more.
+void SessionFile::mend() {
+  constexpr uint64_t kRoomToGoOn = 256 << 10;
+  if (file_->failure() && file_->retry()) {
+    file_->check_room(streams_ ? kRoomToGoOn : 0);
+    file_->wait_briefly();
+  }
+  if (!file_->settled() || file_->failure()) return;
+  trouble_.clear();
+  if (streams_) begin_stream();
+}
+
+void SessionFile::keep_up() {
+  if (notice_failure()) {
+    if (resident::now() >= rests_until_) mend();
+  } else if (streams_) {
+    flush();
+  } else if (file_->settled()) {
+    file_->check_room(0);  // Which notices a deletion.
+  }
+}
+
+Result<profile::Notes> SessionFile::write_whole(const options::Output& output, bool last) {
+  auto rendered = render(recording_, output, last);
+  if (!rendered) return rendered.error();
+  file_->retry();
+  file_->replace(rendered->bytes);
+  trouble_.clear();
+  if (last) last_contents_ = rendered->bytes;
+  return std::move(rendered->notes);
 }
 
 Result<profile::Notes> SessionFile::write(const options::Output& output, bool last) {
-  if (!streams_) {
-    auto rendered = render(recording_, output, last);
-    if (!rendered) return rendered.error();
-    file_->replace(rendered->bytes);
-    return std::move(rendered->notes);
+  if (!streams_) return write_whole(output, last);
+  if (!notice_failure() && stream_) {
+    if (last) {
+      recording_.profile().for_each_sample(profile::Metric::kLive, [&](const auto& sample) { add(sample); });
+      file_->patch(stream_->finish(resident::now()), samples_added_);
+      stream_.reset();
+    }
+    flush();
+    file_->wait_briefly();
   }
-  if (last && stream_) {
-    recording_.profile().for_each_sample(profile::Metric::kLive, [&](const auto& sample) { add(sample); });
-    file_->patch(stream_->finish(resident::now()));
-    stream_.reset();
+  if (notice_failure() && last) {
+    if (auto written = write_whole(options_.output, true); !written) return written;
+  } else if (!trouble_.empty()) {
+    mend();
   }
-  flush();
   if (output.include == settings_.include && output.exclude == settings_.exclude) return profile::Notes{};
   return profile::Notes{file_->name() +
                         " was written as samples arrived, with the filters given at the start."};
+}
+
+Backlog::Entry SessionFile::hand_over() {
+  Backlog::Entry entry{
+      .file = file_, .samples = recording_.quality().recorded, .contents = std::move(last_contents_)};
+  if (entry.contents != nullptr) return entry;
+  entry.render = [recording = recording_.shared_from_this(), output = options_.output] {
+    const auto rendered = render(*recording, output, true);
+    return rendered ? rendered->bytes : nullptr;
+  };
+  return entry;
+}
+
+uint64_t SessionFile::samples_waiting() const {
+  return trouble_.empty() ? 0 : recording_.quality().recorded - file_->facts().samples_on_disk;
 }
 
 }  // namespace belay::control

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/control/backlog.h"
 #include "agent/control/output_file.h"
 #include "agent/control/recording.h"
 #include "agent/options/options.h"
@@ -22,7 +23,7 @@ Result<Rendered> render(Recording& recording, const options::Output& output, boo
 // The file named at start. JFR grows in it as samples arrive; any other format is written whole.
 class SessionFile {
  public:
-  // The recording outlives this.
+  // The options and the recording outlive this.
   SessionFile(std::shared_ptr<OutputFile> file, bool rewritable, const options::Options& options,
               Recording& recording);
 
@@ -30,18 +31,36 @@ class SessionFile {
   bool streams() const { return streams_; }
 
   void add(const profile::Sample& sample);
-  // Brings a JFR recording up to date.
-  void flush();
+  // A few times a second, after a drain. Brings a JFR recording up to date. After a failure it starts over
+  // from memory, as soon as the file can be written.
+  void keep_up();
   // Brings any format up to date. After the `last` time, JFR stays as it is.
   Result<profile::Notes> write(const options::Output& output, bool last);
+  // After the last write.
+  Backlog::Entry hand_over();
+
+  // While the session runs: why the file is behind, and by how much. Empty and zero if it is not.
+  const std::string& trouble() const { return trouble_; }
+  uint64_t samples_waiting() const;
 
  private:
+  void begin_stream();
+  void flush();
+  bool notice_failure();
+  void mend();
+  Result<profile::Notes> write_whole(const options::Output& output, bool last);
+
   std::shared_ptr<OutputFile> file_;
+  const options::Options& options_;
   Recording& recording_;
   const bool streams_;
   const profile::OutputSettings settings_;
   profile::Spelling filter_;
   std::optional<profile::JfrStream> stream_;
+  uint64_t samples_added_ = 0;
+  std::shared_ptr<const Spool> last_contents_;
+  std::string trouble_;
+  uint64_t rests_until_ = 0;
 };
 
 }  // namespace belay::control

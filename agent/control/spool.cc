@@ -23,12 +23,12 @@ Spool::~Spool() { libdeflate_free_compressor(compressor_); }
 
 Status Spool::deliver(std::string_view bytes) {
   constexpr size_t kPlainBytes = size_t{1} << 20;
+  size_ += bytes.size();
   overflowed_ = overflowed_ || memory_budget().available() < memory_budget().limit() / 16;
   if (overflowed_) {
     blocks_.clear();
     return Ok{};
   }
-  size_ += bytes.size();
   if (size_ > kPlainBytes && compressor_ == nullptr) compressor_ = libdeflate_alloc_compressor(1);
   Block& block = blocks_.emplace_back(Block{std::string(bytes), bytes.size()});
   if (compressor_ == nullptr || bytes.empty()) return Ok{};
@@ -36,6 +36,12 @@ Status Spool::deliver(std::string_view bytes) {
                                                     block.bytes.data(), bytes.size() - 1);
   block.bytes = packed == 0 ? std::string(bytes) : block.bytes.substr(0, packed);
   return Ok{};
+}
+
+size_t Spool::bytes_held() const {
+  size_t bytes = overflowed_ ? memory_budget().limit() / 2 : 0;
+  for (const Block& block : blocks_) bytes += block.bytes.capacity();
+  return bytes;
 }
 
 Status Spool::read(const std::function<Status(std::string_view)>& take) const {

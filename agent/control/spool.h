@@ -22,6 +22,9 @@ class Spool final : public profile::ByteSink {
   bool overflowed() const { return overflowed_; }
   void rewrite_with(std::function<Status(profile::ByteSink&)> write) { rewrite_ = std::move(write); }
 
+  // After flush.
+  size_t size() const { return size_; }
+  size_t bytes_held() const;  // With what a way to write them again is likely to hold.
   // After flush. Stops at the first failure.
   Status read(const std::function<Status(std::string_view)>& take) const;
 

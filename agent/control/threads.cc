@@ -6,6 +6,7 @@
 #include <csignal>
 #include <memory>
 
+#include "agent/control/survival.h"
 #include "agent/options/text.h"
 
 namespace belay::control {
@@ -29,7 +30,7 @@ void* run(void* argument) {
   // What the creator blocks stays blocked, since the application may be waiting for it elsewhere.
   change_mask(SIG_BLOCK, {SIGPIPE, SIGXFSZ});
   change_mask(SIG_UNBLOCK, {SIGSEGV, SIGBUS});
-  start->work();
+  survive(start->name, [&] { start->work(); });
   return nullptr;
 }
 

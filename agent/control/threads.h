@@ -7,7 +7,7 @@
 
 namespace belay::control {
 
-// Runs `work` on a new, detached thread. The name has at most 15 characters.
+// Runs `work` on a new, detached thread, which a fault ends. The name has at most 15 characters.
 Status spawn(const char* name, std::function<void()> work);
 
 // Wakes a thread that polls descriptor().

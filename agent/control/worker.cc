@@ -1,39 +1,33 @@
 #include "agent/control/worker.h"
 
-#include <poll.h>
-
-#include <cerrno>
-
-#include "agent/options/text.h"
+#include "agent/control/survival.h"
 
 namespace belay::control {
 
 Status Worker::ensure_started() {
-  if (doorbell_) return Ok{};
-  doorbell_.emplace();
-  Status started = *doorbell_ ? spawn("Belay", [this] { serve(); }) : Error{options::error_text(errno)};
-  if (started) return started;
-  doorbell_.reset();
-  return Error{"The profiler cannot start: " + started.error().message};
+  if (started_) return Ok{};
+  const Status spawned = spawn("Belay", [this] { serve(); });
+  started_ = static_cast<bool>(spawned);
+  return started_ ? spawned : Error{"The profiler cannot start: " + spawned.error().message};
 }
 
 bool Worker::started() const {
-  const std::scoped_lock lock(mutex_);
-  return doorbell_.has_value();
+  const Lock lock(mutex_);
+  return started_;
 }
 
 bool Worker::idle() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return queue_.empty() && !in_job_;
 }
 
 Status Worker::call(Job job, std::chrono::seconds patience) {
   constexpr int kLongerOnceBegun = 3;
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (Status started = ensure_started(); !started) return started;
   const auto ticket = std::make_shared<Ticket>(Ticket{std::move(job)});
   queue_.push_back(ticket);
-  doorbell_->ring();
+  glance().bell.ring();
   if (!changed_.wait_for(lock, patience, [&] { return ticket->stage != Stage::kQueued; })) {
     std::erase(queue_, ticket);
     return Error{"The profiler is busy, perhaps behind a long pause of the JVM. The command was not run"};
@@ -46,38 +40,45 @@ Status Worker::call(Job job, std::chrono::seconds patience) {
 }
 
 void Worker::post(Job job) {
-  const std::scoped_lock lock(mutex_);
-  if (!doorbell_) return;
+  const Lock lock(mutex_);
+  if (!started_) return;
   queue_.push_back(std::make_shared<Ticket>(Ticket{std::move(job)}));
-  doorbell_->ring();
+  glance().bell.ring();
 }
 
 void Worker::serve() {
-  Profiler profiler(resident_, build_, glance_, doorbell_->descriptor());
+  Profiler profiler(resident_, build_);
   for (;;) {
-    const std::optional<uint64_t> due = profiler.next_due();
-    const uint64_t now = resident::now();
-    const timespec wait = resident::to_timespec(due > now ? *due - now : 0);
-    pollfd bell{.fd = doorbell_->descriptor(), .events = POLLIN};
-    if (ppoll(&bell, 1, due ? &wait : nullptr, nullptr) > 0) doorbell_->clear();
-    run_next_job(profiler);
-    profiler.work();
+    survive("the worker", [&] {
+      const std::optional<uint64_t> due = profiler.next_due();
+      const uint64_t now = resident::now();
+      const timespec wait = resident::to_timespec(due > now ? *due - now : 0);
+      glance().bell.wait(due ? &wait : nullptr);
+      run_next_job(profiler);
+      profiler.work();
+    });
   }
 }
 
-void Worker::run_next_job(Profiler& profiler) {
-  std::unique_lock lock(mutex_);
-  if (queue_.empty()) return;
-  const std::shared_ptr<Ticket> ticket = std::move(queue_.front());
+std::shared_ptr<Worker::Ticket> Worker::take_next_job() {
+  const Lock lock(mutex_);
+  if (queue_.empty()) return nullptr;
+  std::shared_ptr<Ticket> ticket = std::move(queue_.front());
   queue_.pop_front();
   if (!queue_.empty())
-    doorbell_->ring();  // One job a turn, so that a stream of them cannot starve the rings.
+    glance().bell.ring();  // One job a turn, so that a stream of them cannot starve the rings.
   ticket->stage = Stage::kRunning;
   in_job_ = true;
   changed_.notify_all();
-  lock.unlock();
-  std::exchange(ticket->job, nullptr)(profiler);
-  lock.lock();
+  return ticket;
+}
+
+void Worker::run_next_job(Profiler& profiler) {
+  const std::shared_ptr<Ticket> ticket = take_next_job();
+  if (ticket == nullptr) return;
+  // By itself, so that a fault does not leave its caller waiting.
+  survive("the worker", [&] { std::exchange(ticket->job, nullptr)(profiler); });
+  const Lock lock(mutex_);
   ticket->stage = Stage::kDone;
   in_job_ = false;
   changed_.notify_all();

@@ -17,8 +17,8 @@ class Worker {
  public:
   using Job = std::function<void(Profiler&)>;
 
-  Worker(const resident::ResidentTable& resident, std::string build, Glance& glance)
-      : resident_(resident), build_(std::move(build)), glance_(glance) {}
+  Worker(const resident::ResidentTable& resident, std::string build)
+      : resident_(resident), build_(std::move(build)) {}
 
   // A job that has not begun within `patience` never runs. One that has begun may outlast a failed call, so
   // it must own all that it touches.
@@ -38,17 +38,17 @@ class Worker {
 
   Status ensure_started();
   void serve();
+  std::shared_ptr<Ticket> take_next_job();
   void run_next_job(Profiler& profiler);
 
   const resident::ResidentTable& resident_;
   const std::string build_;
-  Glance& glance_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::shared_ptr<Ticket>> queue_;
   bool in_job_ = false;
-  std::optional<Doorbell> doorbell_;  // Set once, before the thread starts.
+  bool started_ = false;
 };
 
 }  // namespace belay::control

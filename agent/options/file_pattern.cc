@@ -1,5 +1,12 @@
+#include <glob.h>
+#include <sys/stat.h>
+
+#include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
+#include <span>
+#include <tuple>
 
 #include "agent/options/options.h"
 #include "agent/options/values.h"
@@ -41,21 +48,26 @@ std::string timestamp(time_t time) {
   return {text.data(), strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", &local)};
 }
 
-// Consumes what follows a % sign.
-Result<std::string> replacement(std::string_view& rest, int pid, uint64_t sequence, time_t time) {
+// In place of a number and a time, where a pattern is matched against names.
+constexpr char kAnyNumber = '\1';
+constexpr char kAnyTime = '\2';
+constexpr size_t kTimestampSize = 15;
+
+// Consumes what follows a % sign. Without a sequence number, it gives the two marks above.
+Result<std::string> replacement(std::string_view& rest, int pid, std::optional<uint64_t> sequence,
+                                time_t time) {
   if (rest.starts_with('{')) return variable(rest);
   if (rest.find_first_of("ptn%") != 0) return std::string("%");
   const char letter = rest.front();
   rest.remove_prefix(1);
   if (letter == 'p') return std::to_string(pid);
-  if (letter == 't') return timestamp(time);
-  if (letter == 'n') return sequence_number(rest, sequence);
-  return std::string("%");
+  if (letter == 't') return sequence ? timestamp(time) : std::string(1, kAnyTime);
+  if (letter != 'n') return std::string("%");
+  const Result<std::string> number = sequence_number(rest, sequence.value_or(0));
+  return sequence || !number ? number : std::string(1, kAnyNumber);
 }
 
-}  // namespace
-
-Result<std::string> expand_file_pattern(std::string_view pattern, int pid, uint64_t sequence, time_t time) {
+Result<std::string> expand(std::string_view pattern, int pid, std::optional<uint64_t> sequence, time_t time) {
   std::string path;
   for (std::string_view rest = pattern; !rest.empty();) {
     const char next = rest.front();
@@ -69,6 +81,55 @@ Result<std::string> expand_file_pattern(std::string_view pattern, int pid, uint6
     path += *text;
   }
   return path;
+}
+
+std::string as_glob(std::string_view marked) {
+  std::string glob;
+  for (const char next : marked) {
+    if (next == '*' || next == '?' || next == '[' || next == '\\') glob += '\\';
+    glob += next == kAnyNumber || next == kAnyTime ? '*' : next;
+  }
+  return glob;
+}
+
+// The number in a name that fits the marked pattern.
+std::optional<uint64_t> number_in(std::string_view name, std::string_view marked) {
+  uint64_t number = 0;
+  for (const char next : marked) {
+    size_t size = next == kAnyTime ? kTimestampSize : 1;
+    if (next == kAnyNumber) {
+      const auto [end, error] = std::from_chars(name.begin(), name.end(), number);
+      if (error != std::errc()) return std::nullopt;
+      size = end - name.begin();
+    } else if (name.size() < size || (next != kAnyTime && next != name.front())) {
+      return std::nullopt;
+    }
+    name.remove_prefix(size);
+  }
+  return name.empty() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
+Result<std::string> expand_file_pattern(std::string_view pattern, int pid, uint64_t sequence, time_t time) {
+  return expand(pattern, pid, sequence, time);
+}
+
+uint64_t next_sequence(std::string_view pattern, int pid) {
+  const Result<std::string> marked = expand(pattern, pid, std::nullopt, 0);
+  if (!marked || marked->find(kAnyNumber) == std::string::npos) return 0;
+  const bool wraps = pattern.find("%n{") != std::string_view::npos;
+  std::tuple<time_t, long, uint64_t> latest{};
+  glob_t found{};
+  glob(as_glob(*marked).c_str(), GLOB_NOSORT, nullptr, &found);
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    const std::optional<uint64_t> number = number_in(path, *marked);
+    struct stat status{};
+    if (number && wraps) stat(path, &status);
+    if (number) latest = std::max(latest, {status.st_mtim.tv_sec, status.st_mtim.tv_nsec, *number + 1});
+  }
+  globfree(&found);
+  return std::get<uint64_t>(latest);
 }
 
 }  // namespace belay::options

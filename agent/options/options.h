@@ -123,4 +123,8 @@ Output merge_output(const Output& at_start, const Output& later);
 // kept. Fails on an unset variable or a malformed brace.
 Result<std::string> expand_file_pattern(std::string_view pattern, int pid, uint64_t sequence, time_t time);
 
+// Where %n goes on: after the highest number among the pattern's files of any time, or with %n{MAX} after
+// the newest file's. Zero when there is none. It reads the folders.
+uint64_t next_sequence(std::string_view pattern, int pid);
+
 }  // namespace belay::options

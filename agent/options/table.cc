@@ -82,7 +82,7 @@ constexpr auto kTable = std::to_array<Row>({
   {kAction, "inspectheap", "", "", "Print the target's class histogram"},
   {kAction, "completions", "", "", "Print the completion script for bash, zsh or fish"},
 
-  {kEvents, "event", "-e --event", "EVENT", "cpu (default), wall, alloc, live, lock or holders; repeat it for several. cpu-clock, ctimer and itimer are cpu with a fixed engine", add_named_event, kEventNames},
+  {kEvents, "event", "-e --event", "EVENT", "cpu (default), wall, alloc, live, lock or holders; repeat it for several. cpu-clock is cpu by perf events, with kernel frames; ctimer and itimer name the other engines", add_named_event, kEventNames},
   {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off", text<&Draft::interval>},
   {kEvents, "cpu", "", "[TIME]", "Sample threads that are using a CPU", event<Event::kCpu>},
   {kEvents, "wall", "--wall", "[TIME]", "Sample all threads, running or not (50ms, at least 1ms)", event<Event::kWall>},

@@ -1,6 +1,10 @@
 #include "agent/options/values.h"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
 
 #include <cstdlib>
 
@@ -80,6 +84,27 @@ TEST_F(LocalTime, FilePatterns) {
   EXPECT_FALSE(expand_file_pattern("%n{0}", 1, 0, 0));
 }
 // NOLINTEND(concurrency-mt-unsafe)
+
+TEST(NextSequence, GoesOnAfterTheFilesThatAreThere) {
+  const std::filesystem::path folder = testing::TempDir() + "belay [next]*" + std::to_string(getpid());
+  std::filesystem::create_directory(folder);
+  const auto make = [&](const char* name, int hours_ago) {
+    std::ofstream(folder / name).put('x');
+    last_write_time(folder / name,
+                    std::filesystem::file_time_type::clock::now() - std::chrono::hours(hours_ago));
+  };
+  const auto next = [&](const char* pattern) { return next_sequence((folder / pattern).string(), 42); };
+  EXPECT_EQ(next("a-%n.jfr"), 0);
+  for (const char* name :
+       {"a-10.jfr", "a-99x.jfr", "a-70.1.jfr", "42-20240330-120000-5", "43-20240330-120000-8"})
+    make(name, 2);
+  make("a-2.jfr", 1);
+  EXPECT_EQ(next("a-%n.jfr"), 11);
+  EXPECT_EQ(next("a-%n{20}.jfr"), 3);
+  EXPECT_EQ(next("%p-%t-%n"), 6);
+  EXPECT_EQ(next("a-10.jfr"), 0);
+  remove_all(folder);
+}
 
 }  // namespace
 }  // namespace belay::options

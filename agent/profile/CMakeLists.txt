@@ -2,13 +2,13 @@ find_library(BELAY_LIBDEFLATE libdeflate.a REQUIRED)
 
 belay_folder(profile
   SOURCES
-    blackbox.cc blackbox_layout.cc byte_sink.cc decoder.cc file.cc gzip.cc interner.cc jfr_stream.cc model.cc
-    names.cc output.cc profile.cc quality.cc sample_log.cc symbols.cc text.cc
+    blackbox.cc blackbox_layout.cc byte_sink.cc claim.cc decoder.cc file.cc gzip.cc interner.cc
+    jfr_stream.cc model.cc names.cc output.cc profile.cc quality.cc sample_log.cc symbols.cc text.cc
     jfr/dump.cc jfr/encoder.cc jfr/growing_file.cc jfr/schema.cc
     protobuf/code_tables.cc protobuf/otlp.cc protobuf/pprof.cc
     readers/collapsed_reader.cc readers/input.cc readers/jfr_chunk.cc readers/jfr_constants.cc
     readers/jfr_reader.cc readers/recover.cc
-    symbols/elf_table.cc symbols/kernel_symbols.cc
+    symbols/elf_names.cc symbols/elf_table.cc symbols/kernel_symbols.cc
     views/collapsed.cc views/html.cc views/json.cc views/label_tree.cc views/ranking.cc views/spelling.cc
     views/summary.cc views/summary_diff.cc views/traces.cc
   USES belay_record ${BELAY_LIBDEFLATE})
@@ -28,8 +28,8 @@ if(BELAY_TESTS)
   target_link_libraries(profile_test_support PUBLIC belay_profile GTest::gtest)
 
   belay_test(profile
-    SOURCES blackbox_test.cc decoder_test.cc input_test.cc jfr_stream_test.cc output_test.cc profile_test.cc
-      round_trip_test.cc symbols_test.cc
+    SOURCES blackbox_test.cc claim_test.cc decoder_test.cc input_test.cc jfr_stream_test.cc output_test.cc
+      profile_test.cc round_trip_test.cc symbols_test.cc
     USES profile_test_support ${CMAKE_DL_LIBS})
   target_compile_definitions(profile_test PRIVATE BELAY_TEST_LIBRARY="$<TARGET_FILE:profile_test_library>")
   add_dependencies(profile_test profile_test_library)

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <ctime>
 
@@ -47,6 +48,8 @@ struct Blackbox::State {
   File file;
   size_t mapped_bytes;
   uint64_t half_bytes;
+  std::string header;
+  uint64_t least_size = mapped_bytes;
   uint64_t half = 0;
   uint64_t used = 0;  // Of that half.
   uint64_t sequence = 1;
@@ -54,18 +57,19 @@ struct Blackbox::State {
   Gzip gzip;
 
   Status write_block(uint32_t ring, uint64_t position, size_t record_bytes, std::string_view stored) {
-    blackbox::BlockHeader header{.sequence = sequence,
-                                 .position = position,
-                                 .ring = ring,
-                                 .stored_bytes = static_cast<uint32_t>(stored.size()),
-                                 .record_bytes = static_cast<uint32_t>(record_bytes)};
-    header.check = header.expected_check();
-    const std::string block = concat({bytes_of(header), stored});
+    blackbox::BlockHeader head{.sequence = sequence,
+                               .position = position,
+                               .ring = ring,
+                               .stored_bytes = static_cast<uint32_t>(stored.size()),
+                               .record_bytes = static_cast<uint32_t>(record_bytes)};
+    head.check = head.expected_check();
+    const std::string block = concat({bytes_of(head), stored});
     if (used + block.size() > half_bytes) return Error{"The journal's limit is too small for " + path};
     if (!write_at(file.descriptor(), mapped_bytes + (half * half_bytes) + used, block)) {
       return system_error("Could not write", path);
     }
     used += block.size();
+    least_size = std::max(least_size, mapped_bytes + (half * half_bytes) + used);
     ++sequence;
     return Ok{};
   }
@@ -101,15 +105,31 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
     unlink(path.c_str());
     return error;
   }
-  auto state =
-      std::make_unique<State>(State{std::move(path), std::move(file), mapped_bytes, header.half_bytes});
+  auto state = std::make_unique<State>(State{std::move(path), std::move(file), mapped_bytes,
+                                             header.half_bytes, std::string(bytes_of(header))});
   return std::unique_ptr<Blackbox>(new Blackbox(std::move(state)));
 }
 
 size_t Blackbox::mapped_bytes() const { return state_->mapped_bytes; }
 int Blackbox::descriptor() const { return state_->file.descriptor(); }
 const std::string& Blackbox::path() const { return state_->path; }
-void Blackbox::remove() { unlink(state_->path.c_str()); }
+
+// A read that fails says nothing either way.
+bool Blackbox::intact() const {
+  const auto status = state_->file.status();
+  if (status && static_cast<uint64_t>(status->st_size) < state_->least_size) return false;
+  const std::string header = state_->file.read_at(0, state_->header.size());
+  return header.empty() || header == state_->header;
+}
+
+bool Blackbox::has_name() const {
+  const auto status = state_->file.status();
+  return !status || status->st_nlink > 0;
+}
+
+void Blackbox::remove() {
+  if (state_->file.is_at(AT_FDCWD, state_->path)) unlink(state_->path.c_str());
+}
 
 void Blackbox::append(std::span<const std::byte> record) {
   state_->records.append(reinterpret_cast<const char*>(record.data()), record.size());

@@ -34,14 +34,18 @@ class Blackbox {
   int descriptor() const;
   const std::string& path() const;
 
+  // False once someone else has truncated or overwritten the file.
+  bool intact() const;
+  bool has_name() const;
+
   void append(std::span<const std::byte> record);
   // Journals what was appended as the ring's records up to `position`. The profile supplies the names of
   // threads that started before the journal did. On a failure, such as a full disk, those records are left
   // out and recovery counts them as lost; consume them all the same. Later commits try again.
   Status commit(size_t ring, uint64_t position, const Profile& profile);
 
-  // Deletes the file, once its samples are safe elsewhere. An earlier generation's file is still needed
-  // until then. A mapping stays valid.
+  // Deletes the file, if its name is still its own, once its samples are safe elsewhere. An earlier
+  // generation's file is still needed until then. A mapping stays valid.
   void remove();
 
  private:

@@ -39,6 +39,13 @@ std::optional<struct stat> File::status() const {
   return status;
 }
 
+bool File::is_at(int folder, const std::string& name) const {
+  struct stat named{};
+  const auto own = status();
+  return own && fstatat(folder, name.c_str(), &named, 0) == 0 && named.st_dev == own->st_dev &&
+         named.st_ino == own->st_ino;
+}
+
 size_t File::read_some(uint64_t offset, std::span<std::byte> to) const {
   size_t done = 0;
   while (done < to.size()) {

@@ -41,7 +41,10 @@ class File {
 
   explicit operator bool() const { return descriptor_ >= 0; }
   int descriptor() const { return descriptor_; }
+  int release() { return std::exchange(descriptor_, -1); }
   std::optional<struct stat> status() const;
+  // Whether that name, in the folder or from AT_FDCWD, leads to this file.
+  bool is_at(int folder, const std::string& name) const;
 
   // Up to `most` bytes: fewer at the end of the file, or after an error.
   std::string read_at(uint64_t offset, size_t most) const;

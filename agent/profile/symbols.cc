@@ -80,7 +80,7 @@ void Symbols::read_kernel(const std::function<void()>& meanwhile) {
 }
 
 Result<std::vector<ElfSymbol>> find_functions(const Module& module, std::string_view prefix) {
-  const std::optional<ElfTable> table = ElfTable::open(module, Symbols::Source::kThisProcess);
+  std::optional<ElfTable> table = ElfTable::open(module, Symbols::Source::kThisProcess);
   if (!table) return Error{"Could not read the symbols of " + module.path};
   std::vector<ElfSymbol> found;
   table->for_each_function([&](const ElfTable::Entry& symbol) {

@@ -32,8 +32,8 @@ struct ElfSymbol {
 class ElfSymbols;
 class KernelSymbols;
 
-// Names native and kernel code. It reads a module on first use and keeps an index of 12 bytes a function
-// and one descriptor, for the 64 modules used last. It never maps a file or dereferences foreign memory.
+// Names native and kernel code. It reads a module on first use and keeps an index of 12 bytes a function,
+// and the names, for the 64 modules used last. It holds no descriptor.
 class Symbols {
  public:
   // Which process the addresses come from. Only this one can fall back on its loaded images.

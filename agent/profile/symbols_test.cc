@@ -1,10 +1,12 @@
 #include "agent/profile/symbols.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/profile/file.h"
 #include "agent/profile/symbols/kernel_symbols.h"
 #include "agent/profile/test_support.h"
 
@@ -68,6 +70,23 @@ TEST_F(SymbolsTest, NeverTakesNamesFromAReplacedFile) {
   directory.write("lib.so", another_build());
   EXPECT_EQ(Symbols().function_at(module, exported), "exported_function");
   EXPECT_EQ(Symbols(Symbols::Source::kDeadProcess).function_at(module, exported), std::nullopt);
+}
+
+TEST_F(SymbolsTest, KeepsNamesAfterADeletionWithoutKeepingADescriptor) {
+  const auto next_descriptor = [] { return File("/dev/null", O_RDONLY).descriptor(); };
+  const int before = next_descriptor();
+  Symbols symbols(Symbols::Source::kDeadProcess);
+  EXPECT_EQ(symbols.function_at(module, exported), "exported_function");
+  // This program's names are many enough to be mapped.
+  const Module self{.path = directory.write("self", contents_of("/proc/self/exe"))};
+  const auto* function = reinterpret_cast<void*>(&base_of);
+  EXPECT_EQ(symbols.function_at(self, 1), std::nullopt);
+  EXPECT_EQ(next_descriptor(), before);
+  unlink(module.path.c_str());
+  unlink(self.path.c_str());
+  EXPECT_EQ(symbols.function_at(module, local), kLocalName);
+  EXPECT_THAT(symbols.function_at(self, reinterpret_cast<uint64_t>(function) - base_of(function)),
+              Optional(HasSubstr("base_of")));
 }
 
 TEST_F(SymbolsTest, WithoutABuildIdGoesByTheInode) {

@@ -66,7 +66,7 @@ struct ThreadRecord {
 enum class Loss : uint8_t {
   kRingsFull,
   kTooManyThreads,
-  kFaultsBlocked,
+  kFaultsBlocked,  // This and the next are found only in stored recordings.
   kStackExhausted,
   kContainedFault,
   kBreakerTripped,
@@ -76,10 +76,11 @@ enum class Loss : uint8_t {
   kHandlerDisplaced,
   kDamagedRecord,
   kUnrecovered,  // Attempted, but not found in a blackbox or a damaged recording.
+  kBlackboxCut,
 };
-inline constexpr std::array<std::string_view, 12> kLossNames = {
-    "rings_full",        "too_many_threads",  "faults_blocked", "stack_exhausted",
-    "contained_fault",   "breaker_tripped",   "memory_limit",   "thread_moved",
-    "signal_unanswered", "handler_displaced", "damaged_record", "unrecovered"};
+inline constexpr std::array<std::string_view, 13> kLossNames = {
+    "rings_full",      "too_many_threads", "faults_blocked", "stack_exhausted",   "contained_fault",
+    "breaker_tripped", "memory_limit",     "thread_moved",   "signal_unanswered", "handler_displaced",
+    "damaged_record",  "unrecovered",      "blackbox_cut"};
 
 }  // namespace belay::record

@@ -23,7 +23,6 @@ struct StoreShape {
   size_t bytes() const;
 };
 
-// Samples count as attempted before anything can go wrong with them.
 struct Counters {
   std::atomic<uint64_t> attempted;
   std::array<std::atomic<uint64_t>, 31> lost;  // By Loss, with room for more.

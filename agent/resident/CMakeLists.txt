@@ -1,7 +1,9 @@
 belay_folder(resident
-  SIGNAL_SAFE contexts.cc engines.cc faults.cc signals.cc traps.cc
-  SOURCES election.cc image.cc park.cc resident.cc
+  SIGNAL_SAFE chain.cc contexts.cc engines.cc faults.cc hook_entry_x86_64.cc signals.cc
+  SOURCES election.cc hooks.cc image.cc jvm_handler.cc park.cc resident.cc totals.cc
   USES belay_safety belay_jni)
+
+belay_test(resident SOURCES hooks_x86_64_test.cc USES belay_resident)
 
 set(binder ${CMAKE_CURRENT_BINARY_DIR}/classes/belay/ParkBinder.class)
 add_custom_command(OUTPUT ${binder} DEPENDS ParkBinder.java

@@ -25,25 +25,6 @@ inline bool has_handler(const struct sigaction& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
-inline void call_handler(const struct sigaction& action, int signal, siginfo_t* info, void* context) {
-  if ((action.sa_flags & SA_SIGINFO) != 0) {
-    action.sa_sigaction(signal, info, context);
-  } else {
-    action.sa_handler(signal);
-  }
-}
-
-// Does what would have happened to a fault without us.
-inline void pass_on_fatal(const struct sigaction& action, int signal, siginfo_t* info, void* context) {
-  if (has_handler(action)) {
-    call_handler(action, signal, info, context);
-  } else if (action.sa_handler == SIG_DFL || info->si_code > 0) {
-    const struct sigaction by_default{};
-    libc_sigaction(signal, &by_default, nullptr);
-    raise(signal);
-  }
-}
-
 // While one of our handlers runs, only a fault may interrupt it: a blocked fault kills the process.
 inline sigset_t all_but_faults() {
   sigset_t mask;

@@ -1,93 +1,71 @@
 #include "agent/resident/faults.h"
 
-#include <ucontext.h>
-
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <utility>
 
-#include "agent/resident/actions.h"
+#include "agent/resident/chain.h"
 #include "agent/resident/engines.h"
-#include "agent/resident/traps.h"
 
 namespace belay::resident {
 namespace {
 
-// A library that displaces our handler keeps it, to call it or to put it back. So each time we return to the
-// front it is with a new handler, one level up, which passes faults to the action that it replaced.
-constexpr size_t kLevels = 16;
+constinit std::array<Chain, 2> fault_chains{};
+constinit std::atomic<const struct sigaction*> jvm_action{nullptr};
 
-struct Chain {
-  std::array<struct sigaction, kLevels> replaced;
-  std::atomic<size_t> levels_used;
-};
-constinit std::array<Chain, 2> chains{};
+Chain& fault_chain(int signal) { return fault_chains[signal == SIGSEGV ? 0 : 1]; }
 
-Chain& chain_of(int signal) { return chains[signal == SIGSEGV ? 0 : 1]; }
-
-// A library that installs itself twice would call the very level that called it. The kernel passes a null
-// uc_link and ignores it afterwards, so it can carry the level that this fault has already come down to.
-void pass_down(size_t level, int signal, siginfo_t* info, void* context) {
-  ucontext_t*& link = static_cast<ucontext_t*>(context)->uc_link;
-  ucontext_t* const received = link;
-  const auto reached = reinterpret_cast<uintptr_t>(received);
-  if (reached != 0 && reached <= level) level = reached - 1;
-  if (level != 0) link = reinterpret_cast<ucontext_t*>(level);
-  const Chain& chain = chain_of(signal);
-  if (level < chain.levels_used.load(std::memory_order_acquire)) {
-    pass_on_fatal(chain.replaced[level], signal, info, context);
-  }
-  link = received;
+[[gnu::noinline]] void die_by(int signal) {
+  const struct sigaction by_default{};
+  libc_sigaction(signal, &by_default, nullptr);
+  raise(signal);
 }
 
-template <size_t Level>
-void on_fault(int signal, siginfo_t* info, void* context) {
-  if (handle_trap(*info, context)) return;
+void handle_fault_at(size_t level, int signal, siginfo_t* info, void* context) {
+  const struct sigaction* jvm = jvm_action.load(std::memory_order_acquire);
   for (const EngineTable* engine : known_engines()) {
     if (engine->on_fault(info, context)) return;
   }
-  pass_down(Level, signal, info, context);
+  const struct sigaction* last = fault_chain(signal).pass_down(level, signal, info, context, jvm);
+  if (last == nullptr) return;
+  if (has_handler(*last)) {
+    call_handler(*last, signal, info, context);
+  } else if (last->sa_handler == SIG_DFL || info->si_code > 0) {
+    die_by(signal);
+  }
 }
 
-constexpr auto kHandlers = []<size_t... Levels>(std::index_sequence<Levels...>) {
-  return std::array<Handler, kLevels>{on_fault<Levels>...};
+constexpr Handlers kFaultHandlers = []<size_t... Levels>(std::index_sequence<Levels...>) {
+  return Handlers{
+      [](int signal, siginfo_t* info, void* context) { handle_fault_at(Levels, signal, info, context); }...};
 }(std::make_index_sequence<kLevels>());
 
-bool is_ours(const struct sigaction& action) {
-  return std::ranges::find(kHandlers, action.sa_sigaction) != kHandlers.end();
-}
-
 Guard guard(int signal) {
+  Chain& chain = fault_chain(signal);
   const struct sigaction found = current_action(signal);
-  if (is_ours(found)) return Guard::kInPlace;
-  Chain& chain = chain_of(signal);
-  const size_t used = chain.levels_used.load(std::memory_order_relaxed);
-  size_t level = 0;
-  while (level < used && chain.replaced[level].sa_sigaction != found.sa_sigaction) ++level;
-  if (level == kLevels) return Guard::kDisplaced;
-  if (level == used) {
-    chain.replaced[level] = found;
-    chain.levels_used.store(used + 1, std::memory_order_release);  // Acquired in pass_down.
+  if (const size_t level = level_of(kFaultHandlers, found); level != kLevels) {
+    chain.note_front(level);
+    return Guard::kInPlace;
   }
-
   struct sigaction ours{};
-  ours.sa_sigaction = kHandlers[level];
   ours.sa_flags = SA_SIGINFO | SA_RESTART | (found.sa_flags & (SA_ONSTACK | SA_NODEFER));
-  ours.sa_mask = all_but_faults();
-  struct sigaction replaced{};
-  libc_sigaction(signal, &ours, &replaced);
-  if (replaced.sa_sigaction != found.sa_sigaction) {  // Yet another came in between, and must not be lost.
-    libc_sigaction(signal, &replaced, nullptr);
-    return Guard::kDisplaced;
-  }
-  return used == 0 ? Guard::kInPlace : Guard::kRestored;
+  // A handler that blocks not even its own signal may leave by longjmp, and would never undo our mask.
+  ours.sa_mask = (found.sa_flags & SA_NODEFER) != 0 ? found.sa_mask : all_but_faults();
+  const bool is_first = !chain.ever_in_front();
+  if (!chain.step_in_front(signal, kFaultHandlers, found, ours)) return Guard::kDisplaced;
+  return is_first ? Guard::kInPlace : Guard::kRestored;
 }
 
 }  // namespace
 
-Guard guard_faults() { return std::max(guard(SIGSEGV), guard(SIGBUS)); }
+Guard step_in_front_of_faults(const struct sigaction& jvm) {
+  jvm_action.store(&jvm, std::memory_order_release);  // Acquired in handle_fault_at.
+  return std::max(guard(SIGSEGV), guard(SIGBUS));
+}
 
-bool faults_guarded() { return is_ours(current_action(SIGSEGV)) && is_ours(current_action(SIGBUS)); }
+bool faults_guarded() {
+  return level_of(kFaultHandlers, current_action(SIGSEGV)) != kLevels &&
+         level_of(kFaultHandlers, current_action(SIGBUS)) != kLevels;
+}
 
 }  // namespace belay::resident

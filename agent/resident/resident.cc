@@ -7,9 +7,10 @@
 #include "agent/resident/contexts.h"
 #include "agent/resident/engines.h"
 #include "agent/resident/faults.h"
+#include "agent/resident/hooks.h"
 #include "agent/resident/park.h"
 #include "agent/resident/signals.h"
-#include "agent/resident/traps.h"
+#include "agent/resident/totals.h"
 
 namespace belay::resident {
 namespace {
@@ -95,14 +96,16 @@ constinit ResidentTable table{
     .find_engine = find_engine,
     .vm = [] { return java_vm.load(); },
     .jvmti = [] { return environment.load(); },
-    .guard_faults = guard_faults,
+    .guard_faults = [] { return guard_faults(java_vm.load()); },
     .faults_guarded = faults_guarded,
     .claim_signal = claim_signal,
     .holds_signal = holds_signal,
     .hook_park = hook_park,
-    .set_trap = set_trap,
+    .hook_function = [](JNIEnv* jni,
+                        void* function) { return hook_function(environment.load(), jni, function); },
     .set_context = set_context,
     .get_context = get_context,
+    .add_to_total = add_to_total,
 };
 
 }  // namespace

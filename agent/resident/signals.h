@@ -1,7 +1,7 @@
 #pragma once
 
 // The signals that drive sampling. A handler is never removed: a signal may be pending long after its timer
-// is gone, and its default action ends the process.
+// is gone, and the default action of one that the user chose may end the process.
 
 namespace belay::resident {
 

@@ -17,7 +17,7 @@
 namespace belay::resident {
 
 #if !defined(BELAY_TABLE_VERSION)
-#define BELAY_TABLE_VERSION 1
+#define BELAY_TABLE_VERSION 2
 #endif
 inline constexpr uint32_t kTableVersion = BELAY_TABLE_VERSION;
 
@@ -51,8 +51,8 @@ struct EngineTable {
   // Signal-safe, and true when the signal was the engine's. Every engine that was ever active is asked.
   bool (*on_fault)(const siginfo_t* info, void* context);
   bool (*on_signal)(const siginfo_t* info, void* context);
-  // Signal-safe. A hooked function was entered; the context has its arguments.
-  void (*on_trap)(const void* function, void* context);
+  // A hooked function was entered, with these integer arguments. The thread is inside the JVM.
+  void (*on_hooked_call)(const void* function, const uint64_t* arguments);
 
   void (*on_vm_init)(JNIEnv* jni);
   void (*on_vm_death)();  // For every engine that was ever active.
@@ -65,7 +65,7 @@ struct EngineTable {
   void (*on_unparked)(JNIEnv* jni, uint64_t parked_at);
 };
 
-enum class Guard : int32_t { kInPlace, kRestored, kDisplaced };
+enum class Guard : int32_t { kInPlace, kRestored, kDisplaced, kJvmCrashing };
 
 // What an application has attached to a thread's samples. All zeros is none.
 struct ThreadContext {
@@ -97,7 +97,8 @@ struct ResidentTable {
   // Its callbacks are set. VMInit, VMDeath and ThreadEnd are always on; the active engine sets the others.
   jvmtiEnv* (*jvmti)();
 
-  // Puts the fault handler first in line, at first and after another library displaced it.
+  // Puts the fault handler first in line, at first and after another library displaced it. Once the JVM
+  // has begun to report a crash, it changes nothing.
   Guard (*guard_faults)();
   bool (*faults_guarded)();  // Signal-safe.
   // Takes a signal for good. One that has another handler is taken only if `share`, and then chained.
@@ -105,12 +106,17 @@ struct ResidentTable {
   bool (*holds_signal)(int signal);
 
   const char* (*hook_park)(JNIEnv* jni, const void* context, NativeFunctionOf native_function_of);
-  const char* (*set_trap)(void* function, bool armed);
+  // For good. The function must be one that the JVM calls only between safepoints, and may go without.
+  const char* (*hook_function)(JNIEnv* jni, void* function);
 
   // For the calling thread. False when too many threads have one.
   bool (*set_context)(const ThreadContext* context);
   // Signal-safe. Thread zero is the caller. False when it has none, or is changing it just now.
   bool (*get_context)(pid_t thread, ThreadContext* context);
+
+  // For the active engine's worker. Adds to a counter that outlasts sessions and engines, and returns its
+  // sum.
+  uint64_t (*add_to_total)(const char* name, uint64_t amount);
 };
 
 }  // namespace belay::resident

@@ -28,18 +28,18 @@ uint64_t bytes_stood_for(uint64_t size, uint64_t interval) {
 void Alloc::on_allocation(JNIEnv* jni, jobject object, jclass type, jlong size) {
   const uint64_t time = resident::now();
   const ClassName name(host_.jvmti, type);
-  host_.record({.event = record::Event::kAlloc,
-                .time = time,
-                .weight = bytes_stood_for(size, interval_.load()),
-                .detail = static_cast<uint64_t>(size),
-                .live_slot = tracking_.load() ? live_.track(jni, object, time) : uint16_t{0},
-                .class_name = name.view()});
+  host_.record_in_callback({.event = record::Event::kAlloc,
+                            .time = time,
+                            .weight = bytes_stood_for(size, interval_.load()),
+                            .detail = static_cast<uint64_t>(size),
+                            .live_slot = tracking_.load() ? live_.track(jni, object, time) : uint16_t{0},
+                            .class_name = name.view()});
 }
 
 Status Alloc::start(const AllocPlan& plan) {
   if (!has_sampler()) {
     if (plan.live) return Error{"live needs JDK 11 or later, whose sampler hands over the objects"};
-    return traps_.start(plan.interval);
+    return hooks_.start(plan.interval);
   }
   jvmtiCapabilities capabilities = sampling_capability();
   capabilities.can_generate_garbage_collection_events = plan.live ? 1 : 0;
@@ -58,7 +58,7 @@ Status Alloc::start(const AllocPlan& plan) {
 
 void Alloc::stop() {
   if (!has_sampler()) {
-    traps_.stop();
+    hooks_.stop();
     return;
   }
   host_.set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);

@@ -5,7 +5,7 @@
 
 #include "agent/sources/host.h"
 #include "agent/sources/live.h"
-#include "agent/sources/tlab_traps.h"
+#include "agent/sources/tlab_hooks.h"
 
 namespace belay::sources {
 
@@ -17,7 +17,7 @@ struct AllocPlan {
 // Samples allocations, each weighted by the bytes that it stands for.
 class Alloc {
  public:
-  explicit Alloc(const Host& host) : host_(host), live_(host), traps_(host) {}
+  explicit Alloc(const Host& host) : host_(host), live_(host), hooks_(host) {}
 
   // On the allocating thread.
   void on_allocation(JNIEnv* jni, jobject object, jclass type, jlong size);
@@ -29,7 +29,7 @@ class Alloc {
 
   LiveObjects& live() { return live_; }
   const LiveObjects& live() const { return live_; }
-  TlabTraps& traps() { return traps_; }
+  TlabHooks& hooks() { return hooks_; }
 
  private:
   bool has_sampler() const { return host_.vm.java_version() >= 11; }
@@ -38,7 +38,7 @@ class Alloc {
   std::atomic<uint64_t> interval_{0};
   std::atomic<bool> tracking_{false};
   LiveObjects live_;
-  TlabTraps traps_;
+  TlabHooks hooks_;
 };
 
 }  // namespace belay::sources

@@ -15,8 +15,6 @@
 namespace belay::sources {
 namespace {
 
-constexpr std::array kSignals = {SIGPROF, SIGSTKFLT, SIGPWR, SIGVTALRM};
-
 int descriptor_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -25,36 +23,26 @@ int descriptor_limit() {
 
 }  // namespace
 
-Status Cpu::start(const CpuPlan& plan, int other_signal) {
+Status Cpu::start(const CpuPlan& plan) {
   report_ = {};
   unsampled_threads_ = 0;
-  pacer_.take_leftovers();  // From signals that came after the last session.
   random_ = resident::now();
   descriptor_limit_ = descriptor_limit();
   interval_.store(plan.interval);
   kernel_frames_.store(plan.kernel_frames);
-  if (Status chosen = choose_engine(plan); !chosen) return chosen;
+  engine_ = plan.engine;
+  if (const auto obstacle = engine_ == CpuEngine::kPerf ? probe_perf(plan) : std::nullopt) {
+    return Error{"Perf events are not available: " + *obstacle + ". Try event cpu"};
+  }
   if (engine_ == CpuEngine::kItimer) {
     if (!host_.resident.claim_signal(SIGPROF, true))
       return Error{"itimer needs SIGPROF, which another library has taken"};
     signal_ = SIGPROF;
     return set_itimer(plan.interval);
   }
-  const auto signal = choose_signal(host_.resident, plan.signal, kSignals, other_signal);
+  const auto signal = choose_signal(host_.resident, plan.signal);
   if (!signal) return signal.error();
   signal_ = *signal;
-  return Ok{};
-}
-
-Status Cpu::choose_engine(const CpuPlan& plan) {
-  engine_ = plan.engine;
-  if (engine_ == CpuEngine::kCtimer || engine_ == CpuEngine::kItimer) return Ok{};
-  const std::optional<std::string> obstacle = probe_perf(plan);
-  if (obstacle && plan.engine == CpuEngine::kPerf) {
-    return Error{"Perf events are not available: " + *obstacle + ". Try event ctimer"};
-  }
-  engine_ = obstacle ? CpuEngine::kCtimer : CpuEngine::kPerf;
-  report_.fallback = obstacle.value_or("");
   return Ok{};
 }
 
@@ -69,7 +57,7 @@ std::optional<std::string> Cpu::probe_perf(const CpuPlan& plan) {
   }
   if (!plan.user_only) {
     report_.notes.emplace_back(
-        "Time in the kernel is not sampled, since kernel.perf_event_paranoid forbids it. Event ctimer counts "
+        "Time in the kernel is not sampled, since kernel.perf_event_paranoid forbids it. Event cpu counts "
         "it.");
   }
   return std::nullopt;

@@ -15,10 +15,10 @@
 
 namespace belay::sources {
 
-enum class CpuEngine : uint8_t { kAuto, kPerf, kCtimer, kItimer };
+enum class CpuEngine : uint8_t { kCtimer, kPerf, kItimer };
 
 struct CpuPlan {
-  CpuEngine engine = CpuEngine::kAuto;
+  CpuEngine engine = CpuEngine::kCtimer;
   uint64_t interval = 0;
   bool user_only = false;
   bool kernel_frames = true;
@@ -30,11 +30,12 @@ class Cpu {
  public:
   explicit Cpu(const Host& host) : host_(host) {}
 
-  // Signal-safe. False when the signal is not this source's.
-  bool on_signal(const siginfo_t& info, const ucontext_t& context);
+  // Signal-safe.
+  bool owns(const Pin& pin, const siginfo_t& info) const;
+  void on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context);
 
   // For the worker.
-  Status start(const CpuPlan& plan, int other_signal);
+  Status start(const CpuPlan& plan);
   void stop();
   void add_thread(pid_t thread);
   void remove_thread(pid_t thread);
@@ -50,11 +51,10 @@ class Cpu {
 
   using Clock = std::variant<std::shared_ptr<PerfEvent>, CpuTimer>;
 
-  bool on_perf_signal(int descriptor, const ucontext_t& context);
+  void on_perf_signal(const Pin& pin, int descriptor, const ucontext_t& context);
   void record_periods(const PerfEvent& event, uint32_t others, const ucontext_t& context) const;
   void record(uint32_t count, std::span<const uint64_t> kernel_pcs, const ucontext_t& context) const;
 
-  Status choose_engine(const CpuPlan& plan);
   std::optional<std::string> probe_perf(const CpuPlan& plan);  // What stands in the way.
   Status set_itimer(uint64_t interval);
   bool add_perf_event(pid_t thread);
@@ -69,7 +69,7 @@ class Cpu {
   PerfEvent closed_;
   Pacer pacer_;
 
-  CpuEngine engine_ = CpuEngine::kAuto;
+  CpuEngine engine_ = CpuEngine::kCtimer;
   bool with_kernel_ = false;
   int signal_ = 0;
   uint64_t random_ = 0;

@@ -43,31 +43,30 @@ bool PerfEvent::take_overflow(Overflow& overflow) const {
   return true;
 }
 
-bool Cpu::on_signal(const siginfo_t& info, const ucontext_t& context) {
-  if (info.si_code == POLL_IN || info.si_code == POLL_HUP) return on_perf_signal(info.si_fd, context);
-  const bool from_timer = info.si_code == SI_TIMER && info.si_value.sival_ptr == this;
-  const bool from_itimer = info.si_code == SI_KERNEL && info.si_signo == SIGPROF && itimer_running_.load();
-  if (!from_timer && !from_itimer) return false;
-  pacer_.sample(current_task(), from_timer ? 1 + info.si_overrun : 1,
-                [&](uint32_t count) { record(count, {}, context); });
-  return true;
+bool Cpu::owns(const Pin& pin, const siginfo_t& info) const {
+  if (info.si_code == POLL_IN || info.si_code == POLL_HUP) {
+    return info.si_fd >= 0 && info.si_fd < kDescriptors && (!pin || events_[info.si_fd].get(pin) != nullptr);
+  }
+  return (info.si_code == SI_TIMER && info.si_value.sival_ptr == this) ||
+         (info.si_code == SI_KERNEL && info.si_signo == SIGPROF && itimer_running_.load());
 }
 
-bool Cpu::on_perf_signal(int descriptor, const ucontext_t& context) {
-  if (descriptor < 0 || descriptor >= kDescriptors) return false;
-  const Pin pin = host_.epochs.pin();
-  if (!pin) {
-    host_.capture.lose(record::Loss::kTooManyThreads, 1);
-    return true;
-  }
+void Cpu::on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context) {
+  if (info.si_code == POLL_IN || info.si_code == POLL_HUP) return on_perf_signal(pin, info.si_fd, context);
+  const uint32_t due = info.si_code == SI_TIMER ? 1 + info.si_overrun : 1;
+  host_.count_attempts(due);
+  pacer_.sample(current_task(), due, [&](uint32_t count) { record(count, {}, context); });
+}
+
+void Cpu::on_perf_signal(const Pin& pin, int descriptor, const ucontext_t& context) {
+  if (!pin) return host_.attempt_in_vain(record::Loss::kTooManyThreads, 1);
   PerfEvent* event = events_[descriptor].get(pin);
-  if (event == nullptr) return false;
-  if (event->thread() != current_task()) return true;  // Late, from an event that had this descriptor before.
+  if (event->thread() != current_task()) return;  // Late, from an event that had this descriptor before.
   event->continue_with(interval_.load());
   // With a ring, the periods that end during a rest wait there.
-  pacer_.sample(event->thread(), event->has_ring() ? 0 : 1,
-                [&](uint32_t periods) { record_periods(*event, periods, context); });
-  return true;
+  const uint32_t due = event->has_ring() ? 0 : 1;
+  host_.count_attempts(due);
+  pacer_.sample(event->thread(), due, [&](uint32_t periods) { record_periods(*event, periods, context); });
 }
 
 // A long system call ends several periods and gets one signal. They share the Java stack and differ above it.
@@ -77,6 +76,7 @@ void Cpu::record_periods(const PerfEvent& event, uint32_t others, const ucontext
   int kernel_stacks = 0;
   PerfEvent::Overflow overflow;
   for (int i = 0; i < kMostRecords && event.has_ring() && event.take_overflow(overflow); ++i) {
+    host_.count_attempts(overflow.count);
     if (overflow.depth != 0 && kernel_frames_.load() && kernel_stacks++ < kMostKernelStacks) {
       record(overflow.count, overflow.kernel_pcs(), context);
     } else {
@@ -87,12 +87,12 @@ void Cpu::record_periods(const PerfEvent& event, uint32_t others, const ucontext
 }
 
 void Cpu::record(uint32_t count, std::span<const uint64_t> kernel_pcs, const ucontext_t& context) const {
-  host_.record({.event = record::Event::kCpu,
-                .time = resident::now(),
-                .weight = count * interval_.load(),
-                .count = count,
-                .kernel_pcs = kernel_pcs},
-               &context);
+  host_.record_in_handler({.event = record::Event::kCpu,
+                           .time = resident::now(),
+                           .weight = count * interval_.load(),
+                           .count = count,
+                           .kernel_pcs = kernel_pcs},
+                          context);
 }
 
 }  // namespace belay::sources

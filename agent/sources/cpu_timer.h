@@ -2,9 +2,12 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <cstdint>
 #include <optional>
 #include <utility>
+
+#include "safety/address.h"
 
 namespace belay::sources {
 
@@ -36,5 +39,11 @@ class CpuTimer {
 
   int id_;
 };
+
+// Whether the signal is from a timer whose cookie is one of these. Signal-safe.
+bool is_timer_of(const auto& cookies, const siginfo_t& info) {
+  const AddressRange range{Address::of(cookies.begin()), Address::of(cookies.end())};
+  return info.si_code == SI_TIMER && range.contains(Address::of(info.si_value.sival_ptr));
+}
 
 }  // namespace belay::sources

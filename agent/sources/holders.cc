@@ -20,7 +20,7 @@ constexpr size_t kChargesBetweenDrains = 64;
 
 uint64_t Holders::on_wait(uint64_t began, const Wait& wait) const {
   const std::optional<uint64_t> key = waiters_.load()->enter(began, wait);
-  if (!key) host_.capture.lose(record::Loss::kTooManyThreads, 1);
+  if (!key) host_.attempt_in_vain(record::Loss::kTooManyThreads, 1);
   return key.value_or(began);
 }
 
@@ -28,8 +28,8 @@ void Holders::on_wait_over(uint64_t began) const {
   if (Waiters* waiters = waiters_.load()) waiters->leave(began);
 }
 
-Status Holders::start(const HoldersPlan& plan, int other_signal) {
-  const auto signal = choose_signal(host_.resident, plan.signal, kWallSignals, other_signal);
+Status Holders::start(const HoldersPlan& plan) {
+  const auto signal = choose_signal(host_.resident, plan.signal);
   if (!signal) return signal.error();
   signal_ = *signal;
   if (waiters_.load() == nullptr) waiters_.store(new Waiters);
@@ -66,13 +66,14 @@ Report Holders::report() const {
 void Holders::tick(uint64_t now, const std::function<void()>& make_room) {
   const auto ticks = static_cast<uint32_t>(1 + ((now - next_tick_) / kInterval));
   next_tick_ += ticks * kInterval;
-  if (!host_.resident.faults_guarded()) return host_.capture.lose(record::Loss::kHandlerDisplaced, ticks);
+  if (!host_.resident.faults_guarded()) return host_.attempt_in_vain(record::Loss::kHandlerDisplaced, ticks);
 
   const hotspot::Layout& layout = host_.vm.layout();
   const std::vector<Queue> queues = find_queues();
   const auto threads = queues.empty() ? std::vector<hotspot::JavaThread>() : host_.vm.java_threads();
   size_t charged = 0;
   for (const Queue& queue : queues) {
+    host_.count_attempts(uint64_t{queue.length} * ticks);
     const auto owner = LockOwner::of(layout, queue.wait.lock);
     const auto holder =
         std::ranges::find_if(threads, [&](const auto& one) { return owner.is(layout, one.address); });

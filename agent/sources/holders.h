@@ -35,11 +35,12 @@ class Holders {
   uint64_t on_wait(uint64_t began, const Wait& wait) const;
   void on_wait_over(uint64_t began) const;
 
-  // Signal-safe. False when the signal is not this source's.
-  bool on_signal(const siginfo_t& info, const ucontext_t& context);
+  // Signal-safe.
+  bool owns(const siginfo_t& info) const { return is_timer_of(requests_, info); }
+  void on_signal(const siginfo_t& info, const ucontext_t& context);
 
   // For the worker. `make_room` empties the rings.
-  Status start(const HoldersPlan& plan, int other_signal);
+  Status start(const HoldersPlan& plan);
   void stop();
   // Before the lock source starts: waits that ended while it was off are still listed.
   void forget_waits();

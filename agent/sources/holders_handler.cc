@@ -1,10 +1,9 @@
 // The part of the lock-holder source that runs in a signal handler.
 
-#include "agent/capture/stack_room.h"
+#include "agent/hotspot/thread.h"
 #include "agent/resident/clock.h"
 #include "agent/sources/holders.h"
 #include "agent/sources/tasks.h"
-#include "safety/fault_handler.h"
 
 namespace belay::sources {
 
@@ -16,25 +15,19 @@ capture::Sample Holders::sample_of(std::string_view class_name, uint32_t count) 
           .class_name = class_name};
 }
 
-bool Holders::on_signal(const siginfo_t& info, const ucontext_t& context) {
-  const AddressRange cookies{Address::of(requests_.begin()), Address::of(requests_.end())};
-  if (info.si_code != SI_TIMER || !cookies.contains(Address::of(info.si_value.sival_ptr))) return false;
+void Holders::on_signal(const siginfo_t& info, const ucontext_t& context) {
   const Request& signalled = *static_cast<const Request*>(info.si_value.sival_ptr);
   const pid_t thread = current_task();
-  if ((signalled.owed.load() & kSampleBits) == 0 || signalled.thread.load() != thread) return true;
+  if ((signalled.owed.load() & kSampleBits) == 0 || signalled.thread.load() != thread) return;
 
   const hotspot::Layout& layout = host_.vm.layout();
   const Address self = hotspot::current_thread(layout);
-  if (!self || !host_.resident.faults_guarded() || !faults_are_deliverable(&context) ||
-      !capture::has_stack_room(layout, self, &context)) {
-    return true;
-  }
+  if (!self || !host_.resident.faults_guarded() || !host_.stacks.in_use_by_caller()) return;
   // During a rest the samples stay owed. The signals for the thread's other locks come straight after this
   // one, in the rest that it begins, so they are answered now.
   pacer_.sample(thread, 0, [&](uint32_t) {
     for (Request& request : requests_) answer(request, thread, self, context);
   });
-  return true;
 }
 
 void Holders::answer(Request& request, pid_t thread, Address self, const ucontext_t& context) const {
@@ -48,7 +41,7 @@ void Holders::answer(Request& request, pid_t thread, Address self, const ucontex
     if (wait.lock.identity(layout) != lock) return true;
     if (hotspot::LockOwner::of(layout, wait.lock).is(layout, self) &&
         request.owed.compare_exchange_strong(owed, owed & ~kSampleBits)) {
-      host_.record(sample_of(wait.class_name(), static_cast<uint32_t>(owed)), &context);
+      host_.record_in_handler(sample_of(wait.class_name(), static_cast<uint32_t>(owed)), context);
     }
     return false;
   };

@@ -26,21 +26,42 @@ struct SampleInContext {
   record::SampleContext ids;
 };
 
-}  // namespace
-
-void Host::record(const capture::Sample& sample, const ucontext_t* context) const {
+// On a side stack.
+void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample, const ucontext_t* context) {
   constexpr uint64_t kSurelyPreempted = 500'000;
   const uint64_t began = resident::now();
   resident::ThreadContext attached;
-  const SampleInContext labelled(sample, resident.get_context(0, &attached) ? &attached : nullptr);
-  if (!resident.faults_guarded()) {
-    capture.lose(record::Loss::kHandlerDisplaced, sample.count);
+  const SampleInContext labelled(sample, host.resident.get_context(0, &attached) ? &attached : nullptr);
+  if (!host.resident.faults_guarded()) {
+    host.capture.lose(record::Loss::kHandlerDisplaced, sample.count);
   } else if (context != nullptr) {
-    capture.from_signal(labelled.sample, *context);
+    host.capture.from_signal(pin, labelled.sample, *context);
   } else {
-    capture.from_callback(labelled.sample);
+    host.capture.from_callback(pin, labelled.sample);
   }
-  capture_ns.fetch_add(std::min(resident::now() - began, kSurelyPreempted), std::memory_order_relaxed);
+  host.capture_ns.fetch_add(std::min(resident::now() - began, kSurelyPreempted), std::memory_order_relaxed);
+}
+
+}  // namespace
+
+void Host::attempt_in_vain(record::Loss reason, uint32_t count) const {
+  const Pin pin = epochs.pin();
+  if (!sampling.load()) return;
+  count_attempts(count);
+  capture.lose(reason, count);
+}
+
+void Host::record_in_handler(const capture::Sample& sample, const ucontext_t& context) const {
+  if (!stacks.in_use_by_caller()) return capture.lose(record::Loss::kTooManyThreads, sample.count);
+  take_sample(*this, epochs.pin(), sample, &context);
+}
+
+void Host::record_in_callback(const capture::Sample& sample) const {
+  const Pin pin = epochs.pin();
+  if (!sampling.load()) return;
+  count_attempts(sample.count);
+  auto work = [&] { contain_sampling([&] { take_sample(*this, pin, sample, nullptr); }); };
+  if (!stacks.run_in_callback(work)) capture.lose(record::Loss::kTooManyThreads, sample.count);
 }
 
 void Host::record_stopped(const capture::Sample& sample, pid_t thread, const capture::StoppedStack& stack,

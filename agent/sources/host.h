@@ -14,7 +14,9 @@
 #include "agent/hotspot/vm.h"
 #include "agent/resident/tables.h"
 #include "safety/budget.h"
+#include "safety/containment.h"
 #include "safety/epoch.h"
+#include "safety/side_stacks.h"
 
 namespace belay::sources {
 
@@ -30,6 +32,8 @@ struct Host {
   const hotspot::Vm& vm;
   capture::Capture& capture;
   Epochs& epochs;
+  SideStacks& stacks;
+  Breaker& breaker;  // For faults outside capture. Once it trips, this build samples no more.
 
   // For the worker thread only.
   JNIEnv* jni;
@@ -40,8 +44,24 @@ struct Host {
   // What sampling has cost application threads, less the kernel's part.
   mutable std::atomic<uint64_t> capture_ns{0};
 
-  // Signal-safe. Without a context the stack is the calling thread's Java frames.
-  void record(const capture::Sample& sample, const ucontext_t* context = nullptr) const;
+  // Application threads look at this under a pin, and take no sample while it is false. So once it is cleared
+  // and the pins are gone, every attempt has reached capture or is with a source that is about to stop.
+  mutable std::atomic<bool> sampling{false};
+  // The samples that have come due, in all sessions. It is kept apart from capture's counts, to check them.
+  mutable std::atomic<uint64_t> attempts{0};
+
+  // Signal-safe.
+  void count_attempts(uint64_t count) const { attempts.fetch_add(count, std::memory_order_relaxed); }
+  void attempt_in_vain(record::Loss reason, uint32_t count) const;
+  // For a source's on_signal, which has counted the attempt.
+  void record_in_handler(const capture::Sample& sample, const ucontext_t& context) const;
+  // For a call from the JVM. It counts the attempt, and the stack is the calling thread's Java frames.
+  void record_in_callback(const capture::Sample& sample) const;
+  // For work that has just moved to a side stack.
+  template <typename Work>
+  void contain_sampling(Work work) const {
+    if (contain(breaker, "a source", work) == Outcome::kNotRun) work();
+  }
   // For the worker: a sample of another thread, which had that context.
   void record_stopped(const capture::Sample& sample, pid_t thread, const capture::StoppedStack& stack,
                       const resident::ThreadContext* context) const;

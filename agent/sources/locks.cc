@@ -49,7 +49,7 @@ void Locks::on_monitor_entered(JNIEnv* jni, jobject monitor) const {
   if (!sample) return;
   const ClassName name(host_.jvmti, jni->GetObjectClass(monitor));
   sample->class_name = name.view();
-  host_.record(*sample);
+  host_.record_in_callback(*sample);
 }
 
 // The local reference lasts until Unsafe.park returns, and the collector keeps it up to date.
@@ -69,7 +69,7 @@ void Locks::on_unparked(JNIEnv* jni, uint64_t parked_at) const {
   if (!sample || blocker == nullptr) return;
   const ClassName name(host_.jvmti, jni->GetObjectClass(blocker));
   sample->class_name = name.view();
-  if (lock_kind_of(name.view())) host_.record(*sample);
+  if (lock_kind_of(name.view())) host_.record_in_callback(*sample);
 }
 
 jobject Locks::park_blocker(JNIEnv* jni) const {

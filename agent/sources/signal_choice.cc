@@ -1,19 +1,18 @@
 #include "agent/sources/signal_choice.h"
 
+#include <csignal>
 #include <string>
 
 namespace belay::sources {
 
-Result<int> choose_signal(const resident::ResidentTable& resident, int wanted,
-                          std::span<const int> candidates, int taken) {
-  if (wanted != 0) {
-    if (resident.claim_signal(wanted, true)) return wanted;
-    return Error{"Signal " + std::to_string(wanted) + " cannot be used for sampling in this process"};
-  }
-  for (const int signal : candidates) {
-    if (signal != taken && resident.claim_signal(signal, false)) return signal;
-  }
-  return Error{"Other libraries handle all the usual profiling signals. Name one to share with signal=N"};
+// These two are ignored by default, so a library that resets them does no harm. SIGURG is never shared: its
+// owner may be Go, which sends it to one thread and waits, and the kernel drops it if ours is pending there.
+// SIGWINCH comes to the whole process, and so never merges with ours.
+Result<int> choose_signal(const resident::ResidentTable& resident, int wanted) {
+  if (wanted == 0 && resident.claim_signal(SIGURG, false)) return SIGURG;
+  const int signal = wanted != 0 ? wanted : SIGWINCH;
+  if (resident.claim_signal(signal, true)) return signal;
+  return Error{"Signal " + std::to_string(signal) + " cannot be used for sampling in this process"};
 }
 
 }  // namespace belay::sources

@@ -23,15 +23,15 @@ Status Sources::start_each(const Plan& plan) {
 
 Status Sources::start_clocks(const Plan& plan) {
   if (plan.cpu) {
-    if (Status started = cpu_.start(*plan.cpu, plan.wall ? plan.wall->signal : 0); !started) return started;
+    if (Status started = cpu_.start(*plan.cpu); !started) return started;
     running_.cpu = plan.cpu;
   }
   if (plan.wall) {
-    if (Status started = wall_.start(*plan.wall, cpu_.signal()); !started) return started;
+    if (Status started = wall_.start(*plan.wall); !started) return started;
     running_.wall = plan.wall;
   }
   if (plan.holders) {
-    if (Status started = holders_.start(*plan.holders, cpu_.signal()); !started) return started;
+    if (Status started = holders_.start(*plan.holders); !started) return started;
     running_.holders = plan.holders;
   }
   const auto all = threads_.start();
@@ -48,6 +48,7 @@ void Sources::stop() {
 }
 
 void Sources::stop_clocks() {
+  if (host_.sampling.exchange(false)) wait_for_readers(host_.epochs);
   cpu_.stop();
   wall_.stop();
   holders_.stop();
@@ -74,9 +75,10 @@ std::vector<std::string> Sources::tend(uint64_t now) {
   if (plan.holders && lost(holders_.signal())) plan.holders->signal = 0;
   stop_clocks();
   const Status moved = start_clocks(plan);
+  admit_samples();
   threads_.record_names();
-  return {"Another library took a profiling signal, so some samples were never attempted. " +
-          (moved ? "Sampling went on with another signal." : moved.error().message + ".")};
+  return {"Another library took or reset a profiling signal, so some samples were never attempted. " +
+          (moved ? "Sampling went on." : moved.error().message + ".")};
 }
 
 void Sources::follow(const Threads::Changes& changes) {

@@ -39,8 +39,14 @@ class Sources {
   Holders& holders() { return holders_; }
   Locks& locks() { return locks_; }
 
+  // Signal-safe, and it needs next to no stack. False when the signal is no source's.
+  bool on_signal(const siginfo_t& info, const ucontext_t& context);
+
   // For the worker. On failure nothing is left running.
   Status start(const Plan& plan);
+  // Once capture has somewhere to put samples.
+  void admit_samples() { host_.sampling.store(true); }
+  // Afterwards every attempt has reached capture, unless a thread has stayed in a sample for seconds.
   void stop();
   const Plan& running() const { return running_; }
 
@@ -52,6 +58,7 @@ class Sources {
   std::vector<std::string> tend(uint64_t now);
 
  private:
+  bool offer(const siginfo_t& info, const ucontext_t& context);
   Status start_each(const Plan& plan);
   Status start_clocks(const Plan& plan);
   void stop_clocks();

@@ -15,11 +15,10 @@ constexpr int kPrefetchedThreads = 4;
 
 }  // namespace
 
-Status Wall::start(const WallPlan& plan, int other_signal) {
-  const auto signal = choose_signal(host_.resident, plan.signal, kWallSignals, other_signal);
+Status Wall::start(const WallPlan& plan) {
+  const auto signal = choose_signal(host_.resident, plan.signal);
   if (!signal) return signal.error();
   signal_ = *signal;
-  pacer_.take_leftovers();  // From signals that came after the last session.
   interval_.store(plan.interval);
   next_tick_ = resident::now() + (plan.interval / 2);
   return Ok{};
@@ -47,7 +46,7 @@ void Wall::tick(uint64_t now, const std::function<void()>& make_room) {
   const auto ticks = static_cast<uint32_t>(1 + ((now - next_tick_) / interval));
   next_tick_ += ticks * interval;
   if (!host_.resident.faults_guarded()) {
-    host_.capture.lose(record::Loss::kHandlerDisplaced, ticks * threads_.size());
+    host_.attempt_in_vain(record::Loss::kHandlerDisplaced, ticks * threads_.size());
     return;
   }
   if (has_new_threads_) find_java_threads();
@@ -94,6 +93,7 @@ void Wall::look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now)
     watched.cpu_time = 0;  // It has ended, and another thread may get its stack.
     return;
   }
+  host_.count_attempts(ticks);
   if (cpu_time == watched.cpu_time) {
     ++watched.looks;
   } else {

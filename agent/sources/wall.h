@@ -29,11 +29,12 @@ class Wall {
  public:
   explicit Wall(const Host& host) : host_(host) {}
 
-  // Signal-safe. False when the signal is not this source's.
-  bool on_signal(const siginfo_t& info, const ucontext_t& context);
+  // Signal-safe.
+  bool owns(const siginfo_t& info) const { return is_timer_of(requests_, info); }
+  void on_signal(const siginfo_t& info, const ucontext_t& context);
 
   // For the worker. `make_room` empties the rings.
-  Status start(const WallPlan& plan, int other_signal);
+  Status start(const WallPlan& plan);
   void stop();
   void add_thread(pid_t thread);
   void remove_thread(pid_t thread);

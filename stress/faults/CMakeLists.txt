@@ -1,6 +1,7 @@
 set(agent ${PROJECT_SOURCE_DIR}/agent)
 
-add_library(belay_faults OBJECT failpoints.cc faults.cc system_calls.cc tsan_gate_x86_64.cc tsan_guards.cc)
+add_library(belay_faults OBJECT
+  failing_reads_x86_64.cc failpoints.cc faults.cc system_calls.cc tsan_gate_x86_64.cc tsan_guards.cc)
 target_compile_definitions(belay_faults PRIVATE BELAY_LAB)
 
 # Keeps files of the product in objects of their own, so that a variant of the library can replace them.
@@ -35,7 +36,7 @@ function(belay_lab_library_from target name)
   endforeach()
   belay_library_from(${target} ${name} ${ARGN} ${objects})
   target_compile_definitions(${target} PRIVATE BELAY_LAB)
-  foreach(function mmap posix_memalign write pwrite pread pthread_create syscall __sigaction
+  foreach(function mmap posix_memalign write pwrite pread pthread_create syscall clock_gettime __sigaction
       __cxa_guard_acquire __cxa_guard_release)
     target_link_options(${target} PRIVATE LINKER:--wrap=${function})
   endforeach()

@@ -12,7 +12,6 @@ using faults::draw;
 using faults::Kind;
 
 void pass_failpoint(Failpoint point) {
-  constexpr uintptr_t kWild = 0x7bad'0000'0000'0bad;
   if (point == Failpoint::kReclamationStep) {
     // Most pauses are short. A few outlast a whole restart.
     const uint64_t bits = draw(Kind::kPause);
@@ -21,17 +20,15 @@ void pass_failpoint(Failpoint point) {
     if (pause.tv_nsec != 0) syscall(SYS_nanosleep, &pause, nullptr);
     return;
   }
-  const bool in_capture = point == Failpoint::kWildPointerInCapture;
-  if (draw(in_capture ? Kind::kWildPointerInCapture : Kind::kWildPointerInWorker) != 0) {
-    *reinterpret_cast<volatile char*>(kWild) = 0;
-  }
+  if (point == Failpoint::kWildPointerInCapture) return faults::stray(Kind::kWildPointerInCapture);
+  faults::choose_failing_reads();
+  faults::stray(Kind::kWildPointerInWorker);
 }
 
-bool disturb_read(void* bytes, size_t size) {
+void garble_read(void* bytes, size_t size) {
   if (const uint64_t bits = draw(Kind::kGarbledRead); bits != 0 && size != 0) {
     static_cast<uint8_t*>(bytes)[(bits >> 16) % size] ^= 1U << ((bits >> 8) % 8);
   }
-  return draw(Kind::kFailedRead) == 0;
 }
 
 }  // namespace belay

@@ -18,9 +18,16 @@ enum class Kind : uint8_t {
   kShortWrite,
   kWildPointerInCapture,
   kWildPointerInWorker,
+  kWildPointerInSource,
 };
 
 // Counts one chance. If the fault is to happen, returns random bits that are never zero.
 uint64_t draw(Kind kind);
+bool is_wanted(Kind kind);
+
+// Writes through a wild pointer, if that is drawn.
+void stray(Kind kind);
+// For the worker: chooses anew the guarded reads that fault.
+void choose_failing_reads();
 
 }  // namespace belay::faults

@@ -32,15 +32,12 @@ function(belay_mutant name file compiled_in)
   add_dependencies(belay_mutants belay_mutant_${name})
 endfunction()
 
-belay_mutant(early-free agent/control/intake.cc agent/control/intake.cc
-  "readers_left = runtime_.wait_for_readers()" "readers_left = true"
-  "runtime_.reclaimer().retire(std::move(generation_))" "generation_.reset()")
+belay_mutant(early-free safety/epoch.cc safety/epoch.cc
+  "return pinned == 0 || pinned > epoch`" "return pinned + epoch != 0`")
 
-belay_mutant(unpinned-park agent/capture/capture.cc agent/capture/capture.cc
-  "explicit Visit(Capture& capture)" "explicit Visit(Capture& capture, bool parked = false)"
-  "pin_(capture.epochs_.pin())" "pin_(parked ? capture.epochs_.owner_pin() : capture.epochs_.pin())"
-  "from_callback(const Sample& sample) {\n  Visit visit(*this)"
-  "from_callback(const Sample& sample) {\n  Visit visit(*this, sample.event == record::Event::kPark)")
+belay_mutant(unpinned-park agent/sources/host.cc agent/sources/host.cc
+  "record_in_callback(const capture::Sample& sample) const {\n  const Pin pin = epochs.pin()"
+  "record_in_callback(const capture::Sample& sample) const {\n  const Pin pin = sample.event == record::Event::kPark ? epochs.owner_pin() : epochs.pin()")
 
 belay_mutant(malloc-under-loader-lock agent/resident/election.cc agent/resident/election.cc
   "int32_t distance = 0`"
@@ -60,3 +57,32 @@ belay_mutant(names-by-address agent/capture/names.h agent/capture/capture.cc
 belay_mutant(leak-per-restart agent/control/intake.cc agent/control/intake.cc
   "const bool readers_left ="
   "void* volatile leaked = std::memset(std::malloc(100000), 1, 100000)` (void)leaked` const bool readers_left =")
+
+belay_mutant(one-rare-fault agent/capture/capture.cc agent/capture/capture.cc
+  "BELAY_FAILPOINT(kWildPointerInCapture)`\n      const size_t frames"
+  "static std::atomic<int> passes` if (++passes == 3) *reinterpret_cast<volatile char*>(4096) = 0` const size_t frames")
+
+belay_mutant(silent-drop agent/sources/host.cc agent/sources/host.cc
+  "resident::ThreadContext attached`"
+  "static std::atomic<int> passes` if (++passes % 50 == 0) return` resident::ThreadContext attached`")
+
+belay_mutant(counted-drop agent/sources/host.cc agent/sources/host.cc
+  "if (!host.resident.faults_guarded())" "static std::atomic<int> passes` if (++passes % 3 == 0)")
+
+belay_mutant(uncontained-thread agent/control/threads.cc agent/control/threads.cc
+  "survive(start->name, [&] { start->work()` })" "start->work()")
+
+belay_mutant(deaf-to-faults safety/safe_access.cc safety/safe_access.cc
+  "if (target_of(entry.instruction) == pc)" "if (target_of(entry.resume) == pc)")
+
+belay_mutant(interrupting-cpu agent/sources/cpu.cc agent/sources/cpu.cc
+  "engine_ = plan.engine`" "engine_ = CpuEngine::kPerf`")
+
+belay_mutant(start-while-exiting agent/control/profiler.cc agent/control/profiler.cc
+  "if (glance().jvm_exiting.load()) return Error{\"The JVM is exiting\"}`" "")
+
+belay_mutant(loud-crash agent/resident/jvm_handler.cc agent/resident/jvm_handler.cc
+  "if (has_handler(everyday) &&" "if (!has_handler(everyday) &&")
+
+belay_mutant(inherited-file agent/profile/claim.cc agent/profile/claim.cc
+  "| O_CLOEXEC | O_NOCTTY" "| O_NOCTTY")

@@ -2,11 +2,15 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
+#include <ctime>
 
 #include "stress/faults/faults.h"
 
@@ -37,6 +41,7 @@ decltype(pwrite) __real_pwrite;
 decltype(pread) __real_pread;
 decltype(pthread_create) __real_pthread_create;
 decltype(syscall) __real_syscall;
+decltype(clock_gettime) __real_clock_gettime;
 
 void* __wrap_mmap(void* address, size_t size, int protection, int flags, int descriptor, off_t offset) {
   if (fails(Kind::kExhaustedMemory, ENOMEM)) return MAP_FAILED;
@@ -66,6 +71,16 @@ ssize_t __wrap_pread(int descriptor, void* bytes, size_t size, off_t offset) {
 int __wrap_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*),
                           void* argument) {
   return draw(Kind::kFailedCall) != 0 ? EAGAIN : __real_pthread_create(thread, attributes, run, argument);
+}
+
+// Every source reads the clock on the application's threads, before it enters capture and after.
+int __wrap_clock_gettime(clockid_t clock, timespec* time) {
+  std::array<char, 16> thread{};
+  if (is_wanted(Kind::kWildPointerInSource) && prctl(PR_GET_NAME, thread.data()) == 0 &&
+      std::strncmp(thread.data(), "Belay", 5) != 0) {
+    stray(Kind::kWildPointerInSource);
+  }
+  return __real_clock_gettime(clock, time);
 }
 
 long __wrap_syscall(long number, long a, long b, long c, long d, long e) {

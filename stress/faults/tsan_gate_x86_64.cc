@@ -36,7 +36,7 @@ struct Range {
 constexpr size_t kMostRanges = 32;
 Range forbidden[kMostRanges];
 size_t forbidden_count = 0;
-void (*gated_handler)(int, siginfo_t*, void*) = nullptr;
+void (*gated_handlers[NSIG])(int, siginfo_t*, void*);
 
 int note_forbidden_code(dl_phdr_info* file, size_t /*size*/, void* /*unused*/) {
   bool is_forbidden = file->dlpi_name[0] == '\0';
@@ -56,7 +56,7 @@ BELAY_UNINSTRUMENTED void gate(int signal, siginfo_t* info, void* context) {
   for (size_t i = 0; i < forbidden_count; ++i) {
     if (pc >= forbidden[i].begin && pc < forbidden[i].end) return;
   }
-  gated_handler(signal, info, context);
+  gated_handlers[signal](signal, info, context);
 }
 
 }  // namespace
@@ -66,13 +66,13 @@ extern "C" BELAY_UNINSTRUMENTED int __wrap___sigaction(int signal, const struct 
   struct sigaction gated;
   const bool is_fault = signal == SIGSEGV || signal == SIGBUS;
   if (kGated && next != nullptr && !is_fault) {
-    if (gated_handler == nullptr) dl_iterate_phdr(note_forbidden_code, nullptr);
-    gated_handler = next->sa_sigaction;
+    if (forbidden_count == 0) dl_iterate_phdr(note_forbidden_code, nullptr);
+    gated_handlers[signal] = next->sa_sigaction;
     gated = *next;
     gated.sa_sigaction = gate;
     next = &gated;
   }
   const int result = __real___sigaction(signal, next, previous);
-  if (previous != nullptr && previous->sa_sigaction == gate) previous->sa_sigaction = gated_handler;
+  if (previous != nullptr && previous->sa_sigaction == gate) previous->sa_sigaction = gated_handlers[signal];
   return result;
 }

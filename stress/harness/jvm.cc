@@ -1,7 +1,9 @@
 #include "stress/harness/jvm.h"
 
 #include <elf.h>
+#include <linux/securebits.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -9,6 +11,7 @@
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <utility>
 
 #include "stress/harness/files.h"
 #include "stress/harness/lab.h"
@@ -66,6 +69,8 @@ Words compile_only(const Words& classes) {
 }
 
 Words small_tlabs() { return {"-XX:+UseG1GC", "-XX:TLABSize=32k", "-XX:-ResizeTLAB"}; }
+
+void drop_privileges() { prctl(PR_SET_SECUREBITS, SECBIT_NOROOT); }
 
 Jvm::Jvm(Lab& lab, Process& process, int channel) : lab_(lab), process_(process), channel_(channel) {}
 
@@ -145,11 +150,22 @@ Accounts Jvm::audit(const std::string& metrics) {
                           .recorded = number_after(metrics, "samples_recorded_total "),
                           .lost = number_after(metrics, "samples_lost_total "),
                           .faults = number_after(metrics, "contained_faults_total ")};
+  if (accounts.faults != 0 && !faults_expected_) fail("the profiler faulted: " + ask_profiler("status"));
   require(accounts.attempted == accounts.recorded + accounts.lost,
           "samples unaccounted for: ", accounts.attempted, " attempted, ", accounts.recorded, " recorded, ",
           accounts.lost, " lost");
-  if (accounts.faults != 0 && !faults_expected_) fail("the profiler faulted: " + ask_profiler("status"));
-  return accounts;
+  const Accounts before = std::exchange(audited_, accounts);
+  const Accounts recent{accounts.attempted - before.attempted, accounts.recorded - before.recorded,
+                        accounts.lost - before.lost, accounts.faults - before.faults};
+  constexpr double kMostLostShare = 0.1;
+  constexpr double kFewSamples = 50;
+  require(losses_expected_ || recent.lost <= kFewSamples + (kMostLostShare * recent.attempted), recent.lost,
+          " of ", recent.attempted, " samples were lost:\n", metrics);
+  return recent;
+}
+
+double Jvm::metric(std::string_view name) {
+  return number_after(ask_profiler("metrics"), text("\n", name, " "));
 }
 
 void Jvm::warm_up_symbols() {
@@ -194,6 +210,11 @@ Outcome Jvm::kill() {
   require_alive();
   ended_ = true;
   return process_.kill();
+}
+
+Outcome Jvm::await_death() {
+  ended_ = true;
+  return process_.wait();
 }
 
 void Jvm::require_alive() {

@@ -32,6 +32,9 @@ Words compile_only(const Words& classes);
 // but for G1 its C1 code refills them without a call to the JVM.
 Words small_tlabs();
 
+// For Launch::prepare: as an ordinary user's JVM, even if the lab is root. It keeps the lab's uid and files.
+void drop_privileges();
+
 // The profiler's own counts, from `metrics`.
 struct Accounts {
   double attempted = 0;
@@ -83,10 +86,13 @@ class Jvm {
   Profile dump(const Words& words = {});
   bool profiling();
 
-  // Checks that attempted = recorded + lost, which is exact once stopped, and that nothing faulted.
+  // Checks that attempted = recorded + lost, which is exact once stopped, that few were lost, and that
+  // nothing has ever faulted. Gives the counts since the last audit.
   Accounts audit();
   Accounts audit(const std::string& metrics);
-  void expect_contained_faults() { faults_expected_ = true; }
+  void expect_contained_faults() { faults_expected_ = losses_expected_ = true; }
+  void expect_losses() { losses_expected_ = true; }
+  double metric(std::string_view name);
 
   // Has the profiler read the symbols of the kernel and the JVM, which it does once, at its first sample in
   // each.
@@ -99,6 +105,8 @@ class Jvm {
   // stopped.
   Outcome exit();
   Outcome kill();
+  // For a JVM that was told to die.
+  Outcome await_death();
 
   // Fails if the JVM has died, unless `exit` or `kill` ended it.
   void require_alive();
@@ -116,6 +124,8 @@ class Jvm {
   std::string awaited_;
   bool ended_ = false;
   bool faults_expected_ = false;
+  bool losses_expected_ = false;
+  Accounts audited_;
 };
 
 }  // namespace belay::stress

@@ -13,22 +13,29 @@ struct Mutant {
   std::string_view name;
   std::string_view test;
   std::string_view symptom;  // In the failure, so that one for another reason is no catch.
-  std::string_view sanitizer;
-  std::string_view faults;
 };
 
-constexpr std::array<Mutant, 7> kMutants = {{
-    {"early-free", "restart-race/natives", "the sanitizer reported", "asan", "pause:20"},
-    {"unpinned-park", "restart-race/natives", "the sanitizer reported", "asan", "pause:20"},
+constexpr std::array<Mutant, 16> kMutants = {{
+    {"early-free", "restart-race/deep-stacks", "samples unaccounted for"},
+    {"unpinned-park", "restart-race/deep-stacks", "samples unaccounted for"},
     {"malloc-under-loader-lock", "loader-deadlock/locking-malloc", "within 10 seconds"},
     {"no-election", "moved-library/class-loaders", "second copy's status"},
     {"unguarded-read", "fault-injection/garbled-read", "the profiler faulted"},
     {"names-by-address", "class-churn/names", "another's name"},
     {"leak-per-restart", "restart-race/natives", "KB of memory"},
+    {"one-rare-fault", "restart-race/natives", "the profiler faulted"},
+    {"silent-drop", "accounts/while-running", "samples unaccounted for"},
+    {"counted-drop", "cpu-engines/default", "samples were lost"},
+    {"uncontained-thread", "wild-pointer/writer", "crash"},
+    {"deaf-to-faults", "fault-injection/failed-read", "the profiler faulted"},
+    {"interrupting-cpu", "interference/busy-calls", "EINTR"},
+    {"start-while-exiting", "exit-race/start-during-exit", "during the JVM's exit"},
+    {"loud-crash", "real-crash/java-thread", "names the profiler"},
+    {"inherited-file", "forks/exec", "inherited"},
 }};
 
 std::string library_of(const Mutant& mutant) {
-  return text(libraries_folder(mutant.sanitizer), "/libbelay-mutant-", mutant.name, ".so");
+  return text(libraries_folder(""), "/libbelay-mutant-", mutant.name, ".so");
 }
 
 bool is_caught(const Mutant& mutant, Request request) {
@@ -36,8 +43,6 @@ bool is_caught(const Mutant& mutant, Request request) {
   request.jdks = {nearest_to_usual(find_jdks(request.jdks)).home};
   request.library = library_of(mutant);
   request.output += text("/", mutant.name);
-  request.settings.sanitizer = mutant.sanitizer;
-  request.settings.faults = mutant.faults;
   const Finding finding = carry_out(request, [](const Finding&) {}).front();
   const bool noticed = finding.verdict == Verdict::kFail && contains(finding.detail, mutant.symptom);
   const bool caught = noticed && finding.seconds <= kMostSeconds;

@@ -20,12 +20,13 @@ void filter_system_calls(std::vector<sock_filter> filter) {
   prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
 }
 
-// As a container's default seccomp profile does.
-void refuse_perf_events() {
+// Container runtimes refuse the call, and systemd's filters kill.
+template <uint32_t Action>
+void filter_perf_events() {
   filter_system_calls({
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, Action),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   });
 }
@@ -68,8 +69,9 @@ std::string require_true_time(Lab& lab, Jvm& jvm, const std::string& event, cons
   return jvm.belay({"dump"});
 }
 
-void ctimer(Lab& lab) {
-  const std::string summary = require_true_time(lab, lab.launch(), "ctimer");
+void default_engine(Lab& lab) {
+  Jvm& jvm = lab.launch({.prepare = filter_perf_events<SECCOMP_RET_KILL_PROCESS>});
+  const std::string summary = require_true_time(lab, jvm, "cpu");
   if (lab.is_belay()) require_mention("the summary", summary, "ctimer");
 }
 
@@ -95,7 +97,7 @@ void itimer(Lab& lab) {
 
 void perf(Lab& lab) {
   skip_without_perf_events();
-  const std::string summary = require_true_time(lab, lab.launch(), "cpu");
+  const std::string summary = require_true_time(lab, lab.launch(), "cpu-clock");
   require(!mentions(summary, "ctimer"), "fell back although perf events work: ", summary);
   if (lab.is_belay()) require_mention("the summary", summary, "perf");
 }
@@ -117,14 +119,14 @@ void slow_kernel_symbols(Lab& lab) {
   Jvm& jvm = launch_with_slow_kernel_symbols(lab);
   jvm.call("Idle.callTheKernel");
   jvm.call("Idle.start", 300);
-  require_true_time(lab, jvm, "cpu", {"--wall", "1ms"});
+  require_true_time(lab, jvm, "cpu-clock", {"--wall", "1ms"});
   skip_unless_kernel_symbols_were_read(jvm);
 }
 
 // More threads come and go during the reading than there are descriptors for.
 void descriptors_are_returned(Lab& lab) {
   Jvm& jvm = launch_with_slow_kernel_symbols(lab);
-  jvm.belay({"start", "-e", "cpu", "-i", "1ms"});
+  jvm.belay({"start", "-e", "cpu-clock", "-i", "1ms"});
   jvm.call("Idle.comeAndGo", 20, 80);
   const std::string status = jvm.belay({"status"});
   require(!mentions(status, "ctimer"), "ended threads kept their descriptors: ", status);
@@ -137,16 +139,16 @@ void perf_without_refresh(Lab& lab) {
   skip_without_perf_events();
   Jvm& jvm = lab.launch({.prepare = die_on_perf_refresh});
   for (const Words& flags : {Words{}, Words{"--all-user"}}) {
-    jvm.require_cpu_profile(Words{"-e", "cpu"} + flags);
+    jvm.require_cpu_profile(Words{"-e", "cpu-clock"} + flags);
     require_mention("status", jvm.belay({"status"}), "perf_events");
   }
 }
 
 void perf_refused(Lab& lab) {
   lab.only_for_belay();
-  const std::string summary = require_true_time(lab, lab.launch({.prepare = refuse_perf_events}), "cpu");
-  require_mention("the summary", summary, "ctimer");
-  require_mention("the summary", summary, "perf");
+  Jvm& jvm = lab.launch({.prepare = filter_perf_events < SECCOMP_RET_ERRNO | EPERM > });
+  require_mention("the refusal", jvm.try_belay({"start", "-e", "cpu-clock"}).err, "perf_event_open failed");
+  jvm.require_cpu_profile();
 }
 
 // A perf event would end the process if that signal's queue overflowed.
@@ -154,7 +156,8 @@ void real_time_signal(Lab& lab) {
   lab.only_for_belay();
   Jvm& jvm = lab.launch();
   jvm.require_cpu_profile({"-e", "cpu", "--signal", "40"});
-  require_mention("status", jvm.belay({"status"}), "ctimer");
+  require_mention("the refusal", jvm.try_belay({"start", "-e", "cpu-clock", "--signal", "40"}).err,
+                  "real-time");
 }
 
 void few_descriptors(Lab& lab) {
@@ -162,15 +165,16 @@ void few_descriptors(Lab& lab) {
   skip_without_perf_events();
   Jvm& jvm = lab.launch({.prepare = allow_few_descriptors});
   jvm.call("Idle.start", 100);
-  const std::string summary = require_true_time(lab, jvm, "cpu");
+  const std::string summary = require_true_time(lab, jvm, "cpu-clock");
   require_mention("the summary", summary, "ctimer");
   require_mention("the summary", summary, "descriptor");
 }
 
 // The threads arrive after the engine was chosen, and must not take the application's last descriptors.
 void descriptors_run_out(Lab& lab) {
+  skip_without_perf_events();
   Jvm& jvm = lab.launch({.prepare = allow_few_descriptors});
-  jvm.belay({"start", "-e", "cpu", "-i", "1ms"});
+  jvm.belay({"start", "-e", "cpu-clock", "-i", "1ms"});
   jvm.call("Idle.start", 100);
   jvm.call("Idle.openFiles", 8);
   jvm.call("Split.run", 3);
@@ -204,7 +208,7 @@ void require_progress(Lab& lab, int depth, double least_samples, const std::vect
 void slow_samples(Lab& lab) {
   skip_without_perf_events();
   require_progress(lab, 4000, 1000,
-                   {{"-e", "cpu", "-i", "100us"}, {"-e", "cpu", "-i", "100us", "--all-user"}});
+                   {{"-e", "cpu-clock", "-i", "100us"}, {"-e", "cpu-clock", "-i", "100us", "--all-user"}});
 }
 
 // Timers fire only at the kernel's tick, so this takes the deepest stack that is walked.
@@ -216,9 +220,9 @@ void slow_timer_samples(Lab& lab) {
 
 const Scenario kCpuEngines{
     "cpu-engines",
-    "Each CPU engine charges true time, covers the JVM's own threads, and says why if it stood in for perf.",
+    "Each CPU engine charges true time, covers the JVM's own threads, and says why if it is refused.",
     {{"perf", perf},
-     {"ctimer", ctimer},
+     {"default", default_engine},
      {"ctimer-on-shared-core", ctimer_on_shared_core},
      {"itimer", itimer},
      {"slow-samples", slow_samples},
@@ -231,7 +235,10 @@ const Scenario kCpuEngines{
      {"descriptors-run-out", descriptors_run_out},
      {"descriptors-are-returned", descriptors_are_returned},
      {"jvm-threads", [](Lab& lab) { jvm_threads(lab, "cpu"); }},
-     {"jvm-threads-ctimer", [](Lab& lab) { jvm_threads(lab, "ctimer"); }}}};
+     {"jvm-threads-perf", [](Lab& lab) {
+        skip_without_perf_events();
+        jvm_threads(lab, "cpu-clock");
+      }}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "stress/harness/scenario.h"
 
@@ -26,15 +27,45 @@ void worker_leaves(Lab& lab) {
   require_mention("the log of detached threads", jvm.exit().all(), text("tid: ", worker, ")"));
 }
 
-// The command may succeed or fail, but it must return, and the JVM must exit with 0.
+// The JVM's delay moves towards the instant at which a start begins to lose, and then stays about there. A
+// start that wins must leave a finished recording.
 void start_against_exit(Lab& lab) {
-  for (int i = 0; i < lab.size(12, 200); ++i) {
+  const int rounds = lab.size(12, 200);
+  double delay_ms = 4;
+  int wins = 0;
+  int losses = 0;
+  for (int i = 0; i < rounds || wins == 0 || losses == 0; ++i) {
+    require(i < rounds + 30, "there was no race: ", wins, " starts won and ", losses, " lost");
+    const std::string file = lab.path(text("race-", i, ".jfr"));
     Jvm& jvm = lab.launch();
     if (i % 2 == 0) jvm.belay({"status"});  // Takes the attach listener's start out of the race.
-    jvm.send("Stage.exitAfter", lab.random(40));
-    jvm.try_belay(Words{"start", "-e", "cpu", "-i", "1ms", "--alloc", "1k", "--lock", "0", "--wall", "1ms",
-                        "-f", lab.path("race.jfr")} +
-                  (lab.is_belay() ? Words{"--holders"} : Words{}));
+    jvm.send("Stage.exitAfter", std::floor(delay_ms));
+    const Outcome start = jvm.try_belay(Words{"start", "-e", "cpu", "-i", "1ms", "--alloc", "1k", "--lock",
+                                              "0", "--wall", "1ms", "-f", file} +
+                                        (lab.is_belay() ? Words{"--holders"} : Words{}));
+    jvm.exit();
+    ++(start.status == 0 ? wins : losses);
+    const double step = wins == 0 ? 2 : 1.3;
+    delay_ms = start.status == 0 ? delay_ms / step : delay_ms * step;
+    if (start.status == 0 && lab.is_belay()) lab.belay({"convert", "-o", "json", file});
+  }
+  lab.note(text(wins, " starts won and ", losses, " lost, at about ", delay_ms, " ms"));
+}
+
+// Another agent holds the JVM after the profiler has been told of the exit. A session begun now would never
+// be written.
+void start_during_exit(Lab& lab) {
+  lab.only_for_belay();
+  const std::string exiting = lab.path("exiting");
+  for (const char* options : {"start,file=/dev/null", ""}) {
+    Jvm& jvm = lab.launch(
+        {.flags = {lab.agentpath(options), text("-agentpath:", lab.asset("slow_exit.so"), "=", exiting)}});
+    jvm.jcmd({"VM.version"});
+    jvm.send("Stage.exitAfter", 0);
+    wait_until("the exit", [&] { return exists(exiting); });
+    const Outcome start = jvm.try_belay({"start", "-f", lab.path("late.jfr")});
+    remove_path(exiting);
+    require(contains(start.err, "exiting"), "a start during the JVM's exit was not refused: ", start.all());
     jvm.exit();
   }
 }
@@ -69,6 +100,7 @@ const Scenario kExitRace{
     {{"written-at-exit", written_at_exit, Jdks::kEvery},
      {"worker-leaves", worker_leaves, Jdks::kOne, 11},
      {"start-against-exit", start_against_exit},
+     {"start-during-exit", start_during_exit},
      {"stop-against-timeout", stop_against_timeout},
      {"timeout", timeout}}};
 

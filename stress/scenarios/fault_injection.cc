@@ -19,6 +19,7 @@ void inject(Lab& lab, std::string_view faults) {
   Jvm& jvm =
       lab.launch({.environment = {text("BELAY_FAULTS=seed:", 1 + lab.random(1'000'000), ",", faults)}});
   jvm.use_command(faulty.command);
+  jvm.expect_losses();
   for (const char* workload : {"Allocate", "Locks", "ThreadChurn"}) jvm.call(text(workload, ".background"));
   const Words start = {"start", "-e",      "cpu",  "-i",     "1ms", "--wall",
                        "5ms",   "--alloc", "128k", "--lock", "0",   "--holders"};

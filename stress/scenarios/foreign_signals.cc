@@ -4,7 +4,7 @@ namespace belay::stress {
 namespace {
 
 void require_delivery(Jvm& jvm) {
-  require_near("signals that reached their owner", number(jvm.call("Neighbour.raiseSignals", 100)), 200, 0);
+  require_near("signals that reached their owner", number(jvm.call("Neighbour.raiseSignals", 100)), 400, 0);
 }
 
 void earlier_owner(Lab& lab, const std::string& event) {
@@ -19,10 +19,11 @@ void earlier_owner(Lab& lab, const std::string& event) {
                0, 0);
 }
 
-// The session in progress may lose its signal, but the next one must work and leave the new owner alone.
+// The session in progress may lose its signal for a moment. The next must leave the new owner alone.
 void later_owner(Lab& lab) {
   Jvm& jvm = lab.launch();
   jvm.start_all_events();
+  jvm.expect_losses();
   jvm.call("Neighbour.ownSignals");
   jvm.call("Cpu.burn", 300);
   require_delivery(jvm);
@@ -36,6 +37,7 @@ void later_owner(Lab& lab) {
 void later_fault_handler(Lab& lab) {
   Jvm& jvm = lab.launch();
   jvm.belay({"start", "-e", "cpu", "-i", "1ms"});
+  jvm.expect_losses();
   jvm.call("Neighbour.handleFaults");
   require(jvm.call("Traps.fault", 50) == "100", "the JVM no longer handles its own faults");
   if (lab.is_belay())
@@ -48,16 +50,23 @@ void later_fault_handler(Lab& lab) {
   jvm.stop().require_samples("Cpu.burn", 30);
 }
 
-// A guarded read that failed on such a thread would kill the process.
+// A guarded read that failed while they stay blocked would kill the process.
 void faults_blocked(Lab& lab) {
-  lab.only_for_belay();
-  Jvm& jvm = lab.launch();
-  jvm.belay({"start", "-e", "cpu", "-i", "4ms"});
-  jvm.call("Neighbour.spinWithFaultsBlocked", 400);
-  const double recorded = jvm.stop().count("Neighbour.spinWithFaultsBlocked");
-  const double lost = jvm.audit().lost;
-  lab.note(text(recorded, " recorded, ", lost, " lost"));
-  require_at_least("samples recorded or counted as lost", recorded + lost, 70);
+  const Distribution faulty = lab.install("faulty", lab.library_variant("lab"));
+  Jvm& jvm =
+      lab.launch({.environment = {text("BELAY_FAULTS=seed:", 1 + lab.random(1'000'000), ",failed-read:50")}});
+  jvm.use_command(faulty.command);
+  jvm.expect_losses();
+  jvm.belay({"start", "-e", "cpu", "-i", "4ms", "--wall", "10ms"});
+  jvm.call("Neighbour.spinWithFaultsBlocked", 600);
+  jvm.belay({"stop"});
+  require_at_least("samples", jvm.audit().recorded, 100);
+  jvm.exit();
+
+  Jvm& plain = lab.launch();
+  plain.belay({"start", "-e", "cpu", "-i", "4ms"});
+  plain.call("Neighbour.spinWithFaultsBlocked", 400);
+  plain.stop().require_samples("Neighbour.spinWithFaultsBlocked", 70);
 }
 
 void flight_recorder(Lab& lab) {

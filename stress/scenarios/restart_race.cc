@@ -36,10 +36,24 @@ void restart_race(Lab& lab) {
   require_at_least("lock samples", jfr_events(summary, {"jdk.ThreadPark"}), 10);
 }
 
+// The walks are long and many, so a generation that is freed too early is freed under a reader.
+void deep_stacks(Lab& lab) {
+  Jvm& jvm = lab.launch({.flags = {"-Xint"}, .environment = {"MALLOC_PERTURB_=165"}});
+  jvm.expect_losses();  // They come faster than any worker can take them.
+  jvm.call("Natives.load", lab.library());
+  jvm.call("RestartRace.beginDeep");
+  double recorded = 0;
+  for (int done = 0; done < lab.size(100, 2000); done += kBatch) {
+    jvm.call("Natives.cycle", kBatch, 3, "lock=0");
+    recorded += jvm.audit().recorded;
+  }
+  if (lab.is_belay()) require_at_least("samples", recorded, 100);
+}
+
 const Scenario kRestartRace{
     "restart-race",
     "Restarts every 20 ms with cpu, alloc and lock, while 300 threads stay parked across them.",
-    {{"natives", restart_race, Jdks::kEvery}}};
+    {{"natives", restart_race, Jdks::kEvery}, {"deep-stacks", deep_stacks}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -1,7 +1,8 @@
-// Preloaded, this makes two kinds of folder misbehave, with no need to mount anything. A file in one named
+// Preloaded, this makes three kinds of folder misbehave, with no need to mount anything. A file in one named
 // "full-disk" cannot grow past 128 KB. A write to a file in one named "stalled-disk" never returns once the
-// file has 16 KB.
+// file has 16 KB. No file in one named "shared-disk" can grow while that folder has a file named "FULL".
 
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,12 +25,20 @@ bool admit(int descriptor, off_t offset, size_t& size) {
   std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", descriptor);
   if (readlink(link.data(), path.data(), path.size() - 1) < 0) return true;
   while (offset >= kStallsAt && std::strstr(path.data(), "/stalled-disk/") != nullptr) pause();
-  if (std::strstr(path.data(), "/full-disk/") == nullptr) return true;
-  if (offset >= kCapacity) {
+  off_t capacity = kCapacity;
+  if (char* shared = std::strstr(path.data(), "/shared-disk/")) {
+    std::snprintf(shared, path.end() - shared, "/shared-disk/FULL");
+    struct stat status{};
+    if (access(path.data(), F_OK) != 0 || fstat(descriptor, &status) != 0) return true;
+    capacity = status.st_size;
+  } else if (std::strstr(path.data(), "/full-disk/") == nullptr) {
+    return true;
+  }
+  if (offset >= capacity) {
     errno = ENOSPC;
     return false;
   }
-  size = std::min<size_t>(size, kCapacity - offset);
+  size = std::min<size_t>(size, capacity - offset);
   return true;
 }
 

@@ -5,19 +5,22 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <initializer_list>
 
 #include "stress/shims/spin.h"
 
 namespace {
 
 constexpr int kOwnCookie = 0x1ab;
+constexpr std::array kOwnedSignals = {SIGPROF, SIGVTALRM, SIGURG, SIGWINCH};
 
 std::atomic<int> own_signals;
 std::atomic<int> stray_signals;
@@ -45,6 +48,12 @@ void allocate_and_chain(int number, siginfo_t* info, void* context) {
   previous_fault_action.sa_sigaction(number, info, context);
 }
 
+int wait_status_of(pid_t child) {
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
+
 }  // namespace
 
 extern "C" {
@@ -66,16 +75,47 @@ jboolean Java_Neighbour_nanosleep(JNIEnv* /*env*/, jclass /*type*/, jint millis)
   return interrupted(nanosleep(&time, nullptr));
 }
 
+jint Java_Neighbour_callOften(JNIEnv* /*env*/, jclass /*type*/, jint times) {
+  const timespec brief{.tv_nsec = 1000};
+  prctl(PR_SET_TIMERSLACK, 1);  // So that most of the time is spent on the way in and out.
+  int count = 0;
+  for (int i = 0; i < times; ++i) {
+    count += interrupted(ppoll(nullptr, 0, &brief, nullptr)) + interrupted(nanosleep(&brief, nullptr));
+  }
+  return count;
+}
+
+[[gnu::noinline]] void spin_in_child(jint millis) { belay::stress::spin(millis * 1000L); }
+
+jint Java_Neighbour_forkAndSpin(JNIEnv* /*env*/, jclass /*type*/, jint millis) {
+  if (const pid_t child = fork(); child != 0) return wait_status_of(child);
+  spin_in_child(millis);
+  _exit(0);
+}
+
+jint Java_Neighbour_forkAndListFiles(JNIEnv* /*env*/, jclass /*type*/) {
+  if (const pid_t child = fork(); child != 0) return wait_status_of(child);
+  execlp("ls", "ls", "-l", "/proc/self/fd/", nullptr);
+  _exit(1);
+}
+
+void Java_Neighbour_forkAndLinger(JNIEnv* /*env*/, jclass /*type*/) {
+  if (fork() != 0) return;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  sleep(60);
+  _exit(0);
+}
+
 void Java_Neighbour_leakMegabyte(JNIEnv* /*env*/, jclass /*type*/) { allocated = std::malloc(1 << 20); }
 
 void Java_Neighbour_ownSignals(JNIEnv* /*env*/, jclass /*type*/) {
-  for (const int number : {SIGPROF, SIGVTALRM}) handle(number, count_signal, nullptr);
+  for (const int number : kOwnedSignals) handle(number, count_signal, nullptr);
 }
 
 jint Java_Neighbour_raiseSignals(JNIEnv* /*env*/, jclass /*type*/, jint times) {
   own_signals = 0;
   for (int i = 0; i < times; ++i) {
-    for (const int number : {SIGPROF, SIGVTALRM}) pthread_sigqueue(pthread_self(), number, {kOwnCookie});
+    for (const int number : kOwnedSignals) pthread_sigqueue(pthread_self(), number, {kOwnCookie});
   }
   return own_signals;
 }

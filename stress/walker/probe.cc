@@ -41,7 +41,7 @@ void on_sample(int /*signal*/, siginfo_t* /*info*/, void* raw_context) {
     return fail_each_read(*recording, *failing_generation, vm->layout(), context, failures);
   }
   const uint64_t code = SafeAccess::load<uint64_t>(machine::pc_of(context)).value_or(0);
-  recording->capture().from_signal({.detail = __builtin_bswap64(code)}, context);
+  recording->capture().from_signal(recording->epochs().pin(), {.detail = __builtin_bswap64(code)}, context);
 }
 
 // Set anew after each sample, so that a slow machine still gets on with the workload.
@@ -131,7 +131,7 @@ JNIEXPORT jlong JNICALL Java_Probe_sampleCount(JNIEnv* /*jni*/, jclass /*probe*/
 }
 
 JNIEXPORT jstring JNICALL Java_Probe_sampleBothWays(JNIEnv* jni, jclass /*probe*/) {
-  recording->capture().from_callback({});
+  recording->capture().from_callback(recording->epochs().pin(), {});
   std::vector<jvmtiFrameInfo> frames(1024);
   jint count = 0;
   jvmti->GetStackTrace(nullptr, 0, static_cast<jint>(frames.size()), frames.data(), &count);

@@ -86,7 +86,7 @@ std::string Recording::take() {
     }
     text.back() = '\n';
   }
-  return text + std::to_string(generation_->store().counters(pin).attempted - recorded_);
+  return text + std::to_string(generation_->counters().attempted - recorded_);
 }
 
 std::string Recording::describe(const Pin& pin, record::Frame frame) const {

@@ -45,6 +45,15 @@ public final class Idle {
         return System.nanoTime() - start;
     }
 
+    /** How many files can be open at once. */
+    public static int mostFiles() {
+        try (FileInputStream file = new FileInputStream("/dev/null")) {
+            return file.available() + 1 + mostFiles();
+        } catch (IOException tooMany) {
+            return 0;
+        }
+    }
+
     /** Has so many files open at once. */
     public static void openFiles(int count) throws IOException {
         try (FileInputStream file = new FileInputStream("/proc/self/status")) {

@@ -12,6 +12,15 @@ public final class Natives {
         return PROFILER.execute0(command);
     }
 
+    /** Gives the exception in place of throwing it. */
+    public static String tryExecute(String command) throws IOException {
+        try {
+            return execute(command);
+        } catch (IllegalStateException refused) {
+            return refused.toString();
+        }
+    }
+
     /** Sessions one after another, as a continuous profiler runs them. */
     public static void cycle(int sessions, int millis, String options) throws IOException, InterruptedException {
         for (int i = 0; i < sessions; i++) {

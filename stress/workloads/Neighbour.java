@@ -43,12 +43,24 @@ public final class Neighbour {
 
     private static native boolean nanosleep(int millis);
 
+    /** Makes so many brief calls of each kind, one after another, and returns how many were interrupted. */
+    public static native int callOften(int times);
+
+    /** These two return the child's wait status. */
+    public static native int forkAndSpin(int millis);
+
+    /** The child executes a program that prints its descriptors. */
+    public static native int forkAndListFiles();
+
+    /** The child lives as long as the calling thread. */
+    public static native void forkAndLinger();
+
     private static native void leakMegabyte();
 
-    /** Handles SIGPROF and SIGVTALRM from now on. */
+    /** Handles SIGPROF, SIGVTALRM, SIGURG and SIGWINCH from now on. */
     public static native void ownSignals();
 
-    /** Raises each of the two so many times, and returns how many of those reached this handler. */
+    /** Raises each of the four so many times, and returns how many of those reached this handler. */
     public static native int raiseSignals(int times);
 
     /** How many signals that it did not raise have reached this handler. */

@@ -78,6 +78,12 @@ void GrowingFile::close() {
   writes_.push_back({cut, {}});
 }
 
+// A closed file has the head of a padding event among its last 80 bytes.
+bool GrowingFile::has_spare_room(const File& file, uint64_t size) {
+  constexpr uint64_t kZeros = kSlack / 2;
+  return size % kPage == 0 && size != 0 && file.read_at(size - kZeros, kZeros) == std::string(kZeros, '\0');
+}
+
 size_t GrowingFile::pending_bytes() const {
   size_t total = 0;
   for (const FileWrite& write : writes_) total += write.bytes.size();

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/profile/file.h"
 #include "agent/profile/jfr/schema.h"
 #include "agent/profile/jfr_stream.h"
 
@@ -28,6 +29,8 @@ class GrowingFile {
   void set_duration(uint64_t nanoseconds);
   // Cuts off the spare room.
   void close();
+  // Whether a recording of this size is one that was never closed.
+  static bool has_spare_room(const File& file, uint64_t size);
 
   const ChunkHeader& header() const { return header_; }
   // The offset in the chunk of the next append.

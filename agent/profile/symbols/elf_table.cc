@@ -118,8 +118,11 @@ std::string debug_file_path(const Module& module) {
 
 }  // namespace
 
-ElfTable::ElfTable(File file, const Place& place)
-    : file_(std::move(file)), place_(place), status_(file_.status().value_or(decltype(status_){})) {}
+ElfTable::ElfTable(File file, const Place& place, std::string path)
+    : file_(std::move(file)),
+      path_(std::move(path)),
+      place_(place),
+      status_(file_.status().value_or(decltype(status_){})) {}
 
 std::optional<ElfTable> ElfTable::open(const Module& module, Symbols::Source source) {
   const bool loaded = source == Symbols::Source::kThisProcess && module.header != 0;
@@ -149,7 +152,7 @@ std::optional<ElfTable> ElfTable::in_file(const std::string& path, const Module&
                                             : std::ranges::any_of(sections, proves_identity);
   const auto place = place_in_sections(sections);
   if (!same || !place) return std::nullopt;
-  return ElfTable(std::move(file), *place);
+  return ElfTable(std::move(file), *place, path);
 }
 
 std::optional<ElfTable> ElfTable::in_memory(const Module& module) {
@@ -167,15 +170,17 @@ std::optional<ElfTable> ElfTable::in_memory(const Module& module) {
     }
   }
   if (!same || place.count == 0) return std::nullopt;
-  return ElfTable(std::move(memory), place);
+  return ElfTable(std::move(memory), place, "");
 }
 
-void ElfTable::for_each_function(const std::function<void(const Entry&)>& visit) const {
+void ElfTable::for_each_function(const std::function<void(const Entry&)>& visit) {
+  names_.emplace(file_, place_.names, place_.names_size);
+  const File file = std::exchange(file_, {});
   constexpr uint64_t kBatch = 2048;
   const uint64_t count = std::min(place_.count, kMostSymbols);
   for (uint64_t first = 0; first < count; first += kBatch) {
     const uint64_t offset = place_.symbols + (first * sizeof(Elf64_Sym));
-    for (const Elf64_Sym& symbol : read_array<Elf64_Sym>(file_, offset, std::min(kBatch, count - first))) {
+    for (const Elf64_Sym& symbol : read_array<Elf64_Sym>(file, offset, std::min(kBatch, count - first))) {
       const unsigned type = ELF64_ST_TYPE(symbol.st_info);
       if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF) {
         visit({symbol.st_value, symbol.st_size, symbol.st_name});
@@ -184,21 +189,11 @@ void ElfTable::for_each_function(const std::function<void(const Entry&)>& visit)
   }
 }
 
-std::string ElfTable::name(uint32_t offset) const {
-  if (offset >= place_.names_size) return {};
-  for (const size_t most : {size_t{256}, kLongestName}) {
-    const std::string text = file_.read_at(place_.names + offset, std::min(most, place_.names_size - offset));
-    // A version follows an @.
-    const size_t end = text.find_first_of(std::string_view("\0@", 2));
-    if (end != std::string::npos || text.size() == kLongestName) return text.substr(0, end);
-  }
-  return {};
-}
-
 bool ElfTable::unchanged() const {
-  const auto now = file_.status();
-  return now && now->st_ino == status_.st_ino && now->st_size == status_.st_size &&
-         now->st_mtim.tv_sec == status_.st_mtim.tv_sec && now->st_mtim.tv_nsec == status_.st_mtim.tv_nsec;
+  struct stat now{};
+  if (stat(path_.c_str(), &now) != 0 || now.st_ino != status_.st_ino) return true;
+  return now.st_size == status_.st_size && now.st_mtim.tv_sec == status_.st_mtim.tv_sec &&
+         now.st_mtim.tv_nsec == status_.st_mtim.tv_nsec;
 }
 
 }  // namespace belay::profile

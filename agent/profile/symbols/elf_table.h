@@ -7,6 +7,7 @@
 
 #include "agent/profile/file.h"
 #include "agent/profile/symbols.h"
+#include "agent/profile/symbols/elf_names.h"
 
 namespace belay::profile {
 
@@ -21,10 +22,11 @@ class ElfTable {
     uint64_t size;
     uint32_t name;
   };
-  void for_each_function(const std::function<void(const Entry&)>& visit) const;
-  // Empty if it cannot be read.
-  std::string name(uint32_t offset) const;
-  // False once the file has been rewritten in place, or the descriptor closed behind our back.
+  // Once only: it closes the file.
+  void for_each_function(const std::function<void(const Entry&)>& visit);
+  // From then on. Empty if it cannot be read.
+  std::string name(uint32_t offset) const { return names_->at(offset); }
+  // False once the file has been rewritten in place.
   bool unchanged() const;
 
   struct Place {
@@ -36,12 +38,14 @@ class ElfTable {
   };
 
  private:
-  ElfTable(File file, const Place& place);
+  ElfTable(File file, const Place& place, std::string path);
   static std::optional<ElfTable> in_file(const std::string& path, const Module& module);
   static std::optional<ElfTable> in_memory(const Module& module);
 
   File file_;
+  std::string path_;  // Empty for a loaded image.
   Place place_;
+  std::optional<ElfNames> names_;
   struct stat status_;
 };
 

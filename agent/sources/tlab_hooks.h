@@ -9,17 +9,17 @@
 namespace belay::sources {
 
 // Allocation sampling for JDK 8, which has no event for it. The JVM calls one of two functions whenever an
-// object does not fit in its thread's allocation buffer (TLAB), and the resident traps both.
-class TlabTraps {
+// object does not fit in its thread's allocation buffer (TLAB), and the resident hooks both.
+class TlabHooks {
  public:
-  explicit TlabTraps(const Host& host) : host_(host) {}
+  explicit TlabHooks(const Host& host) : host_(host) {}
 
   // Signal-safe.
-  void on_trap(const void* function, const ucontext_t& context);
+  void on_call(const void* function, const uint64_t* arguments);
 
   // For the worker.
   Status start(uint64_t interval);
-  void stop();
+  void stop() { running_.store(false); }
 
  private:
   struct Hook {
@@ -39,6 +39,7 @@ class TlabTraps {
   const Host& host_;
   Hook in_new_buffer_;
   Hook outside_buffer_;
+  std::atomic<bool> running_{false};
   std::atomic<uint64_t> interval_{0};
   std::array<Buffer, 4096> buffers_;
 };

@@ -1,8 +1,8 @@
-#include "agent/sources/tlab_traps.h"
+#include "agent/sources/tlab_hooks.h"
 
 namespace belay::sources {
 
-Status TlabTraps::find(Hook& hook, std::string_view prefix) const {
+Status TlabHooks::find(Hook& hook, std::string_view prefix) const {
   if (hook.function.load() != nullptr) return Ok{};
   const std::vector<VmFunction> found = host_.find_vm_functions(prefix);
   if (found.empty()) {
@@ -16,7 +16,7 @@ Status TlabTraps::find(Hook& hook, std::string_view prefix) const {
   return Ok{};
 }
 
-Status TlabTraps::start(uint64_t interval) {
+Status TlabHooks::start(uint64_t interval) {
   Status found = find(in_new_buffer_, "_ZN11AllocTracer33send_allocation_in_new_tlab_eventE11KlassHandle");
   if (found)
     found = find(outside_buffer_, "_ZN11AllocTracer34send_allocation_outside_tlab_eventE11KlassHandle");
@@ -24,17 +24,12 @@ Status TlabTraps::start(uint64_t interval) {
   interval_.store(interval);
   for (Buffer& buffer : buffers_) buffer.thread.store(0, std::memory_order_relaxed);
   for (const Hook* hook : {&in_new_buffer_, &outside_buffer_}) {
-    if (const char* failure = host_.resident.set_trap(hook->function.load(), true)) {
-      stop();
+    if (const char* failure = host_.resident.hook_function(host_.jni, hook->function.load())) {
       return Error{std::string("The JVM's allocation function cannot be hooked: ") + failure};
     }
   }
+  running_.store(true);
   return Ok{};
-}
-
-void TlabTraps::stop() {
-  for (const Hook* hook : {&in_new_buffer_, &outside_buffer_})
-    host_.resident.set_trap(hook->function.load(), false);
 }
 
 }  // namespace belay::sources

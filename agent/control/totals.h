@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "agent/control/recording.h"
+#include "agent/resident/tables.h"
+
+namespace belay::control {
+
+// The counters of `metrics`, which the resident keeps for the life of the process. For the worker.
+class Totals {
+ public:
+  static constexpr const char* kAttempted = "samples_attempted";
+  static constexpr const char* kFaults = "contained_faults";
+  static constexpr const char* kUnsaved = "samples_unsaved";
+  static constexpr const char* kOutputFailures = "output_failures";
+  static constexpr const char* kBlackboxFailures = "blackbox_failures";
+
+  explicit Totals(const resident::ResidentTable& resident) : resident_(resident) {}
+
+  uint64_t add(const char* name, uint64_t amount) const { return resident_.add_to_total(name, amount); }
+  uint64_t sum(const char* name) const { return add(name, 0); }
+  // For a count that this engine keeps itself, under one of the names above: adds what it has grown by.
+  void follow(const char* name, uint64_t count);
+  // Adds what the recording has recorded and lost since the last call.
+  void count(Recording& recording) const;
+  // For after a fault: what was attempted and will now never be counted.
+  void write_off_attempts() const;
+
+  // `current` gives the figures that are not counters.
+  std::string metrics(const profile::Quality& current, uint64_t samples_waiting) const;
+
+ private:
+  profile::Quality quality() const;
+
+  const resident::ResidentTable& resident_;
+  std::map<std::string_view, uint64_t> followed_;
+};
+
+}  // namespace belay::control

@@ -1,0 +1,87 @@
+#include "agent/resident/hooks.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <span>
+
+#include "agent/resident/hooks_x86_64.h"
+#include "agent/resident/jni_support.h"
+
+namespace belay::resident {
+namespace {
+
+constinit std::array<const void*, 8> hooked{};
+
+uint8_t* page_around(uint8_t* code) { return code - (reinterpret_cast<uintptr_t>(code) % getpagesize()); }
+
+// The address is only a hint, so no other mapping can be harmed.
+uint8_t* map_page_near(uint8_t* code) {
+  constexpr intptr_t kStep = intptr_t{16} << 20;
+  for (intptr_t distance = -cpu::kReach; distance < cpu::kReach; distance += kStep) {
+    void* hint = reinterpret_cast<void*>(reinterpret_cast<intptr_t>(page_around(code)) + distance + kStep);
+    void* page = mmap(hint, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) return nullptr;
+    if (std::abs(reinterpret_cast<intptr_t>(page) - reinterpret_cast<intptr_t>(code)) < cpu::kReach) {
+      return static_cast<uint8_t*>(page);
+    }
+    munmap(page, getpagesize());
+  }
+  return nullptr;
+}
+
+// Taking the right to write away again interrupts the other processors, so none keeps the old instructions.
+bool patch(uint8_t* at, std::span<const uint8_t> bytes) {
+  uint8_t* first = page_around(at);
+  const size_t size = at + bytes.size() - first;
+  if (mprotect(first, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
+  std::ranges::copy(bytes, static_cast<volatile uint8_t*>(at));
+  mprotect(first, size, PROT_READ | PROT_EXEC);
+  return true;
+}
+
+bool pass_a_safepoint(jvmtiEnv* jvmti, JNIEnv* jni) {
+  const LocalFrame frame(jni);
+  jvmtiStackInfo* stacks = nullptr;
+  jint count = 0;
+  if (jvmti->GetAllStackTraces(0, &stacks, &count) != JVMTI_ERROR_NONE) return false;
+  jvmti->Deallocate(reinterpret_cast<unsigned char*>(stacks));
+  return true;
+}
+
+// The jump covers several instructions, and a thread may be between them. So the function first returns at
+// once, which takes one byte, until a safepoint has shown that no thread is inside it.
+const char* place_jump(jvmtiEnv* jvmti, JNIEnv* jni, const cpu::Detour& detour, const uint8_t* stub) {
+  const std::array first = {*detour.entry()};
+  if (!patch(detour.entry(), std::array{cpu::kReturn})) return "the system forbids changing the JVM's code";
+  const bool placed = pass_a_safepoint(jvmti, jni) && patch(detour.site(), detour.jump_to(stub));
+  patch(detour.entry(), first);
+  return placed ? nullptr : "the JVM could not be paused to change its code";
+}
+
+}  // namespace
+
+const char* hook_function(jvmtiEnv* jvmti, JNIEnv* jni, void* function) {
+  if (std::ranges::find(hooked, function) != hooked.end()) return nullptr;
+  auto* free = std::ranges::find(hooked, nullptr);
+  if (free == hooked.end()) return "too many functions are hooked";
+  const auto detour = cpu::Detour::plan(function);
+  if (!detour) return "its first instructions are not the usual ones; another tool may have hooked it";
+  uint8_t* stub = map_page_near(detour->entry());
+  if (stub == nullptr) return "no memory is free near the JVM's code";
+  detour->write_stub(stub);
+  const char* failure = mprotect(stub, getpagesize(), PROT_READ | PROT_EXEC) == 0
+                            ? place_jump(jvmti, jni, *detour, stub)
+                            : "the system forbids new code";
+  if (failure != nullptr) {
+    munmap(stub, getpagesize());
+  } else {
+    *free = function;
+  }
+  return failure;
+}
+
+}  // namespace belay::resident

@@ -1,0 +1,88 @@
+#include "safety/side_stacks.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+#include <csignal>
+
+#include "safety/machine.h"
+
+namespace belay {
+namespace {
+
+constexpr uint64_t bit_of(int signal) { return uint64_t{1} << (signal - 1); }
+constexpr uint64_t kAllButFaults =
+    ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGTRAP));
+
+struct Call {
+  const ucontext_t* context;
+  void (*work)(void*);
+  void* argument;
+};
+
+void set_mask(const uint64_t& mask, uint64_t* previous) {
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, previous, sizeof mask);
+}
+
+// The kernel tells by the stack pointer alone whether the alternate stack is in use. Now that we have left
+// it, a fault would be delivered at its top, over the frame of the signal that we are handling.
+void continue_handler(void* argument) {
+  const Call& call = *static_cast<Call*>(argument);
+  const int saved_errno = errno;
+  const stack_t& alternate = call.context->uc_stack;
+  const Address begin = Address::of(alternate.ss_sp);
+  const bool came_from_alternate =
+      AddressRange{begin, begin + static_cast<int64_t>(alternate.ss_size)}.contains(
+          Address::of(call.context));
+  stack_t before{};
+  const stack_t none{.ss_flags = SS_DISABLE};
+  if (came_from_alternate) syscall(SYS_sigaltstack, &none, &before);
+  // A fault while its signal is blocked kills the process.
+  const sigset_t& blocked = call.context->uc_sigmask;
+  const bool blocks_faults = sigismember(&blocked, SIGSEGV) == 1 || sigismember(&blocked, SIGBUS) == 1;
+  uint64_t mask = 0;
+  if (blocks_faults) set_mask(kAllButFaults, &mask);
+
+  call.work(call.argument);
+
+  if (blocks_faults) set_mask(mask, nullptr);
+  if (came_from_alternate) syscall(SYS_sigaltstack, &before, nullptr);
+  errno = saved_errno;
+}
+
+}  // namespace
+
+size_t SideStacks::claim() {
+  for (size_t word = 0; word < taken_.size(); ++word) {
+    uint64_t taken = taken_[word].load(std::memory_order_relaxed);
+    for (int tries = 0; tries < 64 && taken != UINT64_MAX; ++tries) {
+      const int index = std::countr_one(taken);
+      const uint64_t bit = uint64_t{1} << index;
+      taken = taken_[word].fetch_or(bit, std::memory_order_acquire);
+      if ((taken & bit) == 0) return (word * 64) + index;
+    }
+  }
+  return kCount;
+}
+
+bool SideStacks::run(const ucontext_t* context, void (*work)(void*), void* argument) {
+  uint64_t mask = 0;
+  if (context == nullptr) set_mask(kAllButFaults, &mask);
+  const size_t index = claim();
+  if (index != kCount) {
+    Call call{context, work, argument};
+    std::byte* top = memory_ + ((index + 1) * kStackBytes);
+    if (context != nullptr) {
+      machine::belay_call_on_stack(continue_handler, &call, top);
+    } else {
+      machine::belay_call_on_stack(work, argument, top);
+    }
+    taken_[index / 64].fetch_and(~(uint64_t{1} << (index % 64)), std::memory_order_release);  // For claim.
+  }
+  if (context == nullptr) set_mask(mask, nullptr);
+  return index != kCount;
+}
+
+}  // namespace belay

@@ -1,0 +1,172 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "stress/harness/scenario.h"
+
+// With no threshold each park is one sample, so the files must add up to the JVM's own count of waits.
+
+namespace belay::stress {
+namespace {
+
+class Trial {
+ public:
+  Trial(Lab& lab, const Words& flags, const std::string& name)
+      : lab_(lab),
+        jvm_(lab.launch(
+            {.environment = {"LD_PRELOAD=" + lab.asset("bad_disk.so")}, .prepare = drop_privileges})) {
+    lab.only_for_belay();
+    jvm_.belay(Words{"start", "--lock", "0", "-f", path(name)} + flags);
+  }
+
+  Jvm& jvm() { return jvm_; }
+  const std::string& folder() const { return folder_; }
+  std::string path(std::string_view name) const { return text(folder_, "/", name); }
+  void park(int millis) { parks_ += number(jvm_.call("Locks.timeOutFor", millis)); }
+  void fill_disk() const { write_file(path("FULL"), ""); }
+  void free_disk() const { remove_path(path("FULL")); }
+
+  double parks_missing_from(const Words& files) {
+    const Outcome read = lab_.run(Words{lab_.command(), "convert", "-o", "collapsed"} + files);
+    return parks_ - Profile(read.status == 0 ? read.out : "").count("Locks.timeOutFor");
+  }
+  // While the session still runs.
+  void await_all_in(const std::string& file) {
+    require(happens_within(20, [&] { return parks_missing_from({file}) == 0; }), file,
+            " was not written again");
+  }
+  void require_told(std::string_view log_text) {
+    wait_until("the log", [&] { return mentions(jvm_.output(), log_text); });
+    require_at_least("output_failures_total", jvm_.metric("output_failures_total"), 1);
+  }
+  void stop_and_require_all() {
+    jvm_.belay({"stop"});
+    require_near("parks missing from the files", parks_missing_from(files_in(folder_)), 0, 0);
+    require_near("samples_unsaved_total", jvm_.metric("samples_unsaved_total"), 0, 0);
+  }
+
+ private:
+  Lab& lab_;
+  std::string folder_ = make_directory(lab_.path("shared-disk"));
+  Jvm& jvm_;
+  double parks_ = 0;
+};
+
+void full_for_a_moment(Lab& lab) {
+  Trial trial(lab, {}, "app.jfr");
+  trial.park(500);
+  trial.fill_disk();
+  wait_until("the disk to matter", [&] {
+    trial.park(300);
+    return trial.parks_missing_from({trial.path("app.jfr")}) > 600;
+  });
+  lab.jfr_summary(trial.path("app.jfr"));
+  const std::string status = trial.jvm().belay({"status"});
+  require_mention("status", status, "wait in memory");
+  require_mention("status", status, "No space");
+  require_at_least("samples_awaiting_write", trial.jvm().metric("samples_awaiting_write"), 600);
+  trial.free_disk();
+  trial.await_all_in(trial.path("app.jfr"));
+  trial.require_told("No space");
+  trial.stop_and_require_all();
+}
+
+void full_across_periods(Lab& lab, const std::string& ending) {
+  Trial trial(lab, {"--loop", "1s"}, "%n." + ending);
+  trial.park(500);
+  trial.fill_disk();
+  trial.park(2200);
+  trial.free_disk();
+  trial.park(500);
+  trial.stop_and_require_all();
+}
+
+void read_only_folder(Lab& lab) {
+  Trial trial(lab, {"--loop", "1s"}, "%n.jfr");
+  trial.park(500);
+  chmod(trial.folder().c_str(), 0555);
+  trial.park(1800);
+  chmod(trial.folder().c_str(), 0755);
+  trial.park(500);
+  trial.stop_and_require_all();
+  trial.require_told("Permission denied");
+}
+
+void only_complete_files_push(Lab& lab) {
+  Trial trial(lab, {"--loop", "1s", "--keep", "2"}, "%n.jfr");
+  wait_until("the third file", [&] {
+    trial.park(100);
+    return exists(trial.path("2.jfr"));
+  });
+  trial.fill_disk();
+  trial.park(4000);
+  const Words files = files_in(trial.folder());
+  const auto good = std::ranges::count_if(
+      files, [](const std::string& file) { return read_if_present(file).size() > 4096; });
+  require_at_least("good files left among " + join(files, " "), static_cast<double>(good), 2);
+  trial.free_disk();
+  trial.jvm().belay({"stop"});
+  require_near("files kept", static_cast<double>(files_in(trial.folder()).size()), 2, 0);
+}
+
+// More periods than may wait in memory.
+void full_for_long(Lab& lab) {
+  if (lab.size(0, 1) == 0) skip("only with --full: it takes 40 s");
+  Trial trial(lab, {"--loop", "1s"}, "%n.collapsed");
+  trial.fill_disk();
+  trial.park(37'000);
+  trial.free_disk();
+  trial.jvm().belay({"stop"});
+  const double missing = trial.parks_missing_from(files_in(trial.folder()));
+  require_at_least("parks given up", missing, 1);
+  require_near("samples_unsaved_total", trial.jvm().metric("samples_unsaved_total"), missing + 5, 5);
+  require_mention("status", trial.jvm().belay({"status"}), "Never saved");
+}
+
+void tampered(Lab& lab, void (*tamper)(const std::string& file), const std::string& goes_on_in) {
+  Trial trial(lab, {}, "app.jfr");
+  trial.park(700);
+  tamper(trial.path("app.jfr"));
+  trial.park(300);
+  trial.await_all_in(trial.path(goes_on_in));
+  trial.require_told("app.jfr");
+  require_mention("status", trial.jvm().belay({"status"}), "something else has");
+  trial.park(100);
+  trial.jvm().belay({"stop"});
+  require_near("parks missing", trial.parks_missing_from({trial.path(goes_on_in)}), 0, 0);
+  lab.jfr_summary(trial.path(goes_on_in));
+}
+
+void truncate_file(const std::string& file) { write_file(file, ""); }
+
+void replace_file(const std::string& file) {
+  write_file(file + ".new", "someone else's");
+  std::rename((file + ".new").c_str(), file.c_str());
+}
+
+void deleted_just_before_stop(Lab& lab, const std::string& name) {
+  Trial trial(lab, {}, name);
+  trial.park(500);
+  remove_path(trial.path(name));
+  trial.stop_and_require_all();
+}
+
+const Scenario kDiskTrouble{
+    "disk-trouble",
+    "An output that fills its disk, or is truncated, deleted or replaced, is written again from memory.",
+    {{"full-for-a-moment", full_for_a_moment},
+     {"full-across-periods", [](Lab& lab) { full_across_periods(lab, "jfr"); }},
+     {"full-across-periods-collapsed", [](Lab& lab) { full_across_periods(lab, "collapsed"); }},
+     {"full-for-long", full_for_long},
+     {"read-only-folder", read_only_folder},
+     {"only-complete-files-push", only_complete_files_push},
+     {"deleted", [](Lab& lab) { tampered(lab, remove_path, "app.jfr"); }},
+     {"truncated", [](Lab& lab) { tampered(lab, truncate_file, "app.jfr"); }},
+     {"replaced", [](Lab& lab) { tampered(lab, replace_file, "app.1.jfr"); }},
+     {"deleted-before-stop", [](Lab& lab) { deleted_just_before_stop(lab, "app.jfr"); }},
+     {"deleted-before-stop-collapsed", [](Lab& lab) { deleted_just_before_stop(lab, "app.collapsed"); }}}};
+
+}  // namespace
+}  // namespace belay::stress
