@@ -41,6 +41,7 @@ bool abandon_contained_work(const siginfo_t& info, ucontext_t& context);
 void give_up();
 
 // While it lives, undo(argument) runs if the innermost contained work is abandoned. Up to four can nest.
+// The frames of that work are gone by then, so `argument` must not point into them.
 class OnAbandon {
  public:
   OnAbandon(void (*undo)(void*), void* argument);

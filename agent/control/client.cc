@@ -1,6 +1,7 @@
 #include "agent/control/client.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <array>
 
@@ -163,6 +164,11 @@ void serve_client(Worker& worker, const std::string& socket_path, const std::str
     on_handled();
     return;
   }
+  // After a fault the command must not be left to wait. The descriptor stays taken, since others may hold it.
+  const intptr_t socket = connection->fd();
+  const OnAbandon hang_up(
+      [](void* open) { shutdown(static_cast<int>(reinterpret_cast<intptr_t>(open)), SHUT_RDWR); },
+      reinterpret_cast<void*>(socket));
   Client(worker, *std::move(connection)).serve(build, on_handled);
 }
 

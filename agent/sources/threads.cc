@@ -11,8 +11,10 @@
 namespace belay::sources {
 namespace {
 
-// One thread can end and another begin without changing their number.
+// One thread can end and another begin without changing their number. So scans go on regardless, as often as
+// they stay cheap.
 constexpr uint64_t kLongestBetweenScans = resident::kNanosPerSecond;
+constexpr uint64_t kRestPerThreadScanned = 1'000'000;
 
 }  // namespace
 
@@ -46,7 +48,8 @@ bool Threads::add_java_thread(pid_t thread) {
 }
 
 Threads::Changes Threads::poll(uint64_t now) {
-  if (!unsettled_ && now - scanned_at_ < kLongestBetweenScans && task_count_hint() == count_hint_) return {};
+  const uint64_t rest = std::min(threads_.size() * kRestPerThreadScanned, kLongestBetweenScans);
+  if (!unsettled_ && now - scanned_at_ < rest && task_count_hint() == count_hint_) return {};
   // A new thread has its parent's name at first, and Java's name for it may be on its way.
   for (auto& [thread, naming] : threads_) {
     if (naming == Naming::kPending) record_kernel_name(thread, naming);

@@ -12,7 +12,7 @@ void require_survival(Jvm& jvm, const std::string& place) {
   jvm.call("Locks.parks", 1, 1);
   require(jvm.call("Traps.fault", 5) == "10", "the JVM no longer handles its own faults");
   jvm.call("Stage.collectGarbage");
-  require_mention("status", line_with(jvm.belay({"status"}), "fault"), place);
+  require_mention("status", jvm.belay({"status"}), place);
 }
 
 void at_failpoint(Lab& lab, const std::string& failpoint, const Words& events, const std::string& place) {
@@ -75,10 +75,11 @@ const Scenario kWildPointer{
     "wild-pointer",
     "A wild pointer in the profiler's code, on any thread, leaves the JVM running, and `status` gives the "
     "reason.",
-    {{"capture", [](Lab& lab) { at_failpoint(lab, "capture", cpu_only, "capture"); }, Jdks::kEvery},
-     {"handler", [](Lab& lab) { at_failpoint(lab, "source", cpu_only, "a source"); }},
-     {"callback", [](Lab& lab) { at_failpoint(lab, "source", {"--lock", "10s"}, "a callback"); }},
-     {"decoder", [](Lab& lab) { at_failpoint(lab, "worker", {"-e", "wall"}, "worker"); }},
+    {{"capture", [](Lab& lab) { at_failpoint(lab, "capture", cpu_only, "SIGSEGV in capture"); },
+      Jdks::kEvery},
+     {"handler", [](Lab& lab) { at_failpoint(lab, "source", cpu_only, "SIGSEGV in a source"); }},
+     {"callback", [](Lab& lab) { at_failpoint(lab, "source", {"--lock", "10s"}, "SIGSEGV in a callback"); }},
+     {"decoder", [](Lab& lab) { at_failpoint(lab, "worker", {"-e", "wall"}, "SIGSEGV in the worker"); }},
      {"worker", [](Lab& lab) { on_thread(lab, "Belay", 3000, lab.size(4, 60)); }},
      {"writer", [](Lab& lab) { on_thread(lab, "Belay writer", 8, lab.size(1, 10)); }},
      {"client", [](Lab& lab) { on_thread(lab, "Belay client", 40, lab.size(2, 20)); }},
