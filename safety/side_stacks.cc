@@ -13,8 +13,10 @@ namespace belay {
 namespace {
 
 constexpr uint64_t bit_of(int signal) { return uint64_t{1} << (signal - 1); }
+// As a handler of ours finds it. The kernel and the C library keep the last four for themselves.
 constexpr uint64_t kAllButFaults =
-    ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGTRAP));
+    ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGTRAP) | bit_of(SIGKILL) |
+      bit_of(SIGSTOP) | bit_of(32) | bit_of(33));
 
 struct Call {
   const ucontext_t* context;
@@ -39,15 +41,7 @@ void continue_handler(void* argument) {
   stack_t before{};
   const stack_t none{.ss_flags = SS_DISABLE};
   if (came_from_alternate) syscall(SYS_sigaltstack, &none, &before);
-  // A fault while its signal is blocked kills the process.
-  const sigset_t& blocked = call.context->uc_sigmask;
-  const bool blocks_faults = sigismember(&blocked, SIGSEGV) == 1 || sigismember(&blocked, SIGBUS) == 1;
-  uint64_t mask = 0;
-  if (blocks_faults) set_mask(kAllButFaults, &mask);
-
   call.work(call.argument);
-
-  if (blocks_faults) set_mask(mask, nullptr);
   if (came_from_alternate) syscall(SYS_sigaltstack, &before, nullptr);
   errno = saved_errno;
 }
@@ -69,7 +63,8 @@ size_t SideStacks::claim() {
 
 bool SideStacks::run(const ucontext_t* context, void (*work)(void*), void* argument) {
   uint64_t mask = 0;
-  if (context == nullptr) set_mask(kAllButFaults, &mask);
+  // In a handler too, since another library's may have called ours under a mask of its own.
+  set_mask(kAllButFaults, &mask);
   const size_t index = claim();
   if (index != kCount) {
     Call call{context, work, argument};
@@ -81,7 +76,7 @@ bool SideStacks::run(const ucontext_t* context, void (*work)(void*), void* argum
     }
     taken_[index / 64].fetch_and(~(uint64_t{1} << (index % 64)), std::memory_order_release);  // For claim.
   }
-  if (context == nullptr) set_mask(mask, nullptr);
+  if (mask != kAllButFaults) set_mask(mask, nullptr);
   return index != kCount;
 }
 

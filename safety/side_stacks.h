@@ -27,7 +27,6 @@ class SideStacks {
   explicit SideStacks(std::byte* memory) : memory_(memory) {}
 
   // Both return false, without running `work`, when every stack is taken.
-  // For a handler that was installed with all other signals blocked.
   template <typename Work>
   bool run_in_handler(const ucontext_t& context, Work& work) {
     return run(&context, [](void* argument) { (*static_cast<Work*>(argument))(); }, &work);

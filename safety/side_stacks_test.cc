@@ -48,7 +48,8 @@ TEST(SideStacks, RefusesWhenAllAreTakenAndLeaksNone) {
   EXPECT_EQ(take_all(), SideStacks::kCount);
 }
 
-// Both handlers want the alternate stack, as they do in a process that has Go in it.
+// Both handlers want the alternate stack, as they do in a process that has Go in it. The sampling
+// one blocks faults too, as another library's that calls ours may.
 TEST(SideStacks, AFaultDoesNotOverwriteTheSignalFrameOnTheAlternateStack) {
   if (sanitizer::kEnabled) GTEST_SKIP() << "a sanitizer has an alternate stack of its own";
   static const GuardedPage page;
@@ -58,7 +59,6 @@ TEST(SideStacks, AFaultDoesNotOverwriteTheSignalFrameOnTheAlternateStack) {
   sigaction(SIGSEGV, nullptr, &action);
   action.sa_flags |= SA_ONSTACK;
   sigaction(SIGSEGV, &action, nullptr);
-  sigdelset(&action.sa_mask, SIGSEGV);
   action.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* context) {
     auto work = [&] {
       frame_kept =

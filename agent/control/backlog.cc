@@ -10,17 +10,23 @@ namespace {
 
 constexpr uint64_t kRetryPeriod = resident::kNanosPerSecond * 3 / 10;
 constexpr size_t kMostFiles = 32;  // Each has a thread.
+constexpr size_t kMostWithBlackboxes = 2;
 
 }  // namespace
 
 void Backlog::add(Entry entry) {
-  std::erase_if(entries_, [&](const Entry& earlier) { return earlier.file == entry.file; });
+  if (const auto earlier = std::ranges::find(entries_, entry.file, &Entry::file); earlier != entries_.end()) {
+    entry.samples = earlier->samples;
+    entry.remove_blackboxes = std::move(earlier->remove_blackboxes);
+    entries_.erase(earlier);
+  }
   follow_writing(entries_.emplace_back(std::move(entry)));
   next_attempt_ = resident::now() + kRetryPeriod;
 }
 
 void Backlog::follow_writing(Entry& entry) {
-  for (const OutputFile::Action& action : entry.on_saved) entry.file->then(action);
+  entry.file->then([remove = entry.remove_blackboxes](const std::string& /*name*/) { remove(); });
+  if (entry.on_saved) entry.file->then(entry.on_saved);
   entry.file->release();
 }
 
@@ -40,6 +46,13 @@ void Backlog::begin_session() {
     render(entry);
     entry.of_current_session = false;
   }
+  // One that overflowed holds its whole recording, which the new session has no room for.
+  std::erase_if(entries_, [&](Entry& entry) {
+    const bool too_large =
+        !entry.trouble.empty() && entry.contents != nullptr && entry.contents->overflowed();
+    if (too_large) give_up(entry);
+    return too_large;
+  });
 }
 
 std::optional<uint64_t> Backlog::next_due() const {
@@ -53,6 +66,8 @@ void Backlog::tend() {
   next_attempt_ = now + kRetryPeriod;
   for (Entry& entry : entries_) {
     render(entry);  // Its disk is slow, and the bytes take less memory than the recording.
+    if (now < entry.rests_until) continue;
+    entry.rests_until = now + rest_after(++entry.attempts);
     try_again(entry);
   }
   stay_within_memory();
@@ -76,8 +91,7 @@ bool Backlog::review(Entry& entry) const {
   if (!failure) return !settled;
   entry.trouble = failure->message;
   render(entry);
-  const OpenFile::Facts facts = entry.file->facts();
-  if (entry.contents != nullptr && (facts.rewritable || !facts.id)) return true;
+  if (entry.contents != nullptr && entry.file->facts().can_try_again) return true;
   give_up(entry);
   return false;
 }
@@ -89,6 +103,7 @@ uint64_t Backlog::samples_missing(const Entry& entry) {
 void Backlog::give_up(Entry& entry) const {
   const uint64_t missing = samples_missing(entry);
   totals_.add(Totals::kUnsaved, missing);
+  entry.remove_blackboxes();
   entry.log.write(options::LogLevel::kError,
                   std::to_string(missing) + " samples of " + entry.file->name() + " could not be saved");
 }
@@ -101,6 +116,9 @@ void Backlog::stay_within_memory() {
     return entries_.size() > kMostFiles || bytes > memory_budget().limit() / 4;
   };
   for (; entries_.size() > 1 && too_much(); entries_.pop_front()) give_up(entries_.front());
+  // Blackboxes are usually in memory too.
+  for (size_t i = 0; i + kMostWithBlackboxes < entries_.size(); ++i)
+    std::exchange(entries_[i].remove_blackboxes, [] {})();
 }
 
 uint64_t Backlog::samples_waiting() const {
@@ -115,6 +133,10 @@ std::string Backlog::status() const {
     if (!entry.trouble.empty()) text += waiting_line(entry.trouble, samples_missing(entry));
   }
   return text;
+}
+
+uint64_t rest_after(uint32_t attempts) {
+  return attempts * kRetryPeriod < 10 * resident::kNanosPerSecond ? 0 : 5 * resident::kNanosPerSecond;
 }
 
 std::string waiting_line(const std::string& trouble, uint64_t samples) {

@@ -22,11 +22,14 @@ class Backlog {
     // Gives the whole file. It keeps the recording alive, so it is called as soon as a failure is known.
     std::function<std::shared_ptr<const Spool>()> render;
     uint64_t samples = 0;
-    std::vector<OutputFile::Action> on_saved;
+    OutputFile::Action on_saved;  // May be null.
+    std::function<void()> remove_blackboxes;
     Log log;
 
     std::shared_ptr<const Spool> contents;  // In place of `render`.
     std::string trouble;
+    uint32_t attempts = 0;
+    uint64_t rests_until = 0;
     bool of_current_session = true;
   };
 
@@ -59,6 +62,8 @@ class Backlog {
   uint64_t next_attempt_ = 0;
 };
 
+// Nanoseconds to wait after so many attempts on a file: none for ten seconds, then five seconds each.
+uint64_t rest_after(uint32_t attempts);
 // For `status`.
 std::string waiting_line(const std::string& trouble, uint64_t samples);
 

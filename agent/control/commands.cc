@@ -37,11 +37,12 @@ void await_writes(Reply& reply) {
   for (const auto& file : reply.writes) {
     const Status written = file->wait();
     if (written) continue;
-    if (!reply.ok()) return;  // The others may be stalled too.
-    reply.verdict = Verdict::kFailed;
-    reply.text = written.error().message;
-    reply.detail = ". The profile is still in the JVM: dump it to another file";
-    return;
+    if (reply.ok()) {
+      reply.verdict = Verdict::kFailed;
+      reply.text = written.error().message;
+      reply.detail = ". The profile is still in the JVM: dump it to another file";
+    }
+    if (!file->settled()) return;  // It has stalled, and the others may be on the same disk.
   }
 }
 
@@ -67,7 +68,7 @@ Reply carry_out(Worker& worker, Request request, std::function<bool()> wanted) {
   const bool ran = reply.ok();
   const bool answers = request.options.action >= Action::kStatus;
   if (ran && answers && request.file != nullptr) {
-    request.file->replace(std::make_shared<Spool>());
+    request.file->clear();
     request.file->append(std::exchange(reply.text, {}));
   }
   // The next command may name the same file, and must not find it in use.

@@ -140,11 +140,11 @@ void Engine::on_vm_death() {
   if (exit->lease != nullptr) {
     options::wire::wait_until_ready(exit->lease->released().descriptor(), POLLIN,
                                     options::wire::after(kWorkerPatience));
-    return;
+    exit->reply.notes.clear();  // The client has had them.
   }
   await_writes(exit->reply);
   for (const std::string& note : exit->reply.notes) exit->log.write(LogLevel::kWarn, note);
-  if (!exit->reply.ok()) exit->log.write(LogLevel::kError, exit->reply.text);
+  if (!exit->reply.ok() && exit->lease == nullptr) exit->log.write(LogLevel::kError, exit->reply.text);
   exit->log.wait();
 }
 

@@ -201,6 +201,7 @@ std::unique_ptr<profile::Blackbox> Intake::close(const SampleHandler& on_sample)
   runtime_.reclaimer().retire(std::move(generation_));
   runtime_.reclaimer().reclaim();
   if (cut) std::exchange(blackbox_, nullptr)->remove();
+  if (blackbox_ != nullptr) blackbox_->seal();
   return std::move(blackbox_);
 }
 

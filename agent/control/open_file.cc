@@ -2,9 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
 
 #include "agent/options/text.h"
 #include "agent/profile/claim.h"
@@ -16,6 +20,8 @@ using options::Descriptor;
 using options::error_text;
 using options::wire::file_id;
 using options::wire::FileId;
+
+constexpr uint64_t kRoomToGoOn = 256 << 10;
 
 bool in_shared_directory(const std::string& path) {
   struct stat directory{};
@@ -36,6 +42,14 @@ std::optional<int> standard_stream_at(const struct stat& status) {
     if (file_id(standard) == FileId{status.st_dev, status.st_ino}) return standard;
   }
   return std::nullopt;
+}
+
+// It is the target that may be moved aside, and the link must go on leading to the recording.
+std::string behind_link(const std::string& path) {
+  struct stat named{};
+  std::array<char, PATH_MAX> target{};
+  const bool is_link = lstat(path.c_str(), &named) == 0 && S_ISLNK(named.st_mode);
+  return is_link && realpath(path.c_str(), target.data()) != nullptr ? target.data() : path;
 }
 
 Result<Descriptor> open_for_appending(const std::string& path, const profile::ClaimRules& rules) {
@@ -79,7 +93,7 @@ Status OpenFile::open_by_name() {
     auto file = open_for_appending(path, rules);
     return file ? take(*std::move(file)) : refuse(file.error());
   }
-  auto claim = profile::claim_file(AT_FDCWD, path, rules);
+  auto claim = profile::claim_file(AT_FDCWD, rules.open_flags == 0 ? behind_link(path) : path, rules);
   if (!claim) return refuse(claim.error());
   facts_.name = claim->name;
   notes_.insert(notes_.end(), claim->notes.begin(), claim->notes.end());
@@ -101,6 +115,7 @@ Status OpenFile::take(Descriptor opened) {
   const std::optional<int> standard = S_ISREG(found.st_mode) ? standard_stream_at(found) : std::nullopt;
   if (standard) descriptor_ = Descriptor(fcntl(*standard, F_DUPFD_CLOEXEC, 0));
   facts_.rewritable = S_ISREG(found.st_mode) && !standard && mode_ != Mode::kAppend;
+  facts_.can_try_again = facts_.rewritable;
   facts_.id = FileId{found.st_dev, found.st_ino};
   had_name_ = found.st_nlink > 0;
   return Ok{};
@@ -130,10 +145,7 @@ Status OpenFile::secure() {
         notes_.push_back(facts_.name + " was deleted or replaced, so it is made anew");
         ++losses_;
       }
-      profile::mark_unused(descriptor_.get());
-      descriptor_.close();
-      facts_.samples_on_disk = 0;
-      mode_ = Mode::kNew;  // What has the name now is someone else's.
+      drop_descriptor();
     }
   }
   if (descriptor_) return Ok{};
@@ -141,44 +153,68 @@ Status OpenFile::secure() {
                    : error("it was deleted or replaced, and the JVM cannot reach its folder");
 }
 
-// By writing, since not every file system can reserve room.
-Status OpenFile::check_room(uint64_t bytes) {
-  if (Status secured = secure(); !secured || !facts_.rewritable) return secured;
-  const std::string zeros(std::min<uint64_t>(bytes, 64 << 10), '\0');
+// What has the name now is someone else's, and the inode's number may go to any file.
+void OpenFile::drop_descriptor() {
+  profile::mark_unused(descriptor_.get());
+  descriptor_.close();
+  facts_.id.reset();
+  facts_.samples_on_disk = 0;
+  facts_.can_try_again = can_open_;
+  mode_ = Mode::kNew;
+}
+
+// By writing, since a quota or a size limit shows in no other way. The free space is asked first, so that the
+// last of it is not taken from the application in vain.
+Status OpenFile::try_growing(uint64_t bytes) {
+  struct statvfs disk{};
+  if (fstatvfs(descriptor_.get(), &disk) == 0 && disk.f_blocks != 0 && disk.f_bfree * disk.f_frsize < bytes) {
+    return error(error_text(ENOSPC));
+  }
   const off_t size = status().st_size;
+  if (size == 0) return Ok{};  // There is nothing to protect.
+  const std::string zeros(std::min<uint64_t>(bytes, 64 << 10), '\0');
   int failure = 0;
   for (uint64_t done = 0; done < bytes && failure == 0; done += zeros.size()) {
     if (!profile::write_at(descriptor_.get(), size + done, std::string_view(zeros).substr(0, bytes - done)))
       failure = errno;
     on_progress_();
   }
-  if (bytes != 0 && ftruncate(descriptor_.get(), size) != 0 && failure == 0) failure = errno;
+  if (ftruncate(descriptor_.get(), size) != 0 && failure == 0) failure = errno;
   return failure == 0 ? Status(Ok{}) : error(error_text(failure));
 }
 
-Status OpenFile::replace(const Spool& contents) {
+Status OpenFile::check_room() {
   if (Status secured = secure(); !secured) return secured;
-  const auto write_all = [&] { return contents.read([&](std::string_view bytes) { return write(bytes); }); };
-  if (!facts_.rewritable) return write_all();
-  const uint64_t old_size = status().st_size;
-  if (old_size != 0 && contents.size() > old_size) {
-    if (Status fits = check_room(contents.size() - old_size); !fits) return fits;
-  }
+  return try_growing(status().st_size + kRoomToGoOn);
+}
+
+Status OpenFile::make_way_for(uint64_t bytes) {
+  if (Status secured = secure(); !secured || !facts_.rewritable) return secured;
+  written_ = false;
+  if (Status fits = try_growing(bytes); !fits) return fits;
   facts_.samples_on_disk = 0;
+  size_ = 0;
   const int file = descriptor_.get();
-  // Emptied first, so that a death in the middle leaves no mixture of the two.
-  if (ftruncate(file, 0) != 0 || lseek(file, 0, SEEK_SET) != 0) return error(error_text(errno));
-  Status written = write_all();
-  if (!written && ftruncate(file, 0) != 0)
-    return Error{written.error().message + "; it has a part of the profile"};
-  size_ = status().st_size;
+  return ftruncate(file, 0) == 0 && lseek(file, 0, SEEK_SET) == 0 ? Status(Ok{}) : error(error_text(errno));
+}
+
+Status OpenFile::clear() { return make_way_for(std::min<uint64_t>(status().st_size, kRoomToGoOn)); }
+
+Status OpenFile::replace(const Spool& contents) {
+  if (Status cleared = make_way_for(contents.size()); !cleared) return cleared;
+  Status written = contents.read([&](std::string_view bytes) { return write(bytes); });
   written_ = static_cast<bool>(written);
+  if (!written && facts_.rewritable && ftruncate(descriptor_.get(), 0) != 0) {
+    return Error{written.error().message + "; it has a part of the profile"};
+  }
   return written;
 }
 
 Status OpenFile::append(std::string_view text) {
   if (facts_.rewritable) lseek(descriptor_.get(), 0, SEEK_END);
-  return write(text);
+  Status written = write(text);
+  written_ = static_cast<bool>(written);
+  return written;
 }
 
 Status OpenFile::patch(std::span<const profile::FileWrite> writes, uint64_t samples) {
@@ -195,8 +231,7 @@ Status OpenFile::patch(std::span<const profile::FileWrite> writes, uint64_t samp
   if (!writes.empty() && pread(descriptor_.get(), &first, 1, 0) >= 0 && first != 'F')
     return lost("truncated");
   if (was_deleted()) {
-    descriptor_.close();
-    mode_ = Mode::kNew;
+    drop_descriptor();
     return lost("deleted or replaced");
   }
   size_ = status().st_size;

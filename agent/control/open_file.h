@@ -29,6 +29,7 @@ class OpenFile {
   struct Facts {
     std::string name;
     bool rewritable = false;
+    bool can_try_again = true;  // Not a pipe, which may have had a part, nor a file that is out of reach.
     std::optional<options::wire::FileId> id;
     uint64_t samples_on_disk = 0;
   };
@@ -42,9 +43,10 @@ class OpenFile {
 
   // Opens the file anew if it was deleted, replaced, or taken by another after release.
   Status secure();
-  // Whether the file can grow by this much. It is left as it was.
-  Status check_room(uint64_t bytes);
-  // If the contents do not fit, the old ones stay.
+  // Whether there is room to write the file over again, and more. It is left as it was.
+  Status check_room();
+  // These two leave the old contents alone unless there is room for new ones beside them.
+  Status clear();
   Status replace(const Spool& contents);
   Status append(std::string_view text);
   // Fails if anyone else has changed the file since our last write.
@@ -59,6 +61,9 @@ class OpenFile {
  private:
   Status open_by_name();
   Status take(options::Descriptor opened);
+  Status try_growing(uint64_t bytes);
+  Status make_way_for(uint64_t bytes);
+  void drop_descriptor();
   Status write(std::string_view bytes);
   struct stat status() const;
   bool is_at_its_name() const;

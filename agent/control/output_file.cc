@@ -150,9 +150,8 @@ void OutputFile::post(Step step) {
 }
 
 void OutputFile::replace(std::shared_ptr<const Spool> contents) {
-  const bool saves = contents->size() != 0;
   post({.run = [contents = std::move(contents)](OpenFile& file) { return file.replace(*contents); },
-        .saves = saves});
+        .saves = true});
 }
 
 void OutputFile::append(std::string text) {
@@ -167,9 +166,9 @@ void OutputFile::patch(std::vector<profile::FileWrite> writes, uint64_t samples)
         true});
 }
 
-void OutputFile::check_room(uint64_t bytes) {
-  post({[bytes](OpenFile& file) { return file.check_room(bytes); }});
-}
+void OutputFile::secure() { post({&OpenFile::secure}); }
+void OutputFile::check_room() { post({&OpenFile::check_room}); }
+void OutputFile::clear() { post({&OpenFile::clear}); }
 
 void OutputFile::then(Action action) {
   post({[action = std::move(action)](OpenFile& file) -> Status {
@@ -189,7 +188,7 @@ void OutputFile::release() {
 bool OutputFile::retry() {
   Shared& shared = *shared_;
   const Lock lock(shared.mutex);
-  if (!shared.steps.empty() || (shared.facts.id && !shared.facts.rewritable)) return false;
+  if (!shared.steps.empty() || !shared.facts.can_try_again) return false;
   shared.failure.reset();
   return true;
 }

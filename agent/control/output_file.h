@@ -38,11 +38,12 @@ class OutputFile {
   void replace(std::shared_ptr<const Spool> contents);
   void append(std::string text);
   void patch(std::vector<profile::FileWrite> writes, uint64_t samples);
-  void check_room(uint64_t bytes);
+  void secure();
+  void check_room();
+  void clear();
   void then(Action action);
   void release();  // No failure cancels it.
-  // Forgets a failure, so that steps run again. False while steps are left, and for a pipe that has had a
-  // part.
+  // Forgets a failure, so that steps run again. False while steps are left, or if it cannot be tried again.
   bool retry();
 
   // Until all steps are done, for ten seconds at most, or three without progress.

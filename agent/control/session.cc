@@ -277,6 +277,7 @@ void Session::next_period() {
   const Result<profile::Notes> written = finish_file(options_.output);
   const std::string name = file_->file()->name();
   const uint64_t lost = recording_->quality().lost_total();
+  if (!written) totals_.add(Totals::kUnsaved, recording_->quality().recorded);
   file_.reset();
   recording_ = next;
   if (!written) warn(name + " was not written: " + written.error().message);
@@ -292,13 +293,12 @@ Result<profile::Notes> Session::write_file(const options::Output& output) {
 Result<profile::Notes> Session::finish_file(const options::Output& output) {
   Result<profile::Notes> written = file_->write(output, true);
   if (!written) {
-    totals_.add(Totals::kUnsaved, recording_->quality().recorded - file_->file()->facts().samples_on_disk);
     file_->file()->release();
     return written;
   }
   Backlog::Entry entry = file_->hand_over();
-  entry.on_saved.emplace_back([remove = release_blackboxes()](const std::string& /*name*/) { remove(); });
-  if (series_ != nullptr) entry.on_saved.push_back(series_->on_complete());
+  entry.remove_blackboxes = release_blackboxes();
+  if (series_ != nullptr) entry.on_saved = series_->on_complete();
   entry.log = log_;
   backlog_.add(std::move(entry));
   return written;

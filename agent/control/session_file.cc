@@ -35,7 +35,7 @@ SessionFile::SessionFile(std::shared_ptr<OutputFile> file, bool rewritable, cons
 
 void SessionFile::begin_stream() {
   const uint64_t began = resident::now();
-  file_->replace(std::make_shared<Spool>());
+  file_->clear();
   const profile::Profile& profile = recording_.profile();
   stream_.emplace(
       profile, profile::JfrStream::Limits{.chunk_bytes = options_.chunksize_bytes,
@@ -75,23 +75,26 @@ bool SessionFile::notice_failure() {
 
 // What is on disk stays until there is room for more.
 void SessionFile::mend() {
-  constexpr uint64_t kRoomToGoOn = 256 << 10;
   if (file_->failure() && file_->retry()) {
-    file_->check_room(streams_ ? kRoomToGoOn : 0);
+    streams_ ? file_->check_room() : file_->secure();
     file_->wait_briefly();
   }
   if (!file_->settled() || file_->failure()) return;
   trouble_.clear();
+  attempts_ = 0;
   if (streams_) begin_stream();
 }
 
 void SessionFile::keep_up() {
   if (notice_failure()) {
-    if (resident::now() >= rests_until_) mend();
+    const uint64_t now = resident::now();
+    if (now < rests_until_) return;
+    rests_until_ = now + rest_after(++attempts_);
+    mend();
   } else if (streams_) {
     flush();
   } else if (file_->settled()) {
-    file_->check_room(0);  // Which notices a deletion.
+    file_->secure();
   }
 }
 
@@ -127,8 +130,9 @@ Result<profile::Notes> SessionFile::write(const options::Output& output, bool la
 }
 
 Backlog::Entry SessionFile::hand_over() {
-  Backlog::Entry entry{
-      .file = file_, .samples = recording_.quality().recorded, .contents = std::move(last_contents_)};
+  Backlog::Entry entry{.file = file_,
+                       .samples = std::exchange(handed_over_, true) ? 0 : recording_.quality().recorded,
+                       .contents = std::move(last_contents_)};
   if (entry.contents != nullptr) return entry;
   entry.render = [recording = recording_.shared_from_this(), output = options_.output] {
     const auto rendered = render(*recording, output, true);

@@ -36,7 +36,7 @@ class SessionFile {
   void keep_up();
   // Brings any format up to date. After the `last` time, JFR stays as it is.
   Result<profile::Notes> write(const options::Output& output, bool last);
-  // After the last write.
+  // After the last write. Only the first entry counts the samples.
   Backlog::Entry hand_over();
 
   // While the session runs: why the file is behind, and by how much. Empty and zero if it is not.
@@ -60,6 +60,8 @@ class SessionFile {
   uint64_t samples_added_ = 0;
   std::shared_ptr<const Spool> last_contents_;
   std::string trouble_;
+  bool handed_over_ = false;
+  uint32_t attempts_ = 0;
   uint64_t rests_until_ = 0;
 };
 

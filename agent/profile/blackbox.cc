@@ -54,7 +54,7 @@ struct Blackbox::State {
   uint64_t used = 0;  // Of that half.
   uint64_t sequence = 1;
   std::string records;
-  Gzip gzip;
+  std::unique_ptr<Gzip> gzip = std::make_unique<Gzip>();
 
   Status write_block(uint32_t ring, uint64_t position, size_t record_bytes, std::string_view stored) {
     blackbox::BlockHeader head{.sequence = sequence,
@@ -127,6 +127,8 @@ bool Blackbox::has_name() const {
   return !status || status->st_nlink > 0;
 }
 
+void Blackbox::seal() { state_->gzip = nullptr; }
+
 void Blackbox::remove() {
   if (state_->file.is_at(AT_FDCWD, state_->path)) unlink(state_->path.c_str());
 }
@@ -139,14 +141,14 @@ Status Blackbox::commit(size_t ring, uint64_t position, const Profile& profile) 
   State& state = *state_;
   const std::string records = std::exchange(state.records, {});
   if (records.empty()) return Ok{};
-  const std::string stored = state.gzip.compress(records);
+  const std::string stored = state.gzip->compress(records);
   if (state.used > 0 && state.used + sizeof(blackbox::BlockHeader) + stored.size() > state.half_bytes) {
     state.half ^= 1;
     state.used = 0;
   }
   if (state.used == 0) {
     const std::string names = thread_records(profile);
-    Status written = state.write_block(blackbox::kNoRing, 0, names.size(), state.gzip.compress(names));
+    Status written = state.write_block(blackbox::kNoRing, 0, names.size(), state.gzip->compress(names));
     if (!written) return written;
   }
   return state.write_block(static_cast<uint32_t>(ring), position, records.size(), stored);

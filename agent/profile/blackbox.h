@@ -44,6 +44,9 @@ class Blackbox {
   // out and recovery counts them as lost; consume them all the same. Later commits try again.
   Status commit(size_t ring, uint64_t position, const Profile& profile);
 
+  // After the last commit. Frees the memory that writing needs.
+  void seal();
+
   // Deletes the file, if its name is still its own, once its samples are safe elsewhere. An earlier
   // generation's file is still needed until then. A mapping stays valid.
   void remove();

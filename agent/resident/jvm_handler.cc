@@ -18,8 +18,10 @@ bool is_in_libjvm(const struct sigaction& action) {
 // does.
 void find_everyday_handler(JavaVM* vm) {
   libjvm = code_around(reinterpret_cast<void*>(vm->functions->GetEnv));
+  const Handler for_java_code = current_action(SIGQUIT).sa_sigaction;  // As for sun.misc.Signal.
   for (const int signal : {SIGXFSZ, SIGPIPE, SIGFPE, SIGILL, SIGBUS, SIGSEGV}) {
-    if (const struct sigaction action = current_action(signal); is_in_libjvm(action)) {
+    if (const struct sigaction action = current_action(signal);
+        is_in_libjvm(action) && action.sa_sigaction != for_java_code) {
       everyday = action;
       return;
     }

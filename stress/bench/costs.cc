@@ -10,7 +10,7 @@ constexpr double kDrainSeconds = 0.15;  // For work that a profiler leaves to a 
 
 // Nanoseconds for one sample: on the sampled thread, and with the other threads' share.
 Figures sample_cost(Jvm& jvm, std::string_view where) {
-  jvm.call("Natives.execute", "start,event=cpu,interval=500us");
+  jvm.call("Natives.execute", "start,event=cpu-clock,interval=500us");
   jvm.call("Costs.gaps", where, 200);
   sleep_for(kDrainSeconds);
   const double before = number(jvm.call("Natives.samples"));

@@ -22,6 +22,13 @@ std::string find_in(const Words& directories, std::string_view name) {
   skip(text(name, " is not installed"));
 }
 
+bool has_perf_events() {
+  perf_event_attr clock{.type = PERF_TYPE_SOFTWARE, .size = sizeof clock, .config = PERF_COUNT_SW_CPU_CLOCK};
+  clock.exclude_kernel = 1;
+  const long descriptor = syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0);
+  return descriptor >= 0 && close(static_cast<int>(descriptor)) == 0;
+}
+
 }  // namespace
 
 std::string find_program(std::string_view name) {
@@ -41,11 +48,9 @@ std::string system_loader() {
 }
 
 void skip_without_perf_events() {
-  perf_event_attr clock{.type = PERF_TYPE_SOFTWARE, .size = sizeof clock, .config = PERF_COUNT_SW_CPU_CLOCK};
-  clock.exclude_kernel = 1;
-  const long descriptor = syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0);
-  if (descriptor < 0) skip(text("this machine refuses perf events: ", std::strerror(errno)));
-  close(static_cast<int>(descriptor));
+  if (!has_perf_events()) skip(text("this machine refuses perf events: ", std::strerror(errno)));
 }
+
+std::string finest_cpu_event() { return has_perf_events() ? "cpu-clock" : "cpu"; }
 
 }  // namespace belay::stress

@@ -12,4 +12,7 @@ std::string find_system_library(std::string_view name);
 std::string system_loader();  // ld.so
 void skip_without_perf_events();
 
+// The event that samples most often here: timers fire only at the kernel's tick. It never skips.
+std::string finest_cpu_event();
+
 }  // namespace belay::stress

@@ -34,7 +34,7 @@ void chaos(Lab& lab) {
   const Words builds = {lab.library(), lab.library_variant("lab")};
   const Words formats = {"collapsed", "flamegraph", "jfr", "pprof", "otlp", "flat=10"};
   Jvm& jvm = launch_at_random(lab);
-  jvm.start_all_events();
+  jvm.start_all_events({"-e", finest_cpu_event()});
   int steps = 0;
   for (const double end = now() + lab.duration(3, 60); now() < end || steps < 20; ++steps) {
     switch (lab.random(5)) {

@@ -7,7 +7,7 @@ void code_churn(Lab& lab) {
   Jvm& jvm = lab.launch({.flags = {"-XX:ReservedCodeCacheSize=8m", "-XX:Tier3InvocationThreshold=20"}});
   jvm.call("Traps.background");
   jvm.call("ClassChurn.background");
-  jvm.belay({"start", "-e", "cpu", "-i", "250us", "-t"});
+  jvm.belay({"start", "-e", finest_cpu_event(), "-i", "250us", "-t"});
   // In steps, since the collections leave javac a tenth of the time, and one long call would look like a
   // hang.
   for (int step = 0; step < lab.size(2, 16); ++step) jvm.call("Javac.run", 1250);

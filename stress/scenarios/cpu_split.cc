@@ -36,10 +36,10 @@ void split_by_agentpath(Lab& lab) {
 // Here each sample is an independent draw: with 6,000 of them, 3 points are 4.7 standard deviations.
 void split_inlined(Lab& lab) {
   skip_without_perf_events();
-  Jvm& jvm = lab.launch({.flags = {lab.agentpath("start,event=cpu,interval=250us")}});
+  Jvm& jvm = lab.launch({.flags = {lab.agentpath("start,event=cpu-clock,interval=250us")}});
   jvm.call("Split.runInlined", 500);
   jvm.stop();
-  jvm.belay({"start", "-e", "cpu", "-i", "250us"});
+  jvm.belay({"start", "-e", "cpu-clock", "-i", "250us"});
   jvm.call("Split.runInlined", 2500);
   require_split(lab, jvm.stop(), "Split.runInlined", 6000);
 }

@@ -111,6 +111,30 @@ void only_complete_files_push(Lab& lab) {
   require_near("files kept", static_cast<double>(files_in(trial.folder()).size()), 2, 0);
 }
 
+// The names come round, so each period would write over a good file.
+void wrapping_names(Lab& lab) {
+  Trial trial(lab, {"--loop", "1s"}, "%n{2}.jfr");
+  trial.park(1500);
+  trial.fill_disk();
+  trial.park(2500);
+  trial.jvm().exit();
+  for (const char* name : {"0.jfr", "1.jfr"}) {
+    Profile(lab.belay({"convert", "-o", "collapsed", trial.path(name)}))
+        .require_samples("Locks.timeOutFor", 1);
+  }
+}
+
+void blackboxes_of_waiting_files(Lab& lab) {
+  const std::string box = make_directory(lab.path("box"));
+  Trial trial(lab, {"--loop", "1s", "--blackbox", box}, "%n.jfr");
+  trial.fill_disk();
+  trial.park(5500);
+  require_at_most("blackbox files", static_cast<double>(files_in(box).size()), 4);
+  trial.free_disk();
+  trial.stop_and_require_all();
+  require(files_in(box).empty(), "blackboxes were left: ", join(files_in(box), " "));
+}
+
 // More periods than may wait in memory.
 void full_for_long(Lab& lab) {
   if (lab.size(0, 1) == 0) skip("only with --full: it takes 40 s");
@@ -162,6 +186,8 @@ const Scenario kDiskTrouble{
      {"full-for-long", full_for_long},
      {"read-only-folder", read_only_folder},
      {"only-complete-files-push", only_complete_files_push},
+     {"wrapping-names", wrapping_names},
+     {"blackboxes-of-waiting-files", blackboxes_of_waiting_files},
      {"deleted", [](Lab& lab) { tampered(lab, remove_path, "app.jfr"); }},
      {"truncated", [](Lab& lab) { tampered(lab, truncate_file, "app.jfr"); }},
      {"replaced", [](Lab& lab) { tampered(lab, replace_file, "app.1.jfr"); }},

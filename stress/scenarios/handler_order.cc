@@ -67,6 +67,13 @@ void leaving_by_longjmp(Lab& lab) {
   require_near("signals left blocked", number(jvm.call("Handlers.jumpOutOfFault")), 0, 0);
 }
 
+// Such a handler lies in libjvm, as the one for crashes does.
+void handled_by_java(Lab& lab) {
+  Jvm& jvm = launch(lab);
+  jvm.call("Handlers.handleInJava", "XFSZ");
+  jvm.require_cpu_profile();
+}
+
 void reset_to_default(Lab& lab) {
   lab.only_for_belay();
   lab.skip_under_sanitizer("it has handlers of its own");
@@ -91,6 +98,7 @@ const Scenario kHandlerOrder{"handler-order",
                               {"restored", restored, Jdks::kEvery},
                               {"rival-sampler", rival_sampler},
                               {"leaving-by-longjmp", leaving_by_longjmp},
+                              {"handled-by-java", handled_by_java},
                               {"reset-to-default", reset_to_default}}};
 
 }  // namespace

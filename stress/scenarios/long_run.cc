@@ -36,6 +36,7 @@ void one_session(Lab& lab) {
       require_flat(before, jvm.usage(),
                    {.memory_kb = 26 * 1024, .descriptors = 64, .mappings = 200, .timers = 64, .threads = 6}));
   jvm.belay({"stop"});
+  jvm.expect_losses();  // To the memory limit.
   const Accounts accounts = jvm.audit();
   lab.note(text(accounts.recorded, " recorded, ", accounts.lost, " lost"));
   require_at_least(

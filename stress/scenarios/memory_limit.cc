@@ -20,7 +20,8 @@ void memory_limit(Lab& lab) {
   jvm.call("Bits.allocateEverywhere", 20'000);
   lab.note(require_flat(before, jvm.usage(), {.memory_kb = kLimitMb * 1024, .mappings = 200}));
 
-  const Profile profile = jvm.stop();
+  jvm.expect_losses();
+  const Profile profile(jvm.belay({"stop", "-o", "collapsed"}));
   const Accounts accounts = jvm.audit();
   profile.require_samples("Bits.spell", 1000);
   require_at_least("samples lost", accounts.lost, 1);

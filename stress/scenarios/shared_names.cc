@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "stress/harness/scenario.h"
 
 namespace belay::stress {
@@ -62,6 +64,16 @@ void restart_after_crash(Lab& lab) {
   require_near("files", static_cast<double>(files_in(lab.path("files")).size()), 3, 0);
 }
 
+void linked_name(Lab& lab) {
+  const std::string target = make_directory(lab.path("volume")) + "/app.jfr";
+  require(symlink(target.c_str(), lab.path("link.jfr").c_str()) == 0, "cannot make a link");
+  launch_recording(lab, "file=" + lab.path("link.jfr")).kill();
+  launch_recording(lab, "file=" + lab.path("link.jfr"));
+  require(
+      real_path(lab.path("link.jfr")) == real_path(target) && exists(lab.path("volume/app.unfinished.jfr")),
+      "the recordings are not where the link leads: ", join(files_in(lab.path("volume")), " "));
+}
+
 void numbers_go_on(Lab& lab) {
   const std::string folder = make_directory(lab.path("files"));
   double parks = 0;
@@ -94,6 +106,7 @@ const Scenario kSharedNames{
     "No process writes over a recording that is in use, unfinished, or an earlier run's loop file.",
     {{"file-in-use", file_in_use},
      {"restart-after-crash", restart_after_crash},
+     {"linked-name", linked_name},
      {"numbers-go-on", numbers_go_on},
      {"two-loops", two_loops}}};
 

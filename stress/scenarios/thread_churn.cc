@@ -32,8 +32,8 @@ void one_session(Lab& lab, const std::string& engine) {
 }
 
 void across_restarts(Lab& lab) {
-  const std::string options = text("event=cpu,interval=100us,wall=1ms,alloc=1k,lock=0,", lab.holders_option(),
-                                   "file=", lab.path("period.jfr"));
+  const std::string options = text("event=", finest_cpu_event(), ",interval=100us,wall=1ms,alloc=1k,lock=0,",
+                                   lab.holders_option(), "file=", lab.path("period.jfr"));
   Jvm& jvm = lab.launch();
   jvm.call("Natives.load", lab.library());
   for (int i = 0; i < lab.size(1, 20); ++i) {
@@ -50,7 +50,11 @@ const Scenario kThreadChurn{
     "thread-churn",
     "Thousands of threads live and die under sampling and restarts, and leave nothing behind.",
     {{"cpu", [](Lab& lab) { one_session(lab, "cpu"); }},
-     {"ctimer", [](Lab& lab) { one_session(lab, "ctimer"); }},
+     {"perf",
+      [](Lab& lab) {
+        skip_without_perf_events();
+        one_session(lab, "cpu-clock");
+      }},
      {"restarts", across_restarts}}};
 
 }  // namespace

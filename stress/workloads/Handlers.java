@@ -1,3 +1,5 @@
+import java.lang.reflect.Proxy;
+
 /** Other libraries' signal handlers, at their worst. See shims/handlers_x86_64.cc. */
 public final class Handlers {
     static {
@@ -29,6 +31,14 @@ public final class Handlers {
 
     /** How often that handler ran, or -1 if it ever failed to return. */
     public static native int stopSampler();
+
+    /** By reflection, since the compiler hides sun.misc.Signal. */
+    public static void handleInJava(String name) throws ReflectiveOperationException {
+        Class<?> signal = Class.forName("sun.misc.Signal");
+        Class<?> handler = Class.forName("sun.misc.SignalHandler");
+        Object ignoring = Proxy.newProxyInstance(Handlers.class.getClassLoader(), new Class<?>[] {handler}, (proxy, method, arguments) -> null);
+        signal.getMethod("handle", signal, handler).invoke(null, signal.getConstructor(String.class).newInstance(name), ignoring);
+    }
 
     public static native void crash();
 
