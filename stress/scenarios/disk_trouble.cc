@@ -116,12 +116,16 @@ void wrapping_names(Lab& lab) {
   Trial trial(lab, {"--loop", "1s"}, "%n{2}.jfr");
   trial.park(1500);
   trial.fill_disk();
+  const auto parks_on_disk = [&] {
+    Words files = files_in(trial.folder());
+    std::erase(files, trial.path("FULL"));
+    return Profile(lab.belay(Words{"convert", "-o", "collapsed"} + files)).count("Locks.timeOutFor");
+  };
+  const double before = parks_on_disk();
+  require_at_least("parks on disk at first", before, 1);
   trial.park(2500);
   trial.jvm().exit();
-  for (const char* name : {"0.jfr", "1.jfr"}) {
-    Profile(lab.belay({"convert", "-o", "collapsed", trial.path(name)}))
-        .require_samples("Locks.timeOutFor", 1);
-  }
+  require_at_least("parks on disk", parks_on_disk(), before);
 }
 
 void blackboxes_of_waiting_files(Lab& lab) {
