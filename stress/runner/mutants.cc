@@ -16,8 +16,8 @@ struct Mutant {
 };
 
 constexpr std::array<Mutant, 16> kMutants = {{
-    {"early-free", "restart-race/deep-stacks", "samples unaccounted for"},
-    {"unpinned-park", "restart-race/deep-stacks", "samples unaccounted for"},
+    {"early-free", "restart-race/deep-stacks", "the profiler faulted"},
+    {"unpinned-park", "restart-race/deep-stacks", "the profiler faulted"},
     {"malloc-under-loader-lock", "loader-deadlock/locking-malloc", "within 10 seconds"},
     {"no-election", "moved-library/class-loaders", "second copy's status"},
     {"unguarded-read", "fault-injection/garbled-read", "the profiler faulted"},
