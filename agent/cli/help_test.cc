@@ -10,8 +10,6 @@
 namespace belay::cli {
 namespace {
 
-Console console;
-
 using options::Group;
 using options::Row;
 using testing::HasSubstr;
@@ -50,6 +48,7 @@ TEST(Reference, ThePageIsInStepWithTheTable) {
   ASSERT_LT(begin, end);
   const std::string wanted = page.substr(0, begin) + opening + reference_tables() + page.substr(end);
   if (getenv("BELAY_UPDATE_DOCS") != nullptr) {
+    Console console;
     EXPECT_TRUE(Destination::open(path)->write(wanted, console));
   } else {
     EXPECT_TRUE(page == wanted) << path << " is out of date. " << opening;

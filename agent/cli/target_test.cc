@@ -15,8 +15,6 @@
 namespace belay::cli {
 namespace {
 
-Console console;
-
 using Words = std::vector<std::string>;
 
 // A shell that waits, with the given words and variables.
@@ -71,6 +69,7 @@ TEST(Launch, AFlagIsFoundWhereverItWasGiven) {
   EXPECT_TRUE(on({"-XX:-Flag"}, {"_JAVA_OPTIONS=-XX:+Flag"}));
 
   const std::string file = testing::TempDir() + "belay-test-" + random_name();
+  Console console;
   ASSERT_TRUE(Destination::open(file)->write("+Flag\n# -Flag\n@" + file, console));
   EXPECT_TRUE(on({"@" + file}));
   EXPECT_TRUE(on({"-XX:Flags=" + file}));

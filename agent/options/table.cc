@@ -99,7 +99,7 @@ constexpr auto kTable = std::to_array<Row>({
   {kSession, "", "-d --duration", "PERIOD", "How long to collect (60s), or to run top"},
   {kSession, "timeout", "--timeout", "WHEN", "Stop after a period, or at a time of day; the command returns at once", parsed<&Options::timeout, parse_schedule>},
   {kSession, "loop", "--loop", "WHEN", "Begin a new file this often, or daily at a time; its name needs %t or %n", parsed<&Options::loop, parse_schedule>},
-  {kSession, "keep", "--keep", "N", "With loop, delete all but the newest N files (keep all)", set_files_kept},
+  {kSession, "keep", "--keep", "N", "With loop, delete all but the newest N complete files (keep all)", set_files_kept},
   {kSession, "memlimit", "--memlimit", "SIZE", "The most memory that the profiler uses (64m, at least 10m)", set_memory_limit},
   {kSession, "blackbox", "--blackbox", "DIR", "Keep samples in a file mapping there, for 'belay recover' after a crash", text<&Options::blackbox>},
   {kSession, "chunksize", "--chunksize", "SIZE", "The largest JFR chunk (100m)", set_chunk_size},

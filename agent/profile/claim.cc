@@ -37,7 +37,7 @@ std::string numbered(const std::string& name, int number) {
 // The new name is taken first, because a rename would replace whatever has it.
 std::optional<std::string> move_aside(int folder, const std::string& name) {
   for (int number = 0; number < kMostNames; ++number) {
-    const std::string aside = numbered(with_infix(name, "unfinished"), number);
+    std::string aside = numbered(with_infix(name, "unfinished"), number);
     if (!File(openat(folder, aside.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR))) {
       if (errno == EEXIST) continue;
       break;

@@ -1,6 +1,5 @@
 #include "stress/harness/jvm.h"
 
-#include <elf.h>
 #include <linux/securebits.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -8,9 +7,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <filesystem>
-#include <fstream>
-#include <set>
 #include <utility>
 
 #include "stress/harness/files.h"
@@ -23,26 +19,6 @@ namespace {
 double count_lines(const std::string& path, std::string_view part) {
   double count = 0;
   for (const std::string& line : split(read_if_present(path), '\n')) count += contains(line, part) ? 1 : 0;
-  return count;
-}
-
-bool is_elf_file(const std::string& path) {
-  std::error_code closed_meanwhile;
-  if (!std::filesystem::is_regular_file(path, closed_meanwhile)) return false;
-  std::string magic(SELFMAG, '\0');
-  return std::ifstream(path).read(magic.data(), SELFMAG) && magic == ELFMAG;
-}
-
-// The profiler opens a library, or its debug file, when a sample first lands in it. So one descriptor for
-// each ELF file does not count; a second one does.
-double count_descriptors(const Jvm& jvm) {
-  std::set<std::filesystem::path> elf_files;
-  double count = 0;
-  for (const std::string& link : files_in(jvm.proc("fd"))) {
-    std::error_code closed_meanwhile;
-    const auto target = std::filesystem::read_symlink(link, closed_meanwhile);
-    if (!is_elf_file(link) || !elf_files.insert(target).second) ++count;
-  }
   return count;
 }
 
@@ -119,6 +95,8 @@ void Jvm::start_all_events(const Words& words) {
         words);
 }
 
+double Jvm::park(double millis) { return number(call("Locks.timeOutFor", millis)); }
+
 void Jvm::require_cpu_profile(const Words& start_words) {
   belay(Words{"start", "-i", "4ms"} + start_words);
   call("Cpu.burn", 200);
@@ -181,7 +159,7 @@ Usage Jvm::usage() {
   // A sanitizer's quarantine and shadow grow by design.
   const double judged = lab_.sanitized() ? 0 : 1;
   return {.memory_kb = judged * (number_after(status, "RssAnon:") + number_after(status, "RssShmem:")),
-          .descriptors = count_descriptors(*this),
+          .descriptors = static_cast<double>(files_in(proc("fd")).size()),
           .mappings = judged * count_lines(proc("maps"), "-"),
           .timers = count_lines(proc("timers"), "signal:"),
           .threads = number_after(status, "Threads:"),

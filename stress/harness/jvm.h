@@ -78,6 +78,8 @@ class Jvm {
 
   // Starts cpu, wall, alloc, lock and holders, all at high rates.
   void start_all_events(const Words& words = {});
+  // Parks again and again for so long, and gives the JVM's count. With --lock 0 each park is one sample.
+  double park(double millis);
   // Takes one short profile, whose samples must be in the method that ran.
   void require_cpu_profile(const Words& start_words = {"-e", "cpu"});
 

@@ -15,7 +15,7 @@ void while_running(Lab& lab) {
   lab.only_for_belay();
   Jvm& jvm = lab.launch({.prepare = drop_privileges});
   jvm.belay({"start", "--lock", "0"});
-  const double parks = number(jvm.call("Locks.timeOutFor", 700));
+  const double parks = jvm.park(700);
   require_total(jvm, "samples_attempted_total", parks);
   jvm.audit();  // Nothing is on its way now, so this is exact though the session runs.
 }
@@ -27,7 +27,7 @@ void for_life(Lab& lab) {
   double parks = 0;
   for (const Words& flags : {Words{}, Words{"--loop", "1s", "-f", lab.path("%n.jfr")}, Words{}}) {
     jvm.belay(Words{"start", "--lock", "0"} + flags);
-    parks += number(jvm.call("Locks.timeOutFor", flags.empty() ? 200 : 1500));
+    parks += jvm.park(flags.empty() ? 200 : 1500);
     for (const char* name : {"samples_attempted_total", "samples_recorded_total"})
       require_total(jvm, name, parks);
     jvm.belay({"stop"});

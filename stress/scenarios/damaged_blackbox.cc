@@ -5,9 +5,7 @@
 namespace belay::stress {
 namespace {
 
-double park(Jvm& jvm, int millis) { return number(jvm.call("Locks.timeOutFor", millis)); }
-
-Jvm& launch(Lab& lab, const std::string& box) {
+Jvm& launch_with_blackbox(Lab& lab, const std::string& box) {
   lab.only_for_belay();
   Jvm& jvm =
       lab.launch({.environment = {"LD_PRELOAD=" + lab.asset("bad_disk.so")}, .prepare = drop_privileges});
@@ -31,7 +29,7 @@ void require_recovery_from_now_on(Lab& lab, Jvm& jvm, const std::string& box) {
 // All that may be lost is what was in the rings, and that is counted.
 void damaged(Lab& lab, void (*damage)(const std::string& file)) {
   const std::string box = make_directory(lab.path("box"));
-  Jvm& jvm = launch(lab, box);
+  Jvm& jvm = launch_with_blackbox(lab, box);
   jvm.expect_losses();
   double parks = 0;
   for (int round = 1; round <= lab.size(3, 7); ++round) {
@@ -59,10 +57,10 @@ void halve(const std::string& file) {
 
 void folder_deleted(Lab& lab) {
   const std::string box = make_directory(lab.path("box"));
-  Jvm& jvm = launch(lab, box);
-  double parks = park(jvm, 200);
+  Jvm& jvm = launch_with_blackbox(lab, box);
+  double parks = jvm.park(200);
   remove_path(box);
-  parks += park(jvm, 300);
+  parks += jvm.park(300);
   require_told(jvm, 1);
   make_directory(box);
   wait_until("a new blackbox", [&] { return !files_in(box).empty(); });
@@ -72,9 +70,9 @@ void folder_deleted(Lab& lab) {
 
 void disk_full(Lab& lab) {
   const std::string box = make_directory(lab.path("shared-disk"));
-  Jvm& jvm = launch(lab, box);
+  Jvm& jvm = launch_with_blackbox(lab, box);
   write_file(box + "/FULL", "");
-  const double parks = park(jvm, 400);
+  const double parks = jvm.park(400);
   require_told(jvm, 1);
   remove_path(box + "/FULL");
   require_near("parks", jvm.dump({"-e", "lock"}).count("Locks.timeOutFor"), parks, 0);

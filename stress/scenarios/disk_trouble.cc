@@ -24,7 +24,7 @@ class Trial {
   Jvm& jvm() { return jvm_; }
   const std::string& folder() const { return folder_; }
   std::string path(std::string_view name) const { return text(folder_, "/", name); }
-  void park(int millis) { parks_ += number(jvm_.call("Locks.timeOutFor", millis)); }
+  void park(int millis) { parks_ += jvm_.park(millis); }
   void fill_disk() const { write_file(path("FULL"), ""); }
   void free_disk() const { remove_path(path("FULL")); }
 

@@ -3,7 +3,7 @@
 namespace belay::stress {
 namespace {
 
-Jvm& launch_recording(Lab& lab) {
+Jvm& launch_with_file_and_blackbox(Lab& lab) {
   lab.only_for_belay();
   lab.skip_under_sanitizer("its runtime does not survive a fork among threads");
   const std::string options =
@@ -24,7 +24,7 @@ void require_whole_recording(Lab& lab, Jvm& jvm) {
 }
 
 void working_child(Lab& lab) {
-  Jvm& jvm = launch_recording(lab);
+  Jvm& jvm = launch_with_file_and_blackbox(lab);
   for (int i = 0; i < lab.size(10, 200); ++i) {
     require_near("the child's wait status", number(jvm.call("Neighbour.forkAndSpin", 20)), 0, 0);
   }
@@ -32,7 +32,7 @@ void working_child(Lab& lab) {
 }
 
 void exec(Lab& lab) {
-  Jvm& jvm = launch_recording(lab);
+  Jvm& jvm = launch_with_file_and_blackbox(lab);
   require_near("the child's wait status", number(jvm.call("Neighbour.forkAndListFiles")), 0, 0);
   require_mention("the child's descriptors", jvm.output(), "1 -> ");
   for (const char* ours : {"forks.jfr", ".blackbox", "perf_event", "eventfd"}) {
@@ -43,7 +43,7 @@ void exec(Lab& lab) {
 
 // The child shares the recording's descriptor, and with it the mark that the file is in use.
 void lingering_child(Lab& lab) {
-  Jvm& jvm = launch_recording(lab);
+  Jvm& jvm = launch_with_file_and_blackbox(lab);
   jvm.call("Neighbour.forkAndLinger");
   require_whole_recording(lab, jvm);
   jvm.belay({"start", "-f", lab.path("forks.jfr")});

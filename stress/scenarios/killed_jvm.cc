@@ -46,7 +46,7 @@ void blackbox(Lab& lab) {
     const std::string box = make_directory(lab.path(text("box-", i)));
     Jvm& jvm = lab.launch({.flags = {lab.agentpath("start,event=cpu,lock=0,blackbox=" + box)}});
     jvm.call("Cpu.simmer");
-    const double parks = number(jvm.call("Locks.timeOutFor", 1 + lab.random(1500)));
+    const double parks = jvm.park(1 + lab.random(1500));
     jvm.kill();
     const Profile saved(lab.belay({"recover", "-e", "lock", "-o", "collapsed", box}));
     require_at_least("parks recovered from " + box, saved.count("Locks.timeOutFor"), parks);

@@ -11,7 +11,7 @@ void no_gap(Lab& lab, const std::string& extension) {
   jvm.belay({"start", "--lock", "0", "--loop", "1s", "-f", folder + "/period-%n." + extension});
   double parks = 0;
   wait_until("four files", [&] {
-    parks += number(jvm.call("Locks.timeOutFor", 3500));
+    parks += jvm.park(3500);
     return files_in(folder).size() >= 4;
   });
   jvm.belay({"stop"});

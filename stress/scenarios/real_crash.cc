@@ -10,7 +10,7 @@ void forbid_core_files() {
 }
 
 // The JVM lingers after its report, as it does to dump a large heap.
-Jvm& launch(Lab& lab) {
+Jvm& launch_doomed(Lab& lab) {
   lab.only_for_belay();
   lab.skip_under_sanitizer("it reports crashes itself");
   return lab.launch({.flags = {"-XX:OnError=sleep 1"}, .prepare = forbid_core_files});
@@ -31,7 +31,7 @@ void require_true_report(Lab& lab, Jvm& jvm) {
 
 void java_thread(Lab& lab) {
   const std::string file = lab.path("crash.jfr");
-  Jvm& jvm = launch(lab);
+  Jvm& jvm = launch_doomed(lab);
   jvm.start_all_events({"-f", file});
   for (const char* workload : {"Allocate", "Locks"}) jvm.call(text(workload, ".background"));
   jvm.call("Cpu.burn", 300);
@@ -43,7 +43,7 @@ void java_thread(Lab& lab) {
 
 // The crash must not pass for a fault of the profiler's, and be contained.
 void over_the_profiler(Lab& lab) {
-  Jvm& jvm = launch(lab);
+  Jvm& jvm = launch_doomed(lab);
   jvm.belay({"start", "--alloc", "0"});
   jvm.call("Handlers.crashOverProfiler");
   jvm.send("Costs.allocate", 20'000'000);

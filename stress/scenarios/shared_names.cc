@@ -10,8 +10,6 @@ Jvm& launch_recording(Lab& lab, const std::string& options) {
   return lab.launch({.flags = {lab.agentpath("start,lock=0," + options)}, .prepare = drop_privileges});
 }
 
-double park(Jvm& jvm, int millis) { return number(jvm.call("Locks.timeOutFor", millis)); }
-
 double parks_in(Lab& lab, const Words& files) {
   return Profile(lab.belay(Words{"convert", "-o", "collapsed"} + files)).count("Locks.timeOutFor");
 }
@@ -20,10 +18,10 @@ double parks_in(Lab& lab, const Words& files) {
 void file_in_use(Lab& lab) {
   const std::string file = lab.path("app.jfr");
   Jvm& first = launch_recording(lab, "file=" + file);
-  double first_parks = park(first, 400);
+  double first_parks = first.park(400);
 
   Jvm& second = launch_recording(lab, "file=" + file);
-  const double second_parks = park(second, 100);
+  const double second_parks = second.park(100);
   require_mention("the newcomer's log", second.output(), "app.1.jfr");
   require_mention("the newcomer's status", second.belay({"status"}), "app.1.jfr");
   second.belay({"stop"});
@@ -31,10 +29,10 @@ void file_in_use(Lab& lab) {
   second.call("Natives.load", lab.library());
   second.call("Natives.execute", "dump,file=" + file);
   require_mention("start's warning", second.try_belay({"start", "--lock", "0", "-f", file}).err, "app.4.jfr");
-  const double third_parks = park(second, 100);
+  const double third_parks = second.park(100);
   second.belay({"stop"});
 
-  first_parks += park(first, 400);
+  first_parks += first.park(400);
   first.belay({"stop"});
   lab.jfr_summary(file);
   require_near("the first process's parks", parks_in(lab, {file}), first_parks, 0);
@@ -49,7 +47,7 @@ void restart_after_crash(Lab& lab) {
   Words crashed;
   for (int run = 0; run < 2; ++run) {
     Jvm& jvm = launch_recording(lab, "file=" + file);
-    park(jvm, 700);
+    jvm.park(700);
     jvm.kill();
     crashed.push_back(read_file(file));
   }
@@ -79,7 +77,7 @@ void numbers_go_on(Lab& lab) {
   double parks = 0;
   for (int run = 0; run < 2; ++run) {
     Jvm& jvm = launch_recording(lab, "loop=1s,file=" + folder + "/%n.jfr");
-    parks += park(jvm, 1300);
+    parks += jvm.park(1300);
     jvm.exit();
   }
   const Words files = files_in(folder);
@@ -95,7 +93,7 @@ void two_loops(Lab& lab) {
   Jvm& first = launch_recording(lab, "loop=1s,file=" + folder + "/%n.jfr");
   Jvm& second = launch_recording(lab, "loop=1s,file=" + folder + "/%n.jfr");
   first.send("Locks.timeOutFor", 2500);
-  const double parks = park(second, 2500) + number(first.receive());
+  const double parks = second.park(2500) + number(first.receive());
   first.exit();
   second.exit();
   require_near("parks in all files", parks_in(lab, files_in(folder)), parks, 0);
