@@ -79,7 +79,7 @@ Status Profiler::prepare() {
     runtime_ = *created;
     glance().sources.store(&runtime_->sources());
   }
-  if (runtime_->guard_faults() == resident::Guard::kJvmCrashing) return Error{"The JVM is crashing"};
+  if (Status guarded = require_guarded_faults(resident_); !guarded) return guarded;
   runtime_->scan_modules();
   return Ok{};
 }
@@ -314,8 +314,8 @@ void Profiler::update_totals() {
   totals_.follow(Totals::kOutputFailures, OutputFile::failures());
 }
 
-// After a fault the session may be half changed, so it is neither used nor destroyed, and its blackbox stays.
-// Each step may fault in turn.
+// After a fault the session may be half changed, so it is neither changed nor destroyed, and its blackbox
+// stays. Each step may fault in turn.
 void Profiler::disable() {
   disabled_ = true;
   Session* session = session_.release();
@@ -326,9 +326,14 @@ void Profiler::disable() {
   survive("the worker", [&] {
     update_totals();
     totals_.write_off_attempts();
+    totals_.add(Totals::kUnsaved, backlog_.samples_waiting());
     end_lease("a fault in the profiler: " + describe_first_fault(), std::nullopt);
     Log log = session != nullptr ? session->log() : Log();
     log.write(options::LogLevel::kError, disabled_text());
+    if (session != nullptr && session->running() && session->file() != nullptr) {
+      totals_.add(Totals::kUnsaved, session->recording()->quality().recorded -
+                                        session->file()->file()->facts().samples_on_disk);
+    }
   });
 }
 

@@ -39,6 +39,13 @@ std::string describe(const Fault& fault) {
   return text.data();
 }
 
+Status require_guarded_faults(const resident::ResidentTable& resident) {
+  const resident::Guard guard = resident.guard_faults();
+  if (guard == resident::Guard::kJvmCrashing) return Error{"The JVM is crashing"};
+  if (guard != resident::Guard::kDisplaced) return Ok{};
+  return Error{"Other libraries keep replacing the handler for SIGSEGV, without which stacks cannot be read"};
+}
+
 Result<Runtime*> Runtime::create(const resident::ResidentTable& resident) {
   JavaVMAttachArgs as{.version = JNI_VERSION_1_6, .name = const_cast<char*>("Belay")};
   JNIEnv* jni = nullptr;
@@ -46,12 +53,7 @@ Result<Runtime*> Runtime::create(const resident::ResidentTable& resident) {
     return Error{"The JVM does not accept the profiler's thread; its heap may be full"};
   }
   set_c_library(c_library_code());
-  const resident::Guard guard = resident.guard_faults();
-  if (guard == resident::Guard::kJvmCrashing) return Error{"The JVM is crashing"};
-  if (guard == resident::Guard::kDisplaced) {
-    return Error{
-        "Other libraries keep replacing the handler for SIGSEGV, without which stacks cannot be read"};
-  }
+  if (Status guarded = require_guarded_faults(resident); !guarded) return guarded.error();
   auto vm = hotspot::Vm::read(open_libjvm(resident.vm()));
   if (!vm) return vm.error();
   if (Status learnt = vm->learn_threads(jni); !learnt) return learnt.error();

@@ -20,6 +20,9 @@ void* open_libjvm(JavaVM* vm);
 
 std::string describe(const Fault& fault);
 
+// Puts our fault handler in front, or says why nothing may be read.
+Status require_guarded_faults(const resident::ResidentTable& resident);
+
 // All that outlives a session. It is made at the first start and never destroyed, since a signal or a
 // callback can come at any later time. For the worker, but for sources().
 class Runtime {

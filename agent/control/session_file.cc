@@ -1,6 +1,5 @@
 #include "agent/control/session_file.h"
 
-#include "agent/control/heap.h"
 #include "agent/resident/clock.h"
 
 namespace belay::control {
@@ -58,7 +57,9 @@ void SessionFile::add(const profile::Sample& sample) {
   if (sample.event != record::Event::kLive) samples_added_ += sample.count;
   if (!filter_.admits(sample)) return;
   stream_->add(sample);
-  if (stream_->pending_bytes() > memory_budget().limit() / 64) flush();
+  // Less than the room that a new beginning is sure of, so that it never ends short of the old contents.
+  constexpr size_t kLargestBatch = 96 << 10;
+  if (stream_->pending_bytes() > kLargestBatch) flush();
 }
 
 void SessionFile::flush() {

@@ -11,6 +11,7 @@ namespace {
 
 // A library may have left, and been unloaded, without our seeing it.
 bool is_mapped(const struct sigaction& action) {
+  if (!has_handler(action)) return true;
   const ErrnoGuard errno_guard;
   const auto code = reinterpret_cast<uintptr_t>(action.sa_sigaction);
   unsigned char in_memory = 0;
@@ -73,8 +74,7 @@ const struct sigaction* Chain::pass_down(size_t level, int signal, siginfo_t* in
   ucontext_t*& link = static_cast<ucontext_t*>(context)->uc_link;
   ucontext_t* const received = link;
   const uintptr_t seen = reinterpret_cast<uintptr_t>(received) | levels_of_front_handler(signal);
-  for (bool descended = false;
-       ((seen >> level) & 1) != 0 || (descended && !is_mapped(levels_[level].replaced)); descended = true) {
+  while (((seen >> level) & 1) != 0 || !is_mapped(levels_[level].replaced)) {
     if (levels_[level].beneath == 0) return none_left;
     level = levels_[level].beneath - 1;
   }

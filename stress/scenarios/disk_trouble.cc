@@ -139,6 +139,24 @@ void blackboxes_of_waiting_files(Lab& lab) {
   require(files_in(box).empty(), "blackboxes were left: ", join(files_in(box), " "));
 }
 
+// A profiler that has disabled itself writes nothing more.
+void fault_while_files_wait(Lab& lab) {
+  const std::string folder = make_directory(lab.path("shared-disk"));
+  Jvm& jvm = lab.launch({.environment = {"LD_PRELOAD=" + lab.asset("bad_disk.so"),
+                                         "BELAY_FAILPOINT=wild-pointer-in-worker:30"}});
+  jvm.use_command(lab.install("faulty", lab.library_variant("lab")).command);
+  jvm.expect_contained_faults();
+  jvm.belay({"start", "--lock", "0", "--loop", "1s", "-f", folder + "/%n.collapsed"});
+  write_file(folder + "/FULL", "");
+  wait_until("the planted fault", [&] {
+    jvm.park(300);
+    return mentions(jvm.output(), "disabled itself");
+  });
+  require_at_least("samples_unsaved_total", jvm.metric("samples_unsaved_total"),
+                   jvm.metric("samples_recorded_total"));
+  require_at_least("samples", jvm.metric("samples_recorded_total"), 100);
+}
+
 // More periods than may wait in memory.
 void full_for_long(Lab& lab) {
   if (lab.size(0, 1) == 0) skip("only with --full: it takes 40 s");
@@ -192,6 +210,7 @@ const Scenario kDiskTrouble{
      {"only-complete-files-push", only_complete_files_push},
      {"wrapping-names", wrapping_names},
      {"blackboxes-of-waiting-files", blackboxes_of_waiting_files},
+     {"fault-while-files-wait", fault_while_files_wait},
      {"deleted", [](Lab& lab) { tampered(lab, remove_path, "app.jfr"); }},
      {"truncated", [](Lab& lab) { tampered(lab, truncate_file, "app.jfr"); }},
      {"replaced", [](Lab& lab) { tampered(lab, replace_file, "app.1.jfr"); }},
