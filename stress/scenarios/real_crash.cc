@@ -24,9 +24,9 @@ void require_true_report(Lab& lab, Jvm& jvm) {
   remove_path(file);
   write_file(lab.path("expected-crash.log"), report);
   require_mention("the report's cause", report.substr(0, report.find("T H R E A D")), "crash_for_real");
-  for (const char* noise : {"also had an error", "replaced the handler"}) {
-    require(!contains(outcome.all(), noise), "the crash's output names the profiler: ", outcome.all());
-  }
+  // "Also had an error" proves nothing: with no profiler, JDK 11 says it of a thread that meets a safepoint
+  // poll.
+  require(!mentions(outcome.all(), "[WARN]"), "the crash's output names the profiler: ", outcome.all());
 }
 
 void java_thread(Lab& lab) {
