@@ -73,7 +73,8 @@ uint64_t Session::seconds_running() const { return (resident::now() - started_at
 uint64_t Session::next_due() const {
   const uint64_t wall_tick = sources_.running().wall ? sources_.wall().next_tick() : kNever;
   const uint64_t holders_tick = sources_.running().holders ? sources_.holders().next_tick() : kNever;
-  return std::min({wall_tick, holders_tick, next_tending_, next_period_, ends_at_});
+  const uint64_t audit = sources_.cpu_audit().running() ? sources_.cpu_audit().next_look() : kNever;
+  return std::min({wall_tick, holders_tick, audit, next_tending_, next_period_, ends_at_});
 }
 
 void Session::work() {
@@ -88,6 +89,7 @@ void Session::work() {
   }
   drain();
   for (const pid_t thread : intake_->take_started_threads()) sources_.on_java_thread_started(thread);
+  if (now >= sources_.cpu_audit().next_look()) audit_cpu(false);
   if (!options_.blackbox.empty() && (tending_due || intake_->blackbox_cut())) tend_blackbox(now);
 
   // What lives only in the worker's memory would be lost in a crash.
@@ -159,10 +161,23 @@ void Session::warn(const std::string& text) {
   if (std::exchange(last_warning_, text) != text) log_.write(options::LogLevel::kWarn, text);
 }
 
+void Session::take(const profile::Sample& sample) {
+  if (file_) file_->add(sample);
+  if (sample.event == record::Event::kCpu && sample.detail != sources::CpuAudit::kUnsampledDetail) {
+    const uint32_t thread = recording_->profile().threads()[sample.thread].os_id;
+    sources_.cpu_audit().count_recorded(static_cast<pid_t>(thread), sample.weight);
+  }
+}
+
 void Session::drain() {
-  intake_->drain([&](const profile::Sample& sample) {
-    if (file_) file_->add(sample);
-  });
+  intake_->drain([&](const profile::Sample& sample) { take(sample); });
+}
+
+void Session::audit_cpu(bool settles) {
+  if (!sources_.cpu_audit().running()) return;
+  const sources::CpuAudit::Coverage news = sources_.cpu_audit().look(settles, [&] { drain(); });
+  recording_->quality().cpu_kernel_ns += news.kernel_ns;
+  recording_->quality().cpu_unsampled_ns += news.unsampled_ns;
 }
 
 void Session::flush_wall() {
@@ -182,6 +197,7 @@ void Session::update_counts() {
 }
 
 void Session::update_profile() {
+  audit_cpu(true);
   flush_wall();
   sources_.threads().record_names();
   update_counts();
@@ -196,6 +212,7 @@ void Session::settle_profile() {
 }
 
 void Session::stop() {
+  audit_cpu(true);
   flush_wall();
   sources_.threads().record_names();
   update_counts();
@@ -233,9 +250,7 @@ void Session::move_on_to(std::unique_ptr<Intake> next) {
 }
 
 void Session::close_generation(Intake& intake) {
-  auto blackbox = intake.close([&](const profile::Sample& sample) {
-    if (file_) file_->add(sample);
-  });
+  auto blackbox = intake.close([&](const profile::Sample& sample) { take(sample); });
   totals_.count(*recording_);
   if (blackbox != nullptr) blackboxes_.push_back(std::move(blackbox));
   if (blackboxes_.size() >= kMostBlackboxes) {

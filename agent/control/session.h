@@ -60,7 +60,9 @@ class Session {
   static constexpr uint64_t kNever = UINT64_MAX;
 
   std::shared_ptr<Recording> begin_recording();
+  void take(const profile::Sample& sample);
   void drain();
+  void audit_cpu(bool settles);
   void flush_wall();
   void tend(uint64_t now);
   void tend_blackbox(uint64_t now);

@@ -161,9 +161,9 @@ std::optional<Frame> Decoder::resolve(const Pin& pin, record::Frame frame) {
     case FrameKind::kBreak:
       if (frame.position() >= record::kBreakNames.size()) return std::nullopt;
       return plain_frame(Origin::kProblem, record::kBreakNames[frame.position()], FrameType::kNative);
-    case FrameKind::kNoHolder:
-      if (frame.position() >= record::kNoHolderNames.size()) return std::nullopt;
-      return plain_frame(Origin::kProblem, record::kNoHolderNames[frame.position()], FrameType::kNative);
+    case FrameKind::kNoStack:
+      if (frame.position() >= record::kNoStackNames.size()) return std::nullopt;
+      return plain_frame(Origin::kProblem, record::kNoStackNames[frame.position()], FrameType::kNative);
     default:
       return std::nullopt;
   }

@@ -1,6 +1,7 @@
 #include "agent/profile/quality.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <span>
 
@@ -10,7 +11,7 @@ namespace belay::profile {
 namespace {
 
 constexpr size_t kMostNotes = 64;
-constexpr uint64_t kBrokenPercentWorthAWarning = 2;
+constexpr uint64_t kPercentWorthAWarning = 2;
 
 // " (rings_full 3, memory_limit 1)", or nothing.
 std::string reasons(std::span<const uint64_t> counts, std::span<const std::string_view> names) {
@@ -36,6 +37,13 @@ std::string samples_line(const Quality& quality) {
   return concat({"Samples: ", std::to_string(quality.attempted), " attempted, ",
                  std::to_string(quality.recorded), " recorded, ", std::to_string(quality.lost_total()),
                  " lost", reasons(quality.lost, record::kLossNames)});
+}
+
+std::string coverage_line(const Quality& quality) {
+  const uint64_t sampled = quality.cpu_kernel_ns - std::min(quality.cpu_kernel_ns, quality.cpu_unsampled_ns);
+  const auto tenths = std::lround(1000 * static_cast<double>(sampled) / static_cast<double>(quality.cpu_kernel_ns));
+  return concat({"CPU time sampled: ", std::to_string(tenths / 10), ".", std::to_string(tenths % 10), "% of the kernel's ", readable_duration(quality.cpu_kernel_ns),
+                 quality.cpu_unsampled_ns == 0 ? "" : "; the rest is shown as [unsampled]"});
 }
 
 std::string broken_line(const Quality& quality) {
@@ -67,6 +75,7 @@ std::vector<std::string> quality_lines(const Info& info, const Quality& quality)
   std::vector<std::string> lines(info.events.size());
   std::ranges::transform(info.events, lines.begin(), engine_line);
   lines.insert(lines.end(), {samples_line(quality), broken_line(quality), faults_line(quality)});
+  if (quality.cpu_kernel_ns > 0) lines.push_back(coverage_line(quality));
   if (quality.profiler_cpu_ns > 0 || quality.memory_bytes > 0) {
     lines.push_back(concat({"Profiler's own use: ", readable_duration(quality.profiler_cpu_ns), " of CPU, ",
                             readable_size(quality.memory_bytes), " of memory"}));
@@ -80,8 +89,11 @@ std::vector<std::string> quality_warnings(const Info& info, const Quality& quali
     if (!event.fallback.empty()) lines.push_back(engine_line(event));
   }
   if (quality.lost_total() > 0) lines.push_back(samples_line(quality));
-  if (quality.broken_total() * 100 > quality.recorded * kBrokenPercentWorthAWarning) {
+  if (quality.broken_total() * 100 > quality.recorded * kPercentWorthAWarning) {
     lines.push_back(broken_line(quality));
+  }
+  if (quality.cpu_kernel_ns > 0 && quality.cpu_unsampled_ns * 100 > quality.cpu_kernel_ns * kPercentWorthAWarning) {
+    lines.push_back(coverage_line(quality));
   }
   if (quality.contained_faults > 0) lines.push_back(faults_line(quality));
   return with_notes(std::move(lines), quality);

@@ -21,6 +21,8 @@ struct Quality {
   std::array<uint64_t, record::kBreakNames.size()> broken{};  // Samples, by record::Break.
   uint64_t contained_faults = 0;
   std::string fault;  // Describes the latest one.
+  uint64_t cpu_kernel_ns = 0;  // The process's CPU time by the kernel, less the worker's. Zero if unknown.
+  uint64_t cpu_unsampled_ns = 0;
   uint64_t profiler_cpu_ns = 0;
   uint64_t memory_bytes = 0;
   std::vector<std::string> notes;
@@ -44,6 +46,8 @@ void for_each_counter(AnyQuality& quality, Visit visit) {
     visit(std::string("broken_stacks_").append(record::kBreakNames[i]), quality.broken[i]);
   }
   visit("contained_faults", quality.contained_faults);
+  visit("cpu_kernel_ns", quality.cpu_kernel_ns);
+  visit("cpu_unsampled_ns", quality.cpu_unsampled_ns);
   visit("profiler_cpu_ns", quality.profiler_cpu_ns);
   visit("memory_bytes", quality.memory_bytes);
 }

@@ -21,11 +21,11 @@ enum class FrameKind : uint8_t {
   kNative = 6,    // id is a module entry, and position an ELF virtual address inside the running instruction.
   kKernel = 7,    // See kernel_pc.
   kBreak = 8,     // position is a Break.
-  kNoHolder = 9,  // The whole stack of a wait that no thread is charged with. position is a NoHolder.
+  kNoStack = 9,  // All there is, for time that no stack can be charged with. position is a NoStack.
 };
 
-enum class NoHolder : uint8_t { kUnknown, kLockFree };
-inline constexpr std::array<std::string_view, 2> kNoHolderNames = {"unknown_holder", "lock_free"};
+enum class NoStack : uint8_t { kUnknownHolder, kLockFree, kUnsampled };
+inline constexpr std::array<std::string_view, 3> kNoStackNames = {"unknown_holder", "lock_free", "unsampled"};
 
 // Why a stack is not whole. All but kNativeGap end the stack, in place of its root.
 enum class Break : uint8_t {
@@ -61,6 +61,9 @@ class Frame {
       : bits_((static_cast<uint64_t>(kind) << kKindShift) | (static_cast<uint64_t>(id) << 32) | position) {}
   static constexpr Frame broken(Break reason) {
     return {FrameKind::kBreak, 0, static_cast<uint32_t>(reason)};
+  }
+  static constexpr Frame in_place_of_stack(NoStack reason) {
+    return {FrameKind::kNoStack, 0, static_cast<uint32_t>(reason)};
   }
   static constexpr Frame kernel(uint64_t pc) {
     return {FrameKind::kKernel, static_cast<Dictionary::Id>(pc >> 32) & kIdMask, static_cast<uint32_t>(pc)};

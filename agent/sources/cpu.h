@@ -63,6 +63,7 @@ class Cpu {
 
   const Host& host_;
   std::atomic<uint64_t> interval_{0};
+  std::atomic<uint32_t> most_due_at_a_tick_{0};
   std::atomic<bool> kernel_frames_{true};
   std::atomic<bool> itimer_running_{false};
   std::array<Published<PerfEvent>, kDescriptors> events_;  // By descriptor; `closed_` for one that we had.

@@ -12,6 +12,12 @@
 
 namespace belay::sources {
 
+uint64_t kernel_tick() {
+  timespec resolution{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+  return resolution.tv_nsec;
+}
+
 std::optional<CpuTimer> CpuTimer::create(pid_t thread, int signal, void* cookie) {
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;

@@ -11,6 +11,9 @@
 
 namespace belay::sources {
 
+// The time between two of the scheduler's ticks, in nanoseconds.
+uint64_t kernel_tick();
+
 // A timer on one thread's CPU clock, which signals that thread. The kernel checks it at a scheduler tick and
 // sends the signal on the way back to user code, so it does not interrupt a system call.
 class CpuTimer {

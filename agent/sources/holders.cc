@@ -10,7 +10,7 @@ namespace belay::sources {
 namespace {
 
 using hotspot::LockOwner;
-using record::NoHolder;
+using record::NoStack;
 
 constexpr uint64_t kAskEvery = 1'000'000;
 constexpr uint64_t kLongestUnanswered = resident::kNanosPerSecond;
@@ -80,7 +80,7 @@ void Holders::tick(uint64_t now, const std::function<void()>& make_room) {
     if (holder != threads.end()) {
       charge(*holder, queue.wait, queue.length * ticks, now);
     } else {
-      charge_nobody(owner.is_nobody() ? NoHolder::kLockFree : NoHolder::kUnknown, queue.wait.class_name(),
+      charge_nobody(owner.is_nobody() ? NoStack::kLockFree : NoStack::kUnknownHolder, queue.wait.class_name(),
                     queue.length * ticks);
     }
     if (++charged % kChargesBetweenDrains == 0) make_room();
@@ -126,9 +126,8 @@ void Holders::charge(const hotspot::JavaThread& holder, const Wait& wait, uint32
   }
 }
 
-void Holders::charge_nobody(NoHolder reason, std::string_view class_name, uint32_t count) const {
-  const record::Frame frame(record::FrameKind::kNoHolder, 0, static_cast<uint32_t>(reason));
-  host_.record_stopped(sample_of(class_name, count), 0, {.frames = {frame}}, nullptr);
+void Holders::charge_nobody(NoStack reason, std::string_view class_name, uint32_t count) const {
+  host_.record_stopped(sample_of(class_name, count), 0, {.frames = {record::Frame::in_place_of_stack(reason)}}, nullptr);
 }
 
 void Holders::ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now) {
@@ -137,7 +136,7 @@ void Holders::ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now) 
   if (asked == asked_.end()) {
     auto* free = std::ranges::find_if(requests_, [](const Request& request) { return request.thread == 0; });
     auto timer = free == requests_.end() ? std::nullopt : CpuTimer::create(thread, signal_, free);
-    if (!timer) return charge_nobody(NoHolder::kUnknown, wait.class_name(), count);
+    if (!timer) return charge_nobody(NoStack::kUnknownHolder, wait.class_name(), count);
     free->lock.store(key.second);
     free->is_earlier.store(wait.class_name().empty());
     free->thread.store(thread);
@@ -151,7 +150,7 @@ void Holders::release(const Asked& asked) const {
   std::atomic<uint64_t>& owed = asked.request->owed;
   const auto unanswered = static_cast<uint32_t>(owed.exchange((owed.load() | kSampleBits) + 1));
   asked.request->thread.store(0);
-  if (unanswered != 0) charge_nobody(NoHolder::kUnknown, asked.class_name, unanswered);
+  if (unanswered != 0) charge_nobody(NoStack::kUnknownHolder, asked.class_name, unanswered);
 }
 
 void Holders::release_settled(uint64_t now) {

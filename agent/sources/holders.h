@@ -79,7 +79,7 @@ class Holders {
 
   std::vector<Queue> find_queues();
   void charge(const hotspot::JavaThread& holder, const Wait& wait, uint32_t count, uint64_t now);
-  void charge_nobody(record::NoHolder reason, std::string_view class_name, uint32_t count) const;
+  void charge_nobody(record::NoStack reason, std::string_view class_name, uint32_t count) const;
   void ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now);
   void release(const Asked& asked) const;
   void release_settled(uint64_t now);

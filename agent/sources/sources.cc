@@ -40,8 +40,15 @@ Status Sources::start_clocks(const Plan& plan) {
   return Ok{};
 }
 
+void Sources::admit_samples() {
+  host_.sampling.store(true);
+  if (!running_.cpu || cpu_audit_.running()) return;
+  cpu_audit_.start(running_.cpu->interval, running_.cpu->engine != CpuEngine::kItimer, threads_.all());
+}
+
 void Sources::stop() {
   stop_clocks();
+  cpu_audit_.stop();
   if (running_.alloc) alloc_.stop();
   if (running_.lock) locks_.stop();
   running_ = {};
@@ -90,6 +97,7 @@ void Sources::follow(const Threads::Changes& changes) {
   host_.reclaimer.reclaim();
   for (const pid_t thread : changes.born) {
     if (running_.cpu) cpu_.add_thread(thread);
+    cpu_audit_.follow(thread);
     if (running_.wall) wall_.add_thread(thread);
   }
 }

@@ -4,6 +4,7 @@
 
 #include "agent/sources/alloc.h"
 #include "agent/sources/cpu.h"
+#include "agent/sources/cpu_audit.h"
 #include "agent/sources/holders.h"
 #include "agent/sources/locks.h"
 #include "agent/sources/threads.h"
@@ -27,6 +28,7 @@ class Sources {
       : host_(host),
         threads_(host),
         cpu_(host),
+        cpu_audit_(host),
         wall_(host),
         alloc_(host),
         holders_(host),
@@ -34,6 +36,7 @@ class Sources {
 
   Threads& threads() { return threads_; }
   Cpu& cpu() { return cpu_; }
+  CpuAudit& cpu_audit() { return cpu_audit_; }
   Wall& wall() { return wall_; }
   Alloc& alloc() { return alloc_; }
   Holders& holders() { return holders_; }
@@ -45,7 +48,7 @@ class Sources {
   // For the worker. On failure nothing is left running.
   Status start(const Plan& plan);
   // Once capture has somewhere to put samples.
-  void admit_samples() { host_.sampling.store(true); }
+  void admit_samples();
   // Afterwards every attempt has reached capture, unless a thread has stayed in a sample for seconds.
   void stop();
   const Plan& running() const { return running_; }
@@ -68,6 +71,7 @@ class Sources {
   Plan running_;
   Threads threads_;
   Cpu cpu_;
+  CpuAudit cpu_audit_;
   Wall wall_;
   Alloc alloc_;
   Holders holders_;

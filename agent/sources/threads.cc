@@ -1,6 +1,7 @@
 #include "agent/sources/threads.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "agent/resident/clock.h"
@@ -45,6 +46,11 @@ bool Threads::add_java_thread(pid_t thread) {
   threads_[thread] = Naming::kByJava;
   unsettled_ = true;
   return true;
+}
+
+std::vector<pid_t> Threads::all() const {
+  const auto ids = std::views::keys(threads_);
+  return {ids.begin(), ids.end()};
 }
 
 Threads::Changes Threads::poll(uint64_t now) {

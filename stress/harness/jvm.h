@@ -19,6 +19,7 @@ struct Launch {
   std::string java;  // In place of the JDK's own.
   void (*prepare)() = nullptr;
   bool await_main = true;
+  bool default_heap = false;  // In place of one of 256 MB.
 };
 
 // Flags under which the Java heap, the compilers and idle monitors do not count as growth.
