@@ -41,8 +41,10 @@ std::string samples_line(const Quality& quality) {
 
 std::string coverage_line(const Quality& quality) {
   const uint64_t sampled = quality.cpu_kernel_ns - std::min(quality.cpu_kernel_ns, quality.cpu_unsampled_ns);
-  const auto tenths = std::lround(1000 * static_cast<double>(sampled) / static_cast<double>(quality.cpu_kernel_ns));
-  return concat({"CPU time sampled: ", std::to_string(tenths / 10), ".", std::to_string(tenths % 10), "% of the kernel's ", readable_duration(quality.cpu_kernel_ns),
+  const auto tenths =
+      std::lround(1000 * static_cast<double>(sampled) / static_cast<double>(quality.cpu_kernel_ns));
+  return concat({"CPU time sampled: ", std::to_string(tenths / 10), ".", std::to_string(tenths % 10),
+                 "% of the kernel's ", readable_duration(quality.cpu_kernel_ns),
                  quality.cpu_unsampled_ns == 0 ? "" : "; the rest is shown as [unsampled]"});
 }
 
@@ -92,7 +94,8 @@ std::vector<std::string> quality_warnings(const Info& info, const Quality& quali
   if (quality.broken_total() * 100 > quality.recorded * kPercentWorthAWarning) {
     lines.push_back(broken_line(quality));
   }
-  if (quality.cpu_kernel_ns > 0 && quality.cpu_unsampled_ns * 100 > quality.cpu_kernel_ns * kPercentWorthAWarning) {
+  if (quality.cpu_kernel_ns > 0 &&
+      quality.cpu_unsampled_ns * 100 > quality.cpu_kernel_ns * kPercentWorthAWarning) {
     lines.push_back(coverage_line(quality));
   }
   if (quality.contained_faults > 0) lines.push_back(faults_line(quality));

@@ -20,7 +20,7 @@ struct Quality {
   std::array<uint64_t, record::kLossNames.size()> lost{};     // By record::Loss.
   std::array<uint64_t, record::kBreakNames.size()> broken{};  // Samples, by record::Break.
   uint64_t contained_faults = 0;
-  std::string fault;  // Describes the latest one.
+  std::string fault;           // Describes the latest one.
   uint64_t cpu_kernel_ns = 0;  // The process's CPU time by the kernel, less the worker's. Zero if unknown.
   uint64_t cpu_unsampled_ns = 0;
   uint64_t profiler_cpu_ns = 0;

@@ -17,10 +17,10 @@ enum class FrameKind : uint8_t {
   kC2 = 2,
   kInlined = 3,
   kNativeMethod = 4,
-  kStub = 5,      // id is a text entry: the JVM's name for the stub.
-  kNative = 6,    // id is a module entry, and position an ELF virtual address inside the running instruction.
-  kKernel = 7,    // See kernel_pc.
-  kBreak = 8,     // position is a Break.
+  kStub = 5,     // id is a text entry: the JVM's name for the stub.
+  kNative = 6,   // id is a module entry, and position an ELF virtual address inside the running instruction.
+  kKernel = 7,   // See kernel_pc.
+  kBreak = 8,    // position is a Break.
   kNoStack = 9,  // All there is, for time that no stack can be charged with. position is a NoStack.
 };
 

@@ -25,12 +25,26 @@ uint64_t bytes_stood_for(uint64_t size, uint64_t interval) {
 
 }  // namespace
 
+Alloc::Alloc(const Host& host) : host_(host), interval_(kJvmDefaultInterval), live_(host), hooks_(host) {
+  if (pthread_key_t key = 0; pthread_key_create(&key, nullptr) == 0) interval_of_gap_ = key;
+}
+
+// The JVM draws a thread's next gap when it is born and at each sample, and a change of the interval leaves
+// that gap as it is. So a sample stands for the interval of that time. Returns it, and notes today's.
+uint64_t Alloc::exchange_interval_of_gap() const {
+  const uint64_t current = interval_.load();
+  if (!interval_of_gap_) return current;
+  const auto earlier_plus_one = reinterpret_cast<uintptr_t>(pthread_getspecific(*interval_of_gap_));
+  pthread_setspecific(*interval_of_gap_, reinterpret_cast<void*>(current + 1));
+  return earlier_plus_one == 0 ? kJvmDefaultInterval : earlier_plus_one - 1;
+}
+
 void Alloc::on_allocation(JNIEnv* jni, jobject object, jclass type, jlong size) {
   const uint64_t time = resident::now();
   const ClassName name(host_.jvmti, type);
   host_.record_in_callback({.event = record::Event::kAlloc,
                             .time = time,
-                            .weight = bytes_stood_for(size, interval_.load()),
+                            .weight = bytes_stood_for(size, exchange_interval_of_gap()),
                             .detail = static_cast<uint64_t>(size),
                             .live_slot = tracking_.load() ? live_.track(jni, object, time) : uint16_t{0},
                             .class_name = name.view()});
@@ -63,6 +77,7 @@ void Alloc::stop() {
   }
   host_.set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
   host_.jvmti->SetHeapSamplingInterval(kJvmDefaultInterval);
+  interval_.store(kJvmDefaultInterval);
   const jvmtiCapabilities capabilities = sampling_capability();
   host_.jvmti->RelinquishCapabilities(&capabilities);
   if (tracking_.exchange(false)) host_.set_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, false);

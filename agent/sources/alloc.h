@@ -1,7 +1,10 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "agent/sources/host.h"
 #include "agent/sources/live.h"
@@ -17,10 +20,12 @@ struct AllocPlan {
 // Samples allocations, each weighted by the bytes that it stands for.
 class Alloc {
  public:
-  explicit Alloc(const Host& host) : host_(host), live_(host), hooks_(host) {}
+  explicit Alloc(const Host& host);
 
   // On the allocating thread.
   void on_allocation(JNIEnv* jni, jobject object, jclass type, jlong size);
+  // On a new thread.
+  void on_thread_started() const { exchange_interval_of_gap(); }
 
   // For the worker.
   Status start(const AllocPlan& plan);
@@ -33,9 +38,11 @@ class Alloc {
 
  private:
   bool has_sampler() const { return host_.vm.java_version() >= 11; }
+  uint64_t exchange_interval_of_gap() const;
 
   const Host& host_;
-  std::atomic<uint64_t> interval_{0};
+  std::optional<pthread_key_t> interval_of_gap_;
+  std::atomic<uint64_t> interval_;  // The JVM's, now.
   std::atomic<bool> tracking_{false};
   LiveObjects live_;
   TlabHooks hooks_;

@@ -75,7 +75,8 @@ CpuAudit::Coverage CpuAudit::look(bool settles, const std::function<void()>& dra
   bool lagging = false;
   for (auto& [thread, account] : accounts_) {
     const uint64_t used = account.seen - account.before;
-    const uint64_t missing = record_missing(thread, minus(used, settles || account.ended ? 0 : kLongestPutOff), account.covered);
+    const uint64_t missing =
+        record_missing(thread, minus(used, settles || account.ended ? 0 : kLongestPutOff), account.covered);
     account.covered += missing;
     news.unsampled_ns += missing;
     lagging = lagging || minus(used, account.covered) > 2 * (interval_ + kernel_tick());
@@ -83,12 +84,14 @@ CpuAudit::Coverage CpuAudit::look(bool settles, const std::function<void()>& dra
     if (missing != 0 && ++records % kRecordsBetweenDrains == 0) drain();
   }
   std::erase_if(accounts_, [](const auto& entry) { return entry.second.ended; });
-  const uint64_t missing = record_missing(0, minus(process_.seen - process_.before, of_living_threads), process_.covered);
+  const uint64_t missing =
+      record_missing(0, minus(process_.seen - process_.before, of_living_threads), process_.covered);
   process_.covered += missing;
   news.unsampled_ns += missing;
 
   // A thread's clock goes with it, so one that gets no samples is watched closely.
-  next_look_ = resident::now() + (std::clamp<uint64_t>(accounts_.size(), lagging ? 20 : 100, 1000) * kMillisecond);
+  next_look_ =
+      resident::now() + (std::clamp<uint64_t>(accounts_.size(), lagging ? 20 : 100, 1000) * kMillisecond);
   return news;
 }
 
@@ -101,7 +104,8 @@ uint64_t CpuAudit::record_missing(pid_t thread, uint64_t used, uint64_t covered)
                         .weight = count * interval_,
                         .detail = kUnsampledDetail,
                         .count = count},
-                       thread, {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}}, nullptr);
+                       thread, {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}},
+                       nullptr);
   return count * interval_;
 }
 

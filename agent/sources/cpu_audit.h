@@ -11,8 +11,8 @@
 namespace belay::sources {
 
 // Checks the CPU samples that reach the profile against the kernel's clocks. What they missed is recorded as
-// [unsampled]: under its thread as far as that thread's clock was seen, and otherwise under none. The worker's
-// own time is left out. For the worker.
+// [unsampled]: under its thread as far as that thread's clock was seen, and otherwise under none. The
+// worker's own time is left out. For the worker.
 class CpuAudit {
  public:
   static constexpr uint64_t kUnsampledDetail = 1;  // Marks the audit's own samples.
@@ -33,7 +33,8 @@ class CpuAudit {
   void count_recorded(pid_t thread, uint64_t weight);
 
   uint64_t next_look() const { return next_look_; }
-  // Returns what is new since the last look. Unless it `settles`, it leaves time for samples that are put off.
+  // Returns what is new since the last look. Unless it `settles`, it leaves time for samples that are put
+  // off.
   Coverage look(bool settles, const std::function<void()>& drain);
 
  private:

@@ -127,7 +127,8 @@ void Holders::charge(const hotspot::JavaThread& holder, const Wait& wait, uint32
 }
 
 void Holders::charge_nobody(NoStack reason, std::string_view class_name, uint32_t count) const {
-  host_.record_stopped(sample_of(class_name, count), 0, {.frames = {record::Frame::in_place_of_stack(reason)}}, nullptr);
+  host_.record_stopped(sample_of(class_name, count), 0,
+                       {.frames = {record::Frame::in_place_of_stack(reason)}}, nullptr);
 }
 
 void Holders::ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now) {

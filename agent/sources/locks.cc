@@ -42,9 +42,11 @@ void Locks::on_monitor_wait(JNIEnv* jni, jobject monitor) const {
 void Locks::on_monitor_entered(JNIEnv* jni, jobject monitor) const {
   void* began = nullptr;
   host_.jvmti->GetThreadLocalStorage(nullptr, &began);
-  if (began == nullptr) return;
-  holders_.on_wait_over(reinterpret_cast<uint64_t>(began));
-  host_.jvmti->SetThreadLocalStorage(nullptr, nullptr);
+  // Without a time, the wait began before the session.
+  if (began != nullptr) {
+    holders_.on_wait_over(reinterpret_cast<uint64_t>(began));
+    host_.jvmti->SetThreadLocalStorage(nullptr, nullptr);
+  }
   auto sample = finish_wait(record::Event::kMonitor, reinterpret_cast<uint64_t>(began));
   if (!sample) return;
   const ClassName name(host_.jvmti, jni->GetObjectClass(monitor));

@@ -91,7 +91,7 @@ Jvm& Lab::launch(const Launch& launch) {
   require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel.data()) == 0,
           "cannot make a socket pair");
   Words java{launch.java.empty() ? jdk_.home + "/bin/java" : launch.java,
-                   "-XX:ErrorFile=" + path("hs_err_%p.log"), "-Dlab.assets=" + settings_.assets};
+             "-XX:ErrorFile=" + path("hs_err_%p.log"), "-Dlab.assets=" + settings_.assets};
   if (!launch.default_heap) java.emplace_back("-Xmx256m");
   Process& process = spawn({.words = recorder + launch.prefix + java + launch.flags +
                                      Words{"-cp", asset("workloads.jar"), "Stage"},

@@ -21,6 +21,21 @@ void bytes(Lab& lab) {
   require_at_least("percent of bytes in byte[]", split.percent("byte[]"), 99);
 }
 
+// The threads are older than each session, and keep the gaps that they drew before it. Each tolerance is four
+// standard deviations.
+void pool(Lab& lab) {
+  constexpr int kThreads = 800;
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.call("Allocate.startPool", kThreads);
+  for (const auto& [interval, percent] : {std::pair("16k", 8), std::pair("4m", 28)}) {
+    jvm.belay({"start", "--alloc", interval});
+    jvm.call("Allocate.runPool");
+    const double megabytes = jvm.stop({"--total"}).count("Allocate.oneMegabyte") / (1 << 20);
+    lab.note(text(megabytes, " of ", kThreads, " MB at ", interval));
+    require_near(text("megabytes at ", interval), megabytes, kThreads, kThreads * percent / 100.0);
+  }
+}
+
 void live(Lab& lab) {
   lab.only_for_belay();
   constexpr int kMegabytes = 100;
@@ -51,6 +66,7 @@ const Scenario kAllocSplit{
     "alloc-split",
     "Bytes split 3:1 between small and large arrays read so; `live` holds only what survives.",
     {{"bytes", bytes, Jdks::kEvery},
+     {"pool", pool, Jdks::kEvery, 11},
      {"live", live, Jdks::kOne, 11},
      {"rival-agent", rival_agent, Jdks::kOne, 11}}};
 

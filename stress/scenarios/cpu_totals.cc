@@ -18,10 +18,12 @@ double millis_in(const Profile& profile, std::string_view part) { return profile
 double millis_without_worker(Jvm& jvm) {
   clockid_t clock = 0;
   timespec time{};
-  require(clock_getcpuclockid(jvm.process().pid(), &clock) == 0 && clock_gettime(clock, &time) == 0, "cannot read the JVM's clock");
+  require(clock_getcpuclockid(jvm.process().pid(), &clock) == 0 && clock_gettime(clock, &time) == 0,
+          "cannot read the JVM's clock");
   double millis = (static_cast<double>(time.tv_sec) * 1e3) + (static_cast<double>(time.tv_nsec) / 1e6);
   for (const std::string& task : files_in(jvm.proc("task"))) {
-    if (read_if_present(task + "/comm") == "Belay\n") millis -= number(split(read_file(task + "/schedstat"), ' ').front()) / 1e6;
+    if (read_if_present(task + "/comm") == "Belay\n")
+      millis -= number(split(read_file(task + "/schedstat"), ' ').front()) / 1e6;
   }
   return millis;
 }
@@ -35,9 +37,11 @@ double require_kernels_total(Lab& lab, Jvm& jvm, const Words& start, void (*work
   work(jvm);
   const Profile profile = jvm.stop({"--total"});
   const double truth = millis_without_worker(jvm) - before;
-  lab.note(text(profile.total() / 1e6, " of ", truth, " ms, ", profile.percent("[unsampled]"), "% unsampled"));
+  lab.note(
+      text(profile.total() / 1e6, " of ", truth, " ms, ", profile.percent("[unsampled]"), "% unsampled"));
   require_near("milliseconds in the profile", profile.total() / 1e6, truth, (truth / 100) + kMillisOfChance);
-  require_near("percent sampled, by status", number_after(jvm.belay({"status"}), "CPU time sampled: "), 100 - profile.percent("[unsampled]"), 2);
+  require_near("percent sampled, by status", number_after(jvm.belay({"status"}), "CPU time sampled: "),
+               100 - profile.percent("[unsampled]"), 2);
   return profile.percent("[unsampled]");
 }
 
@@ -45,7 +49,8 @@ void kernel_time(Lab& lab) {
   Jvm& jvm = launch_as_in_production(lab);
   jvm.belay({"start"});
   const double truth = number(jvm.call("HiddenWork.callKernel", 1000));
-  require_near("milliseconds in long system calls", millis_in(jvm.stop({"--total"}), "HiddenWork.callKernel"), truth, truth / 20);
+  require_near("milliseconds in long system calls", millis_in(jvm.stop({"--total"}), "HiddenWork.callKernel"),
+               truth, truth / 20);
 }
 
 void blocked_signals(Lab& lab) {
@@ -54,20 +59,24 @@ void blocked_signals(Lab& lab) {
   jvm.belay({"start", "-f", file});
   jvm.call("HiddenWork.spinWithSignalsBlocked", 1500);
   const Profile live = jvm.stop({"--total", "-t"});
-  for (const Profile& profile : {live, Profile(lab.belay({"convert", "--total", "-t", "-o", "collapsed", file}))}) {
+  for (const Profile& profile :
+       {live, Profile(lab.belay({"convert", "--total", "-t", "-o", "collapsed", file}))}) {
     require_near("milliseconds of the thread", millis_in(profile, "[masked tid="), 1500, 75);
-    require_at_most("milliseconds charged to the stack that came next", millis_in(profile, "unblock_signals"), 30);
+    require_at_most("milliseconds charged to the stack that came next", millis_in(profile, "unblock_signals"),
+                    30);
   }
   require_mention("the summary", lab.belay({"convert", file}), "[unsampled]");
 }
 
 void short_native_threads(Lab& lab) {
-  require_kernels_total(lab, launch_as_in_production(lab), {}, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 200, 10); });
+  require_kernels_total(lab, launch_as_in_production(lab), {},
+                        [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 200, 10); });
 }
 
 void javac_total(Lab& lab) {
   Jvm& jvm = launch_as_in_production(lab);
-  require_at_most("percent unsampled", require_kernels_total(lab, jvm, {}, [](Jvm& busy) { busy.call("Javac.run", 2500); }), 2);
+  require_at_most("percent unsampled",
+                  require_kernels_total(lab, jvm, {}, [](Jvm& busy) { busy.call("Javac.run", 2500); }), 2);
 }
 
 // A signal that is lost, as itimer's are, leaves no count at all.
@@ -81,14 +90,14 @@ void other_engines(Lab& lab) {
   }
 }
 
-const Scenario kCpuTotals{
-    "cpu-totals",
-    "With no flags and no privileges, a profile adds up to the kernel's CPU time, and shows what sampling missed.",
-    {{"kernel-time", kernel_time},
-     {"blocked-signals", blocked_signals},
-     {"short-native-threads", short_native_threads},
-     {"javac", javac_total},
-     {"other-engines", other_engines}}};
+const Scenario kCpuTotals{"cpu-totals",
+                          "With no flags and no privileges, a profile adds up to the kernel's CPU time, and "
+                          "shows what sampling missed.",
+                          {{"kernel-time", kernel_time},
+                           {"blocked-signals", blocked_signals},
+                           {"short-native-threads", short_native_threads},
+                           {"javac", javac_total},
+                           {"other-engines", other_engines}}};
 
 }  // namespace
 }  // namespace belay::stress

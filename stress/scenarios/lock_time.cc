@@ -22,9 +22,25 @@ void lock_time(Lab& lab) {
   require_near("monitor waits", jvm.dump({"--samples"}).count("Locks$Door"), kWaits, 0);
 }
 
+// Only the part inside the session counts, and the lab's clock bounds that from both sides.
+void begun_before(Lab& lab) {
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.call("Locks.beginEarlyWait");
+  sleep_for(0.3);
+  const double before_start = now();
+  jvm.belay({"start", "-e", "lock"});
+  const double after_start = now();
+  sleep_for(0.5);
+  const double least = now() - after_start;
+  jvm.call("Locks.endEarlyWait");
+  const double most = now() - before_start;
+  const double seconds = jvm.stop({"--total"}).under("Locks.enter").count("Locks$Door") / 1e9;
+  require_near("seconds waited", seconds, (least + most) / 2, (most - least) / 2);
+}
+
 const Scenario kLockTime{"lock-time",
                          "Time spent waiting for monitors and parked on locks reads within 10%.",
-                         {{"waits", lock_time, Jdks::kEvery}}};
+                         {{"waits", lock_time, Jdks::kEvery}, {"begun-before", begun_before, Jdks::kEvery}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -35,7 +35,9 @@ void* spin_masked(void* millis) {
   return nullptr;
 }
 
-void Java_HiddenWork_spinWithSignalsBlocked(JNIEnv* /*env*/, jclass /*type*/, jint millis) { join_new_thread(spin_masked, millis); }
+void Java_HiddenWork_spinWithSignalsBlocked(JNIEnv* /*env*/, jclass /*type*/, jint millis) {
+  join_new_thread(spin_masked, millis);
+}
 
 void Java_HiddenWork_spinOnNewThreads(JNIEnv* /*env*/, jclass /*type*/, jint threads, jint millis) {
   const auto body = [](void* length) -> void* {
@@ -49,7 +51,8 @@ jlong Java_HiddenWork_callKernel(JNIEnv* /*env*/, jclass /*type*/, jint millis) 
   constexpr size_t kBytes = 256 << 20;
   const int64_t start = belay::stress::thread_cpu_micros();
   while (belay::stress::thread_cpu_micros() - start < millis * 1000L) {
-    munmap(mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), kBytes);
+    munmap(mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+           kBytes);
   }
   return (belay::stress::thread_cpu_micros() - start) / 1000;
 }

@@ -1,10 +1,13 @@
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.BrokenBarrierException;
+import java.util.concurrent.CyclicBarrier;
 
 public final class Allocate {
     private static final int ARRAY_HEADER = 16;
     private static final List<Object> KEPT = new ArrayList<>();
+    private static volatile CyclicBarrier pool;
     static volatile Object sink;
 
     /** Three quarters of the bytes in arrays of 1 KB and the rest in arrays of 100 KB, in a random order. */
@@ -39,6 +42,28 @@ public final class Allocate {
 
     private static void dropped() {
         sink = new int[(1024 - ARRAY_HEADER) / 4];
+    }
+
+    /** Starts threads that wait for {@link #runPool}. */
+    public static void startPool(int threads) {
+        pool = new CyclicBarrier(threads + 1);
+        for (int i = 0; i < threads; i++) {
+            Threads.repeat("pool-" + i, () -> {
+                pool.await();
+                oneMegabyte();
+                pool.await();
+            });
+        }
+    }
+
+    /** Has each of them allocate a megabyte. */
+    public static void runPool() throws InterruptedException, BrokenBarrierException {
+        pool.await();
+        pool.await();
+    }
+
+    private static void oneMegabyte() {
+        for (int i = 0; i < 1024; i++) small();
     }
 
     public static void background() {

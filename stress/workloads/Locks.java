@@ -1,6 +1,7 @@
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -9,6 +10,9 @@ import java.util.concurrent.locks.ReentrantLock;
 /** Contention whose length the waiting thread measures itself. The results are in nanoseconds. */
 public final class Locks {
     private static final class Door {}
+
+    private static final CountDownLatch EARLY_WAIT_OVER = new CountDownLatch(1);
+    private static volatile Thread earlyWaiter;
 
     public static long monitors(int waits, int millis) throws InterruptedException {
         AtomicLong waited = new AtomicLong();
@@ -22,6 +26,26 @@ public final class Locks {
             waiter.join();
         }
         return waited.get();
+    }
+
+    /** Has a thread wait for a monitor until {@link #endEarlyWait}. */
+    public static void beginEarlyWait() throws InterruptedException {
+        CountDownLatch waiting = new CountDownLatch(1);
+        Door door = new Door();
+        Threads.start("holder", () -> {
+            synchronized (door) {
+                earlyWaiter = Threads.start("waiter", () -> enter(door));
+                holdOnceWaiting(earlyWaiter, Thread.State.BLOCKED, 0);
+                waiting.countDown();
+                EARLY_WAIT_OVER.await();
+            }
+        });
+        waiting.await();
+    }
+
+    public static void endEarlyWait() throws InterruptedException {
+        EARLY_WAIT_OVER.countDown();
+        earlyWaiter.join();
     }
 
     /** The waits overlap and end in the reverse order, so that a start time kept per carrier would be wrong. */

@@ -69,8 +69,9 @@ std::string json_quality(const Quality& quality) {
                       json_member("lost", json_counts(quality.lost, record::kLossNames)),
                       json_member("broken_stacks", json_counts(quality.broken, record::kBreakNames)),
                       json_member("contained_faults", quality.contained_faults),
-                      json_member("cpu_kernel_ns", quality.cpu_kernel_ns), json_member("cpu_unsampled_ns", quality.cpu_unsampled_ns),
- json_member("profiler_cpu_ns", quality.profiler_cpu_ns),
+                      json_member("cpu_kernel_ns", quality.cpu_kernel_ns),
+                      json_member("cpu_unsampled_ns", quality.cpu_unsampled_ns),
+                      json_member("profiler_cpu_ns", quality.profiler_cpu_ns),
                       json_member("memory_bytes", quality.memory_bytes)});
 }
 
