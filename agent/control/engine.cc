@@ -195,8 +195,9 @@ constinit resident::EngineTable table{
     .on_thread =
         [](JNIEnv* jni, jthread thread, bool started) {
           with_sources([&](auto& all) {
- if (started) all.alloc().on_thread_started();
- all.threads().on_thread(jni, thread, started); });
+            if (started) all.alloc().on_thread_started();
+            all.threads().on_thread(jni, thread, started);
+          });
         },
     .on_collection = [] { with_sources([](auto& all) { all.alloc().live().on_collection(); }); },
     .on_allocation =

@@ -58,6 +58,15 @@ void on_thread(Lab& lab, const std::string& thread, int calls, int trials) {
   }
 }
 
+void worker_in_a_command(Lab& lab) {
+  Jvm& jvm = launch_with_bad_heap(lab);
+  jvm.belay({"stop"});
+  give_order(lab, text(1 + lab.random(40), " Belay"));
+  require(jvm.try_belay({"start"}).status != 0, "a start succeeded in spite of the fault");
+  remove_path(lab.path("order"));
+  require_survival(jvm, "SIGSEGV in the worker");
+}
+
 void heap_exhausted(Lab& lab) {
   Jvm& jvm = launch_with_bad_heap(lab);
   give_order(lab, "empty");
@@ -81,6 +90,7 @@ const Scenario kWildPointer{
      {"callback", [](Lab& lab) { at_failpoint(lab, "source", {"--lock", "10s"}, "SIGSEGV in a callback"); }},
      {"decoder", [](Lab& lab) { at_failpoint(lab, "worker", {"-e", "wall"}, "SIGSEGV in the worker"); }},
      {"worker", [](Lab& lab) { on_thread(lab, "Belay", 3000, lab.size(4, 60)); }},
+     {"worker-in-a-command", worker_in_a_command},
      {"writer", [](Lab& lab) { on_thread(lab, "Belay writer", 8, lab.size(1, 10)); }},
      {"client", [](Lab& lab) { on_thread(lab, "Belay client", 40, lab.size(2, 20)); }},
      {"caller", [](Lab& lab) { on_thread(lab, "java", 30, lab.size(2, 20)); }},
