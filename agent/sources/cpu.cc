@@ -29,8 +29,7 @@ Status Cpu::start(const CpuPlan& plan) {
   random_ = resident::now();
   descriptor_limit_ = descriptor_limit();
   interval_.store(plan.interval);
-  most_due_at_a_tick_.store(
-      static_cast<uint32_t>(2 + (2 * kernel_tick() / plan.interval)));  // One may be late.
+  most_due_at_a_tick_.store(static_cast<uint32_t>(1 + (kernel_tick() / plan.interval)));
   kernel_frames_.store(plan.kernel_frames);
   engine_ = plan.engine;
   if (const auto obstacle = engine_ == CpuEngine::kPerf ? probe_perf(plan) : std::nullopt) {

@@ -55,9 +55,8 @@ bool Cpu::owns(const Pin& pin, const siginfo_t& info) const {
 void Cpu::on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context) {
   if (info.si_code == POLL_IN || info.si_code == POLL_HUP) return on_perf_signal(pin, info.si_fd, context);
   uint32_t due = info.si_code == SI_TIMER ? 1 + info.si_overrun : 1;
-  // Intervals that passed while the thread blocked the signal, or dodged the ticks, were spent somewhere
-  // else. The audit accounts for them.
-  if (!follows_work_in_kernel(context)) due = std::min(due, most_due_at_a_tick_.load());
+  // Intervals that passed while the thread blocked the signal were spent somewhere else. The audit has them.
+  if (follows_unblocking(context)) due = std::min(due, most_due_at_a_tick_.load());
   host_.count_attempts(due);
   pacer_.sample(current_task(), due, [&](uint32_t count) { record(count, {}, context); });
 }

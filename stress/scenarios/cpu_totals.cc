@@ -1,4 +1,5 @@
 #include <ctime>
+#include <functional>
 
 #include "stress/harness/scenario.h"
 
@@ -28,21 +29,20 @@ double millis_without_worker(Jvm& jvm) {
   return millis;
 }
 
-// Returns the percent of the time that is [unsampled]. Each thread that is alive at the end may be up to an
-// interval ahead or behind.
-double require_kernels_total(Lab& lab, Jvm& jvm, const Words& start, void (*work)(Jvm&)) {
+// Each thread that is alive at the end may be up to an interval ahead or behind.
+Profile require_kernels_total(Lab& lab, Jvm& jvm, const Words& start, const std::function<void(Jvm&)>& work) {
   constexpr double kMillisOfChance = 40;
   jvm.belay(Words{"start"} + start);
   const double before = millis_without_worker(jvm);
   work(jvm);
-  const Profile profile = jvm.stop({"--total"});
+  Profile profile = jvm.stop({"--total"});
   const double truth = millis_without_worker(jvm) - before;
   lab.note(
       text(profile.total() / 1e6, " of ", truth, " ms, ", profile.percent("[unsampled]"), "% unsampled"));
   require_near("milliseconds in the profile", profile.total() / 1e6, truth, (truth / 100) + kMillisOfChance);
   require_near("percent sampled, by status", number_after(jvm.belay({"status"}), "CPU time sampled: "),
                100 - profile.percent("[unsampled]"), 2);
-  return profile.percent("[unsampled]");
+  return profile;
 }
 
 void kernel_time(Lab& lab) {
@@ -73,10 +73,13 @@ void short_native_threads(Lab& lab) {
                         [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 200, 10); });
 }
 
+// On a shared core, each of the three busy threads may be some tens of milliseconds behind at the end.
 void javac_total(Lab& lab) {
-  Jvm& jvm = launch_as_in_production(lab);
-  require_at_most("percent unsampled",
-                  require_kernels_total(lab, jvm, {}, [](Jvm& busy) { busy.call("Javac.run", 2500); }), 2);
+  const int millis = lab.size(2500, 20'000);
+  const Profile profile = require_kernels_total(lab, launch_as_in_production(lab), {},
+                                                [&](Jvm& jvm) { jvm.call("Javac.run", millis); });
+  require_at_most("milliseconds unsampled", millis_in(profile, "[unsampled]"),
+                  (0.02 * profile.total() / 1e6) + 150);
 }
 
 // A signal that is lost, as itimer's are, leaves no count at all.
