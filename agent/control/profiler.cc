@@ -53,11 +53,16 @@ void after_writes(const Reply& reply, std::function<void()> action) {
 }  // namespace
 
 Reply Profiler::run(const Request& request) {
-  settle();
   Reply reply;
-  const bool survived = survive("the worker's running of a command", [&] { reply = dispatch(request); });
+  const auto attempt = [&] {
+    settle();
+    return survive("the worker's running of a command", [&] { reply = dispatch(request); });
+  };
+  // A disabled profiler still answers for its status and metrics.
+  bool answered = attempt();
+  if (!answered) answered = attempt();
   settle();
-  return survived ? reply : Reply::failure(disabled_text());
+  return answered ? reply : Reply::failure(disabled_text());
 }
 
 Reply Profiler::dispatch(const Request& request) {
