@@ -29,17 +29,21 @@ double millis_without_worker(Jvm& jvm) {
   return millis;
 }
 
+// The compilers go on while the commands run, so the truth is bounded from both sides.
 // Each thread that is alive at the end may be up to an interval ahead or behind.
 Profile require_kernels_total(Lab& lab, Jvm& jvm, const Words& start, const std::function<void(Jvm&)>& work) {
   constexpr double kMillisOfChance = 40;
+  const double before_start = millis_without_worker(jvm);
   jvm.belay(Words{"start"} + start);
-  const double before = millis_without_worker(jvm);
+  const double after_start = millis_without_worker(jvm);
   work(jvm);
+  const double least = millis_without_worker(jvm) - after_start;
   Profile profile = jvm.stop({"--total"});
-  const double truth = millis_without_worker(jvm) - before;
-  lab.note(
-      text(profile.total() / 1e6, " of ", truth, " ms, ", profile.percent("[unsampled]"), "% unsampled"));
-  require_near("milliseconds in the profile", profile.total() / 1e6, truth, (truth / 100) + kMillisOfChance);
+  const double most = millis_without_worker(jvm) - before_start;
+  lab.note(text(profile.total() / 1e6, " of ", least, " to ", most, " ms, ", profile.percent("[unsampled]"),
+                "% unsampled"));
+  require_at_least("milliseconds in the profile", profile.total() / 1e6, (0.99 * least) - kMillisOfChance);
+  require_at_most("milliseconds in the profile", profile.total() / 1e6, (1.01 * most) + kMillisOfChance);
   require_near("percent sampled, by status", number_after(jvm.belay({"status"}), "CPU time sampled: "),
                100 - profile.percent("[unsampled]"), 2);
   return profile;
