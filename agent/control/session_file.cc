@@ -12,7 +12,6 @@ Result<Rendered> render(Recording& recording, const options::Output& output, boo
   if (spool->overflowed()) {
     if (!finished)
       return Error{"The output does not fit in memlimit while sampling goes on. Stop first, or dump JFR"};
-    // The worker has just done the same without a fault, so this needs no containment.
     spool->rewrite_with([lent = recording.lend(), settings](profile::ByteSink& sink) {
       const auto written = profile::write_profile(*lent, settings, sink);
       return written ? Status(Ok{}) : written.error();
