@@ -55,9 +55,4 @@ Doorbell::Doorbell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
 
 void Doorbell::ring() const { eventfd_write(event_.get(), 1); }
 
-void Doorbell::clear() const {
-  eventfd_t rings = 0;
-  eventfd_read(event_.get(), &rings);
-}
-
 }  // namespace belay::control

@@ -18,7 +18,6 @@ class Doorbell {
   explicit operator bool() const { return static_cast<bool>(event_); }
   int descriptor() const { return event_.get(); }
   void ring() const;
-  void clear() const;
 
  private:
   options::Descriptor event_;
