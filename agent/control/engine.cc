@@ -194,11 +194,9 @@ constinit resident::EngineTable table{
     .on_vm_death = [] { survive("the JVM's exit", [] { engine().on_vm_death(); }); },
     .on_thread =
         [](JNIEnv* jni, jthread thread, bool started) {
-          with_sources([&](auto& all) {
-            if (started) all.alloc().on_thread_started();
-            all.threads().on_thread(jni, thread, started);
-          });
+          with_sources([&](auto& all) { all.on_java_thread(jni, thread, started); });
         },
+    .on_thread_born = [] { with_sources([](auto& all) { all.on_thread_born(); }); },
     .on_collection = [] { with_sources([](auto& all) { all.alloc().live().on_collection(); }); },
     .on_allocation =
         [](JNIEnv* jni, jobject object, jclass type, jlong size) {

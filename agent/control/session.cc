@@ -198,8 +198,7 @@ void Session::update_counts() {
 
 void Session::update_profile() {
   audit_cpu(true);
-  flush_wall();
-  sources_.threads().record_names();
+  sources_.settle([&] { drain(); });
   update_counts();
   settle_profile();
 }
@@ -213,8 +212,7 @@ void Session::settle_profile() {
 
 void Session::stop() {
   audit_cpu(true);
-  flush_wall();
-  sources_.threads().record_names();
+  sources_.settle([&] { drain(); });
   update_counts();
   sources_.stop();
   runtime_.capture().publish(static_cast<capture::Generation*>(nullptr));

@@ -1,6 +1,7 @@
-belay_folder(hotspot
-  SIGNAL_SAFE instruction_x86_64.cc
-  SOURCES continuations.cc flags.cc layout.cc objects.cc stub_names.cc known_stack.cc tables.cc vm.cc
-  USES belay_safety belay_jni ${CMAKE_DL_LIBS})
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB in_handlers CONFIGURE_DEPENDS instruction_x86_64.cc)
+file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
+list(REMOVE_ITEM sources ${in_handlers} ${tests})
 
-belay_test(hotspot SOURCES decoders_test.cc lookahead_x86_64_test.cc USES belay_hotspot)
+belay_folder(hotspot SIGNAL_SAFE ${in_handlers} SOURCES ${sources} USES belay_safety belay_jni ${CMAKE_DL_LIBS})
+belay_test(hotspot SOURCES ${tests} USES belay_hotspot)

@@ -56,6 +56,8 @@ class Vm {
 
   int java_version() const { return layout_.java_version; }
   const Layout& layout() const { return layout_; }
+  // For rows that only one source needs.
+  const Tables& tables() const { return tables_; }
 
   // A -XX flag's value, if this JVM has the flag. T is its type in HotSpot: bool, int32_t (int and uint) or
   // int64_t (intx, uintx and size_t).

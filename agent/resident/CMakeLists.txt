@@ -1,6 +1,6 @@
 belay_folder(resident
   SIGNAL_SAFE chain.cc contexts.cc engines.cc faults.cc hook_entry_x86_64.cc signals.cc
-  SOURCES election.cc hooks.cc image.cc jvm_handler.cc park.cc resident.cc totals.cc
+  SOURCES election.cc hooks.cc image.cc imports.cc jvm_handler.cc park.cc resident.cc thread_births.cc totals.cc
   USES belay_safety belay_jni)
 
 belay_test(resident SOURCES hooks_x86_64_test.cc USES belay_resident)

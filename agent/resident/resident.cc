@@ -10,6 +10,7 @@
 #include "agent/resident/hooks.h"
 #include "agent/resident/park.h"
 #include "agent/resident/signals.h"
+#include "agent/resident/thread_births.h"
 #include "agent/resident/totals.h"
 
 namespace belay::resident {
@@ -103,6 +104,7 @@ constinit ResidentTable table{
     .hook_park = hook_park,
     .hook_function = [](JNIEnv* jni,
                         void* function) { return hook_function(environment.load(), jni, function); },
+    .hook_thread_births = hook_thread_births,
     .set_context = set_context,
     .get_context = get_context,
     .add_to_total = add_to_total,

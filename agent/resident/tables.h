@@ -57,6 +57,7 @@ struct EngineTable {
   void (*on_vm_init)(JNIEnv* jni);
   void (*on_vm_death)();  // For every engine that was ever active.
   void (*on_thread)(JNIEnv* jni, jthread thread, bool started);
+  void (*on_thread_born)();  // On a thread of any kind, before its first function.
   void (*on_collection)();
   void (*on_allocation)(JNIEnv* jni, jobject object, jclass type, jlong size);
   void (*on_monitor_wait)(JNIEnv* jni, jobject monitor);
@@ -108,6 +109,9 @@ struct ResidentTable {
   const char* (*hook_park)(JNIEnv* jni, const void* context, NativeFunctionOf native_function_of);
   // For good. The function must be one that the JVM calls only between safepoints, and may go without.
   const char* (*hook_function)(JNIEnv* jni, void* function);
+  // Has on_thread_born called for the threads that the libraries loaded so far create. Cheap unless they
+  // have changed.
+  void (*hook_thread_births)();
 
   // For the calling thread. False when too many threads have one.
   bool (*set_context)(const ThreadContext* context);

@@ -24,11 +24,17 @@ class Alloc {
 
   // On the allocating thread.
   void on_allocation(JNIEnv* jni, jobject object, jclass type, jlong size);
-  // On a new thread.
-  void on_thread_started() const { exchange_interval_of_gap(); }
+  // On a Java thread, as it starts or ends.
+  void on_thread(JNIEnv* /*jni*/, jthread /*thread*/, bool started) const {
+    if (started) exchange_interval_of_gap();
+  }
 
   // For the worker.
   Status start(const AllocPlan& plan);
+  // A few times a second.
+  void tend() {
+    if (live_.has_new_collection()) live_.free_collected();
+  }
   void stop();
   Report report() const;
 

@@ -27,6 +27,12 @@ class Locks {
 
   // For the worker.
   Status start(const LockPlan& plan);
+  // Capture has just begun to take samples.
+  void on_admitted() {}
+  // A few times a second.
+  void tend(uint64_t /*now*/) {}
+  // Before a profile is read, a period ends or the session stops. `make_room` empties the rings.
+  void flush(const std::function<void()>& /*make_room*/) {}
   void stop();
   Report report() const { return report_; }
 

@@ -42,6 +42,7 @@ Status Sources::start_clocks(const Plan& plan) {
 
 void Sources::admit_samples() {
   host_.sampling.store(true);
+  if (running_.lock) locks_.on_admitted();
   if (!running_.cpu || cpu_audit_.running()) return;
   cpu_audit_.start(running_.cpu->interval, running_.cpu->engine != CpuEngine::kItimer, threads_.all());
 }
@@ -65,6 +66,19 @@ void Sources::stop_clocks() {
   running_.holders.reset();
 }
 
+void Sources::settle(const std::function<void()>& drain) {
+  wall_.flush(drain);
+  if (running_.lock) locks_.flush(drain);
+  threads_.record_names();
+}
+
+void Sources::on_thread_born() {}
+
+void Sources::on_java_thread(JNIEnv* jni, jthread thread, bool started) {
+  alloc_.on_thread(jni, thread, started);
+  threads_.on_thread(jni, thread, started);
+}
+
 void Sources::on_java_thread_started(pid_t thread) {
   // Its id may be that of a thread which ended since the last scan.
   if (threads_.add_java_thread(thread)) follow({.born = {thread}, .ended = {thread}});
@@ -72,7 +86,8 @@ void Sources::on_java_thread_started(pid_t thread) {
 
 std::vector<std::string> Sources::tend(uint64_t now) {
   follow(threads_.poll(now));
-  if (alloc_.live().has_new_collection()) alloc_.live().free_collected();
+  if (running_.alloc) alloc_.tend();
+  if (running_.lock) locks_.tend(now);
 
   const auto lost = [&](int signal) { return signal != 0 && !host_.resident.holds_signal(signal); };
   if (!lost(cpu_.signal()) && !lost(wall_.signal()) && !lost(holders_.signal())) return {};

@@ -45,6 +45,10 @@ class Sources {
   // Signal-safe, and it needs next to no stack. False when the signal is no source's.
   bool on_signal(const siginfo_t& info, const ucontext_t& context);
 
+  // On the thread concerned.
+  void on_thread_born();
+  void on_java_thread(JNIEnv* jni, jthread thread, bool started);
+
   // For the worker. On failure nothing is left running.
   Status start(const Plan& plan);
   // Once capture has somewhere to put samples.
@@ -52,6 +56,9 @@ class Sources {
   // Afterwards every attempt has reached capture, unless a thread has stayed in a sample for seconds.
   void stop();
   const Plan& running() const { return running_; }
+
+  // Records what has come due and is still with its source. `drain` empties the rings.
+  void settle(const std::function<void()>& drain);
 
   void on_java_thread_started(pid_t thread);
   // For while the worker cannot drain the records that announce new threads.

@@ -1,0 +1,2 @@
+#include "agent/resident/imports.h"
+namespace belay::resident {}

@@ -1,0 +1,10 @@
+#pragma once
+
+// The hook on pthread_create, which lets a new thread tell the active engine of itself.
+
+namespace belay::resident {
+
+// For the active engine's worker.
+void hook_thread_births();
+
+}  // namespace belay::resident
