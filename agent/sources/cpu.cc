@@ -44,6 +44,7 @@ Status Cpu::start(const CpuPlan& plan) {
   const auto signal = choose_signal(host_.resident, plan.signal);
   if (!signal) return signal.error();
   signal_ = *signal;
+  if (engine_ == CpuEngine::kCtimer) newborns_.start(plan.interval, signal_);
   return Ok{};
 }
 
@@ -81,6 +82,7 @@ void Cpu::stop() {
   if (itimer_running_.load()) (void)set_itimer(0);
   for (auto& [thread, clock] : clocks_) release(clock);
   clocks_.clear();
+  newborns_.stop();
   host_.lose_unanswered(pacer_.take_leftovers());
   signal_ = 0;
 }
@@ -88,6 +90,7 @@ void Cpu::stop() {
 void Cpu::add_thread(pid_t thread) {
   if (engine_ == CpuEngine::kItimer) return;
   remove_thread(thread);
+  if (newborns_.has(thread)) return;
   if (engine_ == CpuEngine::kPerf && add_perf_event(thread)) return;
   if (auto timer = CpuTimer::create(thread, signal_, this)) {
     timer->set(first_period(), interval_.load());
@@ -133,6 +136,7 @@ uint64_t Cpu::first_period() {
 
 void Cpu::remove_thread(pid_t thread) {
   if (auto removed = clocks_.extract(thread)) release(removed.mapped());
+  newborns_.remove(thread);
   host_.lose_unanswered(pacer_.take_leftovers(thread));
 }
 

@@ -10,6 +10,7 @@
 
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/host.h"
+#include "agent/sources/newborn_timers.h"
 #include "agent/sources/pacer.h"
 #include "agent/sources/perf_event.h"
 
@@ -33,6 +34,8 @@ class Cpu {
   // Signal-safe.
   bool owns(const Pin& pin, const siginfo_t& info) const;
   void on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context);
+
+  NewbornTimers& newborns() { return newborns_; }
 
   // For the worker.
   Status start(const CpuPlan& plan);
@@ -69,6 +72,7 @@ class Cpu {
   std::array<Published<PerfEvent>, kDescriptors> events_;  // By descriptor; `closed_` for one that we had.
   PerfEvent closed_;
   Pacer pacer_;
+  NewbornTimers newborns_;
 
   CpuEngine engine_ = CpuEngine::kCtimer;
   bool with_kernel_ = false;

@@ -49,6 +49,7 @@ void CpuAudit::follow(pid_t thread) {
 }
 
 void CpuAudit::count_recorded(pid_t thread, uint64_t weight) {
+  if (by_thread_) follow(thread);  // Its first samples can come before the news of its birth.
   const auto found = by_thread_ ? accounts_.find(thread) : accounts_.end();
   (found != accounts_.end() ? found->second : process_).covered += weight;
 }

@@ -48,17 +48,24 @@ bool Cpu::owns(const Pin& pin, const siginfo_t& info) const {
   if (info.si_code == POLL_IN || info.si_code == POLL_HUP) {
     return info.si_fd >= 0 && info.si_fd < kDescriptors && (!pin || events_[info.si_fd].get(pin) != nullptr);
   }
-  return (info.si_code == SI_TIMER && info.si_value.sival_ptr == this) ||
+  return (info.si_code == SI_TIMER && info.si_value.sival_ptr == this) || newborns_.owns(info) ||
          (info.si_code == SI_KERNEL && info.si_signo == SIGPROF && itimer_running_.load());
 }
 
 void Cpu::on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context) {
   if (info.si_code == POLL_IN || info.si_code == POLL_HUP) return on_perf_signal(pin, info.si_fd, context);
-  uint32_t due = info.si_code == SI_TIMER ? 1 + info.si_overrun : 1;
+  const pid_t thread = current_task();
+  uint32_t due = 1;
+  if (newborns_.owns(info)) {
+    due = newborns_.take_due(thread, info);
+  } else if (info.si_code == SI_TIMER) {
+    due = newborns_.has(thread) ? 0 : 1 + info.si_overrun;  // The worker may have found it before it ran.
+  }
+  if (due == 0) return;
   // Intervals that passed while the thread blocked the signal were spent somewhere else. The audit has them.
   if (follows_unblocking(context)) due = std::min(due, most_due_at_a_tick_.load());
   host_.count_attempts(due);
-  pacer_.sample(current_task(), due, [&](uint32_t count) { record(count, {}, context); });
+  pacer_.sample(thread, due, [&](uint32_t count) { record(count, {}, context); });
 }
 
 void Cpu::on_perf_signal(const Pin& pin, int descriptor, const ucontext_t& context) {

@@ -5,7 +5,6 @@
 
 #include <csignal>
 
-#include "agent/resident/clock.h"
 #include "agent/sources/tasks.h"
 
 // The system calls are made directly, because before glibc 2.34 their wrappers are in a library of their own.
@@ -31,12 +30,6 @@ std::optional<CpuTimer> CpuTimer::create(pid_t thread, int signal, void* cookie)
 
 CpuTimer::~CpuTimer() {
   if (id_ != kNone) syscall(SYS_timer_delete, id_);
-}
-
-void CpuTimer::set(uint64_t first, uint64_t interval) const {
-  const itimerspec times{.it_interval = resident::to_timespec(interval),
-                         .it_value = resident::to_timespec(first)};
-  syscall(SYS_timer_settime, id_, 0, &times, nullptr);
 }
 
 }  // namespace belay::sources

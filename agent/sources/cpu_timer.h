@@ -1,12 +1,15 @@
 #pragma once
 
+#include <sys/syscall.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdint>
 #include <optional>
 #include <utility>
 
+#include "agent/resident/clock.h"
 #include "safety/address.h"
 
 namespace belay::sources {
@@ -32,8 +35,13 @@ class CpuTimer {
   }
   ~CpuTimer();
 
-  // In nanoseconds of the thread's CPU time. With no interval it fires once.
-  void set(uint64_t first, uint64_t interval = 0) const;
+  // In nanoseconds of the thread's CPU time. With no interval it fires once, and with neither never.
+  // Signal-safe.
+  void set(uint64_t first, uint64_t interval = 0) const {
+    const itimerspec times{.it_interval = resident::to_timespec(interval),
+                           .it_value = resident::to_timespec(first)};
+    syscall(SYS_timer_settime, id_, 0, &times, nullptr);
+  }
 
  private:
   static constexpr int kNone = -1;

@@ -1,5 +1,7 @@
 #include "agent/sources/sources.h"
 
+#include "agent/sources/tasks.h"
+
 namespace belay::sources {
 
 Status Sources::start(const Plan& plan) {
@@ -34,6 +36,7 @@ Status Sources::start_clocks(const Plan& plan) {
     if (Status started = holders_.start(*plan.holders); !started) return started;
     running_.holders = plan.holders;
   }
+  if (plan.cpu || plan.wall) host_.resident.hook_thread_births();
   const auto all = threads_.start();
   if (!all) return all.error();
   follow(*all);
@@ -72,7 +75,24 @@ void Sources::settle(const std::function<void()>& drain) {
   threads_.record_names();
 }
 
-void Sources::on_thread_born() {}
+void Sources::on_thread_born() {
+  const Pin pin = host_.epochs.pin();
+  if (!pin || !host_.sampling.load() || !threads_.in_own_process()) return;
+  const pid_t thread = current_task();
+  host_.capture.name_thread(thread, 0, {}, true);
+  cpu_.newborns().on_birth(thread);
+  deaths_.watch_calling_thread();
+}
+
+void Sources::on_thread_dying() {
+  const Pin pin = host_.epochs.pin();
+  if (!pin || !host_.sampling.load() || !threads_.in_own_process()) return;
+  contain(host_.breaker, "a thread's end", [&] {
+    const pid_t thread = current_task();
+    threads_.record_own_name(thread);
+    cpu_.newborns().on_death(thread);
+  });
+}
 
 void Sources::on_java_thread(JNIEnv* jni, jthread thread, bool started) {
   alloc_.on_thread(jni, thread, started);
@@ -81,10 +101,11 @@ void Sources::on_java_thread(JNIEnv* jni, jthread thread, bool started) {
 
 void Sources::on_java_thread_started(pid_t thread) {
   // Its id may be that of a thread which ended since the last scan.
-  if (threads_.add_java_thread(thread)) follow({.born = {thread}, .ended = {thread}});
+  if (threads_.add(thread)) follow({.born = {thread}, .ended = {thread}});
 }
 
 std::vector<std::string> Sources::tend(uint64_t now) {
+  if (running_.cpu || running_.wall) host_.resident.hook_thread_births();
   follow(threads_.poll(now));
   if (running_.alloc) alloc_.tend();
   if (running_.lock) locks_.tend(now);

@@ -5,6 +5,7 @@
 #include "agent/sources/alloc.h"
 #include "agent/sources/cpu.h"
 #include "agent/sources/cpu_audit.h"
+#include "agent/sources/death_watch.h"
 #include "agent/sources/holders.h"
 #include "agent/sources/locks.h"
 #include "agent/sources/threads.h"
@@ -68,6 +69,7 @@ class Sources {
   std::vector<std::string> tend(uint64_t now);
 
  private:
+  void on_thread_dying();
   bool offer(const siginfo_t& info, const ucontext_t& context);
   Status start_each(const Plan& plan);
   Status start_clocks(const Plan& plan);
@@ -83,6 +85,7 @@ class Sources {
   Alloc alloc_;
   Holders holders_;
   Locks locks_;
+  DeathWatch<Sources, &Sources::on_thread_dying> deaths_{*this};
 };
 
 }  // namespace belay::sources

@@ -1,6 +1,9 @@
 #include "agent/sources/threads.h"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <span>
 
@@ -31,6 +34,12 @@ void Threads::on_thread(JNIEnv* jni, jthread thread, bool started) {
   if (started) java_thread_started_.store(true);
 }
 
+void Threads::record_own_name(pid_t thread) const {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  host_.capture.name_thread(thread, 0, name.data(), false);
+}
+
 Result<Threads::Changes> Threads::start() {
   host_.set_event(JVMTI_EVENT_THREAD_START, true);
   return scan();
@@ -41,9 +50,9 @@ void Threads::stop() {
   threads_.clear();
 }
 
-bool Threads::add_java_thread(pid_t thread) {
+bool Threads::add(pid_t thread) {
   if (thread == worker_) return false;
-  threads_[thread] = Naming::kByJava;
+  threads_[thread] = Naming::kPending;
   unsettled_ = true;
   return true;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <map>
 #include <vector>
@@ -20,12 +22,15 @@ class Threads {
 
   // On the thread concerned.
   void on_thread(JNIEnv* jni, jthread thread, bool started);
+  void record_own_name(pid_t thread) const;
+  // False in a child after fork.
+  bool in_own_process() const { return getpid() == process_; }
 
   // For the worker.
   Result<Changes> start();
   void stop();
-  // For a thread that on_thread has named. False if it is the worker.
-  bool add_java_thread(pid_t thread);
+  // For a thread that has announced its start. False if it is the worker.
+  bool add(pid_t thread);
   // Cheap unless something has changed.
   Changes poll(uint64_t now);
   // The same, but it leaves new threads unnamed, so it may be called at any rate.
@@ -44,6 +49,7 @@ class Threads {
   void record_kernel_name(pid_t thread, Naming& naming) const;
 
   const Host& host_;
+  const pid_t process_ = getpid();
   const pid_t worker_;
   jfieldID java_id_ = nullptr;
   std::map<pid_t, Naming> threads_;

@@ -9,7 +9,7 @@ namespace {
 Jvm& launch_as_in_production(Lab& lab) {
   lab.only_for_belay();
   Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
-  jvm.call("HiddenWork.spinOnNewThreads", 0, 0);
+  jvm.call("HiddenWork.spinOnNewThreads", 0, 0, 0);
   return jvm;
 }
 
@@ -38,7 +38,7 @@ Profile require_kernels_total(Lab& lab, Jvm& jvm, const Words& start, const std:
   const double after_start = millis_without_worker(jvm);
   work(jvm);
   const double least = millis_without_worker(jvm) - after_start;
-  Profile profile = jvm.stop({"--total"});
+  Profile profile = jvm.stop({"--total", "-t"});
   const double most = millis_without_worker(jvm) - before_start;
   lab.note(text(profile.total() / 1e6, " of ", least, " to ", most, " ms, ", profile.percent("[unsampled]"),
                 "% unsampled"));
@@ -72,9 +72,31 @@ void blocked_signals(Lab& lab) {
   require_mention("the summary", lab.belay({"convert", file}), "[unsampled]");
 }
 
+void require_brief_threads(Lab& lab, const std::function<void(Jvm&)>& work, std::string_view thread,
+                           std::string_view frame, double millis) {
+  const Profile profile = require_kernels_total(lab, launch_as_in_production(lab), {"-t"}, work);
+  require_near("milliseconds with the threads' name and stack", millis_in(profile.under(thread), frame), millis,
+               millis / 20);
+  require_at_most("percent unsampled", profile.percent("[unsampled]"), 2);
+}
+
 void short_native_threads(Lab& lab) {
-  require_kernels_total(lab, launch_as_in_production(lab), {},
-                        [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 200, 10); });
+  require_brief_threads(
+      lab, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 200, 1, 10'000); }, "[brief native tid=",
+      "live_briefly", 2000);
+}
+
+// Most of these end before any tick of the kernel's has found them running.
+void native_churn(Lab& lab) {
+  require_brief_threads(
+      lab, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 250, 4, 3000); }, "[brief native tid=",
+      "live_briefly", 3000);
+}
+
+void java_churn(Lab& lab) {
+  require_brief_threads(
+      lab, [](Jvm& jvm) { jvm.call("HiddenWork.burnOnNewThreads", 75, 4, 10); },
+      "[a brief thread with a long name tid=", "Cpu.burn", 3000);
 }
 
 // On a shared core, each of the three busy threads may be some tens of milliseconds behind at the end.
@@ -103,6 +125,8 @@ const Scenario kCpuTotals{"cpu-totals",
                           {{"kernel-time", kernel_time},
                            {"blocked-signals", blocked_signals},
                            {"short-native-threads", short_native_threads},
+                           {"native-churn", native_churn},
+                           {"java-churn", java_churn},
                            {"javac", javac_total},
                            {"other-engines", other_engines}}};
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <array>
 #include <csignal>
 
 #include "stress/shims/spin.h"
@@ -14,6 +15,15 @@ void join_new_thread(void* (*body)(void*), long millis) {
   pthread_t thread{};
   pthread_create(&thread, nullptr, body, &millis);
   pthread_join(thread, nullptr);
+}
+
+// As Cpu.burn does, it reads its own clock seldom.
+[[gnu::always_inline]] inline void spin_unwatched(int64_t micros) {
+  const int64_t end = belay::stress::thread_cpu_micros() + micros;
+  for (int64_t left = micros; left > 0; left = end - belay::stress::thread_cpu_micros()) {
+    const int64_t soonest = belay::stress::micros_of(CLOCK_MONOTONIC) + left;
+    while (belay::stress::micros_of(CLOCK_MONOTONIC) < soonest) continue;
+  }
 }
 
 }  // namespace
@@ -39,12 +49,20 @@ void Java_HiddenWork_spinWithSignalsBlocked(JNIEnv* /*env*/, jclass /*type*/, ji
   join_new_thread(spin_masked, millis);
 }
 
-void Java_HiddenWork_spinOnNewThreads(JNIEnv* /*env*/, jclass /*type*/, jint threads, jint millis) {
-  const auto body = [](void* length) -> void* {
-    belay::stress::spin(*static_cast<long*>(length) * 1000);
-    return nullptr;
-  };
-  for (int i = 0; i < threads; ++i) join_new_thread(body, millis);
+void* live_briefly(void* micros) {
+  pthread_setname_np(pthread_self(), "brief native");
+  spin_unwatched(*static_cast<long*>(micros));
+  return nullptr;
+}
+
+void Java_HiddenWork_spinOnNewThreads(JNIEnv* /*env*/, jclass /*type*/, jint batches, jint at_once,
+                                      jint micros) {
+  std::array<pthread_t, 256> threads{};
+  long length = micros;
+  for (int batch = 0; batch < batches; ++batch) {
+    for (int i = 0; i < at_once; ++i) pthread_create(&threads[i], nullptr, live_briefly, &length);
+    for (int i = 0; i < at_once; ++i) pthread_join(threads[i], nullptr);
+  }
 }
 
 jlong Java_HiddenWork_callKernel(JNIEnv* /*env*/, jclass /*type*/, jint millis) {
