@@ -107,7 +107,8 @@ ThreadId Profile::name_thread(uint32_t os_id, uint64_t java_id, std::string_view
     threads_.push_back({.os_id = os_id});
   }
   Thread& thread = threads_[*current];
-  if (java_id != 0) thread.java_id = java_id;
+  if (java_id == 0 && thread.java_id != 0) return *current;  // The kernel's name is Java's, cut short.
+  thread.java_id = java_id;
   if (const StringId id = name.empty() ? kRefused : intern(name); id != kRefused) thread.name = id;
   return *current;
 }

@@ -10,8 +10,8 @@
 #include <atomic>
 #include <optional>
 
-#include "agent/resident/imports_x86_64.h"
 #include "agent/resident/image.h"
+#include "agent/resident/imports_x86_64.h"
 #include "safety/safe_access.h"
 
 namespace belay::resident {
@@ -94,7 +94,8 @@ class Importer {
   bool replace(Address slot, const Redirection& redirection) const {
     uintptr_t bound = SafeAccess::load<uintptr_t>(slot).value_or(redirection.hook);
     if (bound == redirection.hook) return true;
-    if (bound != redirection.original && !contains(bound)) return bound > static_cast<uint64_t>(whole_.size());
+    if (bound != redirection.original && !contains(bound))
+      return bound > static_cast<uint64_t>(whole_.size());
     const bool sealed = sealed_.contains(slot);
     if (is_writable(slot) == sealed) return !sealed;
     void* page = reinterpret_cast<void*>(page_of(slot).value());

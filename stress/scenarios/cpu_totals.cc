@@ -75,22 +75,22 @@ void blocked_signals(Lab& lab) {
 void require_brief_threads(Lab& lab, const std::function<void(Jvm&)>& work, std::string_view thread,
                            std::string_view frame, double millis) {
   const Profile profile = require_kernels_total(lab, launch_as_in_production(lab), {"-t"}, work);
-  require_near("milliseconds with the threads' name and stack", millis_in(profile.under(thread), frame), millis,
-               millis / 20);
+  require_near("milliseconds with the threads' name and stack", millis_in(profile.under(thread), frame),
+               millis, millis / 20);
   require_at_most("percent unsampled", profile.percent("[unsampled]"), 2);
 }
 
 void short_native_threads(Lab& lab) {
   require_brief_threads(
-      lab, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 200, 1, 10'000); }, "[brief native tid=",
-      "live_briefly", 2000);
+      lab, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 200, 1, 10'000); },
+      "[brief native tid=", "live_briefly", 2000);
 }
 
 // Most of these end before any tick of the kernel's has found them running.
 void native_churn(Lab& lab) {
   require_brief_threads(
-      lab, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 250, 4, 3000); }, "[brief native tid=",
-      "live_briefly", 3000);
+      lab, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 250, 4, 3000); },
+      "[brief native tid=", "live_briefly", 3000);
 }
 
 void java_churn(Lab& lab) {
