@@ -247,9 +247,16 @@ void Capture::commit_stopped(const Sample& sample, pid_t thread, const StoppedSt
   const Pin pin = epochs_.owner_pin();
   Visit visit(*this, pin);
   if (!visit.attempt(sample.count)) return;
-  visit.record(sample, thread, stack.frames.size(), [&](record::Frame* room) {
-    std::ranges::copy(stack.frames, room);
-    return stack.frames.size();
+  visit.record(sample, thread, stack.frames.size() + 1, [&](record::Frame* room) -> size_t {
+    auto first = stack.frames.begin();
+    record::Frame* next = room;
+    if (!stack.note.empty()) {
+      hotspot::Reader<SafeAccess> read;
+      const auto id = Names(read, layout_, visit.generation()->store().dictionary(), pin).of_text(stack.note);
+      *next++ = id ? record::Frame(record::FrameKind::kStub, *id, 0) : record::Frame::broken(id.error());
+      first = std::ranges::find_if(stack.frames, &record::Frame::is_java);
+    }
+    return std::copy(first, stack.frames.end(), next) - room;
   });
 }
 

@@ -42,7 +42,8 @@ struct Sample {
 // current when it was read.
 struct StoppedStack {
   std::vector<record::Frame> frames;
-  Address java_root;  // Where its oldest Java frame ends, if the walk got there.
+  Address java_root;      // Where its oldest Java frame ends, if the walk got there.
+  std::string_view note;  // If there is one, it is the leaf, in place of all above the youngest Java frame.
 };
 
 // It lives as long as the process, since a signal may be late. With no generation published, calls do

@@ -59,6 +59,8 @@ class FrameWriter {
     return !keeps_stubs_ || add(record::FrameKind::kStub, names_.of_text(name), 0);
   }
 
+  bool add_note(std::string_view text) { return add(record::FrameKind::kStub, names_.of_text(text), 0); }
+
   void remember(const hotspot::Site& site, size_t first) {
     static_cast<void>(cache_.intern(pin_, key_of(site), std::as_bytes(frames().subspan(first))));
   }

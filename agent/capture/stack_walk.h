@@ -96,8 +96,7 @@ class StackWalk {
 
   [[gnu::noinline]] void name_virtual_thread() {
     const auto thread = hotspot::describe_mounted_thread(read_, layout_, thread_.java_thread);
-    if (thread)
-      writer_.add(record::FrameKind::kStub, writer_.names().of_text(VirtualName(*thread).view()), 0);
+    if (thread) writer_.add_note(VirtualName(*thread).view());
   }
 
   record::Break break_of(hotspot::Step step) const {

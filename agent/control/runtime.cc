@@ -81,7 +81,17 @@ Runtime::Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::
             .jni = jni,
             .budget = memory_budget(),
             .reclaimer = reclaimer_,
-            .find_vm_functions = [this](std::string_view prefix) { return find_vm_functions(prefix); }} {}
+            .find_vm_functions = [this](std::string_view prefix) { return find_vm_functions(prefix); },
+            .find_vm_symbols =
+                [this](const auto& wanted) {
+                  std::vector<sources::VmSymbol> out;
+                  const native::Module* libjvm = modules_->find(inside_libjvm(host_.resident.vm()));
+                  for (const auto& s : profile::find_symbols({.path = libjvm->path}, wanted))
+                    out.push_back({s.name,
+                                   Address(libjvm->load_bias + s.address),
+                                   {Address(s.address), Address(s.address + s.size)}});
+                  return out;
+                }} {}
 
 void Runtime::free_retired() {
   wait_for_readers(epochs_);

@@ -61,6 +61,7 @@ concept FrameSink = requires(S& sink, Address method, Text name, const Site& sit
                              const CallSite& call, bool (*step)(const CallSite&, Address&)) {
   { sink.add_java(method, FrameType::kC1, kUnknownIndex) } -> std::same_as<bool>;
   { sink.add_stub(name) } -> std::same_as<bool>;
+  { sink.add_note(std::string_view()) } -> std::same_as<bool>;
   { sink.size() } -> std::same_as<size_t>;
   sink.shrink(size);
   // A sink may keep the frames from `size` on, and add them again when it is asked to recall their site.

@@ -3,6 +3,7 @@
 // Turns one physical frame into the Java frames that it stands for. Signal-safe.
 
 #include "agent/hotspot/code_cache.h"
+#include "agent/hotspot/compiled_unit.h"
 #include "agent/hotspot/frame.h"
 #include "agent/hotspot/nmethod.h"
 
@@ -61,6 +62,7 @@ class JavaFrames {
       return add(nmethod.method(), FrameType::kNativeMethod, kUnknownIndex);
     }
     if (pc < frame_complete(read_, layout_, blob)) return add(nmethod.method(), tier_of(nmethod), 0);
+    if (!nmethod.has_every_position() && !add_unit(nmethod, blob)) return Step::kRefused;
     const Descriptor found = nmethod.descriptor_from(pc + 1);
     return found.scope != 0 ? add_scopes(nmethod, found)
                             : add(nmethod.method(), tier_of(nmethod), kUnknownIndex);
@@ -69,6 +71,17 @@ class JavaFrames {
  private:
   static FrameType tier_of(Nmethod<Memory>& nmethod) {
     return nmethod.is_top_tier() ? FrameType::kC2 : FrameType::kC1;
+  }
+
+  // The note goes only on a leaf. No described pc is the blob's own address.
+  [[gnu::noinline]] bool add_unit(Nmethod<Memory>& nmethod, const Blob& blob) {
+    const Site site{blob.address, nmethod.method(), nmethod.compile_id()};
+    if (sink_.size() != 0 || read_.failed() || sink_.recall(site)) return true;
+    const CompiledUnitName name(read_, layout_, nmethod);
+    if (name.view().empty() || read_.failed()) return true;
+    if (!sink_.add_note(name.view())) return false;
+    sink_.remember(site, 0);
+    return true;
   }
 
   [[gnu::noinline]] Step add_scopes(Nmethod<Memory>& nmethod, Descriptor descriptor) {

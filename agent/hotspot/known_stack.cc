@@ -66,6 +66,7 @@ class SelfTest {
     return true;
   }
   static bool add_stub(Text /*name*/) { return true; }
+  static bool add_note(std::string_view /*text*/) { return true; }
   size_t size() const { return size_; }
   void shrink(size_t size) { size_ = size; }
   static void remember(const Site& /*site*/, size_t /*first*/) {}

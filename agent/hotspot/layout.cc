@@ -91,6 +91,7 @@ class LayoutReader {
         .method_handle_deopt_handler =
             pointer_or_offset({"CompiledMethod::_deopt_mh_handler_begin"},
                               {"nmethod::_deopt_mh_handler_offset", "nmethod::_deoptimize_mh_offset"}),
+        .mutable_size = optional_field({"CodeBlob::_mutable_data_size"}),
         .descriptor_size = size({"PcDesc"}),
         .descriptor_pc = field({"PcDesc::_pc_offset"}),
         .descriptor_scope = field({"PcDesc::_scope_decode_offset"})};

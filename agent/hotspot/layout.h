@@ -55,6 +55,7 @@ struct Layout {
   struct Nmethod {
     int method, compile_id, level, original_pc, stubs, handlers;
     Place descriptors, descriptors_end, scopes, metadata, deopt_handler, method_handle_deopt_handler;
+    int mutable_size;  // Absent before JDK 25, when the scopes follow the metadata.
     int descriptor_size, descriptor_pc, descriptor_scope;
   } nmethod{};
 

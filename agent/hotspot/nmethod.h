@@ -2,11 +2,13 @@
 
 // The debug information of a compiled method. Signal-safe.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "agent/hotspot/code_cache.h"
 #include "agent/hotspot/compressed.h"
 #include "agent/hotspot/layout.h"
+#include "agent/hotspot/method.h"
 #include "agent/hotspot/reader.h"
 
 namespace belay::hotspot {
@@ -21,7 +23,8 @@ struct Descriptor {
 struct Scope {
   Address method;
   int32_t bytecode_index;
-  int32_t caller;  // Zero for the outermost.
+  int32_t caller;   // Zero for the outermost.
+  bool has_values;  // Of locals or the expression stack, which only a safepoint needs.
 };
 
 template <MemoryPolicy Memory>
@@ -74,9 +77,49 @@ class Nmethod {
     const int64_t method_number = stream.number();
     // Stored plus one. A method's entry is -1, which belongs to its first line.
     const uint32_t index = std::max(stream.number(), 1U) - 1;
+    const bool has_locals = stream.number() != 0;
+    const bool has_values = stream.number() != 0 || has_locals;
     return {.method = read_.word(read_.place(blob_, fields_.metadata).word(method_number - 1)),
             .bytecode_index = static_cast<int32_t>(index),
-            .caller = caller};
+            .caller = caller,
+            .has_values = has_values};
+  }
+
+  // Whether it was compiled with DebugNonSafepoints. Then most descriptors are no safepoints, so few are
+  // read.
+  bool has_every_position() {
+    constexpr int kMostScopes = 32;
+    const Address end = read_.place(blob_, fields_.descriptors_end);
+    int scopes = 0;
+    for (Address at = read_.place(blob_, fields_.descriptors); at < end && scopes++ < kMostScopes;
+         at = at + fields_.descriptor_size) {
+      for (int32_t offset = read_.i32(at + fields_.descriptor_scope);
+           offset != 0 && scopes++ < kMostScopes;) {
+        const Scope scope = scope_at(offset);
+        if (scope.has_values) break;
+        offset = scope.caller;
+        if (offset == 0) return true;
+      }
+    }
+    return false;
+  }
+
+  // The methods that its metadata names, which it has inlined. A Method is known by its virtual table.
+  template <typename Visit>
+  void for_each_other_method(Visit visit) {
+    constexpr int kMostEntries = 512;
+    const Address own = method();
+    const Address first = read_.place(blob_, fields_.metadata);
+    const Address end = fields_.mutable_size == kAbsent
+                            ? read_.place(blob_, fields_.scopes)
+                            : read_.place(blob_, {fields_.metadata.pointer, fields_.mutable_size});
+    for (Address at = first; at < std::min(end, first.word(kMostEntries)); at = at.word(1)) {
+      const Address entry = read_.word(at);
+      if (entry != own && could_be_metadata(entry) &&
+          read_.memory().template load<Address>(entry) == read_.word(own)) {
+        visit(entry);
+      }
+    }
   }
 
  private:

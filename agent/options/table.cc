@@ -146,7 +146,7 @@ constexpr auto kTable = std::to_array<Row>({
   {kCommand, "", "-v --version", "", "Print the version"},
   {kCommand, "", "-h --help", "", "Print this help"},
 
-  {kIgnored, "clock", "--clock", "SOURCE", "Timestamps are always nanoseconds"},
+  {kIgnored, "clock", "--clock", "SOURCE", "JFR ticks are always those of CLOCK_MONOTONIC and System.nanoTime"},
   {kIgnored, "features", "-F --features", "LIST", "There is one stack walker, with nothing to switch"},
   {kIgnored, "jfropts", "--jfropts", "LIST", "A recording always has the same parts"},
   {kIgnored, "mcache", "", "[N]", "Method names need no cache setting"},

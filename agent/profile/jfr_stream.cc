@@ -28,7 +28,9 @@ Status apply_writes(int descriptor, std::span<const FileWrite> writes, std::stri
 
 class JfrStream::State {
  public:
-  State(const Profile& profile, const Limits& limits) : profile_(profile), limits_(limits) { start_chunk(0); }
+  State(const Profile& profile, const Limits& limits) : profile_(profile), limits_(limits) {
+    start_chunk(profile.info().start_monotonic_ns);
+  }
 
   void add(const Sample& sample) {
     encoder_->add(sample, [this] { drain(); });
@@ -36,8 +38,7 @@ class JfrStream::State {
   size_t pending_bytes() const { return encoder_->pending_bytes() + file_.pending_bytes(); }
 
   std::vector<FileWrite> flush(uint64_t now, bool last) {
-    const uint64_t elapsed = now - std::min(now, profile_.info().start_monotonic_ns);
-    const uint64_t ticks = std::max(elapsed, file_.header().start_ticks);
+    const uint64_t ticks = std::max(now, file_.header().start_ticks);
     encoder_->add_quality(written_quality_, ticks);
     drain();
     file_.set_duration(ticks - file_.header().start_ticks);
@@ -61,7 +62,8 @@ class JfrStream::State {
 
   void start_chunk(uint64_t ticks) {
     encoder_.emplace(profile_, ticks, limits_.context_fields);
-    jfr::ChunkHeader header{.start_wall_ns = profile_.info().start_wall_ns + ticks, .start_ticks = ticks};
+    jfr::ChunkHeader header{.start_wall_ns = profile_.info().wall_time_of({.time = ticks}),
+                            .start_ticks = ticks};
     std::string events = jfr::metadata_event(header.start_wall_ns + ++chunk_count_, limits_.context_fields);
     header.last_checkpoint = jfr::kHeaderBytes + events.size();
     events += encoder_->take_checkpoint(header.last_checkpoint);

@@ -79,6 +79,20 @@ void Symbols::read_kernel(const std::function<void()>& meanwhile) {
   if (!kernel_) kernel_ = std::make_unique<KernelSymbols>("/proc/kallsyms", meanwhile);
 }
 
+std::vector<ElfSymbol> find_symbols(const Module& module,
+                                    const std::function<bool(std::string_view)>& wanted) {
+  std::optional<ElfTable> table = ElfTable::open(module, Symbols::Source::kThisProcess);
+  std::vector<ElfSymbol> found;
+  if (table)
+    table->for_each_function(
+        [&](const ElfTable::Entry& symbol) {
+          std::string name = table->name(symbol.name);
+          if (wanted(name)) found.push_back({std::move(name), symbol.address, symbol.size});
+        },
+        true);
+  return found;
+}
+
 Result<std::vector<ElfSymbol>> find_functions(const Module& module, std::string_view prefix) {
   std::optional<ElfTable> table = ElfTable::open(module, Symbols::Source::kThisProcess);
   if (!table) return Error{"Could not read the symbols of " + module.path};

@@ -60,5 +60,7 @@ class Symbols {
 // The functions of a module of this process whose mangled names start with `prefix`. It fails only if no
 // symbol table can be read; a stripped file gives an empty list. Keeps nothing.
 Result<std::vector<ElfSymbol>> find_functions(const Module& module, std::string_view prefix);
+std::vector<ElfSymbol> find_symbols(const Module& module,
+                                    const std::function<bool(std::string_view)>& wanted);
 
 }  // namespace belay::profile

@@ -20,6 +20,12 @@
 
 namespace belay::sources {
 
+struct VmSymbol {
+  std::string mangled_name;
+  Address address;
+  AddressRange in_file;  // As ELF virtual addresses.
+};
+
 struct VmFunction {
   std::string mangled_name;
   void* entry;
@@ -40,6 +46,8 @@ struct Host {
   Budget& budget;
   Reclaimer& reclaimer;
   std::function<std::vector<VmFunction>(std::string_view prefix)> find_vm_functions;
+  // Variables too.
+  std::function<std::vector<VmSymbol>(const std::function<bool(std::string_view)>& wanted)> find_vm_symbols;
 
   // What sampling has cost application threads, less the kernel's part.
   mutable std::atomic<uint64_t> capture_ns{0};

@@ -79,6 +79,7 @@ void Sources::on_thread_born() {
   const Pin pin = host_.epochs.pin();
   if (!pin || !host_.sampling.load() || !threads_.in_own_process()) return;
   const pid_t thread = current_task();
+  wall_.on_birth(thread);
   host_.capture.name_thread(thread, 0, {}, true);
   cpu_.newborns().on_birth(thread);
   deaths_.watch_calling_thread();

@@ -19,6 +19,8 @@ Status Wall::start(const WallPlan& plan) {
   const auto signal = choose_signal(host_.resident, plan.signal);
   if (!signal) return signal.error();
   signal_ = *signal;
+  safepoints_.prepare();
+  for (Birth& birth : births_) birth.thread.store(0);
   interval_.store(plan.interval);
   next_tick_ = resident::now() + (plan.interval / 2);
   return Ok{};
@@ -31,13 +33,24 @@ void Wall::stop() {
   signal_ = 0;
 }
 
+void Wall::on_birth(pid_t thread) {
+  birth_of(thread).time.store(resident::now());
+  birth_of(thread).thread.store(thread);
+}
+
 void Wall::add_thread(pid_t thread) {
-  threads_.try_emplace(thread);
+  const Birth& birth = birth_of(thread);
+  threads_[thread].counted_until = birth.thread.load() == thread ? birth.time.load() : resident::now();
   has_new_threads_ = true;
 }
 
 void Wall::remove_thread(pid_t thread) {
-  if (auto removed = threads_.extract(thread)) release(thread, removed.mapped());
+  if (auto removed = threads_.extract(thread)) {
+    release(thread, removed.mapped());
+    // A Java thread announces itself twice, and so is added again.
+    if (Birth& birth = birth_of(thread); birth.thread.load() == thread)
+      birth.time.store(std::max(birth.time.load(), removed.mapped().counted_until));
+  }
   host_.lose_unanswered(pacer_.take_leftovers(thread));
 }
 
@@ -47,9 +60,11 @@ void Wall::tick(uint64_t now, const std::function<void()>& make_room) {
   next_tick_ += ticks * interval;
   if (!host_.resident.faults_guarded()) {
     host_.attempt_in_vain(record::Loss::kHandlerDisplaced, ticks * threads_.size());
+    for (auto& [thread, watched] : threads_) watched.counted_until = next_tick_;
     return;
   }
   if (has_new_threads_) find_java_threads();
+  const std::string_view safepoint = safepoints_.current();
   size_t seen = 0;
   auto ahead = std::ranges::next(threads_.begin(), kPrefetchedThreads, threads_.end());
   for (auto& [thread, watched] : threads_) {
@@ -57,7 +72,10 @@ void Wall::tick(uint64_t now, const std::function<void()>& make_room) {
       const Watched& later = (ahead++)->second;
       hotspot::prefetch_blocked_frames(host_.vm.layout(), later.java_thread, later.stack.java_root);
     }
-    look_at(thread, watched, ticks, now);
+    const uint64_t uncounted =
+        next_tick_ - std::min(next_tick_, std::exchange(watched.counted_until, next_tick_));
+    if (uncounted >= interval)
+      look_at(thread, watched, static_cast<uint32_t>(uncounted / interval), now, safepoint);
     if (++seen % kThreadsBetweenDrains == 0) make_room();
   }
 }
@@ -86,7 +104,7 @@ bool Wall::still_asleep(pid_t thread, Watched& watched) const {
          !host_.resident.get_context(thread, &context);
 }
 
-void Wall::look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now) {
+void Wall::look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now, std::string_view safepoint) {
   const bool asleep = still_asleep(thread, watched);
   const uint64_t cpu_time = asleep ? watched.cpu_time : resident::read_clock(cpu_clock_of(thread));
   if (cpu_time == 0) {
@@ -117,6 +135,11 @@ void Wall::look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now)
     watched.stack.frames.assign(frames.begin(), frames.end());
     watched.stack.java_root = reader_.stack().java_root;
     watched.context = has_context ? std::make_unique<resident::ThreadContext>(context) : nullptr;
+  }
+  const bool held = !safepoint.empty() && safepoints_.would_hold(watched.java_thread, watched.stack);
+  if (const std::string_view note = held ? safepoint : ""; note != watched.stack.note) {
+    commit(thread, watched);
+    watched.stack.note = note;
   }
   if (watched.ticks == 0) watched.since = now;
   watched.ticks += ticks;
@@ -168,7 +191,11 @@ void Wall::release(pid_t thread, Watched& watched) {
   commit(thread, watched);
   if (watched.request == nullptr) return;
   watched.timer.reset();
-  host_.lose_unanswered(watched.request->ticks.exchange(0));
+  watched.ticks = watched.request->ticks.exchange(0);
+  watched.state = record::ThreadState::kRunnable;
+  watched.since = resident::now();
+  watched.stack = {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}};
+  commit(thread, watched);
   watched.request->thread.store(0);
 }
 

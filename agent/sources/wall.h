@@ -12,6 +12,7 @@
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/host.h"
 #include "agent/sources/pacer.h"
+#include "agent/sources/safepoints.h"
 #include "agent/sources/still_reader.h"
 
 namespace belay::sources {
@@ -33,6 +34,9 @@ class Wall {
   bool owns(const siginfo_t& info) const { return is_timer_of(requests_, info); }
   void on_signal(const siginfo_t& info, const ucontext_t& context);
 
+  // On a new thread, whose ticks count from now, however late the worker hears of it.
+  void on_birth(pid_t thread);
+
   // For the worker. `make_room` empties the rings.
   Status start(const WallPlan& plan);
   void stop();
@@ -53,7 +57,13 @@ class Wall {
     std::atomic<uint32_t> ticks{0};
   };
 
+  struct Birth {
+    std::atomic<pid_t> thread{0};
+    std::atomic<uint64_t> time{0};
+  };
+
   struct Watched {
+    uint64_t counted_until = 0;
     Address java_thread;
     uint64_t cpu_time = 0;     // When `stack` was read; zero when there is none.
     uint32_t looks = 0;        // Since then.
@@ -67,8 +77,9 @@ class Wall {
     std::optional<CpuTimer> timer;
   };
 
+  Birth& birth_of(pid_t thread) { return births_[thread % births_.size()]; }
   bool still_asleep(pid_t thread, Watched& watched) const;
-  void look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now);
+  void look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now, std::string_view safepoint);
   void ask(pid_t thread, Watched& watched, uint32_t ticks);
   void commit(pid_t thread, Watched& watched) const;
   void release(pid_t thread, Watched& watched);
@@ -77,6 +88,7 @@ class Wall {
   const Host& host_;
   std::atomic<uint64_t> interval_{0};
   std::array<Request, 4096> requests_;
+  std::array<Birth, 1024> births_;  // A later one takes the place.
   Pacer pacer_;
 
   int signal_ = 0;
@@ -84,6 +96,7 @@ class Wall {
   std::map<pid_t, Watched> threads_;
   bool has_new_threads_ = false;
   StillReader reader_{host_};
+  Safepoints safepoints_{host_};
 };
 
 }  // namespace belay::sources

@@ -1,3 +1,6 @@
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
 #include "stress/harness/scenario.h"
 
 namespace belay::stress {
@@ -44,11 +47,59 @@ void split_inlined(Lab& lab) {
   require_split(lab, jvm.stop(), "Split.runInlined", 6000);
 }
 
+// The compilers keep no positions before the attach. All the time is in churn, which they have inlined.
+void split_compiled_earlier(Lab& lab) {
+  lab.only_for_belay();
+  const std::string file = lab.path("cpu.jfr");
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.call("Split.keepRunningInlined");
+  jvm.call("Split.awaitInlined", 1000);
+  jvm.belay({"start", "-i", "1ms", "-f", file});
+  jvm.call("Split.awaitInlined", 300);
+  const Profile profile = jvm.stop().under("Split$Inlined.round");
+  profile.require_samples("[anywhere in compiled Split", 30);
+  double explained = 0;
+  for (const Stack& stack : profile.stacks()) {
+    const std::string& leaf = stack.frames.back();
+    if (leaf == "Cpu.churn" || leaf.starts_with("[anywhere in compiled ")) explained += stack.count;
+  }
+  require_at_least("percent that end in churn, or say why not", 100 * explained / profile.total(), 90);
+  const std::string summary = lab.belay({"convert", file});
+  require_mention("the summary", summary, "(anywhere in compiled Split");
+  if (lab.jdk().version >= 23)
+    require_mention("its list", line_with(summary, "(anywhere"), "Split$Inlined.ten");
+  require_mention("the JSON", lab.belay({"convert", "-o", "json", file}), R"("compiled_unit":"anywhere in)");
+}
+
+// A worker that reads symbols, or writes a profile, is as good as stopped.
+void split_without_worker(Lab& lab) {
+  lab.only_for_belay();
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.call("Split.run", 1);
+  jvm.belay({"start", "-i", "1ms", "-t"});
+  pid_t worker = 0;
+  for (const std::string& task : files_in(jvm.proc("task"))) {
+    if (read_if_present(task + "/comm") == "Belay\n")
+      worker = static_cast<pid_t>(number(task.substr(task.rfind('/') + 1)));
+  }
+  if (ptrace(PTRACE_SEIZE, worker, nullptr, nullptr) != 0) skip("ptrace is not allowed here");
+  ptrace(PTRACE_INTERRUPT, worker, nullptr, nullptr);
+  require(waitpid(worker, nullptr, __WALL) == worker, "the worker did not stop");
+  jvm.send("Split.runLongRound");
+  sleep_for(0.6);
+  ptrace(PTRACE_DETACH, worker, nullptr, nullptr);
+  jvm.receive();
+  const Profile thread = jvm.stop({"-t"}).under("[split tid=");
+  require_near("milliseconds with a stack", thread.count("Cpu.burn"), 1200, 60);
+}
+
 const Scenario kCpuSplit{"cpu-split",
                          "A known 60/30/10 split of CPU time reads within 3 points.",
                          {{"attach", [](Lab& lab) { split_by_attach(lab, {}); }, Jdks::kEvery},
                           {"agentpath", split_by_agentpath, Jdks::kEvery},
                           {"inlined", split_inlined},
+                          {"compiled-earlier", split_compiled_earlier, Jdks::kEvery},
+                          {"without-worker", split_without_worker},
                           {"interpreter", [](Lab& lab) { split_by_attach(lab, {"-Xint"}); }},
                           {"c1", [](Lab& lab) { split_by_attach(lab, {"-XX:TieredStopAtLevel=1"}); }},
                           {"serial", [](Lab& lab) { split_by_attach(lab, {"-XX:+UseSerialGC"}); }},

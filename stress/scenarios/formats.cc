@@ -58,6 +58,27 @@ void jfr(Lab& lab) {
   }
 }
 
+// Clients match ticks to their own System.nanoTime. Events count from the header's first tick.
+void jfr_ticks(Lab& lab) {
+  constexpr size_t kStartTicksOffset = 48;
+  const std::string streamed = lab.path("streamed.jfr");
+  const std::string dumped = lab.path("dumped.jfr");
+  Jvm& jvm = lab.launch();
+  const double before = number(jvm.call("Stage.nanoTime"));
+  jvm.belay({"start", "--clock", "monotonic", "-f", streamed});
+  const double after = number(jvm.call("Stage.nanoTime"));
+  jvm.call("Cpu.burn", 100);
+  jvm.belay({"stop"});
+  jvm.belay({"dump", "-f", dumped});
+  for (const std::string& file : {streamed, dumped}) {
+    double ticks = 0;
+    for (const char byte : read_file(file).substr(kStartTicksOffset, sizeof(uint64_t)))
+      ticks = (ticks * 256) + static_cast<uint8_t>(byte);
+    require_at_least("the first tick of " + file, ticks, before);
+    require_at_most("the first tick of " + file, ticks, after);
+  }
+}
+
 void pprof(Lab& lab) {
   const std::string go = find_program("go");
   Jvm& jvm = record_everything(lab);
@@ -130,6 +151,7 @@ const Scenario kFormats{
     "formats",
     "The JDK's jfr, go tool pprof and protoc read one session's files and agree on its totals.",
     {{"jfr", jfr},
+     {"jfr-ticks", jfr_ticks},
      {"pprof", pprof},
      {"otlp", otlp},
      {"filtered-jfr", filtered_jfr},

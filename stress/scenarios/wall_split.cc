@@ -13,10 +13,48 @@ void naps(Lab& lab) {
   require_near("percent of the wall time in Idle.first", napping.percent("Idle.first"), measured, 8);
 }
 
+void pauses(Lab& lab) {
+  lab.only_for_belay();
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.call("Pauses.fillHeap");
+  jvm.belay({"start", "-e", "wall", "-i", "2ms"});
+  const Words millis = split(jvm.call("Pauses.collectBesideWork", 1200), ' ');
+  const double paused = number(millis[0]);
+  const double lived = number(millis[1]);
+  const Profile profile = jvm.stop({"--total", "-t"});
+  const Profile working = profile.under("Pauses.keepWorking");
+  lab.note(text(working.count("[safepoint]") / 1e6, " of ", paused, " ms"));
+  require_near("milliseconds of the working thread", working.total() / 1e6, lived, lived / 20);
+  require_near("its milliseconds at safepoints", working.count("[safepoint]") / 1e6, paused, paused / 20);
+  require_near("those of the thread that asked", profile.under("System.gc").count("[safepoint]") / 1e6,
+               paused, paused / 20);
+  require_near("those of a sleeper", profile.under("[sleeping tid=").count("[safepoint]"), 0, 0);
+  const Profile held = working.under("[safepoint] ");
+  require_at_least("percent that name the collection",
+                   held.percent("CollectFull") + held.percent("SystemGC") + held.percent("ParallelGCCollect"),
+                   95);
+  require_mention("the summary", jvm.belay({"dump", "-I", "*keepWorking"}), "[safepoint] ");
+}
+
+// Ticks that a thread did not live to take are still its own.
+void brief_threads(Lab& lab) {
+  lab.only_for_belay();
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.call("HiddenWork.spinOnNewThreads", 0, 0, 0);
+  jvm.belay({"start", "-e", "wall", "-i", "1ms"});
+  const double began = now();
+  jvm.call("HiddenWork.spinOnNewThreads", 100, 1, 10'000);
+  const double most = (now() - began) * 1e3;
+  const double millis = jvm.stop({"--total", "-t"}).count("[brief native tid=") / 1e6;
+  lab.note(text(millis, " of 1000 to ", most, " ms"));
+  require_at_least("milliseconds of the threads", millis, 950);
+  require_at_most("milliseconds of the threads", millis, 1.05 * most);
+}
+
 const Scenario kWallSplit{
     "wall-split",
-    "A thread that moves between two sleeps at the same depth is seen in each for its share.",
-    {{"naps", naps, Jdks::kEvery}}};
+    "Wall time goes where the program measures it: to each of two sleeps, to pauses, and to brief threads.",
+    {{"naps", naps, Jdks::kEvery}, {"pauses", pauses, Jdks::kEvery}, {"brief-threads", brief_threads}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -10,6 +10,11 @@ public final class Cpu {
         return THREADS.getCurrentThreadCpuTime();
     }
 
+    @SuppressWarnings("deprecation") // Java 8 has no threadId.
+    static long nanos(Thread thread) {
+        return THREADS.getThreadCpuTime(thread.getId());
+    }
+
     static long churn(int steps) {
         long x = sink | 1;
         for (int i = 0; i < steps; i++) {

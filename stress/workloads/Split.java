@@ -1,5 +1,7 @@
 /** CPU time split 60/30/10 among three methods. */
 public final class Split {
+    private static Thread inlining;
+
     /**
      * Rounds of 100 ms, on a new thread. Each share is a block that is long against the sampling interval, so
      * that a profile is off by at most one sample a block, and not by the square root of its size.
@@ -45,6 +47,19 @@ public final class Split {
         while (Cpu.nanos() < end) {
             for (int i = 0; i < 100; i++) Cpu.sink = Inlined.round();
         }
+    }
+
+    /** The same from now on, in code that is compiled once and for all. */
+    public static void keepRunningInlined() {
+        inlining = Threads.start("inlining", () -> {
+            while (true) Cpu.sink = Inlined.round();
+        });
+    }
+
+    /** Until that has used so much more CPU time. */
+    public static void awaitInlined(int millis) throws InterruptedException {
+        long end = Cpu.nanos(inlining) + millis * 1_000_000L;
+        while (Cpu.nanos(inlining) < end) Thread.sleep(10);
     }
 
     private static final class Inlined {

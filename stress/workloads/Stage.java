@@ -28,6 +28,10 @@ public final class Stage {
 
     public static void ping() {}
 
+    public static long nanoTime() {
+        return System.nanoTime();
+    }
+
     public static void collectGarbage() {
         System.gc();
     }

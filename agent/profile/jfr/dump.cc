@@ -12,11 +12,11 @@ namespace {
 // constants.
 jfr::Encoder encode(const Profile& profile, const OutputSettings& settings,
                     const std::function<void(std::string_view stacks, std::string_view events)>& emit) {
-  jfr::Encoder encoder(profile, 0, settings.jfr_context);
+  jfr::Encoder encoder(profile, profile.info().start_monotonic_ns, settings.jfr_context);
   Spelling spelling(profile, settings);
   const std::function<void()> drain = [&] { emit(encoder.take_stacks(), encoder.take_events()); };
   Quality written;
-  encoder.add_quality(written, 0);
+  encoder.add_quality(written, profile.info().start_monotonic_ns);
   for (const Metric metric : profile.metrics()) {
     profile.for_each_sample(metric, [&](const Sample& sample) {
       if (spelling.admits(sample)) encoder.add(sample, drain);
@@ -47,7 +47,8 @@ void write_jfr(const Profile& profile, const OutputSettings& settings, ByteSink&
   const std::string metadata = jfr::metadata_event(info.start_wall_ns + 1, settings.jfr_context);
   jfr::ChunkHeader header{.last_checkpoint = jfr::kHeaderBytes + metadata.size(),
                           .start_wall_ns = info.start_wall_ns,
-                          .duration_ns = info.duration_ns};
+                          .duration_ns = info.duration_ns,
+                          .start_ticks = info.start_monotonic_ns};
   uint64_t stack_bytes = 0;
   uint64_t event_bytes = 0;
   const auto measure = [&](std::string_view stacks, std::string_view events) {

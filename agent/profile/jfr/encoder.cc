@@ -72,6 +72,7 @@ void Encoder::describe_recording(uint64_t ticks) {
     put_event(events_, TypeId::kActiveSetting, fields(ticks, static_cast<uint64_t>(type), name, value));
   };
   put_event(events_, TypeId::kRecording, fields(ticks, info.pid, info.jvm, info.service, info.profiler));
+  setting(TypeId::kExecutionSample, "clock", "monotonic");
   // Pyroscope takes runnable wall samples for CPU time if this says wall, so cpu wins.
   const EventInfo* main = info.find(info.find(Metric::kCpu) != nullptr ? Metric::kCpu : Metric::kWall);
   if (main != nullptr) {
@@ -115,7 +116,7 @@ std::string Encoder::add_context(const Sample& sample, uint64_t ticks) {
 }
 
 void Encoder::add_event(const Sample& sample) {
-  const uint64_t ticks = sample.time == 0 ? 0 : sample.time - profile_.info().start_monotonic_ns;
+  const uint64_t ticks = sample.time == 0 ? profile_.info().start_monotonic_ns : sample.time;
   const uint64_t who = thread(sample.thread);
   const uint64_t where = stack(sample.stack);
   const uint64_t what = sample.class_name == 0 ? 0 : java_class(sample.class_name);

@@ -14,8 +14,8 @@
 
 namespace belay::profile::jfr {
 
-// Encodes one chunk's events, and each constant when it is first needed. Ticks are nanoseconds since the
-// start of the recording.
+// Encodes one chunk's events, and each constant when it is first needed. Ticks are samples' times, so
+// those of a JVM's own recording equal its System.nanoTime.
 class Encoder {
  public:
   // It begins with the events that describe the recording.

@@ -173,7 +173,7 @@ std::optional<ElfTable> ElfTable::in_memory(const Module& module) {
   return ElfTable(std::move(memory), place, "");
 }
 
-void ElfTable::for_each_function(const std::function<void(const Entry&)>& visit) {
+void ElfTable::for_each_function(const std::function<void(const Entry&)>& visit, bool variables_too) {
   names_.emplace(file_, place_.names, place_.names_size);
   const File file = std::exchange(file_, {});
   constexpr uint64_t kBatch = 2048;
@@ -182,7 +182,8 @@ void ElfTable::for_each_function(const std::function<void(const Entry&)>& visit)
     const uint64_t offset = place_.symbols + (first * sizeof(Elf64_Sym));
     for (const Elf64_Sym& symbol : read_array<Elf64_Sym>(file, offset, std::min(kBatch, count - first))) {
       const unsigned type = ELF64_ST_TYPE(symbol.st_info);
-      if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF) {
+      if ((type == STT_FUNC || type == STT_GNU_IFUNC || (variables_too && type == STT_OBJECT)) &&
+          symbol.st_shndx != SHN_UNDEF) {
         visit({symbol.st_value, symbol.st_size, symbol.st_name});
       }
     }

@@ -23,7 +23,7 @@ class ElfTable {
     uint32_t name;
   };
   // Once only: it closes the file.
-  void for_each_function(const std::function<void(const Entry&)>& visit);
+  void for_each_function(const std::function<void(const Entry&)>& visit, bool variables_too = false);
   // From then on. Empty if it cannot be read.
   std::string name(uint32_t offset) const { return names_->at(offset); }
   // False once the file has been rewritten in place.

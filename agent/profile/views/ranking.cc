@@ -21,43 +21,62 @@ class Table {
     cells_[row].self += amount;
     if (line != 0) lines_[{row, line}] += amount;
   }
+  void add_in_unit(uint32_t row, uint64_t amount, std::string_view unit) {
+    cells_[row].self += amount;
+    cells_[row].in_units += amount;
+    units_[{row, names_of_units_.intern(unit)}] += amount;
+  }
   void add_total(uint32_t row, uint64_t amount, StackId stack) {
     if (std::exchange(cells_[row].last_stack, stack) != stack) cells_[row].total += amount;
   }
 
   std::vector<Ranking::Row> sorted() {
-    for (uint32_t i = 1; i < lines_.size(); ++i) {
-      Cell& cell = cells_[lines_.key(i).row];
-      if (lines_.value(i) <= cell.hot_amount) continue;
-      cell.hot_amount = lines_.value(i);
-      cell.hot_line = lines_.key(i).line;
-    }
+    find_hottest(lines_, &Cell::hot_line);
+    find_hottest(units_, &Cell::hot_unit);
     std::vector<Ranking::Row> rows;
     for (uint32_t row = 0; row < cells_.size(); ++row) {
       const Cell& cell = cells_[row];
       if (cell.self == 0) continue;
-      rows.push_back({std::string(names_[row]), cell.self, std::max(cell.self, cell.total), cell.hot_line});
+      const bool blurred = cell.in_units > cell.self / 2;
+      rows.push_back({std::string(names_[row]), cell.self, std::max(cell.self, cell.total),
+                      blurred ? 0 : cell.hot_line.part,
+                      blurred ? std::string(names_of_units_[cell.hot_unit.part]) : ""});
     }
     std::ranges::stable_sort(rows, std::greater(), &Ranking::Row::self);
     return rows;
   }
 
  private:
+  struct Hottest {
+    uint32_t part = 0;
+    uint64_t amount = 0;
+  };
   struct Cell {
     uint64_t self = 0;
     uint64_t total = 0;
-    uint64_t hot_amount = 0;
-    uint32_t hot_line = 0;
+    uint64_t in_units = 0;
+    Hottest hot_line;
+    Hottest hot_unit;
     StackId last_stack = 0;
   };
-  struct Line {
+  struct PartOfRow {
     uint32_t row;
-    uint32_t line;
+    uint32_t part;
   };
+  using Parts = DenseMap<PartOfRow, uint64_t>;
+
+  void find_hottest(const Parts& parts, Hottest Cell::* which) {
+    for (uint32_t i = 1; i < parts.size(); ++i) {
+      Hottest& hottest = cells_[parts.key(i).row].*which;
+      if (parts.value(i) > hottest.amount) hottest = {parts.key(i).part, parts.value(i)};
+    }
+  }
 
   StringTable names_;
   std::vector<Cell> cells_;
-  DenseMap<Line, uint64_t> lines_;
+  Parts lines_;
+  StringTable names_of_units_;
+  Parts units_;
 };
 
 template <typename Spell>
@@ -75,6 +94,13 @@ constexpr auto kWaitingCode = std::to_array<std::string_view>(
      "jdk/internal/misc/", "sun/misc/Unsafe", "java/lang/VirtualThread", "java/lang/System$"});
 constexpr auto kJdkCode = std::to_array<std::string_view>({"java/", "jdk/", "sun/"});
 
+constexpr std::string_view kUnitNote = "[anywhere in compiled ";
+constexpr std::string_view kSafepointNote = "[safepoint]";
+
+std::string_view name_of(const Profile& profile, FrameId frame) {
+  return profile.strings()[profile.functions()[profile.frames()[frame].function].name];
+}
+
 // The stack less the native code and the classes with these prefixes at its top, unless that is all of it.
 StackId site_below(const Profile& profile, StackId stack, std::span<const std::string_view> prefixes) {
   for (StackId id = stack; id != 0; id = profile.stacks()[id].caller) {
@@ -90,6 +116,7 @@ StackId site_below(const Profile& profile, StackId stack, std::span<const std::s
 }
 
 StackId site_of(const Profile& profile, Metric metric, const Sample& sample) {
+  if (name_of(profile, profile.stacks()[sample.stack].frame).starts_with(kSafepointNote)) return sample.stack;
   if (metric == Metric::kHolders) return site_below(profile, sample.stack, kJdkCode);
   const bool waiting = metric == Metric::kLock || sample.state == record::ThreadState::kSleeping;
   return waiting ? site_below(profile, sample.stack, kWaitingCode) : sample.stack;
@@ -105,8 +132,13 @@ std::vector<Ranking::Row> method_rows(const Profile& profile, const Spelling& sp
   };
   for (uint32_t i = 0; i < stacks.size(); ++i) {
     const StackId stack = stacks.key(i);
-    const FrameId leaf = profile.stacks()[stack].frame;
-    table.add_self(row_of(leaf), stacks.value(i), profile.frames()[leaf].line);
+    const auto [caller, leaf] = profile.stacks()[stack];
+    if (const std::string_view note = name_of(profile, leaf); note.starts_with(kUnitNote) && caller != 0) {
+      table.add_in_unit(row_of(profile.stacks()[caller].frame), stacks.value(i),
+                        note.substr(1, note.size() - 2));
+    } else {
+      table.add_self(row_of(leaf), stacks.value(i), profile.frames()[leaf].line);
+    }
     for (StackId id = stack; id != 0; id = profile.stacks()[id].caller) {
       table.add_total(row_of(profile.stacks()[id].frame), stacks.value(i), stack);
     }

@@ -16,6 +16,8 @@ struct Ranking {
     uint64_t self = 0;
     uint64_t total = 0;     // With callees. A sample counts once, however deep the recursion.
     uint32_t hot_line = 0;  // Where most of `self` is; zero if unknown.
+    // Which compiled code most of `self` may be anywhere in, if the JVM kept no positions. Otherwise empty.
+    std::string compiled_unit;
   };
 
   uint64_t samples = 0;

@@ -32,6 +32,7 @@ void write_row(std::string_view self, std::string_view total, std::string_view n
 std::string remark_on(const Ranking::Row& row) {
   if (row.name == "[lock_free]") return "  (nobody held it, and the next waiter had yet to run)";
   if (row.name == "[unknown_holder]") return "  (the lock has no single owner, or was let go too soon)";
+  if (!row.compiled_unit.empty()) return concat({"  (", printable(row.compiled_unit), ")"});
   return row.hot_line == 0 ? "" : concat({"  (line ", std::to_string(row.hot_line), ")"});
 }
 
