@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kThreadsBetweenDrains = 128;
 constexpr int kPrefetchedThreads = 4;
+constexpr uint64_t kLongestCredibleDelay = 20'000'000;
 
 }  // namespace
 
@@ -115,6 +116,10 @@ void Wall::look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now,
   if (cpu_time == watched.cpu_time) {
     ++watched.looks;
   } else {
+    // Where it is now says nothing of where it was while the worker was held up.
+    const auto recent =
+        static_cast<uint32_t>(std::min<uint64_t>(ticks, 1 + (kLongestCredibleDelay / interval_.load())));
+    commit_unsampled(thread, std::exchange(ticks, recent) - recent);
     watched.looks = 0;
     watched.frames_hash = 0;
     resident::ThreadContext context{};
@@ -187,15 +192,23 @@ void Wall::commit(pid_t thread, Watched& watched) const {
   watched.ticks = 0;
 }
 
+void Wall::commit_unsampled(pid_t thread, uint32_t ticks) const {
+  if (ticks == 0) return;
+  const uint64_t weight = ticks * interval_.load();
+  host_.record_stopped({.event = record::Event::kWall,
+                        .state = record::ThreadState::kRunnable,
+                        .time = resident::now() - weight,
+                        .weight = weight,
+                        .count = ticks},
+                       thread, {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}},
+                       nullptr);
+}
+
 void Wall::release(pid_t thread, Watched& watched) {
   commit(thread, watched);
   if (watched.request == nullptr) return;
   watched.timer.reset();
-  watched.ticks = watched.request->ticks.exchange(0);
-  watched.state = record::ThreadState::kRunnable;
-  watched.since = resident::now();
-  watched.stack = {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}};
-  commit(thread, watched);
+  commit_unsampled(thread, watched.request->ticks.exchange(0));
   watched.request->thread.store(0);
 }
 

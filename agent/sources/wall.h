@@ -82,6 +82,7 @@ class Wall {
   void look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now, std::string_view safepoint);
   void ask(pid_t thread, Watched& watched, uint32_t ticks);
   void commit(pid_t thread, Watched& watched) const;
+  void commit_unsampled(pid_t thread, uint32_t ticks) const;
   void release(pid_t thread, Watched& watched);
   void find_java_threads();
 

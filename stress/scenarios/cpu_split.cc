@@ -8,14 +8,16 @@ namespace {
 
 constexpr int kRounds = 15;  // Of 100 ms.
 
-void require_split(Lab& lab, const Profile& profile, std::string_view root, double least) {
+void require_split(Lab& lab, const Profile& profile, std::string_view root, double least,
+                   const std::string& measured) {
+  const Words truth = stress::split(measured, ' ');
   profile.require_samples(root, least);
   const Profile split = profile.under(root);
   lab.note(text(split.percent(".sixty"), "/", split.percent(".thirty"), "/", split.percent(".ten"), " of ",
                 split.total()));
-  require_near("sixty's share", split.percent(".sixty"), 60, 3);
-  require_near("thirty's share", split.percent(".thirty"), 30, 3);
-  require_near("ten's share", split.percent(".ten"), 10, 3);
+  require_near("sixty's share", split.percent(".sixty"), number(truth.at(0)), 3);
+  require_near("thirty's share", split.percent(".thirty"), number(truth.at(1)), 3);
+  require_near("ten's share", split.percent(".ten"), number(truth.at(2)), 3);
 }
 
 // The shares are of all the thread's samples, so that a broken stack counts against them.
@@ -23,17 +25,17 @@ void split_by_attach(Lab& lab, const Words& flags) {
   Jvm& jvm = lab.launch({.flags = flags});
   jvm.call("Split.run", 2);  // Compiles the hot code before the profiler arrives.
   jvm.belay({"start", "-e", "cpu", "-i", "1ms", "-t"});
-  jvm.call("Split.run", kRounds);
-  require_split(lab, jvm.stop({"-t"}), "[split tid=", kRounds * 20);
+  const std::string measured = jvm.call("Split.run", kRounds);
+  require_split(lab, jvm.stop({"-t"}), "[split tid=", kRounds * 20, measured);
 }
 
 void split_by_agentpath(Lab& lab) {
   const std::string file = lab.path("cpu.collapsed");
   Jvm& jvm = lab.launch({.flags = {lab.agentpath("start,event=cpu,interval=1ms,threads,file=" + file)}});
   jvm.call("Cpu.burn", 1);
-  jvm.call("Split.run", kRounds);
+  const std::string measured = jvm.call("Split.run", kRounds);
   jvm.finish();
-  require_split(lab, Profile(read_file(file)), "[split tid=", kRounds * 20);
+  require_split(lab, Profile(read_file(file)), "[split tid=", kRounds * 20, measured);
 }
 
 // Here each sample is an independent draw: with 6,000 of them, 3 points are 4.7 standard deviations.
@@ -44,7 +46,7 @@ void split_inlined(Lab& lab) {
   jvm.stop();
   jvm.belay({"start", "-e", "cpu-clock", "-i", "250us"});
   jvm.call("Split.runInlined", 2500);
-  require_split(lab, jvm.stop(), "Split.runInlined", 6000);
+  require_split(lab, jvm.stop(), "Split.runInlined", 6000, "60 30 10");
 }
 
 // The compilers keep no positions before the attach. All the time is in churn, which they have inlined.

@@ -22,14 +22,19 @@ void pauses(Lab& lab) {
   const double paused = number(millis[0]);
   const double lived = number(millis[1]);
   const Profile profile = jvm.stop({"--total", "-t"});
-  const Profile working = profile.under("Pauses.keepWorking");
+  const Profile working = profile.under("[working tid=");
   lab.note(text(working.count("[safepoint]") / 1e6, " of ", paused, " ms"));
   require_near("milliseconds of the working thread", working.total() / 1e6, lived, lived / 20);
-  require_near("its milliseconds at safepoints", working.count("[safepoint]") / 1e6, paused, paused / 20);
-  require_near("those of the thread that asked", profile.under("System.gc").count("[safepoint]") / 1e6,
-               paused, paused / 20);
+  for (const Profile& thread : {working, profile.under("[main tid=")}) {
+    // On a busy machine the worker misses ticks, and says so.
+    const double held = thread.count("[safepoint]") / 1e6;
+    require_at_most("milliseconds at safepoints", held, 1.05 * paused);
+    require_at_least("those with the unsampled ones", held + (thread.count("[unsampled]") / 1e6),
+                     0.95 * paused);
+    require_at_least("milliseconds at safepoints", held, paused / 2);
+  }
   require_near("those of a sleeper", profile.under("[sleeping tid=").count("[safepoint]"), 0, 0);
-  const Profile held = working.under("[safepoint] ");
+  const Profile held = working.under("Pauses.keepWorking").under("[safepoint] ");
   require_at_least("percent that name the collection",
                    held.percent("CollectFull") + held.percent("SystemGC") + held.percent("ParallelGCCollect"),
                    95);

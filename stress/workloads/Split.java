@@ -1,15 +1,24 @@
+import java.util.concurrent.locks.LockSupport;
+
 /** CPU time split 60/30/10 among three methods. */
 public final class Split {
     private static Thread inlining;
 
     /**
-     * Rounds of 100 ms, on a new thread. Each share is a block that is long against the sampling interval, so
-     * that a profile is off by at most one sample a block, and not by the square root of its size.
+     * Rounds of 100 ms, on a new thread. Each share is a block that is long against the kernel's tick, so that a
+     * profile is off by at most one tick a block. The pauses keep the rounds out of step with the tick, or those
+     * errors would all be the same. Returns the three percentages as measured: the interpreter overruns each block.
      */
-    public static void run(int rounds) throws InterruptedException {
+    public static String run(int rounds) throws InterruptedException {
+        double[] nanos = new double[3];
         Threads.start("split", () -> {
-            for (int i = 0; i < rounds; i++) round(1);
+            for (int i = 0; i < rounds; i++) {
+                round(1, nanos);
+                LockSupport.parkNanos((long) (Math.random() * 10_000_000));
+            }
         }).join();
+        double percent = (nanos[0] + nanos[1] + nanos[2]) / 100;
+        return nanos[0] / percent + " " + nanos[1] / percent + " " + nanos[2] / percent;
     }
 
     /**
@@ -19,14 +28,20 @@ public final class Split {
     public static void runLongRound() throws InterruptedException {
         Threads.start("split", () -> {
             Cpu.burn(200);
-            round(10);
+            round(10, new double[3]);
         }).join();
     }
 
-    private static void round(int scale) {
+    private static void round(int scale, double[] nanos) {
+        long start = Cpu.nanos();
         sixty(scale);
+        long second = Cpu.nanos();
         thirty(scale);
+        long third = Cpu.nanos();
         ten(scale);
+        nanos[0] += second - start;
+        nanos[1] += third - second;
+        nanos[2] += Cpu.nanos() - third;
     }
 
     private static void sixty(int scale) {

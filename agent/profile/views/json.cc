@@ -46,9 +46,12 @@ std::string json_event(const Profile& profile, const OutputSettings& settings, M
   const EventInfo* known = profile.info().find(metric);
   const EventInfo event = known != nullptr ? *known : EventInfo{};
   const auto method = [](const Ranking::Row& row) {
-    return json_object({json_member("name", json_string(row.name)), json_member("self", row.self),
-                        json_member("total", row.total), json_member("hot_line", row.hot_line),
-                        json_member("compiled_unit", json_string(row.compiled_unit))});
+    std::vector<std::string> members = {json_member("name", json_string(row.name)),
+                                        json_member("self", row.self), json_member("total", row.total),
+                                        json_member("hot_line", row.hot_line)};
+    if (!row.compiled_unit.empty())
+      members.push_back(json_member("compiled_unit", json_string(row.compiled_unit)));
+    return json_object(members);
   };
   const auto share = [](const Ranking::Row& row) {
     return json_object({json_member("name", json_string(row.name)), json_member("total", row.total)});

@@ -133,7 +133,8 @@ std::vector<Ranking::Row> method_rows(const Profile& profile, const Spelling& sp
   for (uint32_t i = 0; i < stacks.size(); ++i) {
     const StackId stack = stacks.key(i);
     const auto [caller, leaf] = profile.stacks()[stack];
-    if (const std::string_view note = name_of(profile, leaf); note.starts_with(kUnitNote) && caller != 0) {
+    const std::string note = spelling.of_function(profile.frames()[leaf].function);
+    if (note.starts_with(kUnitNote) && caller != 0) {
       table.add_in_unit(row_of(profile.stacks()[caller].frame), stacks.value(i),
                         note.substr(1, note.size() - 2));
     } else {
