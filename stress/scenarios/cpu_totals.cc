@@ -93,6 +93,19 @@ void native_churn(Lab& lab) {
       "[brief native tid=", "live_briefly", 3000);
 }
 
+// The worker looks for new libraries ten times a second, and after each command if that is due.
+void later_library(Lab& lab) {
+  lab.only_for_belay();
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.belay({"start"});
+  jvm.call("HiddenWork.spinOnNewThreads", 0, 0, 0);
+  sleep_for(0.1);
+  for (int i = 0; i < 2; ++i) jvm.belay({"dump"});
+  jvm.call("HiddenWork.spinOnNewThreads", 100, 1, 10'000);
+  require_near("milliseconds with the threads' stack", millis_in(jvm.stop({"--total"}), "live_briefly"), 1000,
+               50);
+}
+
 void java_churn(Lab& lab) {
   require_brief_threads(
       lab, [](Jvm& jvm) { jvm.call("HiddenWork.burnOnNewThreads", 75, 4, 10); },
@@ -126,6 +139,7 @@ const Scenario kCpuTotals{"cpu-totals",
                            {"blocked-signals", blocked_signals},
                            {"short-native-threads", short_native_threads},
                            {"native-churn", native_churn},
+                           {"later-library", later_library},
                            {"java-churn", java_churn},
                            {"javac", javac_total},
                            {"other-engines", other_engines}}};

@@ -90,7 +90,12 @@ jint Java_Neighbour_callOften(JNIEnv* /*env*/, jclass /*type*/, jint times) {
 jint Java_Neighbour_forkAndSpin(JNIEnv* /*env*/, jclass /*type*/, jint millis) {
   if (const pid_t child = fork(); child != 0) return wait_status_of(child);
   spin_in_child(millis);
-  _exit(0);
+  const auto body = [](void* length) -> void* {
+    spin_in_child(*static_cast<jint*>(length));
+    return nullptr;
+  };
+  pthread_t thread{};
+  _exit(pthread_create(&thread, nullptr, body, &millis) == 0 ? pthread_join(thread, nullptr) : 1);
 }
 
 jint Java_Neighbour_forkAndListFiles(JNIEnv* /*env*/, jclass /*type*/) {

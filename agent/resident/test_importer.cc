@@ -1,0 +1,3 @@
+#include <unistd.h>
+
+extern "C" [[gnu::visibility("default")]] int call_import() { return getppid(); }
