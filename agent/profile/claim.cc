@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "agent/profile/jfr/growing_file.h"
+#include "agent/profile/jfr/schema.h"
 #include "agent/profile/text.h"
 
 namespace belay::profile {
@@ -126,7 +127,7 @@ void mark_unused(int descriptor) { flock(descriptor, LOCK_UN); }
 
 // The JDK marks the chunk that it is writing, and other writers leave its size wrong until they close it.
 bool is_unfinished_recording(const File& file) {
-  constexpr std::string_view kMagic("FLR\0", 4);
+  using jfr::kMagic;
   constexpr size_t kSizeAt = 8;
   constexpr size_t kStateAt = 64;
   const auto status = file.status();
