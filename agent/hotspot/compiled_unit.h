@@ -53,7 +53,7 @@ class CompiledUnitName {
     constexpr uint16_t kSurelyCalls = 1024;
     const Address const_method = read_.word(method + layout_.method.const_method);
     const uint16_t size = read_.u16(const_method + layout_.const_method.code_size);
-    for (int index = 0; index < std::min(size, kSurelyCalls); ++index) {
+    for (int index = 0; index < std::min(size, kSurelyCalls) && !read_.failed(); ++index) {
       const uint8_t byte = read_.u8(const_method + layout_.const_method.size + index);
       if (byte >= kInvokeVirtual && byte <= kInvokeDynamic) return true;
     }
@@ -75,14 +75,14 @@ class CompiledUnitName {
     const Text owner = names->class_name;
     const size_t start = size_;
     char last = 0;
-    for (int index = 0; index < owner.size; ++index) {
+    for (int index = 0; index < owner.size && !read_.failed(); ++index) {
       const char byte = read_.template get<char>(owner.bytes + index);
       if (byte == '+' || (byte == '$' && last == '$')) break;
       last = byte;
       byte == '/' ? void(size_ = start) : add(byte);
     }
     add('.');
-    for (int index = 0; index < names->name.size; ++index)
+    for (int index = 0; index < names->name.size && !read_.failed(); ++index)
       add(read_.template get<char>(names->name.bytes + index));
     return owner.size < kHandles.size() || !spells(read_, {owner.bytes, kHandles.size()}, kHandles);
   }

@@ -113,7 +113,8 @@ class Nmethod {
     const Address end = fields_.mutable_size == kAbsent
                             ? read_.place(blob_, fields_.scopes)
                             : read_.place(blob_, {fields_.metadata.pointer, fields_.mutable_size});
-    for (Address at = first; at < std::min(end, first.word(kMostEntries)); at = at.word(1)) {
+    for (Address at = first; at < std::min(end, first.word(kMostEntries)) && !read_.failed();
+         at = at.word(1)) {
       const Address entry = read_.word(at);
       if (entry != own && could_be_metadata(entry) &&
           read_.memory().template load<Address>(entry) == read_.word(own)) {

@@ -12,6 +12,7 @@
 
 #include "agent/resident/image.h"
 #include "agent/resident/imports_x86_64.h"
+#include "safety/containment.h"
 #include "safety/safe_access.h"
 
 namespace belay::resident {
@@ -89,19 +90,22 @@ class Importer {
            name == text.data();
   }
 
-  // The loader lists a library before it relocates it. A slot that waits for lazy binding points into its own
-  // library once that is done, and one in the sealed range is read-only.
+  // The loader lists a library before it relocates it. Once it has, a slot that waits for lazy binding points
+  // into its own library. It seals a page only when it has done with it, which can be at any moment.
   bool replace(Address slot, const Redirection& redirection) const {
     uintptr_t bound = SafeAccess::load<uintptr_t>(slot).value_or(redirection.hook);
-    if (bound == redirection.hook) return true;
     if (bound != redirection.original && !contains(bound))
       return bound > static_cast<uint64_t>(whole_.size());
-    const bool sealed = sealed_.contains(slot);
-    if (is_writable(slot) == sealed) return !sealed;
     void* page = reinterpret_cast<void*>(page_of(slot).value());
-    if (sealed && mprotect(page, getpagesize(), PROT_READ | PROT_WRITE) != 0) return true;
-    const bool replaced = std::atomic_ref(*reinterpret_cast<uintptr_t*>(slot.value()))
-                              .compare_exchange_strong(bound, redirection.hook);
+    const bool sealed = !is_writable(slot);
+    if (sealed && (!sealed_.contains(slot) || mprotect(page, getpagesize(), PROT_READ | PROT_WRITE) != 0))
+      return true;
+    Breaker harmless;
+    volatile bool replaced = false;
+    contain(harmless, "a hook", [&] {
+      replaced = std::atomic_ref(*reinterpret_cast<uintptr_t*>(slot.value()))
+                     .compare_exchange_strong(bound, redirection.hook);
+    });
     if (sealed) mprotect(page, getpagesize(), PROT_READ);
     return replaced;
   }

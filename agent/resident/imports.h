@@ -14,7 +14,7 @@ struct Redirection {
   uintptr_t hook;
 };
 
-// For good, in all libraries but this one. It needs guarded reads. False if some library was still being
+// For good, in all libraries but this one. It needs the fault handler. False if some library was still being
 // loaded, so that it is worth another try.
 bool redirect_imports(const Redirection& redirection);
 

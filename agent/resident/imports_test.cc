@@ -9,6 +9,8 @@
 #include <memory>
 #include <thread>
 
+#include "safety/fault_handler.h"
+
 namespace belay::resident {
 namespace {
 
@@ -23,6 +25,8 @@ bool redirect_to(int (*hook)()) {
 class Imports : public testing::TestWithParam<const char*> {
  protected:
   using Library = std::unique_ptr<void, int (*)(void*)>;
+
+  Imports() { install_standalone_fault_handler(); }
 
   static Library load() { return {dlopen(GetParam(), RTLD_LAZY), dlclose}; }
   static int call(const Library& library) {

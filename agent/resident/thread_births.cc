@@ -1,10 +1,13 @@
 #include "agent/resident/thread_births.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <array>
 #include <atomic>
+#include <utility>
 
+#include "agent/resident/clock.h"
 #include "agent/resident/engines.h"
 #include "agent/resident/faults.h"
 #include "agent/resident/imports.h"
@@ -21,7 +24,21 @@ struct Birth {
 };
 
 constinit std::array<Birth, 256> births;
-constinit uint64_t libraries_hooked = 0;
+constinit uint64_t libraries_seen = 0;
+constinit int tries_left = 0;
+
+// A child would inherit the loader's lock as held, if it was forked while we looked at the libraries.
+constinit std::atomic<int> forks{0};
+constinit std::atomic<bool> looking{false};
+constinit pthread_once_t forks_watched = PTHREAD_ONCE_INIT;
+
+void before_fork() {
+  constexpr uint64_t kPatience = kNanosPerSecond / 10;
+  ++forks;
+  for (const uint64_t began = now(); looking.load() && now() - began < kPatience;) sched_yield();
+}
+
+void after_fork() { --forks; }
 
 // It ends in a tail call, so the thread's stack is as it would have been.
 void* begin_thread(void* held) {
@@ -44,15 +61,25 @@ int create_thread(pthread_t* thread, const pthread_attr_t* attributes, ThreadBod
   return pthread_create(thread, attributes, body, argument);
 }
 
-}  // namespace
-
-void hook_thread_births() {
-  const uint64_t libraries = libraries_ever_loaded();
-  if (libraries == libraries_hooked || !faults_guarded()) return;
+void hook_new_libraries() {
+  constexpr int kMostTries = 20;
+  if (const uint64_t libraries = libraries_ever_loaded();
+      std::exchange(libraries_seen, libraries) != libraries)
+    tries_left = kMostTries;
+  if (tries_left == 0 || !faults_guarded()) return;
   const bool complete = redirect_imports({.name = "pthread_create",
                                           .original = reinterpret_cast<uintptr_t>(&pthread_create),
                                           .hook = reinterpret_cast<uintptr_t>(&create_thread)});
-  if (complete) libraries_hooked = libraries;
+  tries_left = complete ? 0 : tries_left - 1;
+}
+
+}  // namespace
+
+void hook_thread_births() {
+  pthread_once(&forks_watched, [] { pthread_atfork(before_fork, after_fork, after_fork); });
+  looking.store(true);
+  if (forks.load() == 0) hook_new_libraries();
+  looking.store(false);
 }
 
 }  // namespace belay::resident

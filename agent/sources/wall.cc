@@ -40,6 +40,7 @@ void Wall::on_birth(pid_t thread) {
 }
 
 void Wall::add_thread(pid_t thread) {
+  threads_[thread].last_clock = resident::read_clock(cpu_clock_of(thread));
   const Birth& birth = birth_of(thread);
   threads_[thread].counted_until = birth.thread.load() == thread ? birth.time.load() : resident::now();
   has_new_threads_ = true;
@@ -113,13 +114,15 @@ void Wall::look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now,
     return;
   }
   host_.count_attempts(ticks);
-  if (cpu_time == watched.cpu_time) {
-    ++watched.looks;
-  } else {
+  if (std::exchange(watched.last_clock, cpu_time) != cpu_time) {
     // Where it is now says nothing of where it was while the worker was held up.
     const auto recent =
         static_cast<uint32_t>(std::min<uint64_t>(ticks, 1 + (kLongestCredibleDelay / interval_.load())));
     commit_unsampled(thread, std::exchange(ticks, recent) - recent);
+  }
+  if (cpu_time == watched.cpu_time) {
+    ++watched.looks;
+  } else {
     watched.looks = 0;
     watched.frames_hash = 0;
     resident::ThreadContext context{};

@@ -64,6 +64,7 @@ class Wall {
 
   struct Watched {
     uint64_t counted_until = 0;
+    uint64_t last_clock = 0;  // Of its CPU time, at the last look.
     Address java_thread;
     uint64_t cpu_time = 0;     // When `stack` was read; zero when there is none.
     uint32_t looks = 0;        // Since then.
