@@ -194,7 +194,10 @@ constinit resident::EngineTable table{
     .on_vm_death = [] { survive("the JVM's exit", [] { engine().on_vm_death(); }); },
     .on_thread =
         [](JNIEnv* jni, jthread thread, bool started) {
-          with_sources([&](auto& all) { all.on_java_thread(jni, thread, started); });
+          with_sources([&](auto& all) {
+            all.on_java_thread(jni, thread, started);
+            if (!started) all.locks().on_thread_end(jni);
+          });
         },
     .on_thread_born = [] { with_sources([](auto& all) { all.on_thread_born(); }); },
     .on_collection = [] { with_sources([](auto& all) { all.alloc().live().on_collection(); }); },
@@ -211,9 +214,9 @@ constinit resident::EngineTable table{
           with_sources([&](auto& all) { all.locks().on_monitor_entered(jni, monitor); });
         },
     .on_parking =
-        [](JNIEnv* jni) {
+        [](JNIEnv* jni, uint64_t timeout) {
           uint64_t parked_at = 0;
-          with_sources([&](auto& all) { parked_at = all.locks().on_parking(jni); });
+          with_sources([&](auto& all) { parked_at = all.locks().on_parking(jni, timeout); });
           return parked_at != 0 ? parked_at : resident::now();
         },
     .on_unparked =

@@ -156,14 +156,17 @@ class LayoutReader {
       const auto member = tables_.offset(names);
       return stack && member ? *stack + *member : kAbsent;
     };
-    layout_.monitor = {.owner = optional_field({"ObjectMonitor::_owner"}),
-                       .object = optional_field({"ObjectMonitor::_object"}),
-                       .stack_locker = optional_field({"ObjectMonitor::_stack_locker"}),
-                       .pending = optional_field(
-                           {"JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"}),
-                       .owner_id = optional_field({"JavaThread::_monitor_owner_id"}),
-                       .lock_stack_top = in_lock_stack({"LockStack::_top"}),
-                       .lock_stack_base = in_lock_stack({"LockStack::_base[0]"})};
+    layout_.monitor = {
+        .owner = optional_field({"ObjectMonitor::_owner"}),
+        .object = optional_field({"ObjectMonitor::_object"}),
+        .stack_locker = optional_field({"ObjectMonitor::_stack_locker"}),
+        .pending =
+            optional_field({"JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"}),
+        .waiting =
+            optional_field({"JavaThread::_current_waiting_monitor", "Thread::_current_waiting_monitor"}),
+        .owner_id = optional_field({"JavaThread::_monitor_owner_id"}),
+        .lock_stack_top = in_lock_stack({"LockStack::_top"}),
+        .lock_stack_base = in_lock_stack({"LockStack::_base[0]"})};
   }
 
   void read_code_cache() {

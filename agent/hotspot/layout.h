@@ -100,19 +100,26 @@ struct Layout {
     int next, length, array;
   } thread_list{};
 
-  // Only lock holders need these, so any may be absent.
+  // Only the lock sources need these, so any may be absent.
   struct Monitor {
     int owner, object, stack_locker;
-    int pending, owner_id, lock_stack_top, lock_stack_base;  // In a JavaThread.
+    int pending, waiting, owner_id, lock_stack_top, lock_stack_base;  // In a JavaThread.
   } monitor{};
 
-  // Vm::learn_threads sets these, unless the collector moves objects while the application runs.
+  // Vm::learn_threads sets these.
   struct Objects {
-    bool readable;
+    bool known;     // Or else none of the rest is set.
+    bool readable;  // References can be followed, since the collector moves objects only in pauses.
+    bool colored;   // A reference in the heap or in a global handle has ZGC's colour below its address.
     Address oop_base;
     int oop_shift;        // Absent when references are not compressed.
     int java_thread;      // In a java.lang.Thread.
     int exclusive_owner;  // In an AbstractOwnableSynchronizer.
+    Address klass_base;
+    int klass_shift;  // Absent when class pointers are not compressed.
+    bool klass_in_mark;
+    bool monitor_in_mark;
+    Address collecting;  // Of a flag that is set during a collector's pause. Zero if there is none.
   } objects{};
 
   // Vm::learn_threads sets these, where the JVM has virtual threads.

@@ -32,19 +32,50 @@ struct Lock {
   Address identity(const Layout& layout) const {
     const Lock lock = kind == Kind::kPendingMonitor ? awaited_monitor(layout, address) : *this;
     if (lock.kind == Kind::kMonitor) return lock.address;
-    return is_synchronizer() && layout.objects.readable ? Reader<SafeAccess>().word(address) : Address();
+    if (!is_synchronizer()) return {};
+    Reader<SafeAccess> read;
+    return layout.objects.readable ? read_handle(read, address) : Address(hash);
   }
   bool is_synchronizer() const { return kind == Kind::kExclusive || kind == Kind::kSharable; }
+  // Only the JVM can follow its references.
+  bool is_opaque(const Layout& layout) const { return is_synchronizer() && !layout.objects.readable; }
 
   Kind kind = Kind::kOwnerless;
   Address address;
+  uint64_t hash = 0;  // The identity hash, if it is opaque.
+};
+
+// An opaque lock's owner field as it was found. While its bits stay the same, so does the owner.
+struct OwnerField {
+  // `reference` is a local JNI reference to the lock, just made.
+  static OwnerField of(const Layout& layout, Address reference) {
+    if (!layout.objects.known) return {};
+    const Address address = Reader<SafeAccess>().word(reference) + layout.objects.exclusive_owner;
+    return {address, read_bits(layout, address)};
+  }
+  static uint64_t read_bits(const Layout& layout, Address address) {
+    Reader<SafeAccess> read;
+    return layout.objects.oop_shift == kAbsent ? read.u64(address) : read.get<uint32_t>(address);
+  }
+
+  bool unchanged(const Layout& layout) const { return bits != 0 && read_bits(layout, address) == bits; }
+  bool operator==(const OwnerField&) const = default;
+
+  Address address;
+  uint64_t bits = 0;
 };
 
 class LockOwner {
  public:
+  LockOwner() = default;  // Unknown.
+  static LockOwner thread(Address java_thread) { return {Sign::kThreadOrItsStack, java_thread}; }
+  static LockOwner none_named(Lock::Kind kind) {
+    return {kind == Lock::Kind::kExclusive ? Sign::kNobody : Sign::kUnknown, {}};
+  }
+
   static LockOwner of(const Layout& layout, Lock lock) {
     const Address identity = lock.identity(layout);
-    if (!identity) return {};
+    if (!identity || lock.is_opaque(layout)) return {};
     Reader<SafeAccess> read;
     const LockOwner owner = lock.is_synchronizer() ? of_synchronizer(read, layout, identity, lock.kind)
                                                    : of_monitor(read, layout, identity);
@@ -72,7 +103,6 @@ class LockOwner {
  private:
   enum class Sign : uint8_t { kUnknown, kNobody, kThreadOrItsStack, kId, kObjectInLockStack, kVirtualThread };
 
-  LockOwner() = default;
   LockOwner(Sign sign, Address value) : sign_(sign), value_(value) {}
 
   // A lock that another thread inflated names its owner only indirectly, until that owner next touches it.
@@ -85,30 +115,32 @@ class LockOwner {
     const Address slot =
         fields.stack_locker == kAbsent ? Address() : read.word(monitor + fields.stack_locker);
     if (slot) return {Sign::kThreadOrItsStack, slot};
-    if (!layout.objects.readable ||
-        std::min({fields.object, fields.lock_stack_top, fields.lock_stack_base}) < 0) {
-      return {};
-    }
-    return {Sign::kObjectInLockStack, read.word(read.word(monitor + fields.object))};
+    if (std::min(fields.lock_stack_top, fields.lock_stack_base) < 0) return {};
+    return {Sign::kObjectInLockStack, monitor};
   }
 
   static LockOwner of_synchronizer(Reader<SafeAccess>& read, const Layout& layout, Address object,
                                    Lock::Kind kind) {
     const Address thread = read_reference(read, layout, object, layout.objects.exclusive_owner);
-    if (!thread) return {kind == Lock::Kind::kExclusive ? Sign::kNobody : Sign::kUnknown, {}};
+    if (!thread) return none_named(kind);
     const Address java_thread = read.word(thread + layout.objects.java_thread);
     return java_thread ? LockOwner(Sign::kThreadOrItsStack, java_thread)
                        : LockOwner(Sign::kVirtualThread, thread);
   }
 
-  // The top is an offset from the thread.
+  // The top is an offset from the thread. ZGC and Shenandoah update the monitor's reference and the thread's
+  // at different times, so the object is also known by its mark word.
   bool is_in_lock_stack(Reader<SafeAccess>& read, const Layout& layout, Address java_thread) const {
     constexpr int kCapacity = 8;
     const int base = layout.monitor.lock_stack_base;
     const int top =
         std::min(read.i32(java_thread + layout.monitor.lock_stack_top), base + (kCapacity * kWordSize));
     for (int at = base; at < top; at += kWordSize) {
-      if (read.word(java_thread + at) == value_) return !read.failed();
+      const Address held = read.word(java_thread + at);
+      if (held && (read_mark(read, held) == (value_.value() | kMarkOfMonitor) ||
+                   held == object_of_monitor(read, layout, value_))) {
+        return !read.failed();
+      }
     }
     return false;
   }

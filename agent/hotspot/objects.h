@@ -5,7 +5,9 @@
 
 #include <jni.h>
 
+#include <bit>
 #include <cstdint>
+#include <string>
 
 #include "agent/hotspot/layout.h"
 #include "agent/hotspot/reader.h"
@@ -13,7 +15,8 @@
 namespace belay::hotspot {
 
 // `thread` is the caller's java.lang.Thread, and `eetop` its field that holds the JavaThread.
-Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, jobject thread, jfieldID eetop);
+Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, int java_version, jobject thread,
+                              jfieldID eetop);
 
 // Signal-safe.
 template <MemoryPolicy Memory>
@@ -22,6 +25,45 @@ Address read_reference(Reader<Memory>& read, const Layout& layout, Address objec
   if (layout.objects.oop_shift == kAbsent) return read.word(object + field);
   const int64_t narrow = read.template get<uint32_t>(object + field);
   return narrow == 0 ? Address() : layout.objects.oop_base + (narrow << layout.objects.oop_shift);
+}
+
+// What a local or global JNI reference points to. Its low bits tell which it is. Signal-safe.
+template <MemoryPolicy Memory>
+Address read_handle(Reader<Memory>& read, Address handle) {
+  return read.word(Address(handle.value() & ~uintptr_t{3}));
+}
+
+// The object of an ObjectMonitor. A collector that works beside the application may have moved it since.
+// Signal-safe.
+template <MemoryPolicy Memory>
+Address object_of_monitor(Reader<Memory>& read, const Layout& layout, Address monitor) {
+  if (!layout.objects.known || layout.monitor.object == kAbsent) return {};
+  const Address field = read.word(monitor + layout.monitor.object);
+  // From JDK 16 it is a weak handle (JDK-8247281).
+  const Address object = layout.java_version >= 16 && field ? read.word(field) : field;
+  if (!layout.objects.colored) return object;
+  // The address begins just above the one bit that is set among these four.
+  constexpr int kLowestRemapBit = 12;
+  const uintptr_t remap_bits = (object.value() >> kLowestRemapBit) & 0xF;
+  return Address(object.value() >> (kLowestRemapBit + 1 + std::countr_zero(remap_bits | 8)));
+}
+
+// An object's mark word. Shenandoah leaves the address of the new copy in that of the old. Signal-safe.
+template <MemoryPolicy Memory>
+uint64_t read_mark(Reader<Memory>& read, Address object) {
+  constexpr uint64_t kForwarded = 3;
+  const uint64_t mark = object ? read.u64(object) : 0;
+  return (mark & kForwarded) == kForwarded ? read.u64(Address(mark & ~kForwarded)) : mark;
+}
+
+inline constexpr uint64_t kMarkOfMonitor = 2;
+
+// As the JVM spells it. Empty if the object cannot be found just now.
+std::string class_of_monitor(const Layout& layout, Address monitor);
+
+// A JNI or JVMTI call made now would wait for the end of the pause.
+inline bool collector_is_pausing(const Layout& layout) {
+  return layout.objects.collecting && Reader<SafeAccess>().u8(layout.objects.collecting) != 0;
 }
 
 }  // namespace belay::hotspot

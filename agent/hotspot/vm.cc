@@ -96,7 +96,7 @@ Status Vm::learn_threads(JNIEnv* jni) {
   if (layout_.thread.key == kAbsent)
     return Error{"this JVM is not supported: no pthread key holds its thread"};
 
-  layout_.objects = learn_objects(jni, tables_, thread, eetop_);
+  layout_.objects = learn_objects(jni, tables_, layout_.java_version, thread, eetop_);
   layout_.continuations = learn_continuations(jni, libjvm_, tables_, layout_);
   named_stubs_ = list_named_stubs(jni, layout_);
   layout_.code.named_stubs = named_stubs_;

@@ -19,7 +19,7 @@ constinit bool bound = false;
 
 // Only a time is kept across the park, so the thread can wake into any session, of any engine.
 void park(JNIEnv* jni, jobject unsafe, jboolean absolute, jlong time) {
-  const uint64_t parked_at = active_engine()->on_parking(jni);
+  const uint64_t parked_at = active_engine()->on_parking(jni, absolute == JNI_FALSE ? time : 0);
   real_park.load(std::memory_order_acquire)(jni, unsafe, absolute, time);
   active_engine()->on_unparked(jni, parked_at);
 }

@@ -62,7 +62,8 @@ struct EngineTable {
   void (*on_allocation)(JNIEnv* jni, jobject object, jclass type, jlong size);
   void (*on_monitor_wait)(JNIEnv* jni, jobject monitor);
   void (*on_monitor_entered)(JNIEnv* jni, jobject monitor);
-  uint64_t (*on_parking)(JNIEnv* jni);  // Returns parked_at: CLOCK_MONOTONIC, in nanoseconds.
+  // Returns parked_at: CLOCK_MONOTONIC. Both are nanoseconds, and the timeout is zero unless it is relative.
+  uint64_t (*on_parking)(JNIEnv* jni, uint64_t timeout);
   void (*on_unparked)(JNIEnv* jni, uint64_t parked_at);
 };
 

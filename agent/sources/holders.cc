@@ -33,9 +33,8 @@ Status Holders::start(const HoldersPlan& plan) {
   if (!signal) return signal.error();
   signal_ = *signal;
   if (waiters_.load() == nullptr) waiters_.store(new Waiters);
-  for (const hotspot::JavaThread& thread : host_.vm.java_threads()) {
-    const auto awaited = hotspot::Lock::awaited_monitor(host_.vm.layout(), thread.address);
-    if (awaited.kind == hotspot::Lock::Kind::kMonitor) earlier_[thread.address] = awaited.address;
+  if (!host_.vm.layout().objects.readable && synchronizers_ == nullptr) {
+    synchronizers_ = Synchronizers::learn(host_.jni, host_.jvmti);
   }
   next_tick_ = resident::now() + (kInterval / 2);
   running_.store(true);
@@ -45,7 +44,7 @@ Status Holders::start(const HoldersPlan& plan) {
 void Holders::stop() {
   running_.store(false);
   for (const auto& [key, asked] : std::exchange(asked_, {})) release(asked);
-  earlier_.clear();
+  thread_objects_.clear();
   signal_ = 0;
 }
 
@@ -55,10 +54,8 @@ void Holders::forget_waits() {
 
 Report Holders::report() const {
   Report report{.engine = "owner fields"};
-  if (!host_.vm.layout().objects.readable) {
-    report.notes.emplace_back(
-        "This collector moves objects concurrently, so the holders of java.util.concurrent locks, and of "
-        "some monitors, are unknown.");
+  if (!host_.vm.layout().objects.readable && synchronizers_ == nullptr) {
+    report.notes.emplace_back("This JVM does not tell who holds a java.util.concurrent lock.");
   }
   return report;
 }
@@ -71,14 +68,16 @@ void Holders::tick(uint64_t now, const std::function<void()>& make_room) {
   const hotspot::Layout& layout = host_.vm.layout();
   const std::vector<Queue> queues = find_queues();
   const auto threads = queues.empty() ? std::vector<hotspot::JavaThread>() : host_.vm.java_threads();
+  thread_objects_.expect_changes();
   size_t charged = 0;
   for (const Queue& queue : queues) {
     host_.count_attempts(uint64_t{queue.length} * ticks);
-    const auto owner = LockOwner::of(layout, queue.wait.lock);
+    const Holding holding = holding_of(queue.wait);
+    const LockOwner& owner = holding.owner;
     const auto holder =
         std::ranges::find_if(threads, [&](const auto& one) { return owner.is(layout, one.address); });
     if (holder != threads.end()) {
-      charge(*holder, queue.wait, queue.length * ticks, now);
+      charge(*holder, queue.wait, holding.field, queue.length * ticks, now);
     } else {
       charge_nobody(owner.is_nobody() ? NoStack::kLockFree : NoStack::kUnknownHolder, queue.wait.class_name(),
                     queue.length * ticks);
@@ -88,33 +87,46 @@ void Holders::tick(uint64_t now, const std::function<void()>& make_room) {
   release_settled(now);
 }
 
-std::vector<Holders::Queue> Holders::find_queues() {
+std::vector<Holders::Queue> Holders::find_queues() const {
   const hotspot::Layout& layout = host_.vm.layout();
   std::vector<Queue> queues;
   std::map<std::pair<Address, std::string>, size_t> places;
-  const auto add = [&](const Wait& wait) {
+  waiters_.load()->for_each([&](const Wait& wait) {
     const auto [place, is_new] =
         places.try_emplace({wait.lock.identity(layout), std::string(wait.class_name())}, queues.size());
     if (is_new) queues.push_back({wait});
     ++queues[place->second].length;
-  };
-  waiters_.load()->for_each([&](const Wait& wait) {
-    earlier_.erase(wait.waiter);
-    add(wait);
     return true;
   });
-  std::erase_if(earlier_, [&](const auto& entry) {
-    const auto& [thread, monitor] = entry;
-    return !host_.vm.java_thread_at(thread) ||
-           hotspot::Lock::awaited_monitor(layout, thread).address != monitor;
-  });
-  for (const auto& [thread, monitor] : earlier_) add({{hotspot::Lock::Kind::kMonitor, monitor}, ""});
   return queues;
 }
 
-void Holders::charge(const hotspot::JavaThread& holder, const Wait& wait, uint32_t count, uint64_t now) {
+// A waiter's own JNI reference can go at any time, so an opaque lock is reached through the waiter's Thread.
+Holders::Holding Holders::holding_of(const Wait& wait) {
   const hotspot::Layout& layout = host_.vm.layout();
-  const auto still_holds = [&] { return LockOwner::of(layout, wait.lock).is(layout, holder.address); };
+  if (!wait.lock.is_opaque(layout)) return {LockOwner::of(layout, wait.lock), {}};
+  JNIEnv* jni = host_.jni;
+  const auto waiter = synchronizers_ != nullptr ? host_.vm.java_thread_at(wait.waiter) : std::nullopt;
+  const LocalRef thread = waiter ? thread_objects_.of(*waiter) : LocalRef();
+  LocalRef lock = thread ? synchronizers_->blocker_of(jni, *thread) : LocalRef();
+  if (LocalRef outer = lock ? synchronizers_->lock_of_condition(jni, *lock) : LocalRef())
+    lock = std::move(outer);
+  if (!lock || identity_hash(host_.jvmti, *lock) != wait.lock.hash) return {};
+
+  // The first load also brings the field up to date, so that its bits are those that the owner would write.
+  const LocalRef owner = synchronizers_->owner_of(jni, *lock);
+  if (!owner) return {LockOwner::none_named(wait.lock.kind), {}};
+  const auto field = hotspot::OwnerField::of(layout, Address::of(*lock));
+  const bool held_still =
+      jni->IsSameObject(*owner, *synchronizers_->owner_of(jni, *lock)) == JNI_TRUE && field.unchanged(layout);
+  const auto holder = host_.vm.java_thread_of(jni, *owner);
+  if (!holder) return {};
+  return {LockOwner::thread(holder->address), held_still ? field : hotspot::OwnerField()};
+}
+
+void Holders::charge(const hotspot::JavaThread& holder, const Wait& wait, hotspot::OwnerField field,
+                     uint32_t count, uint64_t now) {
+  const auto still_holds = [&] { return holding_of(wait).owner.is(host_.vm.layout(), holder.address); };
   const uint64_t cpu_time = resident::read_clock(cpu_clock_of(holder.id));
   resident::ThreadContext context{};
   const bool has_context = host_.resident.get_context(holder.id, &context);
@@ -122,7 +134,7 @@ void Holders::charge(const hotspot::JavaThread& holder, const Wait& wait, uint32
     host_.record_stopped(sample_of(wait.class_name(), count), holder.id, reader_.stack(),
                          has_context ? &context : nullptr);
   } else {
-    ask(holder.id, wait, count, now);
+    ask(holder.id, wait, field, count, now);
   }
 }
 
@@ -131,7 +143,7 @@ void Holders::charge_nobody(NoStack reason, std::string_view class_name, uint32_
                        {.frames = {record::Frame::in_place_of_stack(reason)}}, nullptr);
 }
 
-void Holders::ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now) {
+void Holders::ask(pid_t thread, const Wait& wait, hotspot::OwnerField field, uint32_t count, uint64_t now) {
   const AskedKey key(thread, wait.lock.identity(host_.vm.layout()));
   auto asked = asked_.find(key);
   if (asked == asked_.end()) {
@@ -139,10 +151,14 @@ void Holders::ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now) 
     auto timer = free == requests_.end() ? std::nullopt : CpuTimer::create(thread, signal_, free);
     if (!timer) return charge_nobody(NoStack::kUnknownHolder, wait.class_name(), count);
     free->lock.store(key.second);
-    free->is_earlier.store(wait.class_name().empty());
+    free->owner_bits.store(0);
     free->thread.store(thread);
     timer->set(CpuTimer::kSoonest, kAskEvery);
     asked = asked_.emplace(key, Asked{free, *std::move(timer), std::string(wait.class_name()), now}).first;
+  }
+  if (field.address) {
+    asked->second.request->owner_field.store(field.address);
+    asked->second.request->owner_bits.store(field.bits);
   }
   if ((asked->second.request->owed.fetch_add(count) & kSampleBits) == 0) asked->second.since = now;
 }

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "agent/sources/host.h"
 #include "agent/sources/pacer.h"
 #include "agent/sources/still_reader.h"
+#include "agent/sources/synchronizers.h"
+#include "agent/sources/thread_objects.h"
 #include "agent/sources/waiters.h"
 
 namespace belay::sources {
@@ -30,7 +33,8 @@ class Holders {
 
   explicit Holders(const Host& host) : host_(host) {}
 
-  // On the waiting thread. on_wait returns the time to give to on_wait_over.
+  // On the waiting thread, or on the worker for a wait that only it can see. on_wait returns the time to give
+  // to on_wait_over.
   bool running() const { return running_.load(); }
   uint64_t on_wait(uint64_t began, const Wait& wait) const;
   void on_wait_over(uint64_t began) const;
@@ -54,7 +58,8 @@ class Holders {
   struct Request {
     std::atomic<pid_t> thread{0};
     std::atomic<Address> lock;
-    std::atomic<bool> is_earlier{false};  // Its waiters are those of the start, which no handler can see.
+    std::atomic<Address> owner_field;  // With the next, the OwnerField of an opaque lock.
+    std::atomic<uint64_t> owner_bits{0};
     // The samples are the low half. The high half counts the request's uses, so that a handler which was held
     // up cannot take those of a later one.
     std::atomic<uint64_t> owed{0};
@@ -74,13 +79,20 @@ class Holders {
     uint32_t length = 0;
   };
 
+  struct Holding {
+    hotspot::LockOwner owner;
+    hotspot::OwnerField field;  // Of an opaque lock.
+  };
+
   static capture::Sample sample_of(std::string_view class_name, uint32_t count);
   void answer(Request& request, pid_t thread, Address self, const ucontext_t& context) const;
 
-  std::vector<Queue> find_queues();
-  void charge(const hotspot::JavaThread& holder, const Wait& wait, uint32_t count, uint64_t now);
+  std::vector<Queue> find_queues() const;
+  Holding holding_of(const Wait& wait);
+  void charge(const hotspot::JavaThread& holder, const Wait& wait, hotspot::OwnerField field, uint32_t count,
+              uint64_t now);
   void charge_nobody(record::NoStack reason, std::string_view class_name, uint32_t count) const;
-  void ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now);
+  void ask(pid_t thread, const Wait& wait, hotspot::OwnerField field, uint32_t count, uint64_t now);
   void release(const Asked& asked) const;
   void release_settled(uint64_t now);
 
@@ -94,7 +106,8 @@ class Holders {
   int signal_ = 0;
   uint64_t next_tick_ = 0;
   std::map<AskedKey, Asked> asked_;
-  std::map<Address, Address> earlier_;  // The monitor of each JavaThread that was waiting at the start.
+  std::unique_ptr<Synchronizers> synchronizers_;  // This and the next only where locks are opaque.
+  ThreadObjects thread_objects_{host_};
   StillReader reader_{host_};
 };
 

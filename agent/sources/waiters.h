@@ -25,7 +25,7 @@ struct Wait {
   std::string_view class_name() const { return {name_bytes.data(), name_size}; }
 
   hotspot::Lock lock;
-  Address waiter;  // Its JavaThread, for a monitor.
+  Address waiter;  // Its JavaThread.
   size_t name_size;
   std::array<char, kMostNameBytes> name_bytes{};
 };
