@@ -61,10 +61,19 @@ void virtual_holder(Lab& lab) {
   for (const char* lock : {"monitor", "reentrant"}) require_charged(lab, jvm, lock, "virtual", kHolder);
 }
 
-void concurrent_collector(Lab& lab) {
+// A running holder samples itself, and its signal handler cannot ask the JVM to follow a reference.
+void require_running_holders(Lab& lab, const Words& flags) {
   lab.only_for_belay();
-  require_charged(lab, lab.launch({.flags = {"-XX:+UseZGC"}}), "reentrant", "sleeping", "[unknown_holder]");
+  Jvm& jvm = lab.launch({.flags = flags, .prepare = drop_privileges, .default_heap = true});
+  for (const char* lock : {"monitor", "reentrant"}) require_charged(lab, jvm, lock, "running", kHolder);
 }
+
+void zgc_holders(Lab& lab) {
+  require_running_holders(lab, {"-XX:+UseZGC"});
+  if (lab.jdk().version == 21) require_running_holders(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
+}
+
+void shenandoah_holders(Lab& lab) { require_running_holders(lab, {"-XX:+UseShenandoahGC"}); }
 
 void wide_references(Lab& lab) {
   lab.only_for_belay();
@@ -78,7 +87,8 @@ const Scenario kLockHolders{
      {"nested", nested},
      {"jammed", jammed_before_the_start, Jdks::kEvery},
      {"virtual", virtual_holder, Jdks::kEvery, 21},
-     {"zgc", concurrent_collector, Jdks::kOne, 17},
+     {"zgc", zgc_holders, Jdks::kOne, 17},
+     {"shenandoah", shenandoah_holders, Jdks::kOne, 17},
      {"wide-references", wide_references}}};
 
 }  // namespace

@@ -1,0 +1,7 @@
+// The native method of workloads/LockWays.java.
+
+#include <jni.h>
+
+extern "C" void Java_LockWays_enterThroughJni(JNIEnv* env, jclass /*type*/, jobject monitor) {
+  if (env->MonitorEnter(monitor) == JNI_OK) env->MonitorExit(monitor);
+}
