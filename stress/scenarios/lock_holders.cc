@@ -7,9 +7,9 @@ constexpr std::string_view kHolder = "Holders.holdLong";
 
 // Requires that all of the wait is charged to somebody, and `share` of it to the stacks with `culprit`.
 void require_charged(Lab& lab, Jvm& jvm, std::string_view lock, std::string_view holder,
-                     std::string_view culprit) {
+                     std::string_view culprit, int rounds = 3, int millis = 200) {
   jvm.belay({"start", "-e", "lock", "--holders"});
-  const double waited = number(jvm.call("Holders.contend", lock, holder, 3, 200));
+  const double waited = number(jvm.call("Holders.contend", lock, holder, rounds, millis));
   const Profile charged = jvm.stop({"--holders", "--total"});
   const double percent = 100 * charged.count(culprit) / waited;
   const std::string what = text(lock, " with a ", holder, " holder");
@@ -65,7 +65,8 @@ void virtual_holder(Lab& lab) {
 void require_running_holders(Lab& lab, const Words& flags) {
   lab.only_for_belay();
   Jvm& jvm = lab.launch({.flags = flags, .prepare = drop_privileges, .default_heap = true});
-  for (const char* lock : {"monitor", "reentrant"}) require_charged(lab, jvm, lock, "running", kHolder);
+  for (const char* lock : {"monitor", "reentrant"})
+    require_charged(lab, jvm, lock, "running", kHolder, 1, 1000);
 }
 
 void zgc_holders(Lab& lab) {

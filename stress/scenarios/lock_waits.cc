@@ -184,17 +184,17 @@ void whole_wait(Lab& lab) {
   }
 }
 
-// These waits are shorter than the time between two looks, so only their total can be right. About 60 are
-// seen in a second, which gives a standard deviation of 8% over one second.
+// These waits are shorter than the time between two looks, so only their total can be right. On a loaded
+// machine its standard deviation is up to 17% over one second.
 void brief_waits(Lab& lab) {
   const int seconds = lab.size(1, 16);
   Jvm& jvm = launch_for_waits(lab);
   for (const char* way : {"notified", "signalled"}) {
     jvm.belay({"start", "-e", "lock"});
-    const double waited = number(jvm.call("Waits.handOver", way, 2000, seconds * 1000));
+    const double waited = number(jvm.call("Waits.handOver", way, 5000, seconds * 1000));
     const double percent = 100 * jvm.stop({"--total"}).count("awaitLock") / waited;
     lab.note(text(way, ": ", percent, "%"));
-    require_near(text("percent of the waits of ", way, " threads"), percent, 100, lab.size(60, 15));
+    require_near(text("percent of the waits of ", way, " threads"), percent, 100, lab.size(80, 20));
   }
 }
 

@@ -137,7 +137,7 @@ public final class Waits {
         for (long end = System.nanoTime() + millis * 1_000_000L; System.nanoTime() < end; ) {
             Wait wait = new Wait("", LockWays.wokenByCall(name));
             wait.startWaiter();
-            while (wait.waiter.getState() != Thread.State.WAITING) Thread.yield();
+            while (wait.waiter.getState() != Thread.State.WAITING) LockSupport.parkNanos(200_000);
             wait.way.hold.around(() -> {
                 wait.way.held = true;
                 wait.notBegun = System.nanoTime();
