@@ -99,7 +99,8 @@ final class LockWays {
     }
 
     static Way wokenByCall(String name) {
-        return name.equals("notified") ? objectWait(name, Wake.CALL) : condition(name, "", new ReentrantLock(), Wake.CALL);
+        if (name.equals("notified")) return objectWait(name, Wake.CALL);
+        return condition(name, "", new ReentrantLock(), Wake.CALL);
     }
 
     /** None of these ever returns. */
