@@ -7,9 +7,9 @@ constexpr std::string_view kHolder = "Holders.holdLong";
 
 // Requires that all of the wait is charged to somebody, and `share` of it to the stacks with `culprit`.
 void require_charged(Lab& lab, Jvm& jvm, std::string_view lock, std::string_view holder,
-                     std::string_view culprit) {
+                     std::string_view culprit, int rounds = 3, int millis = 200) {
   jvm.belay({"start", "-e", "lock", "--holders"});
-  const double waited = number(jvm.call("Holders.contend", lock, holder, 3, 200));
+  const double waited = number(jvm.call("Holders.contend", lock, holder, rounds, millis));
   const Profile charged = jvm.stop({"--holders", "--total"});
   const double percent = 100 * charged.count(culprit) / waited;
   const std::string what = text(lock, " with a ", holder, " holder");
@@ -61,10 +61,20 @@ void virtual_holder(Lab& lab) {
   for (const char* lock : {"monitor", "reentrant"}) require_charged(lab, jvm, lock, "virtual", kHolder);
 }
 
-void concurrent_collector(Lab& lab) {
+// A running holder samples itself, and its signal handler cannot ask the JVM to follow a reference.
+void require_running_holders(Lab& lab, const Words& flags) {
   lab.only_for_belay();
-  require_charged(lab, lab.launch({.flags = {"-XX:+UseZGC"}}), "reentrant", "sleeping", "[unknown_holder]");
+  Jvm& jvm = lab.launch({.flags = flags, .prepare = drop_privileges, .default_heap = true});
+  for (const char* lock : {"monitor", "reentrant"})
+    require_charged(lab, jvm, lock, "running", kHolder, 1, 1000);
 }
+
+void zgc_holders(Lab& lab) {
+  require_running_holders(lab, {"-XX:+UseZGC"});
+  if (lab.jdk().version == 21) require_running_holders(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
+}
+
+void shenandoah_holders(Lab& lab) { require_running_holders(lab, {"-XX:+UseShenandoahGC"}); }
 
 void wide_references(Lab& lab) {
   lab.only_for_belay();
@@ -78,7 +88,8 @@ const Scenario kLockHolders{
      {"nested", nested},
      {"jammed", jammed_before_the_start, Jdks::kEvery},
      {"virtual", virtual_holder, Jdks::kEvery, 21},
-     {"zgc", concurrent_collector, Jdks::kOne, 17},
+     {"zgc", zgc_holders, Jdks::kOne, 17},
+     {"shenandoah", shenandoah_holders, Jdks::kOne, 17},
      {"wide-references", wide_references}}};
 
 }  // namespace
