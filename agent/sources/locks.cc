@@ -171,8 +171,8 @@ void Locks::on_admitted() {
                  WaitWatch::Setup{started_at_.load(), threshold_.load(), synchronizers_.load()});
 }
 
-void Locks::tick(uint64_t now, const std::function<void()>& make_room) {
-  if (watch_) watch_->tick(now, make_room);
+void Locks::tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room) {
+  if (watch_) watch_->tick(now, at_safepoint, make_room);
 }
 
 void Locks::flush(const std::function<void()>& make_room) {

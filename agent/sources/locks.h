@@ -35,10 +35,8 @@ class Locks {
   Status start(const LockPlan& plan);
   // Capture has just begun to take samples.
   void on_admitted();
-  // A few times a second.
-  void tend(uint64_t /*now*/) {}
   uint64_t next_tick() const { return watch_ ? watch_->next_tick() : UINT64_MAX; }
-  void tick(uint64_t now, const std::function<void()>& make_room);
+  void tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room);
   // Before a profile is read, a period ends or the session stops.
   void flush(const std::function<void()>& make_room);
   // Before capture moves to a new generation, and after.

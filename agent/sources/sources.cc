@@ -1,5 +1,7 @@
 #include "agent/sources/sources.h"
 
+#include <algorithm>
+
 #include "agent/sources/tasks.h"
 
 namespace belay::sources {
@@ -69,6 +71,27 @@ void Sources::stop_clocks() {
   running_.holders.reset();
 }
 
+uint64_t Sources::next_tick() const {
+  return std::min({running_.wall ? wall_.next_tick() : UINT64_MAX, locks_.next_tick(),
+                   running_.holders ? holders_.next_tick() : UINT64_MAX});
+}
+
+void Sources::tick(uint64_t now, const std::function<void()>& drain) {
+  if (running_.wall && now >= wall_.next_tick()) wall_.tick(now, drain);
+  if (now >= locks_.next_tick()) locks_.tick(now, wall_.sees_safepoint(), drain);
+  if (running_.holders && now >= holders_.next_tick()) holders_.tick(now, drain);
+}
+
+void Sources::commit_kept_stacks(const std::function<void()>& drain) {
+  wall_.flush(drain);
+  locks_.commit_kept_stacks(drain);
+}
+
+void Sources::forget_stacks() {
+  wall_.forget_stacks();
+  locks_.forget_stacks();
+}
+
 void Sources::settle(const std::function<void()>& drain) {
   wall_.flush(drain);
   if (running_.lock) locks_.flush(drain);
@@ -109,7 +132,6 @@ std::vector<std::string> Sources::tend(uint64_t now) {
   if (running_.cpu || running_.wall) host_.resident.hook_thread_births();
   follow(threads_.poll(now));
   if (running_.alloc) alloc_.tend();
-  if (running_.lock) locks_.tend(now);
 
   const auto lost = [&](int signal) { return signal != 0 && !host_.resident.holds_signal(signal); };
   if (!lost(cpu_.signal()) && !lost(wall_.signal()) && !lost(holders_.signal())) return {};

@@ -58,7 +58,13 @@ class Sources {
   void stop();
   const Plan& running() const { return running_; }
 
-  // Records what has come due and is still with its source. `drain` empties the rings.
+  // The sampling that the worker does itself. `drain` empties the rings.
+  uint64_t next_tick() const;
+  void tick(uint64_t now, const std::function<void()>& drain);
+  // Before capture moves to a new generation, and after.
+  void commit_kept_stacks(const std::function<void()>& drain);
+  void forget_stacks();
+  // Before a profile is read: records all that has come due.
   void settle(const std::function<void()>& drain);
 
   void on_java_thread_started(pid_t thread);

@@ -31,10 +31,10 @@ WaitWatch::~WaitWatch() {
   for (auto& [thread, followed] : followed_) release(followed);
 }
 
-void WaitWatch::tick(uint64_t now, const std::function<void()>& make_room) {
+void WaitWatch::tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room) {
   next_confirmation_ = UINT64_MAX;
   // The other sources need the worker during a pause, and no wait begins or ends in one.
-  if (!host_.resident.faults_guarded() || hotspot::collector_is_pausing(host_.vm.layout())) {
+  if (at_safepoint || !host_.resident.faults_guarded() || hotspot::collector_is_pausing(host_.vm.layout())) {
     next_look_ = now + kLookEvery;
   } else if (now >= next_look_) {
     look(false, make_room);

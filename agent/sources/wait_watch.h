@@ -31,7 +31,7 @@ class WaitWatch {
 
   // `make_room` empties the rings.
   uint64_t next_tick() const { return std::min(next_look_, next_confirmation_); }
-  void tick(uint64_t now, const std::function<void()>& make_room);
+  void tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room);
   // Records every wait in progress, up to now.
   void flush(const std::function<void()>& make_room);
   // Records those whose stacks are kept here, up to the last look.

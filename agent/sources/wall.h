@@ -48,6 +48,8 @@ class Wall {
   void flush(const std::function<void()>& make_room);
   // Has every stack read again. Before a new generation, in which they mean nothing, flush first.
   void forget_stacks();
+  // Only once a session has sampled wall time.
+  bool sees_safepoint() const { return host_.resident.faults_guarded() && !safepoints_.current().empty(); }
   int signal() const { return signal_; }
 
  private:

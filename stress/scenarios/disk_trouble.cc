@@ -143,7 +143,7 @@ void blackboxes_of_waiting_files(Lab& lab) {
 void fault_while_files_wait(Lab& lab) {
   const std::string folder = make_directory(lab.path("shared-disk"));
   Jvm& jvm = lab.launch({.environment = {"LD_PRELOAD=" + lab.asset("bad_disk.so"),
-                                         "BELAY_FAILPOINT=wild-pointer-in-worker:30"}});
+                                         "BELAY_FAILPOINT=wild-pointer-in-worker:250"}});
   jvm.use_command(lab.install("faulty", lab.library_variant("lab")).command);
   jvm.expect_contained_faults();
   jvm.belay({"start", "--lock", "0", "--loop", "1s", "-f", folder + "/%n.collapsed"});
