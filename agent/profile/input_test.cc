@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/profile/jfr_stream.h"
 #include "agent/profile/readers/readers.h"
 #include "agent/profile/test_support.h"
 
@@ -43,6 +44,58 @@ TEST_F(InputTest, CollapsedStacksReadTheSameHoweverTheyWereSaved) {
     EXPECT_THAT(*read(text), IsEmpty()) << text;
     EXPECT_EQ(collapsed(), "a;b 1\na;c d 2\n");
   }
+}
+
+// A recording with so many live objects, each larger than the interval by far.
+std::string live_recording(uint32_t pid, uint64_t from_second, uint64_t to_second, uint64_t objects) {
+  Profile recording;
+  recording.info() = example_info();
+  recording.info().pid = pid;
+  recording.info().start_wall_ns += from_second * 1000 * kMillisecond;
+  recording.info().duration_ns = ((to_second - from_second) * 1000 * kMillisecond) + kMillisecond;
+  const Sample object{.event = record::Event::kLive,
+                      .stack = stack_of(recording, {"a/B.c"}),
+                      .time = kStart + 1,
+                      .weight = 1 << 20,
+                      .detail = 1 << 20};
+  for (uint64_t i = 0; i < objects; ++i) EXPECT_TRUE(recording.add(object));
+  return written(recording, {.format = Format::kJfr});
+}
+
+TEST_F(InputTest, OnlyTheLastLiveObjectsOfEachProcessCount) {
+  const std::vector<std::pair<std::vector<std::string>, uint64_t>> cases = {
+      {{live_recording(1, 0, 10, 5), live_recording(1, 10, 20, 7), live_recording(1, 30, 31, 3)}, 3},
+      {{live_recording(1, 0, 10, 5) + live_recording(1, 10, 20, 7)}, 7},
+      {{live_recording(1, 0, 10, 5), live_recording(1, 0, 20, 7)}, 7},
+      {{live_recording(1, 0, 10, 5), live_recording(1, 10, 20, 0)}, 0},
+      {{live_recording(1, 0, 10, 5), live_recording(2, 10, 20, 7), live_recording(1, 10, 20, 3)}, 10},
+      {{live_recording(1, 0, 10, 5), live_recording(1, 3, 13, 7)}, 12},
+      {{live_recording(1, 0, 10, 5), "a;b 100\n", live_recording(1, 10, 20, 7)}, 107},
+  };
+  for (auto [files, objects] : cases) {
+    std::ranges::sort(files);
+    for (bool more = true; more; more = std::ranges::next_permutation(files).found) {
+      profile = Profile();
+      for (const std::string& file : files)
+        ASSERT_TRUE(read_into(profile, directory.write("in", file), Metric::kLive));
+      EXPECT_EQ(profile.totals(Metric::kLive).count, objects);
+    }
+  }
+}
+
+TEST_F(InputTest, ARecordingThatIsStillOpenReplacesNoLiveObjects) {
+  Profile open;
+  open.info() = example_info();
+  open.info().start_wall_ns += 10'000 * kMillisecond;
+  std::string bytes;
+  for (const FileWrite& write : JfrStream(open, {}).flush(kStart + (1000 * kMillisecond))) {
+    bytes.resize(std::max<size_t>(bytes.size(), write.offset + write.bytes.size()));
+    bytes.replace(write.offset, write.bytes.size(), write.bytes);
+  }
+  ASSERT_TRUE(read(live_recording(open.info().pid, 0, 10, 5)));
+  ASSERT_TRUE(read_more(bytes));
+  EXPECT_EQ(profile.totals(Metric::kLive).count, 5);
+  EXPECT_THAT(profile.quality().notes, ElementsAre(HasSubstr("never closed")));
 }
 
 TEST_F(InputTest, SaysWhichCollapsedLinesItSkipped) {

@@ -36,6 +36,26 @@ void Profile::clear_event(record::Event event) {
   totals_[static_cast<size_t>(event)] = {};
 }
 
+void Profile::add_snapshot(LiveSnapshot snapshot) {
+  bool replaced_any = false;
+  for (LiveSnapshot& other : live_snapshots_) {
+    if (other.replaces(snapshot)) snapshot.samples = std::vector<Sample>();
+    if (snapshot.replaces(other)) replaced_any |= !std::exchange(other.samples, {}).empty();
+  }
+  std::vector<Sample> added = snapshot.samples;
+  if (replaced_any) {
+    // Those from collapsed stacks have no weight or time, and belong to no snapshot.
+    for_each_sample(Metric::kLive, [&](const Sample& sample) {
+      if (sample.weight == 0 && sample.time == 0) added.push_back(sample);
+    });
+    clear_event(record::Event::kLive);
+    for (const LiveSnapshot& other : live_snapshots_)
+      added.insert(added.end(), other.samples.begin(), other.samples.end());
+  }
+  for (const Sample& sample : added) (void)add(sample);
+  live_snapshots_.push_back(std::move(snapshot));
+}
+
 void Profile::compact() {
   uint64_t timed = 0;
   for (SampleLog& log : samples_) timed += log.compact();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agent/profile/interner.h"
+#include "agent/profile/live_snapshots.h"
 #include "agent/profile/model.h"
 #include "agent/profile/quality.h"
 #include "agent/profile/sample_log.h"
@@ -29,6 +30,8 @@ class Profile {
   [[nodiscard]] bool add(const Sample& sample);
   // For kLive, whose samples are derived afresh for each dump.
   void clear_event(record::Event event);
+  // For readers. It takes the place of earlier ones of its process, in whatever order they come.
+  void add_snapshot(LiveSnapshot snapshot);
 
   // Merges equal samples and gives up their times and trace ids, to free memory. Later samples keep theirs.
   void compact();
@@ -81,6 +84,8 @@ class Profile {
   DenseMap<uint32_t, ThreadId> current_threads_;
   std::array<SampleLog, record::kEventCount> samples_;
   std::array<Totals, record::kEventCount> totals_;
+  std::vector<LiveSnapshot>
+      live_snapshots_;  // One that was replaced has no samples, and still replaces others.
 };
 
 }  // namespace belay::profile

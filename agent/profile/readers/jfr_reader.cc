@@ -86,6 +86,8 @@ class ChunkReader {
     return skipped_;
   }
 
+  LiveSnapshot take_live() { return {info_, std::move(live_)}; }
+
  private:
   void read_description(const Value& event) {
     present_.insert(event.type().id);
@@ -190,7 +192,11 @@ class ChunkReader {
     sample.detail = event["allocationSize"].number();
     sample.weight = weight_of(event, type, sample);
     read_context(event, context, sample);
-    if (!profile_.add(sample)) skipped_ += sample.count;
+    if (sample.event == Event::kLive) {
+      live_.push_back(sample);
+    } else if (!profile_.add(sample)) {
+      skipped_ += sample.count;
+    }
   }
 
   uint64_t weight_of(const Value& event, const SampleType& type, const Sample& sample) {
@@ -213,8 +219,43 @@ class ChunkReader {
   Info info_;
   std::map<std::string, std::string> settings_;
   std::set<uint64_t> present_;  // Types that have events.
+  std::vector<Sample> live_;
   uint64_t skipped_ = 0;
 };
+
+// Live samples come in the last chunk of a recording, as it is closed. A file can hold several recordings.
+class LiveReader {
+ public:
+  explicit LiveReader(Profile& profile) : profile_(profile) {}
+
+  void after_chunk(LiveSnapshot of_chunk, bool closed) {
+    Info& info = of_chunk.recording;
+    if (info.find(Metric::kLive) == nullptr) return;
+    if (awaits_samples() && so_far_.pid == info.pid) info.merge(so_far_);
+    closed_ = closed;
+    so_far_ = of_chunk.samples.empty() ? info : Info();
+    if (!awaits_samples()) profile_.add_snapshot(std::move(of_chunk));
+  }
+
+  void after_file() {
+    if (!awaits_samples()) return;
+    if (closed_) return profile_.add_snapshot({.recording = so_far_});
+    profile_.quality().note("A recording that was never closed does not say which objects were live.");
+  }
+
+ private:
+  bool awaits_samples() const { return !so_far_.events.empty(); }
+
+  Profile& profile_;
+  Info so_far_;  // Of the chunks since the last that had live samples.
+  bool closed_ = false;
+};
+
+// As jfr::GrowingFile leaves a chunk that is still open.
+bool ends_in_spare_room(std::string_view chunk) {
+  constexpr size_t kZeros = 128;
+  return chunk.ends_with(std::string(kZeros, '\0'));
+}
 
 // Returns the number of bytes skipped.
 uint64_t skip_to_next_chunk(StreamReader& input) {
@@ -235,6 +276,7 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input) {
   uint64_t skipped_samples = 0;
   bool readable = false;
   bool cut_short = false;
+  LiveReader live(profile);
   while (const std::optional<jfr::ChunkHeader> header = jfr::parse_header(input.peek(jfr::kHeaderBytes))) {
     // The JDK leaves the size of an unfinished chunk at that of its header.
     const uint64_t size = header->size > jfr::kHeaderBytes ? header->size : UINT64_MAX;
@@ -245,13 +287,16 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input) {
     const jfr::Chunk chunk(*header, bytes);
     if (chunk.id_of("long") != 0) {
       readable = true;
-      skipped_samples += ChunkReader(profile, *header, chunk).read();
+      ChunkReader reader(profile, *header, chunk);
+      skipped_samples += reader.read();
+      live.after_chunk(reader.take_live(), chunk.size() == size && !ends_in_spare_room(bytes));
     }
     cut_short |= chunk.size() < size;
     damaged_bytes += chunk.damaged_bytes();
     input.skip(chunk.size());
     damaged_bytes += skip_to_next_chunk(input);
   }
+  live.after_file();
   if (!readable)
     return Error{"no chunk of JFR version 1 or 2 has its metadata, without which nothing can be decoded"};
 
