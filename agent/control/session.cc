@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/control/glance.h"
 #include "agent/control/heap.h"
 #include "agent/control/plan.h"
 
@@ -54,6 +55,11 @@ Result<std::unique_ptr<Session>> Session::start(Runtime& runtime, Totals& totals
   }
   session->intake_ = *std::move(intake);
   runtime.sources().admit_samples();
+  if (Status begun = runtime.sources().running().alloc ? runtime.sources().alloc().begin() : Ok{}; !begun) {
+    session->stop();
+    session->release_blackboxes()();
+    return begun.error();
+  }
   runtime.sources().threads().record_names();
   if (file != nullptr)
     session->file_.emplace(file, file->facts().rewritable, session->options_, *session->recording_);
@@ -90,6 +96,7 @@ void Session::work() {
   drain();
   for (const pid_t thread : intake_->take_started_threads()) sources_.on_java_thread_started(thread);
   if (now >= sources_.cpu_audit().next_look()) audit_cpu(false);
+  if (tending_due && !jvm_crashing_) audit_alloc(false);
   if (!options_.blackbox.empty() && (tending_due || intake_->blackbox_cut())) tend_blackbox(now);
 
   // What lives only in the worker's memory would be lost in a crash.
@@ -167,6 +174,11 @@ void Session::take(const profile::Sample& sample) {
     const uint32_t thread = recording_->profile().threads()[sample.thread].os_id;
     sources_.cpu_audit().count_recorded(static_cast<pid_t>(thread), sample.weight);
   }
+  if (sources::AllocAudit* audit = sources_.alloc().audit();
+      audit != nullptr && sample.event == record::Event::kAlloc) {
+    const uint32_t thread = recording_->profile().threads()[sample.thread].os_id;
+    audit->count_recorded(static_cast<pid_t>(thread), sample.weight, sample.detail);
+  }
 }
 
 void Session::drain() {
@@ -178,6 +190,16 @@ void Session::audit_cpu(bool settles) {
   const sources::CpuAudit::Coverage news = sources_.cpu_audit().look(settles, [&] { drain(); });
   recording_->quality().cpu_kernel_ns += news.kernel_ns;
   recording_->quality().cpu_unsampled_ns += news.unsampled_ns;
+}
+
+void Session::audit_alloc(bool settles) {
+  sources::AllocAudit* audit = sources_.alloc().audit();
+  if (audit == nullptr) return;
+  const sources::AllocAudit::Coverage news = audit->look(settles, [&] { drain(); });
+  recording_->quality().alloc_jvm_bytes += news.jvm_bytes;
+  recording_->quality().alloc_unsampled_bytes += news.unsampled_bytes;
+  if (sources_.alloc().take_too_many_threads())
+    warn("There were too many threads to check the allocations of all against the JVM's count.");
 }
 
 void Session::flush_wall() {
@@ -198,6 +220,7 @@ void Session::update_counts() {
 
 void Session::update_profile() {
   audit_cpu(true);
+  audit_alloc(true);
   sources_.settle([&] { drain(); });
   update_counts();
   settle_profile();
@@ -206,12 +229,14 @@ void Session::update_profile() {
 void Session::settle_profile() {
   sources::LiveObjects& live = sources_.alloc().live();
   if (!tracks_live_) return;
-  live.free_collected();
+  live.settle(glance().jvm_exiting.load());
   recording_->update_live(live);
 }
 
 void Session::stop() {
   audit_cpu(true);
+  if (sources_.running().alloc) sources_.alloc().end();
+  audit_alloc(true);
   sources_.settle([&] { drain(); });
   update_counts();
   sources_.stop();

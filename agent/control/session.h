@@ -63,6 +63,7 @@ class Session {
   void take(const profile::Sample& sample);
   void drain();
   void audit_cpu(bool settles);
+  void audit_alloc(bool settles);
   void flush_wall();
   void tend(uint64_t now);
   void tend_blackbox(uint64_t now);

@@ -44,6 +44,10 @@ profile::Quality Totals::quality() const {
 
 std::string Totals::metrics(const profile::Quality& current, uint64_t samples_waiting) const {
   profile::Quality sums = quality();
+  for (const auto figure : {&profile::Quality::cpu_kernel_ns, &profile::Quality::cpu_unsampled_ns,
+                            &profile::Quality::alloc_jvm_bytes, &profile::Quality::alloc_unsampled_bytes}) {
+    sums.*figure = current.*figure;
+  }
   sums.profiler_cpu_ns = current.profiler_cpu_ns;
   sums.memory_bytes = memory_budget().used();
   std::string text = profile::quality_metrics(sums);

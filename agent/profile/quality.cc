@@ -39,13 +39,29 @@ std::string samples_line(const Quality& quality) {
                  " lost", reasons(quality.lost, record::kLossNames)});
 }
 
-std::string coverage_line(const Quality& quality) {
-  const uint64_t sampled = quality.cpu_kernel_ns - std::min(quality.cpu_kernel_ns, quality.cpu_unsampled_ns);
-  const auto tenths =
-      std::lround(1000 * static_cast<double>(sampled) / static_cast<double>(quality.cpu_kernel_ns));
-  return concat({"CPU time sampled: ", std::to_string(tenths / 10), ".", std::to_string(tenths % 10),
-                 "% of the kernel's ", readable_duration(quality.cpu_kernel_ns),
-                 quality.cpu_unsampled_ns == 0 ? "" : "; the rest is shown as [unsampled]"});
+// What an audit found.
+struct Audited {
+  std::string_view what;
+  std::string_view by;
+  Metric metric;
+  uint64_t whole;
+  uint64_t unsampled;
+};
+
+std::vector<Audited> audits_of(const Quality& quality) {
+  std::vector<Audited> audits = {
+      {"CPU time", "kernel", Metric::kCpu, quality.cpu_kernel_ns, quality.cpu_unsampled_ns},
+      {"Allocation", "JVM", Metric::kAlloc, quality.alloc_jvm_bytes, quality.alloc_unsampled_bytes}};
+  std::erase_if(audits, [](const Audited& audit) { return audit.whole == 0; });
+  return audits;
+}
+
+std::string coverage_line(const Audited& audit) {
+  const uint64_t sampled = audit.whole - std::min(audit.whole, audit.unsampled);
+  const auto tenths = std::lround(1000 * static_cast<double>(sampled) / static_cast<double>(audit.whole));
+  return concat({audit.what, " sampled: ", std::to_string(tenths / 10), ".", std::to_string(tenths % 10),
+                 "% of the ", audit.by, "'s ", readable_amount(audit.whole, traits_of(audit.metric).unit),
+                 audit.unsampled == 0 ? "" : "; the rest is shown as [unsampled]"});
 }
 
 std::string broken_line(const Quality& quality) {
@@ -77,7 +93,7 @@ std::vector<std::string> quality_lines(const Info& info, const Quality& quality)
   std::vector<std::string> lines(info.events.size());
   std::ranges::transform(info.events, lines.begin(), engine_line);
   lines.insert(lines.end(), {samples_line(quality), broken_line(quality), faults_line(quality)});
-  if (quality.cpu_kernel_ns > 0) lines.push_back(coverage_line(quality));
+  for (const Audited& audit : audits_of(quality)) lines.push_back(coverage_line(audit));
   if (quality.profiler_cpu_ns > 0 || quality.memory_bytes > 0) {
     lines.push_back(concat({"Profiler's own use: ", readable_duration(quality.profiler_cpu_ns), " of CPU, ",
                             readable_size(quality.memory_bytes), " of memory"}));
@@ -94,9 +110,8 @@ std::vector<std::string> quality_warnings(const Info& info, const Quality& quali
   if (quality.broken_total() * 100 > quality.recorded * kPercentWorthAWarning) {
     lines.push_back(broken_line(quality));
   }
-  if (quality.cpu_kernel_ns > 0 &&
-      quality.cpu_unsampled_ns * 100 > quality.cpu_kernel_ns * kPercentWorthAWarning) {
-    lines.push_back(coverage_line(quality));
+  for (const Audited& audit : audits_of(quality)) {
+    if (audit.unsampled * 100 > audit.whole * kPercentWorthAWarning) lines.push_back(coverage_line(audit));
   }
   if (quality.contained_faults > 0) lines.push_back(faults_line(quality));
   return with_notes(std::move(lines), quality);
@@ -127,6 +142,10 @@ std::string quality_metrics(const Quality& quality) {
     put(concat({"broken_stacks_", record::kBreakNames[i], "_total"}), quality.broken[i]);
   }
   put("contained_faults_total", quality.contained_faults);
+  put("cpu_kernel_ms", quality.cpu_kernel_ns / 1'000'000);
+  put("cpu_unsampled_ms", quality.cpu_unsampled_ns / 1'000'000);
+  put("alloc_jvm_bytes", quality.alloc_jvm_bytes);
+  put("alloc_unsampled_bytes", quality.alloc_unsampled_bytes);
   put("profiler_cpu_ms", quality.profiler_cpu_ns / 1'000'000);
   put("mem_total_kb", quality.memory_bytes / 1024);
   return text;

@@ -23,6 +23,8 @@ struct Quality {
   std::string fault;           // Describes the latest one.
   uint64_t cpu_kernel_ns = 0;  // The process's CPU time by the kernel, less the worker's. Zero if unknown.
   uint64_t cpu_unsampled_ns = 0;
+  uint64_t alloc_jvm_bytes = 0;  // What Java threads allocated, by the JVM's count. Zero if unknown.
+  uint64_t alloc_unsampled_bytes = 0;
   uint64_t profiler_cpu_ns = 0;
   uint64_t memory_bytes = 0;
   std::vector<std::string> notes;
@@ -48,6 +50,8 @@ void for_each_counter(AnyQuality& quality, Visit visit) {
   visit("contained_faults", quality.contained_faults);
   visit("cpu_kernel_ns", quality.cpu_kernel_ns);
   visit("cpu_unsampled_ns", quality.cpu_unsampled_ns);
+  visit("alloc_jvm_bytes", quality.alloc_jvm_bytes);
+  visit("alloc_unsampled_bytes", quality.alloc_unsampled_bytes);
   visit("profiler_cpu_ns", quality.profiler_cpu_ns);
   visit("memory_bytes", quality.memory_bytes);
 }

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "agent/sources/alloc_audit.h"
+#include "agent/sources/alloc_steering.h"
 #include "agent/sources/host.h"
 #include "agent/sources/live.h"
 #include "agent/sources/tlab_hooks.h"
@@ -25,19 +27,25 @@ class Alloc {
   // On the allocating thread.
   void on_allocation(JNIEnv* jni, jobject object, jclass type, jlong size);
   // On a Java thread, as it starts or ends.
-  void on_thread(JNIEnv* /*jni*/, jthread /*thread*/, bool started) const {
-    if (started) exchange_interval_of_gap();
-  }
+  void on_thread(JNIEnv* jni, jthread thread, bool started);
 
   // For the worker.
   Status start(const AllocPlan& plan);
+  // Once samples are admitted and new threads are announced. It pauses the JVM, to meter the threads there
+  // are.
+  Status begin();
   // A few times a second.
   void tend() {
-    if (live_.has_new_collection()) live_.free_collected();
+    if (tracking_.load()) live_.tend();
   }
+  // Before the audit's last look.
+  void end();
   void stop();
   Report report() const;
 
+  // Null but between begin and stop.
+  AllocAudit* audit() { return audit_ ? &*audit_ : nullptr; }
+  bool take_too_many_threads() { return audit_ && meters_.load()->take_overflowed(); }
   LiveObjects& live() { return live_; }
   const LiveObjects& live() const { return live_; }
   TlabHooks& hooks() { return hooks_; }
@@ -45,11 +53,18 @@ class Alloc {
  private:
   bool has_sampler() const { return host_.vm.java_version() >= 11; }
   uint64_t exchange_interval_of_gap() const;
+  Status prepare();
+  Meters* open_meters() const;
+  void add_meter(Meters& meters, const hotspot::JavaThread& thread, bool in_pause) const;
 
   const Host& host_;
   std::optional<pthread_key_t> interval_of_gap_;
   std::atomic<uint64_t> interval_;  // The JVM's, now.
   std::atomic<bool> tracking_{false};
+  const Steering::Sampler sampler_;
+  Tlabs tlabs_;
+  std::atomic<Meters*> meters_{nullptr};  // Made once, after tlabs_ is set, and never freed.
+  std::optional<AllocAudit> audit_;
   LiveObjects live_;
   TlabHooks hooks_;
 };

@@ -1,6 +1,9 @@
 #include "agent/sources/live.h"
 
+#include <algorithm>
+
 #include "agent/resident/clock.h"
+#include "agent/sources/alloc_events.h"
 
 namespace belay::sources {
 
@@ -21,38 +24,112 @@ uint16_t LiveObjects::track(JNIEnv* jni, jobject object, uint64_t time) {
   return 0;
 }
 
-void LiveObjects::on_collection() { last_collection_.store(resident::now()); }
-
-void LiveObjects::free_collected() {
-  const uint64_t collection = last_collection_.load();
-  for (Slot& slot : slots_) {
-    // Comparing makes no strong reference, which would keep the object for another cycle.
-    jweak object = slot.object.load();
-    if (object != nullptr && host_.jni->IsSameObject(object, nullptr) == JNI_TRUE) free(slot);
+// The JVM has just collected all that it can, and is about to throw.
+void LiveObjects::on_heap_exhausted(JNIEnv* jni) {
+  ++exhausted_threads_;
+  const uint64_t pause = horizon_.last_pause();
+  for (size_t index = 0; index < kSlots; ++index) {
+    jweak object = freeing_.load() == index ? nullptr : slots_[index].object.load();
+    held_at_exhaustion_[index] = object != nullptr && slots_[index].time.load() < pause &&
+                                 jni->IsSameObject(object, nullptr) == JNI_FALSE;
   }
-  swept_collection_ = collection;
+  exhausted_at_.store(resident::now());
+  --exhausted_threads_;
+}
+
+void LiveObjects::start() {
+  jvmtiCapabilities capabilities{};
+  capabilities.can_generate_resource_exhaustion_heap_events = 1;
+  jvmtiEventCallbacks on{};
+  on.ResourceExhausted = [](jvmtiEnv* jvmti, JNIEnv* jni, jint flags, const void*, const char*) {
+    auto* live = owner_of<LiveObjects>(jvmti);
+    if (live == nullptr || (flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP) == 0) return;
+    if (!live->host_.breaker.tripped()) live->host_.contain_sampling([&] { live->on_heap_exhausted(jni); });
+  };
+  if (exhaustion_events_ == nullptr) exhaustion_events_ = make_own_events(host_, this, capabilities, on);
+  set_own_event(exhaustion_events_, JVMTI_EVENT_RESOURCE_EXHAUSTED, true);
+}
+
+void LiveObjects::stop() { set_own_event(exhaustion_events_, JVMTI_EVENT_RESOURCE_EXHAUSTED, false); }
+
+// Long enough for shutdown hooks.
+bool LiveObjects::remembers_exhaustion() const {
+  constexpr uint64_t kLongestExit = 60 * resident::kNanosPerSecond;
+  const uint64_t exhausted_at = exhausted_at_.load();
+  return exhausted_at != 0 && resident::now() - exhausted_at < kLongestExit;
+}
+
+void LiveObjects::tend() {
+  if (horizon_.last_pause() != swept_pause_) sweep();
+  horizon_.tend();
+}
+
+void LiveObjects::settle(bool jvm_exits) {
+  sweep();
+  shows_exhaustion_ = jvm_exits && remembers_exhaustion();
+}
+
+// A pause during the sweep may have cleared objects that it had passed.
+void LiveObjects::sweep() {
+  swept_pause_ = horizon_.last_pause();
+  swept_horizon_ = horizon_.read();
+  horizon_.on_collected(free_collected());
+  if (const uint64_t later = horizon_.read(); horizon_.last_pause() == swept_pause_) swept_horizon_ = later;
+}
+
+// Returns when the newest of them was allocated.
+uint64_t LiveObjects::free_collected() {
+  uint64_t newest = 0;
+  for (size_t index = 0; index < kSlots; ++index) {
+    // Comparing makes no strong reference, which would keep the object for another cycle.
+    jweak object = slots_[index].object.load();
+    if (object == nullptr || (!collected_[index] && host_.jni->IsSameObject(object, nullptr) == JNI_FALSE))
+      continue;
+    newest = std::max(newest, slots_[index].time.load());
+    free(index);
+  }
+  return newest;
 }
 
 void LiveObjects::free_all() {
-  for (Slot& slot : slots_) {
-    if (slot.object.load() != nullptr) free(slot);
+  exhausted_at_.store(0);
+  for (size_t index = 0; index < kSlots; ++index) {
+    if (slots_[index].object.load() != nullptr) free(index);
   }
   overflowed_.store(false);
-  last_collection_.store(swept_collection_ = 0);
+  horizon_.reset();
+  swept_horizon_ = 0;
 }
 
-void LiveObjects::free(Slot& slot) const {
-  slot.time.store(0);
-  host_.jni->DeleteWeakGlobalRef(slot.object.exchange(nullptr));
+// A slot that is still needed is left to a later sweep.
+void LiveObjects::free(size_t index) {
+  freeing_.store(index);
+  collected_[index] =
+      exhausted_threads_.load() != 0 || (held_at_exhaustion_[index].load() && remembers_exhaustion());
+  if (!collected_[index]) {
+    held_at_exhaustion_[index].store(false);
+    slots_[index].time.store(0);
+    host_.jni->DeleteWeakGlobalRef(slots_[index].object.exchange(nullptr));
+  }
+  freeing_.store(kSlots);
 }
 
 bool LiveObjects::holds(uint16_t slot, uint64_t time) const {
   return slot >= 1 && slot <= kSlots && slots_[slot - 1].time.load() == time;
 }
 
+bool LiveObjects::survived(uint16_t slot, uint64_t time) const {
+  if (!holds(slot, time)) return false;
+  return shows_exhaustion_ ? held_at_exhaustion_[slot - 1].load()
+                           : !collected_[slot - 1] && time < swept_horizon_;
+}
+
 std::vector<std::string> LiveObjects::notes() const {
   std::vector<std::string> notes;
-  if (swept_collection_ == 0) {
+  if (shows_exhaustion_) {
+    notes.emplace_back(
+        "Live objects are those at the last OutOfMemoryError, which came shortly before the exit.");
+  } else if (swept_horizon_ == 0) {
     notes.emplace_back("No garbage collection has run since the start, so no object is known to be live.");
   }
   if (overflowed_.load()) {

@@ -1,5 +1,8 @@
 #include "agent/sources/tlab_hooks.h"
 
+#include "agent/resident/clock.h"
+#include "agent/sources/alloc_events.h"
+
 namespace belay::sources {
 
 Status TlabHooks::find(Hook& hook, std::string_view prefix) const {
@@ -16,20 +19,44 @@ Status TlabHooks::find(Hook& hook, std::string_view prefix) const {
   return Ok{};
 }
 
-Status TlabHooks::start(uint64_t interval) {
+Status TlabHooks::start(uint64_t interval, Meters& meters) {
   Status found = find(in_new_buffer_, "_ZN11AllocTracer33send_allocation_in_new_tlab_eventE11KlassHandle");
   if (found)
     found = find(outside_buffer_, "_ZN11AllocTracer34send_allocation_outside_tlab_eventE11KlassHandle");
   if (!found) return found;
   interval_.store(interval);
-  for (Buffer& buffer : buffers_) buffer.thread.store(0, std::memory_order_relaxed);
   for (const Hook* hook : {&in_new_buffer_, &outside_buffer_}) {
     if (const char* failure = host_.resident.hook_function(host_.jni, hook->function.load())) {
       return Error{std::string("The JVM's allocation function cannot be hooked: ") + failure};
     }
   }
-  running_.store(true);
+  meters_.store(&meters);
+
+  jvmtiCapabilities capabilities{};
+  capabilities.can_generate_garbage_collection_events = 1;
+  jvmtiEventCallbacks on{};
+  on.GarbageCollectionFinish = [](jvmtiEnv* jvmti) {
+    const auto* hooks = owner_of<TlabHooks>(jvmti);
+    if (hooks != nullptr && !hooks->host_.breaker.tripped() && hooks->host_.resident.faults_guarded())
+      hooks->host_.contain_sampling([&] { hooks->limit_all_buffers(); });
+  };
+  if (collection_events_ == nullptr) collection_events_ = make_own_events(host_, this, capabilities, on);
+  set_own_event(collection_events_, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, true);
   return Ok{};
+}
+
+void TlabHooks::stop() const {
+  set_own_event(collection_events_, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, false);
+}
+
+void TlabHooks::limit_all_buffers() const {
+  Meters& meters = *meters_.load();
+  if (!meters.open()) return;
+  const uint64_t time = resident::now();
+  for (const hotspot::JavaThread& thread : host_.vm.java_threads()) {
+    if (Meter* meter = meters.find(thread))
+      limit_next_buffer(thread.address, *meter, hash_word(time, thread.id));
+  }
 }
 
 }  // namespace belay::sources

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 
+#include "agent/sources/alloc_meters.h"
 #include "agent/sources/host.h"
+#include "agent/sources/tlab.h"
 
 namespace belay::sources {
 
@@ -12,14 +13,18 @@ namespace belay::sources {
 // object does not fit in its thread's allocation buffer (TLAB), and the resident hooks both.
 class TlabHooks {
  public:
-  explicit TlabHooks(const Host& host) : host_(host) {}
+  TlabHooks(const Host& host, const Tlabs& tlabs)
+      : host_(host), tlabs_(tlabs), jvm_resizes_buffers_(host.vm.flag<bool>("ResizeTLAB") == true) {}
 
   // Signal-safe.
   void on_call(const void* function, const uint64_t* arguments);
 
-  // For the worker.
-  Status start(uint64_t interval);
-  void stop() { running_.store(false); }
+  // For the worker. Samples are taken while the meters are open.
+  Status start(uint64_t interval, Meters& meters);
+  void stop() const;
+
+  // At a safepoint.
+  void limit_all_buffers() const;
 
  private:
   struct Hook {
@@ -27,21 +32,17 @@ class TlabHooks {
     std::atomic<int> first_size_argument{0};
   };
 
-  // The bytes in a thread's current buffer that no sample has stood for yet.
-  struct Buffer {
-    std::atomic<pid_t> thread{0};
-    std::atomic<uint64_t> unclaimed{0};
-  };
-
   Status find(Hook& hook, std::string_view prefix) const;
-  uint64_t bytes_stood_for(uint64_t size, uint64_t new_buffer_size);
+  void limit_next_buffer(Address thread, Meter& meter, uint64_t random) const;
 
   const Host& host_;
+  const Tlabs& tlabs_;
+  const bool jvm_resizes_buffers_;
+  jvmtiEnv* collection_events_ = nullptr;
   Hook in_new_buffer_;
   Hook outside_buffer_;
-  std::atomic<bool> running_{false};
+  std::atomic<Meters*> meters_{nullptr};
   std::atomic<uint64_t> interval_{0};
-  std::array<Buffer, 4096> buffers_;
 };
 
 }  // namespace belay::sources

@@ -29,8 +29,8 @@ Words fixed_heap();
 // and looks like growth of the code cache.
 Words compile_only(const Words& classes);
 
-// Flags under which each allocation of 64 KB is sampled. JDK 8 takes at most one sample a TLAB, and
-// but for G1 its C1 code refills them without a call to the JVM.
+// Flags under which each allocation of 64 KB is sampled, even on a new thread. JDK 8 takes at most one
+// sample a TLAB.
 Words small_tlabs();
 
 // For Launch::prepare: as an ordinary user's JVM, even if the lab is root. It keeps the lab's uid and files.

@@ -1,52 +1,148 @@
+#include <algorithm>
+#include <cmath>
+
 #include "stress/harness/scenario.h"
 
 namespace belay::stress {
 namespace {
 
-// With 4,000 samples or more, 4 points are six standard deviations.
-void bytes(Lab& lab) {
-  constexpr int kMegabytes = 2000;
-  // JDK 8 gives at most one sample a TLAB, so it needs small ones. JDK 11 to 24 under-sample objects that
-  // miss their TLAB, so they get the regions, and with them the TLABs, of a heap of some gigabytes.
-  const Words large_tlabs = {"-Xms512m", "-Xmx512m", "-XX:+UseG1GC", "-XX:G1HeapRegionSize=4m"};
-  Jvm& jvm = lab.launch({.flags = lab.jdk().version == 8 ? fixed_heap() : large_tlabs});
-  jvm.belay({"start", "-e", "alloc", "--alloc", "256k"});
-  jvm.call("Allocate.split", kMegabytes);
-  jvm.stop().require_samples("Allocate.split", 1500);
-  const Profile split = jvm.dump({"--total"}).under("Allocate.split");
-  const double megabytes = split.total() / (1 << 20);
-  lab.note(text(split.percent("Allocate.small"), "% small, ", megabytes, " of ", kMegabytes, " MB"));
-  require_near("small arrays' share", split.percent("Allocate.small"), 75, lab.jdk().version == 11 ? 8 : 4);
-  require_near("megabytes allocated", megabytes, kMegabytes, kMegabytes * 0.1);
+constexpr double kMegabyte = 1 << 20;
+
+Jvm& launch_with_defaults(Lab& lab, const Words& flags = {}) {
+  return lab.launch({.flags = flags, .prepare = drop_privileges, .default_heap = true});
+}
+
+// Of an estimate of so many bytes: 4.5 standard deviations.
+double chance_in(double bytes, double interval) { return 4.5 * std::sqrt(bytes * interval); }
+
+// With 24,000 samples, 3% is 4.6 standard deviations.
+void require_split(Lab& lab, Jvm& jvm) {
+  const int kilobytes = lab.size(64, 512);
+  const int megabytes = 24 * kilobytes;
+  jvm.belay({"start", "--alloc", text(kilobytes, "k")});
+  jvm.call("Allocate.split", megabytes);
+  const Profile split = jvm.stop({"--total"}).under("Allocate.split");
+  lab.note(text(jvm.call("Allocate.collectors"), ": ", split.percent("Allocate.small"), "% small, ",
+                split.total() / kMegabyte, " of ", megabytes, " MB"));
+  require_near("small arrays' share", split.percent("Allocate.small"), 75, 4);
+  require_near("megabytes allocated", split.total() / kMegabyte, megabytes, megabytes * 0.03);
   require_at_least("percent of bytes in byte[]", split.percent("byte[]"), 99);
 }
 
-// The threads are older than each session, and keep the gaps that they drew before it. Each tolerance is four
-// standard deviations.
+void bytes(Lab& lab) { require_split(lab, launch_with_defaults(lab)); }
+
+// What the JVM chooses by itself in a container with one processor and a gigabyte. JDK 8 would not.
+void small_container(Lab& lab) {
+  Jvm& jvm = launch_with_defaults(lab, {"-XX:+UseSerialGC", "-XX:MaxRAM=1g", "-XX:ActiveProcessorCount=1"});
+  require_split(lab, jvm);
+}
+
+// As a method is before C2 gets to it. With 26,000 samples, 3% is 4.8 standard deviations.
+void c1_code(Lab& lab) {
+  constexpr int kRounds = 12'000'000;
+  Jvm& jvm = launch_with_defaults(lab, {"-XX:TieredStopAtLevel=1"});
+  jvm.call("Allocate.everyKind", kRounds / 10);
+  const double before = number(jvm.call("Allocate.soFar"));
+  jvm.belay({"start", "--alloc", "32k"});
+  jvm.call("Allocate.everyKind", kRounds);
+  const Profile all = jvm.stop({"--total"});
+  const double truth = number(jvm.call("Allocate.soFar")) - before;
+  const Profile profile = all.under("Allocate.everyKind");
+  lab.note(text(profile.total() / kMegabyte, " of ", truth / kMegabyte, " MB"));
+  require_near("bytes allocated", profile.total(), truth, truth * 0.03);
+  for (const char* kind : {"AtomicLong", "long[]", "Object[]"})
+    require_near(text("the share of ", kind), profile.percent(kind), 100.0 / 3, 4);
+}
+
+// The threads are older than each session, and have the buffers and the gaps that they had before it. JDK 8
+// cannot see into a thread's last buffer, or one that a collection takes away.
 void pool(Lab& lab) {
   constexpr int kThreads = 800;
-  if (lab.jdk().version == 11)
-    skip("a known fault: on JDK 11 the first session reads about 80% of these bytes");
-  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
-  jvm.call("Allocate.startPool", kThreads);
-  for (const auto& [interval, percent] : {std::pair("16k", 8), std::pair("4m", 28)}) {
-    jvm.belay({"start", "--alloc", interval});
+  constexpr double kBytes = kThreads * kMegabyte;
+  Jvm& jvm = launch_with_defaults(lab);
+  jvm.call("Allocate.startPool", kThreads, 0);
+  for (const int kilobytes : {16, 4096}) {
+    jvm.belay({"start", "--alloc", text(kilobytes, "k")});
     jvm.call("Allocate.runPool");
-    const double megabytes = jvm.stop({"--total"}).count("Allocate.oneMegabyte") / (1 << 20);
-    lab.note(text(megabytes, " of ", kThreads, " MB at ", interval));
-    require_near(text("megabytes at ", interval), megabytes, kThreads, kThreads * percent / 100.0);
+    const Profile profile = jvm.stop({"--total", "-t"}).under("[pool-");
+    const double sampled = profile.count("Allocate.oneMegabyte");
+    lab.note(text(sampled / kMegabyte, " of ", kThreads, " MB at ", kilobytes, "k, and ",
+                  profile.count("[unsampled]") / kMegabyte, " unsampled"));
+    const double tolerance = std::max(kBytes * 0.03, chance_in(kBytes, kilobytes * 1024.0));
+    require_near(text("bytes at ", kilobytes, "k"), profile.total(), kBytes, tolerance);
+    require_at_most("bytes charged to what came next", profile.count("CyclicBarrier"), kBytes / 20);
+    require_at_most("bytes unsampled", profile.count("[unsampled]"),
+                    kBytes * (lab.jdk().version == 8 ? 0.2 : 0.01));
   }
+}
+
+// Each is a sample, so there is no chance to allow for. The main thread has a buffer before the session.
+void every_object(Lab& lab) {
+  constexpr int kMegabytes = 4;
+  lab.only_for_belay();
+  for (const bool at_launch : {true, false}) {
+    Jvm& jvm = launch_with_defaults(lab, at_launch ? Words{lab.agentpath("start,alloc=0")} : Words{});
+    if (!at_launch) jvm.belay({"start", "--alloc", "0"});
+    jvm.call("Allocate.keep", kMegabytes);
+    const Profile profile = jvm.stop({"--total"});
+    require_near(at_launch ? "bytes after a launch" : "bytes after an attach",
+                 profile.under("Allocate.kept").count("long[]"), kMegabytes * kMegabyte, 0);
+    if (at_launch) require(profile.count("LauncherHelper") > 0, "the loading of the main class is missing");
+  }
+}
+
+// Deep stacks fill the rings. Each allocates a little at the barrier as well.
+void lost_samples(Lab& lab) {
+  constexpr int kThreads = 16;
+  lab.only_for_belay();
+  Jvm& jvm = launch_with_defaults(lab);
+  jvm.expect_losses();
+  jvm.call("Allocate.startPool", kThreads, 400);
+  jvm.belay({"start", "--alloc", "0", "--memlimit", "16m"});
+  jvm.call("Allocate.runPool");
+  const Profile threads = jvm.stop({"--total", "-t"}).under("[pool-");
+  lab.note(text(threads.percent("[unsampled]"), "% unsampled"));
+  require_near("megabytes of the threads", threads.total() / kMegabyte, kThreads + 0.1, 0.1);
+}
+
+// Most of these threads end with no sample, by chance or, on JDK 8, because their first buffer lasts. Only
+// the latter is [unsampled].
+void brief_threads(Lab& lab) {
+  constexpr double kInterval = 256 * 1024;
+  lab.only_for_belay();
+  const std::string file = lab.path("brief.jfr");
+  Jvm& jvm = launch_with_defaults(lab);
+  jvm.call("Allocate.onBriefThreads", 1, 0);
+  jvm.belay({"start", "--alloc", "256k", "-f", file});
+  const double truth = number(jvm.call("Allocate.onBriefThreads", lab.size(500, 5000), 128));
+  const Profile all = jvm.stop({"--total", "-t"});
+  for (const Profile& profile :
+       {all, Profile(lab.belay({"convert", "--total", "-t", "-o", "collapsed", file}))})
+    require_near("bytes of the threads", profile.count("[brief tid="), truth, chance_in(truth, kInterval));
+  const double unsampled = all.count("[unsampled]");
+  lab.note(text(all.count("[brief tid=") / kMegabyte, " of ", truth / kMegabyte, " MB, ",
+                unsampled / kMegabyte, " unsampled"));
+  if (lab.jdk().version >= 11) require_at_most("bytes unsampled", unsampled, truth / 50);
+
+  // The main thread makes the threads.
+  const double counted = jvm.metric("alloc_jvm_bytes");
+  require_near("bytes by the JVM, in metrics", counted, truth * 1.02, truth * 0.02);
+  require_near("bytes unsampled, in metrics", jvm.metric("alloc_unsampled_bytes"), unsampled, 0);
+  require_near("bytes by the JVM, in JSON",
+               number_after(lab.belay({"convert", "-o", "json", file}), "\"alloc_jvm_bytes\":"), counted, 0);
+  require_near("percent sampled, by status", number_after(jvm.belay({"status"}), "Allocation sampled: "),
+               100 - (100 * unsampled / counted), 0.1);
 }
 
 void live(Lab& lab) {
   lab.only_for_belay();
   constexpr int kMegabytes = 100;
-  Jvm& jvm = lab.launch();
+  Jvm& jvm = launch_with_defaults(lab);
   jvm.belay({"start", "--alloc", "256k", "--live"});
   jvm.call("Allocate.keepHalf", kMegabytes);
   const Profile survivors = jvm.stop({"-e", "live", "--total"});
   require(survivors.count("Allocate.dropped") == 0, "objects that were collected are reported as live");
-  require_near("live megabytes", survivors.under("long[]").count("Allocate.kept") / (1 << 20), kMegabytes,
+  require_near("live megabytes", survivors.under("long[]").count("Allocate.kept") / kMegabyte, kMegabytes,
                30);
   jvm.dump({"-e", "alloc"}).require_samples("Allocate.dropped", 200);
 
@@ -66,9 +162,15 @@ void rival_agent(Lab& lab) {
 
 const Scenario kAllocSplit{
     "alloc-split",
-    "Bytes split 3:1 between small and large arrays read so; `live` holds only what survives.",
+    "With no flags and no privileges, bytes add up to the JVM's count and split 3:1 between small and large "
+    "arrays; `live` holds only what survives.",
     {{"bytes", bytes, Jdks::kEvery},
-     {"pool", pool, Jdks::kEvery, 11},
+     {"small-container", small_container, Jdks::kEvery},
+     {"c1-code", c1_code, Jdks::kEvery},
+     {"pool", pool, Jdks::kEvery},
+     {"every-object", every_object, Jdks::kOne, 11},
+     {"lost-samples", lost_samples, Jdks::kOne, 11},
+     {"brief-threads", brief_threads, Jdks::kEvery},
      {"live", live, Jdks::kOne, 11},
      {"rival-agent", rival_agent, Jdks::kOne, 11}}};
 

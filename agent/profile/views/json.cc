@@ -71,6 +71,8 @@ std::string json_quality(const Quality& quality) {
                       json_member("contained_faults", quality.contained_faults),
                       json_member("cpu_kernel_ns", quality.cpu_kernel_ns),
                       json_member("cpu_unsampled_ns", quality.cpu_unsampled_ns),
+                      json_member("alloc_jvm_bytes", quality.alloc_jvm_bytes),
+                      json_member("alloc_unsampled_bytes", quality.alloc_unsampled_bytes),
                       json_member("profiler_cpu_ns", quality.profiler_cpu_ns),
                       json_member("memory_bytes", quality.memory_bytes)});
 }

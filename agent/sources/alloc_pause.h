@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/sources/host.h"
+
+namespace belay::sources {
+
+// For the worker. Runs `work` on the JVM's own thread at a safepoint, where no Java thread is in Java code or
+// in the JVM, and none can end. The JVM has made its heap ready for a walk. It may call neither JNI nor
+// JVMTI.
+Status run_in_pause(const Host& host, const std::function<void()>& work);
+
+}  // namespace belay::sources

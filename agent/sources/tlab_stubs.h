@@ -1,0 +1,12 @@
+#pragma once
+
+#include "agent/hotspot/vm.h"
+
+namespace belay::sources {
+
+// On JDK 8, but for G1, code from C1 gets new buffers without calling the JVM, and so is never sampled. This
+// has its stubs jump to their slow paths for good, which is all that -XX:-FastTLABRefill leaves of them.
+// Only at a safepoint, when no thread is in their fast paths. A stub that looks unusual is left alone.
+void route_c1_refills_through_jvm(const hotspot::Vm& vm);
+
+}  // namespace belay::sources
