@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/control/glance.h"
 #include "agent/control/heap.h"
 #include "agent/control/plan.h"
 
@@ -54,6 +55,11 @@ Result<std::unique_ptr<Session>> Session::start(Runtime& runtime, Totals& totals
   }
   session->intake_ = *std::move(intake);
   runtime.sources().admit_samples();
+  if (Status begun = runtime.sources().running().alloc ? runtime.sources().alloc().begin() : Ok{}; !begun) {
+    session->stop();
+    session->release_blackboxes()();
+    return begun.error();
+  }
   runtime.sources().threads().record_names();
   if (file != nullptr)
     session->file_.emplace(file, file->facts().rewritable, session->options_, *session->recording_);
@@ -71,10 +77,8 @@ std::shared_ptr<Recording> Session::begin_recording() {
 uint64_t Session::seconds_running() const { return (resident::now() - started_at_) / kNanosPerSecond; }
 
 uint64_t Session::next_due() const {
-  const uint64_t wall_tick = sources_.running().wall ? sources_.wall().next_tick() : kNever;
-  const uint64_t holders_tick = sources_.running().holders ? sources_.holders().next_tick() : kNever;
   const uint64_t audit = sources_.cpu_audit().running() ? sources_.cpu_audit().next_look() : kNever;
-  return std::min({wall_tick, holders_tick, audit, next_tending_, next_period_, ends_at_});
+  return std::min({sources_.next_tick(), audit, next_tending_, next_period_, ends_at_});
 }
 
 void Session::work() {
@@ -82,20 +86,17 @@ void Session::work() {
   const bool tending_due = now >= next_tending_;
   if (tending_due) tend(now);
   if (sources_.cpu().records_kernel_frames()) read_kernel_symbols();  // Before anything that drains.
-  if (sources_.running().wall && now >= sources_.wall().next_tick())
-    sources_.wall().tick(now, [&] { drain(); });
-  if (sources_.running().holders && now >= sources_.holders().next_tick()) {
-    sources_.holders().tick(now, [&] { drain(); });
-  }
+  sources_.tick(now, [&] { drain(); });
   drain();
   for (const pid_t thread : intake_->take_started_threads()) sources_.on_java_thread_started(thread);
   if (now >= sources_.cpu_audit().next_look()) audit_cpu(false);
+  if (tending_due && !jvm_crashing_) audit_alloc(false);
   if (!options_.blackbox.empty() && (tending_due || intake_->blackbox_cut())) tend_blackbox(now);
 
   // What lives only in the worker's memory would be lost in a crash.
   if (now >= next_flush_) {
     next_flush_ = now + kFlushPeriod;
-    if ((file_ && file_->streams()) || !options_.blackbox.empty()) flush_wall();
+    if ((file_ && file_->streams()) || !options_.blackbox.empty()) commit_kept_stacks();
     update_counts();
     if (file_) file_->keep_up();
   }
@@ -140,7 +141,7 @@ void Session::tend_blackbox(uint64_t now) {
     if (!next_generation(*recording_)) next_blackbox_attempt_ = now + kNanosPerSecond;
     sources_.threads().record_names();  // Some may have been in its rings.
   } else if (!intake_->has_blackbox()) {
-    flush_wall();
+    commit_kept_stacks();
     auto next = Intake::open(runtime_, options_, *recording_);
     if (next) return move_on_to(*std::move(next));
     next_blackbox_attempt_ = now + kNanosPerSecond;
@@ -167,6 +168,11 @@ void Session::take(const profile::Sample& sample) {
     const uint32_t thread = recording_->profile().threads()[sample.thread].os_id;
     sources_.cpu_audit().count_recorded(static_cast<pid_t>(thread), sample.weight);
   }
+  if (sources::AllocAudit* audit = sources_.alloc().audit();
+      audit != nullptr && sample.event == record::Event::kAlloc) {
+    const uint32_t thread = recording_->profile().threads()[sample.thread].os_id;
+    audit->count_recorded(static_cast<pid_t>(thread), sample.weight, sample.detail);
+  }
 }
 
 void Session::drain() {
@@ -180,8 +186,18 @@ void Session::audit_cpu(bool settles) {
   recording_->quality().cpu_unsampled_ns += news.unsampled_ns;
 }
 
-void Session::flush_wall() {
-  sources_.wall().flush([&] { drain(); });
+void Session::audit_alloc(bool settles) {
+  sources::AllocAudit* audit = sources_.alloc().audit();
+  if (audit == nullptr) return;
+  const sources::AllocAudit::Coverage news = audit->look(settles, [&] { drain(); });
+  recording_->quality().alloc_jvm_bytes += news.jvm_bytes;
+  recording_->quality().alloc_unsampled_bytes += news.unsampled_bytes;
+  if (sources_.alloc().take_too_many_threads())
+    warn("There were too many threads to check the allocations of all against the JVM's count.");
+}
+
+void Session::commit_kept_stacks() {
+  sources_.commit_kept_stacks([&] { drain(); });
 }
 
 void Session::update_counts() {
@@ -198,6 +214,7 @@ void Session::update_counts() {
 
 void Session::update_profile() {
   audit_cpu(true);
+  audit_alloc(true);
   sources_.settle([&] { drain(); });
   update_counts();
   settle_profile();
@@ -206,12 +223,14 @@ void Session::update_profile() {
 void Session::settle_profile() {
   sources::LiveObjects& live = sources_.alloc().live();
   if (!tracks_live_) return;
-  live.free_collected();
+  live.settle(glance().jvm_exiting.load());
   recording_->update_live(live);
 }
 
 void Session::stop() {
   audit_cpu(true);
+  if (sources_.running().alloc) sources_.alloc().end();
+  audit_alloc(true);
   sources_.settle([&] { drain(); });
   update_counts();
   sources_.stop();
@@ -225,7 +244,7 @@ void Session::stop() {
 
 // Capture moves on to the new generation before the old one closes, so there is no gap.
 bool Session::next_generation(Recording& recording) {
-  flush_wall();
+  commit_kept_stacks();
   auto next = Intake::open(runtime_, options_, recording);
   if (!next && !options_.blackbox.empty()) {
     totals_.add(Totals::kBlackboxFailures, 1);
@@ -243,7 +262,7 @@ bool Session::next_generation(Recording& recording) {
 }
 
 void Session::move_on_to(std::unique_ptr<Intake> next) {
-  sources_.wall().forget_stacks();
+  sources_.forget_stacks();
   close_generation(*std::exchange(intake_, std::move(next)));
 }
 

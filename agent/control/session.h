@@ -63,7 +63,8 @@ class Session {
   void take(const profile::Sample& sample);
   void drain();
   void audit_cpu(bool settles);
-  void flush_wall();
+  void audit_alloc(bool settles);
+  void commit_kept_stacks();
   void tend(uint64_t now);
   void tend_blackbox(uint64_t now);
   void read_kernel_symbols();
