@@ -3,6 +3,7 @@
 #include "agent/resident/clock.h"
 #include "agent/sources/alloc_pause.h"
 #include "agent/sources/jvmti_text.h"
+#include "agent/sources/thread_key.h"
 #include "agent/sources/tlab_stubs.h"
 
 namespace belay::sources {
@@ -25,12 +26,11 @@ Steering::Sampler sampler_of(const hotspot::Vm& vm) {
 
 Alloc::Alloc(const Host& host)
     : host_(host),
+      interval_of_gap_(make_thread_key()),
       interval_(kJvmDefaultInterval),
       sampler_(sampler_of(host.vm)),
       live_(host, tlabs_),
-      hooks_(host, tlabs_) {
-  if (pthread_key_t key = 0; pthread_key_create(&key, nullptr) == 0) interval_of_gap_ = key;
-}
+      hooks_(host, tlabs_) {}
 
 // The JVM draws a thread's next gap when it is born and at each sample, and a change of the interval leaves
 // that gap as it is. So a sample of its choosing stands for the interval of that time. Returns it, and notes
@@ -92,12 +92,13 @@ void Alloc::on_thread(JNIEnv* /*jni*/, jthread /*thread*/, bool started) {
   }
 }
 
-// In the pause, or on the thread itself. One that attaches has allocated already, and has a sample point.
+// In the pause, or on the thread itself. One that attaches has a buffer already, whose rest will count as
+// missed.
 void Alloc::add_meter(Meters& meters, const hotspot::JavaThread& thread, bool in_pause) const {
   if (!has_sampler() && in_pause) tlabs_.give_up_if_filled(thread.address);
   const std::optional<Tlab> tlab = tlabs_.read(thread.address);
   if (!tlab) return;
-  const bool steered = tlabs_.has_sampler_gap() && (in_pause || !tlab->exists);
+  const bool steered = tlabs_.has_sampler_gap();
   const Frontier frontier =
       steered || !has_sampler() ? Frontier{.position = tlab->allocated} : Frontier::left_to_jvm();
   Meter* meter = meters.add(thread, tlab->allocated, frontier);

@@ -8,11 +8,13 @@
 namespace belay::sources {
 
 uint16_t LiveObjects::track(JNIEnv* jni, jobject object, uint64_t time) {
-  constexpr int kMostProbes = 256;
+  constexpr uint32_t kMostProbes = 256;
+  constexpr uint32_t kStride = 4099;  // A burst of survivors fills adjacent slots.
   jweak reference = jni->NewWeakGlobalRef(object);
   if (reference == nullptr) return 0;
-  for (int attempt = 0; attempt < kMostProbes; ++attempt) {
-    const uint32_t index = cursor_.fetch_add(1, std::memory_order_relaxed) % kSlots;
+  const uint32_t first = cursor_.fetch_add(1, std::memory_order_relaxed);
+  for (uint32_t attempt = 0; attempt < kMostProbes; ++attempt) {
+    const uint32_t index = (first + (attempt * kStride)) % kSlots;
     jweak none = nullptr;
     if (slots_[index].object.compare_exchange_strong(none, reference)) {
       slots_[index].time.store(time);
@@ -73,7 +75,7 @@ void LiveObjects::settle(bool jvm_exits) {
 void LiveObjects::sweep() {
   swept_pause_ = horizon_.last_pause();
   swept_horizon_ = horizon_.read();
-  horizon_.on_collected(free_collected());
+  if (const uint64_t newest = free_collected()) horizon_.on_sample_collected(newest);
   if (const uint64_t later = horizon_.read(); horizon_.last_pause() == swept_pause_) swept_horizon_ = later;
 }
 

@@ -41,6 +41,8 @@ void LiveHorizon::on_pause() {
   if (concurrent_) {
     uint64_t none = 0;
     first_pause_.compare_exchange_strong(none, now);
+    if (uint32_t left = pauses_until_markers_.load())
+      pauses_until_markers_.compare_exchange_strong(left, left - 1);
   } else if (has_just_collected()) {
     horizon_.store(now);
   }
@@ -55,7 +57,9 @@ void LiveHorizon::date_newest_marker() {
 void LiveHorizon::tend() {
   constexpr size_t kMostMarkers = 1024;
   date_newest_marker();
-  if (!concurrent_ || (!markers_.empty() && markers_.back().next_pause == 0)) return;
+  if (!concurrent_ || pauses_until_markers_.load() != 0 ||
+      (!markers_.empty() && markers_.back().next_pause == 0))
+    return;
   if (markers_.size() == kMostMarkers) drop_oldest_marker();
   first_pause_.store(0);
   const resident::LocalFrame frame(host_.jni);
@@ -68,14 +72,22 @@ uint64_t LiveHorizon::read() {
   date_newest_marker();
   while (!markers_.empty() && markers_.front().next_pause != 0 &&
          host_.jni->IsSameObject(markers_.front().object, nullptr) == JNI_TRUE) {
-    on_collected(markers_.front().next_pause);
+    advance_to(markers_.front().next_pause);
     drop_oldest_marker();
   }
   return horizon_.load();
 }
 
-void LiveHorizon::on_collected(uint64_t allocated_at) {
-  if (concurrent_) horizon_.store(std::max(horizon_.load(), allocated_at));
+// Allocating a marker would stall the worker when the collector is behind. Then samples die, and serve as
+// well.
+void LiveHorizon::on_sample_collected(uint64_t allocated_at) {
+  constexpr uint32_t kPausesOfSomeCycles = 12;
+  pauses_until_markers_.store(kPausesOfSomeCycles);
+  advance_to(allocated_at);
+}
+
+void LiveHorizon::advance_to(uint64_t time) {
+  if (concurrent_) horizon_.store(std::max(horizon_.load(), time));
 }
 
 void LiveHorizon::drop_oldest_marker() {
@@ -87,6 +99,7 @@ void LiveHorizon::reset() {
   while (!markers_.empty()) drop_oldest_marker();
   if (collection_count_) collections_seen_.store(static_value<uint32_t>(collection_count_));
   horizon_.store(0);
+  pauses_until_markers_.store(0);
 }
 
 }  // namespace belay::sources

@@ -24,7 +24,7 @@ class LiveHorizon {
   // Objects that were allocated before this and are garbage have been cleared by now.
   uint64_t read();
   // Whatever cleared an object has looked at all older ones.
-  void on_collected(uint64_t allocated_at);
+  void on_sample_collected(uint64_t allocated_at);
   void reset();
 
  private:
@@ -35,6 +35,7 @@ class LiveHorizon {
     uint64_t next_pause = 0;
   };
 
+  void advance_to(uint64_t time);
   bool has_just_collected();
   void date_newest_marker();
   void drop_oldest_marker();
@@ -47,6 +48,7 @@ class LiveHorizon {
   std::atomic<uint64_t> last_pause_{0};
   std::atomic<uint64_t> first_pause_{0};  // Since the newest marker.
   std::atomic<uint64_t> horizon_{0};
+  std::atomic<uint32_t> pauses_until_markers_{0};
   std::deque<Marker> markers_;
 };
 

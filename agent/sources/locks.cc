@@ -47,6 +47,8 @@ void Locks::on_monitor_entered(JNIEnv* jni, jobject monitor) const {
   }
   const uint64_t started_at = started_at_.load();
   if (started_at == 0) return;
+  // From JDK 24, a virtual thread that is notified reports only the end of its wait.
+  if (kept == nullptr && host_.vm.java_version() >= 24 && is_virtual_thread(jni)) return;
   const Address self = java_thread_of(jni);
   record(jni, record::Event::kMonitor, monitor, end_wait(ledger_.load()->find(self), key, started_at));
 
@@ -88,6 +90,12 @@ void Locks::on_unparked(JNIEnv* jni, uint64_t parked_at) const {
 
 void Locks::on_thread_end(JNIEnv* jni) const {
   if (WaitLedger* ledger = ledger_.load()) ledger->remove(java_thread_of(jni));
+}
+
+bool Locks::is_virtual_thread(JNIEnv* jni) const {
+  jthread thread = nullptr;
+  return !host_.resident.faults_guarded() || host_.jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE ||
+         thread == nullptr || !host_.vm.java_thread_of(jni, *LocalRef(jni, thread));
 }
 
 Locks::Park Locks::park_of(JNIEnv* jni) const {

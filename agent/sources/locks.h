@@ -60,6 +60,7 @@ class Locks {
   };
 
   Address java_thread_of(JNIEnv* jni) const { return Address::of(jni) - host_.vm.layout().thread.jni; }
+  bool is_virtual_thread(JNIEnv* jni) const;  // True if in doubt.
   Park park_of(JNIEnv* jni) const;
   uint32_t queue_node(JNIEnv* jni, const Park& park) const;
   uint64_t tell_holders(JNIEnv* jni, Park& park, uint64_t began) const;

@@ -105,7 +105,7 @@ void Sources::on_thread_born() {
   wall_.on_birth(thread);
   host_.capture.name_thread(thread, 0, {}, true);
   cpu_.newborns().on_birth(thread);
-  deaths_.watch_calling_thread();
+  if (at_death_) pthread_setspecific(*at_death_, this);
 }
 
 void Sources::on_thread_dying() {

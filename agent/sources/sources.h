@@ -5,9 +5,9 @@
 #include "agent/sources/alloc.h"
 #include "agent/sources/cpu.h"
 #include "agent/sources/cpu_audit.h"
-#include "agent/sources/death_watch.h"
 #include "agent/sources/holders.h"
 #include "agent/sources/locks.h"
+#include "agent/sources/thread_key.h"
 #include "agent/sources/threads.h"
 #include "agent/sources/wall.h"
 
@@ -91,7 +91,8 @@ class Sources {
   Alloc alloc_;
   Holders holders_;
   Locks locks_;
-  DeathWatch<Sources, &Sources::on_thread_dying> deaths_{*this};
+  const std::optional<pthread_key_t> at_death_ =
+      make_thread_key([](void* self) { static_cast<Sources*>(self)->on_thread_dying(); });
 };
 
 }  // namespace belay::sources

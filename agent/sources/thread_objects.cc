@@ -10,12 +10,18 @@ LocalRef ThreadObjects::of(const hotspot::JavaThread& thread) {
   if (!thread.has_anchor) return {};
   const Key key(thread.address, thread.id);
   auto found = objects_.find(key);
-  if (found == objects_.end()) {
-    if (std::exchange(listed_, true)) return {};
-    list();
-    found = objects_.try_emplace(key, nullptr).first;
+  if (found != objects_.end()) {
+    if (found->second == nullptr) return {};
+    LocalRef object(host_.jni, host_.jni->NewLocalRef(found->second));
+    if (object && host_.vm.java_thread_of(host_.jni, *object)) return object;
+    // A native thread that attaches again keeps its id, and often its address.
+    host_.jni->DeleteWeakGlobalRef(found->second);
+    objects_.erase(found);
   }
-  return {host_.jni, found->second == nullptr ? nullptr : host_.jni->NewLocalRef(found->second)};
+  if (std::exchange(listed_, true)) return {};
+  list();
+  jweak listed = objects_.try_emplace(key, nullptr).first->second;
+  return {host_.jni, listed == nullptr ? nullptr : host_.jni->NewLocalRef(listed)};
 }
 
 void ThreadObjects::clear() {

@@ -60,7 +60,7 @@ Result<Tlabs> Tlabs::find(const hotspot::Vm& vm) {
 void Tlabs::give_up_if_filled(Address thread) const {
   constexpr uint64_t kMostReserved = 4096;
   const std::optional<Tlab> tlab = read(thread);
-  if (!tlab || !tlab->exists) return;
+  if (!tlab || !tlab->exists || given_up_concurrently_) return;  // Shenandoah fills nothing.
   const Address filler(load(thread + top_));
   const auto ints = hotspot::Reader<SafeAccess>().get<uint32_t>(filler + array_length_);
   const uint64_t covered = array_length_ + ((uint64_t{ints} + 1) * sizeof(int32_t));

@@ -35,6 +35,7 @@ void WaitWatch::tick(uint64_t now, bool at_safepoint, const std::function<void()
   next_confirmation_ = UINT64_MAX;
   // The other sources need the worker during a pause, and no wait begins or ends in one.
   if (at_safepoint || !host_.resident.faults_guarded() || hotspot::collector_is_pausing(host_.vm.layout())) {
+    last_pause_ = now;
     next_look_ = now + kLookEvery;
   } else if (now >= next_look_) {
     look(false, make_room);
@@ -58,8 +59,9 @@ void WaitWatch::look(bool flushes, const std::function<void()>& make_room) {
   if (!host_.resident.faults_guarded()) return;
   const uint64_t cpu_time = resident::read_clock(CLOCK_THREAD_CPUTIME_ID);
   const uint64_t now = resident::now();
-  const Look look{now, last_look_ == 0 ? setup_.started_at : std::midpoint(last_look_, now), flushes,
-                  make_room};
+  const Look look{now,
+                  last_look_ == 0 ? setup_.started_at : std::midpoint(std::max(last_look_, last_pause_), now),
+                  flushes, make_room};
   last_monitor_classes_ = std::exchange(monitor_classes_, {});
   for (const hotspot::JavaThread& thread : host_.vm.java_threads()) visit(thread, look);
   for (auto next = followed_.begin(); next != followed_.end();) {

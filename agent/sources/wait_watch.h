@@ -102,6 +102,7 @@ class WaitWatch {
   std::map<Address, std::string> monitor_classes_;
   std::map<Address, std::string> last_monitor_classes_;
   uint64_t last_look_ = 0;
+  uint64_t last_pause_ = 0;
   uint64_t last_cost_ = 0;
   uint64_t last_recorded_ = setup_.started_at;  // Of a wait that only a look can find.
   uint64_t next_look_ = 0;

@@ -50,11 +50,19 @@ void monitors(Lab& lab) {
   require_near("nanoseconds waited", reported, nanos, nanos / 10);
 }
 
+void notified(Lab& lab) {
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.belay({"start", "-e", "lock"});
+  jvm.call("Virtual.waitAndWake", 200);
+  require_at_most("milliseconds waited", jvm.stop({"--total"}).count("Object.wait") / 1e6, 100);
+}
+
 const Scenario kVirtualThreads{
     "virtual-threads",
     "Stacks of virtual threads are whole or marked, and lock times follow a thread from carrier to carrier.",
     {{"stacks", whole_stacks, Jdks::kEvery, 21},
      {"names", names, Jdks::kEvery, 21},
+     {"notified", notified, Jdks::kEvery, 21},
      {"monitors", monitors, Jdks::kEvery, 21}}};
 
 }  // namespace

@@ -16,6 +16,24 @@ public final class Virtual {
         }).join();
     }
 
+    /** Virtual threads that idle in Object.wait for so long, and find the monitor free when they are notified. */
+    public static void waitAndWake(int millis) throws Exception {
+        Object monitor = new Object();
+        for (int i = 0; i < 3; i++) {
+            Thread waiter = Threads.startVirtual(() -> {
+                synchronized (monitor) {
+                    monitor.wait();
+                }
+            });
+            while (waiter.getState() != Thread.State.WAITING) Thread.sleep(1);
+            Thread.sleep(millis);
+            synchronized (monitor) {
+                monitor.notify();
+            }
+            waiter.join();
+        }
+    }
+
     public static void background() {
         Threads.repeat("virtual", () -> {
             run(4, 10, 3);
