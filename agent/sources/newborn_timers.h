@@ -58,7 +58,7 @@ class NewbornTimers {
   std::atomic<uint64_t> tick_{0};
   std::atomic<int> signal_{0};
   std::array<Slot, 2039> slots_;
-  std::array<std::atomic<uint64_t>, 64> remainders_{};  // Zero for none.
+  std::array<std::atomic<uint64_t>, 256> remainders_{};  // Zero for none.
 };
 
 }  // namespace belay::sources

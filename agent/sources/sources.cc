@@ -114,6 +114,7 @@ void Sources::on_thread_dying() {
   contain(host_.breaker, "a thread's end", [&] {
     const pid_t thread = current_task();
     threads_.record_own_name(thread);
+    wall_.on_death(thread);
     cpu_.newborns().on_death(thread);
   });
 }

@@ -23,7 +23,7 @@ Status Wall::start(const WallPlan& plan) {
   safepoints_.prepare();
   for (Birth& birth : births_) birth.thread.store(0);
   interval_.store(plan.interval);
-  next_tick_ = resident::now() + (plan.interval / 2);
+  first_tick_ = next_tick_ = resident::now() + (plan.interval / 2);
   return Ok{};
 }
 
@@ -36,7 +36,20 @@ void Wall::stop() {
 
 void Wall::on_birth(pid_t thread) {
   birth_of(thread).time.store(resident::now());
+  birth_of(thread).ended.store(0);
   birth_of(thread).thread.store(thread);
+}
+
+void Wall::on_death(pid_t thread) {
+  if (birth_of(thread).thread.load() == thread) birth_of(thread).ended.store(resident::now());
+}
+
+uint32_t Wall::ticks_between(uint64_t from, uint64_t until) const {
+  const uint64_t interval = interval_.load();
+  const auto before = [&](uint64_t time) {
+    return (std::max(time, first_tick_) - first_tick_ + interval - 1) / interval;
+  };
+  return static_cast<uint32_t>(before(std::max(from, until)) - before(from));
 }
 
 void Wall::add_thread(pid_t thread) {
@@ -74,10 +87,7 @@ void Wall::tick(uint64_t now, const std::function<void()>& make_room) {
       const Watched& later = (ahead++)->second;
       hotspot::prefetch_blocked_frames(host_.vm.layout(), later.java_thread, later.stack.java_root);
     }
-    const uint64_t uncounted =
-        next_tick_ - std::min(next_tick_, std::exchange(watched.counted_until, next_tick_));
-    if (uncounted >= interval)
-      look_at(thread, watched, static_cast<uint32_t>(uncounted / interval), now, safepoint);
+    look_at(thread, watched, now, safepoint);
     if (++seen % kThreadsBetweenDrains == 0) make_room();
   }
 }
@@ -106,13 +116,16 @@ bool Wall::still_asleep(pid_t thread, Watched& watched) const {
          !host_.resident.get_context(thread, &context);
 }
 
-void Wall::look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now, std::string_view safepoint) {
+void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_view safepoint) {
+  uint32_t ticks = ticks_between(watched.counted_until, next_tick_);
+  if (ticks == 0) return;
   const bool asleep = still_asleep(thread, watched);
   const uint64_t cpu_time = asleep ? watched.cpu_time : resident::read_clock(cpu_clock_of(thread));
   if (cpu_time == 0) {
     watched.cpu_time = 0;  // It has ended, and another thread may get its stack.
     return;
   }
+  watched.counted_until = next_tick_;
   host_.count_attempts(ticks);
   if (std::exchange(watched.last_clock, cpu_time) != cpu_time) {
     // Where it is now says nothing of where it was while the worker was held up.
@@ -209,6 +222,12 @@ void Wall::commit_unsampled(pid_t thread, uint32_t ticks) const {
 
 void Wall::release(pid_t thread, Watched& watched) {
   commit(thread, watched);
+  if (const Birth& birth = birth_of(thread); birth.thread.load() == thread) {
+    const uint64_t ended = std::max(birth.ended.load(), watched.counted_until);
+    const uint32_t missed = ticks_between(std::exchange(watched.counted_until, ended), ended);
+    host_.count_attempts(missed);
+    commit_unsampled(thread, missed);
+  }
   if (watched.request == nullptr) return;
   watched.timer.reset();
   commit_unsampled(thread, watched.request->ticks.exchange(0));

@@ -34,8 +34,9 @@ class Wall {
   bool owns(const siginfo_t& info) const { return is_timer_of(requests_, info); }
   void on_signal(const siginfo_t& info, const ucontext_t& context);
 
-  // On a new thread, whose ticks count from now, however late the worker hears of it.
+  // On the thread concerned, whose ticks count from one to the other, however late the worker hears of it.
   void on_birth(pid_t thread);
+  void on_death(pid_t thread);
 
   // For the worker. `make_room` empties the rings.
   Status start(const WallPlan& plan);
@@ -62,6 +63,7 @@ class Wall {
   struct Birth {
     std::atomic<pid_t> thread{0};
     std::atomic<uint64_t> time{0};
+    std::atomic<uint64_t> ended{0};
   };
 
   struct Watched {
@@ -81,8 +83,9 @@ class Wall {
   };
 
   Birth& birth_of(pid_t thread) { return births_[thread % births_.size()]; }
+  uint32_t ticks_between(uint64_t from, uint64_t until) const;
   bool still_asleep(pid_t thread, Watched& watched) const;
-  void look_at(pid_t thread, Watched& watched, uint32_t ticks, uint64_t now, std::string_view safepoint);
+  void look_at(pid_t thread, Watched& watched, uint64_t now, std::string_view safepoint);
   void ask(pid_t thread, Watched& watched, uint32_t ticks);
   void commit(pid_t thread, Watched& watched) const;
   void commit_unsampled(pid_t thread, uint32_t ticks) const;
@@ -96,6 +99,7 @@ class Wall {
   Pacer pacer_;
 
   int signal_ = 0;
+  uint64_t first_tick_ = 0;
   uint64_t next_tick_ = 0;
   std::map<pid_t, Watched> threads_;
   bool has_new_threads_ = false;

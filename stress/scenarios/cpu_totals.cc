@@ -72,21 +72,25 @@ void blocked_signals(Lab& lab) {
   require_mention("the summary", lab.belay({"convert", file}), "[unsampled]");
 }
 
-void require_brief_threads(Lab& lab, const std::function<void(Jvm&)>& work, std::string_view thread,
-                           std::string_view frame, double millis) {
-  const Profile profile = require_kernels_total(lab, launch_as_in_production(lab), {"-t"}, work);
+Profile require_brief_threads(Lab& lab, const std::function<void(Jvm&)>& work, std::string_view thread,
+                              std::string_view frame, double millis) {
+  Profile profile = require_kernels_total(lab, launch_as_in_production(lab), {"-t"}, work);
   require_near("milliseconds with the threads' name and stack", millis_in(profile.under(thread), frame),
                millis, millis / 20);
+  return profile;
+}
+
+void require_few_unsampled(const Profile& profile) {
   require_at_most("percent unsampled", profile.percent("[unsampled]"), 2);
 }
 
 void short_native_threads(Lab& lab) {
-  require_brief_threads(
+  require_few_unsampled(require_brief_threads(
       lab, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 200, 1, 10'000); },
-      "[brief native tid=", "live_briefly", 2000);
+      "[brief native tid=", "live_briefly", 2000));
 }
 
-// Most of these end before any tick of the kernel's has found them running.
+// These are shorter than the kernel's tick. On busy cores a run of them can fall between ticks, unsampled.
 void native_churn(Lab& lab) {
   require_brief_threads(
       lab, [](Jvm& jvm) { jvm.call("HiddenWork.spinOnNewThreads", 250, 4, 3000); },
@@ -107,9 +111,9 @@ void later_library(Lab& lab) {
 }
 
 void java_churn(Lab& lab) {
-  require_brief_threads(
+  require_few_unsampled(require_brief_threads(
       lab, [](Jvm& jvm) { jvm.call("HiddenWork.burnOnNewThreads", 75, 4, 10); },
-      "[a brief thread with a long name tid=", "Cpu.burn", 3000);
+      "[a brief thread with a long name tid=", "Cpu.burn", 3000));
 }
 
 // On a shared core, each of the three busy threads may be some tens of milliseconds behind at the end.
