@@ -85,8 +85,10 @@ CpuAudit::Coverage CpuAudit::look(bool settles, const std::function<void()>& dra
     if (missing != 0 && ++records % kRecordsBetweenDrains == 0) drain();
   }
   std::erase_if(accounts_, [](const auto& entry) { return entry.second.ended; });
-  const uint64_t missing =
-      record_missing(0, minus(process_.seen - process_.before, of_living_threads), process_.covered);
+  // What ended threads have handed on is put off too.
+  const uint64_t missing = record_missing(
+      0, minus(process_.seen - process_.before, of_living_threads + (settles ? 0 : kLongestPutOff)),
+      process_.covered);
   process_.covered += missing;
   news.unsampled_ns += missing;
 

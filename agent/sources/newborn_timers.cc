@@ -11,6 +11,8 @@
 namespace belay::sources {
 namespace {
 
+constexpr uint64_t kMostTicksByChance = 8;
+
 bool is_blocked(int signal) {
   sigset_t blocked;
   return pthread_sigmask(SIG_BLOCK, nullptr, &blocked) == 0 && sigismember(&blocked, signal) == 1;
@@ -59,7 +61,8 @@ void NewbornTimers::on_death(pid_t thread) {
   const uint64_t interval = interval_.load();
   const uint64_t passed = slot->inherited + resident::read_clock(CLOCK_THREAD_CPUTIME_ID);
   const uint64_t remainder = passed - std::min(passed, slot->intervals.load() * interval);
-  bequeath(is_blocked(signal_.load()) ? slot->inherited : std::min(remainder, interval + (4 * tick_.load())));
+  bequeath(is_blocked(signal_.load()) ? slot->inherited
+                                      : std::min(remainder, interval + (kMostTicksByChance * tick_.load())));
   free(*slot, thread);
 }
 
