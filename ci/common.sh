@@ -80,7 +80,7 @@ find_build_jdk() { find_jdk 17 || find_jdk 21 || find_jdk 25; }
 # Installs what building the product needs, and any packages given, and exports JAVA_HOME.
 prepare_build() {
   local packages=(cmake ninja-build g++ libfmt-dev libcli11-dev nlohmann-json3-dev libprotozero-dev libdeflate-dev)
-  packages+=(libunwind-dev liblzma-dev)
+  packages+=(libunwind-dev liblzma-dev libiberty-dev)
   if ! find_build_jdk >/dev/null; then
     # Debian 13 has no JDK 17, and Ubuntu 22.04's default is older.
     if grep -qsE '^VERSION_CODENAME=(bookworm|jammy|noble)' /etc/os-release; then
@@ -99,6 +99,8 @@ prepare_test_build() {
   local packages=(libgtest-dev libgmock-dev protobuf-compiler libjemalloc2 procps)
   # The package with libtcmalloc.so.4 has had several names; this one depends on it everywhere.
   packages+=(libgoogle-perftools-dev)
+  # The same goes for libdebuginfod.so.1.
+  packages+=(libdebuginfod-dev xz-utils)
   has go || packages+=(golang-go)
   has mvn || packages+=(maven)
   prepare_build "${packages[@]}" "$@"

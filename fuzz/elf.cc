@@ -1,15 +1,24 @@
-// A library's file, as the symbol reader finds it.
+// A library's file, as the symbol reader finds it; a debug file from a server; and a mangled name.
 
+#include "agent/profile/names.h"
 #include "agent/profile/symbols.h"
+#include "agent/profile/symbols/extract.h"
 #include "fuzz/target.h"
 
 void belay::fuzz::fuzz(std::string_view input) {
   const std::string path = as_file(input);
   for (const char* build_id : {"", "\x01\x23"}) {
     const profile::Module module{.path = path, .build_id = build_id};
+    profile::read_debug_frame(module);
     const auto functions = profile::find_functions(module, "");
     if (!functions) continue;
     profile::Symbols symbols(profile::Symbols::Source::kDeadProcess);
-    for (const profile::ElfSymbol& function : *functions) symbols.function_at(module, function.address);
+    for (const profile::ElfSymbol& function : *functions)
+      profile::demangle(symbols.function_at(module, function.address).value_or(""));
   }
+  if (const auto file = profile::ElfFile::open(path)) {
+    const auto extract = profile::ElfFile::read(profile::ElfBytes(profile::extract_symbols(*file)));
+    require(!extract || extract->section_named(".symtab") != nullptr, "an extract has its symbols");
+  }
+  profile::demangle(std::string(input.substr(0, std::min<size_t>(input.find('\0'), 4096))));
 }

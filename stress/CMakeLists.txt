@@ -17,17 +17,22 @@ foreach(file faults/tsan.supp pages/explore.js pages/time.js)
 endforeach()
 
 file(GLOB shims CONFIGURE_DEPENDS shims/*.cc)
-foreach(source ${shims})
-  cmake_path(GET source STEM name)
-  add_library(belay_shim_${name} MODULE ${source})
+function(belay_shim name)
+  add_library(belay_shim_${name} MODULE ${ARGN})
   target_link_libraries(belay_shim_${name} PRIVATE belay_jni Threads::Threads ${CMAKE_DL_LIBS})
   # A shim is preloaded into JVMs that have no sanitizer's runtime, and must not bring in a C++ runtime.
   target_compile_options(belay_shim_${name} PRIVATE -fno-sanitize=all -fno-exceptions -fvisibility=default)
-  target_link_options(belay_shim_${name} PRIVATE -fno-sanitize=all LINKER:--as-needed)
+  target_link_options(belay_shim_${name} PRIVATE -fno-sanitize=all LINKER:--as-needed,--build-id=sha1)
   set_target_properties(belay_shim_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${assets})
   add_dependencies(belay_stress_assets belay_shim_${name})
+endfunction()
+foreach(source ${shims})
+  cmake_path(GET source STEM name)
+  belay_shim(${name} ${source})
 endforeach()
+set_source_files_properties(shims/bare_frames.cc PROPERTIES COMPILE_OPTIONS "-g;-fno-asynchronous-unwind-tables")
+belay_shim(mixed_frames shims/bare_frames.cc shims/hidden_work.cc)
 
 # The lab mostly waits for JVMs, so optimising it would only slow the build.
 file(GLOB harness CONFIGURE_DEPENDS harness/*.cc)

@@ -66,18 +66,16 @@ class Names {
     });
   }
 
-  [[gnu::noinline]] Id of_module(const native::Module& module) {
-    const size_t size = sizeof(record::ModuleEntry) + module.path.size();
-    return intern({kModuleKey, module.identity, 0}, size, [&](std::span<std::byte> value) {
-      const record::ModuleEntry entry{.load_bias = module.load_bias,
-                                      .header = module.header.value(),
-                                      .inode = module.inode,
-                                      .build_id_size = module.build_id_size,
-                                      .build_id = module.build_id};
-      append(value, &entry, sizeof entry);
+  Id of_module(const native::Module& module) {
+    return of_image(module, module.inode, module.path.size(), [&](std::span<std::byte> value) {
       append(value, module.path.data(), module.path.size());
-      return true;
     });
+  }
+
+  // For a library that only the loader's list knows, with its path in the loader's memory.
+  Id of_image(const native::Image& image, AddressRange path) {
+    const hotspot::Text text{path.begin, static_cast<uint16_t>(path.size())};
+    return of_image(image, 0, text.size, [&](std::span<std::byte> value) { append(value, text); });
   }
 
  private:
@@ -94,6 +92,24 @@ class Names {
     if (!fill(draft->value) || read_.failed()) return record::Break::kUnreadable;
     const auto id = dictionary_.publish(pin_, key, draft->id);
     return id ? Id(*id) : record::Break::kNamesFull;
+  }
+
+  template <typename AppendPath>
+  [[gnu::noinline]] Id of_image(const native::Image& image, uint64_t inode, size_t path_size,
+                                AppendPath append_path) {
+    const size_t size = sizeof(record::ModuleEntry) + path_size;
+    return intern({kModuleKey, image.identity, inode}, size, [&](std::span<std::byte> value) {
+      record::ModuleEntry entry{.load_bias = image.load_bias,
+                                .header = image.header.value(),
+                                .inode = inode,
+                                .build_id_size = image.build_id_size,
+                                .build_id = image.build_id};
+      const record::HeadProof head{image.head_hash, image.head_size};
+      if (image.build_id_size == 0) std::memcpy(entry.build_id.data(), &head, sizeof head);
+      append(value, &entry, sizeof entry);
+      append_path(value);
+      return true;
+    });
   }
 
   [[gnu::noinline]] Id add_method(const Dictionary::Key& key, Address method,

@@ -31,23 +31,34 @@ class NativeWalk {
         writer_(writer) {}
 
   [[gnu::noinline]] End run(Position& at) {
+    native::Image fresh;
+    const End end = run(at, fresh);
+    module_ = nullptr;
+    return end;
+  }
+
+  record::Break failure() const { return failure_; }
+  // Whether the worker should look at the modules again.
+  bool met_unknown_code() const { return met_unknown_code_; }
+
+ private:
+  static constexpr uint64_t kRuleKey = UINT64_MAX;  // No compile id is this.
+
+  // `fresh` is room for a library that the table lacks.
+  End run(Position& at, native::Image& fresh) {
     // The writer refuses frames before this bound is reached.
     for (int count = 0; count <= UINT16_MAX; ++count) {
       if (code_cache_.contains(at.registers.pc)) return End::kGeneratedCode;
       const Address pc = at.registers.pc - (at.interrupted ? 0 : 1);
-      if (const auto end = enter_module(pc)) return *end;
+      if (module_ == nullptr || !module_->code.contains(pc)) {
+        if (const auto end = enter_module(pc, fresh)) return *end;
+      }
       const auto address = static_cast<uint32_t>(pc.value() - module_->load_bias);
       if (!writer_.add({record::FrameKind::kNative, module_id_, address})) return End::kRefused;
       if (const auto end = step(pc, at)) return *end;
     }
     return broken(record::Break::kBadNativeFrame);
   }
-
-  record::Break failure() const { return failure_; }
-  bool met_unknown_code() const { return met_unknown_code_; }
-
- private:
-  static constexpr uint64_t kRuleKey = UINT64_MAX;  // No compile id is this.
 
   End broken(record::Break reason) {
     failure_ = reason;
@@ -58,27 +69,38 @@ class NativeWalk {
     return modules_ != nullptr ? modules_->find(pc) : nullptr;
   }
 
-  std::optional<End> enter_module(Address pc) {
-    if (module_ != nullptr && module_->code.contains(pc)) return std::nullopt;
-    module_ = module_at(pc);
-    if (module_ == nullptr || !native::still_loaded(memory_, *module_)) {
-      module_ = nullptr;
-      met_unknown_code_ = true;
-      return broken(record::Break::kUnknownCode);
+  std::optional<AddressRange> find_listed(Address pc, native::Image& image) {
+    return modules_ != nullptr ? native::find_listed(memory_, modules_->first_link(), pc, image)
+                               : std::nullopt;
+  }
+
+  [[gnu::noinline]] std::optional<End> enter_module(Address pc, native::Image& fresh) {
+    const native::Module* known = module_at(pc);
+    const bool loaded = known != nullptr && native::still_loaded(memory_, *known);
+    // The table is as old as the last scan. Only the loader's list has a library from its first instruction,
+    // and can tell two copies of one apart.
+    if (!loaded || !known->link) {
+      const auto path = find_listed(pc, fresh);
+      if (path || !loaded) met_unknown_code_ = true;
+      if (!path && !loaded) return broken(record::Break::kUnknownCode);
+      if (path && (known == nullptr || known->identity != fresh.identity))
+        return enter(fresh, writer_.names().of_image(fresh, *path));
     }
-    const auto id = writer_.names().of_module(*module_);
-    if (!id) {
-      module_ = nullptr;
-      return broken(id.error());
-    }
+    return enter(*known, writer_.names().of_module(*known));
+  }
+
+  std::optional<End> enter(const native::Image& image, const typename Names<Memory>::Id& id) {
+    if (!id) return broken(id.error());
+    module_ = &image;
     module_id_ = *id;
     return std::nullopt;
   }
 
   std::optional<End> step(Address pc, Position& at) {
     const auto rule = rule_at(pc, at.interrupted);
-    if (!rule && rule.error() == native::Failure::kNoFde && at.interrupted && step_out_of_leaf(at)) {
-      return std::nullopt;
+    if (!rule && rule.error() == native::Failure::kNoFde) {
+      if (module_->debug_frame != nullptr && module_->debug_frame->ask()) met_unknown_code_ = true;
+      if (at.interrupted && step_out_of_leaf(at)) return std::nullopt;
     }
     if (!rule) return broken(break_of(rule.error()));
     if (rule->root()) return End::kRoot;
@@ -100,7 +122,7 @@ class NativeWalk {
 
   // The kernel does not tell a sleeping thread's fp, and the C library may not have saved it.
   [[gnu::noinline]] Address recover_fp(Address pc, Address sp) {
-    const auto fde = native::find_fde(memory_, module_->eh_frame_hdr, pc);
+    const auto fde = native::find_fde(memory_, *module_, pc);
     hotspot::Reader<Memory&> read(memory_);
     const auto distance = fde ? hotspot::cpu::native_fp_above_sp(read, {fde->first_pc, pc}) : std::nullopt;
     if (!distance) return {};
@@ -108,9 +130,11 @@ class NativeWalk {
     return is_return_address(read.word(fp.word(hotspot::cpu::kReturnSlot))) ? fp : Address();
   }
 
-  bool is_return_address(Address pc) {
+  [[gnu::noinline]] bool is_return_address(Address pc) {
+    native::Image image;
     hotspot::Reader<Memory&> read(memory_);
-    return (module_at(pc) != nullptr || code_cache_.contains(pc)) && hotspot::cpu::follows_call(read, pc);
+    return (module_at(pc) != nullptr || code_cache_.contains(pc) || find_listed(pc, image)) &&
+           hotspot::cpu::follows_call(read, pc);
   }
 
   [[gnu::noinline]] Result<native::Rule, native::Failure> rule_at(Address pc, bool interrupted) {
@@ -148,7 +172,7 @@ class NativeWalk {
   const Dictionary& cache_;
   const Pin& pin_;
   FrameWriter<Memory>& writer_;
-  const native::Module* module_ = nullptr;
+  const native::Image* module_ = nullptr;
   Dictionary::Id module_id_ = 0;
   record::Break failure_ = record::Break::kBadNativeFrame;
   bool met_unknown_code_ = false;

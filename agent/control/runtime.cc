@@ -21,6 +21,15 @@ constexpr size_t kUncountedBytes = size_t{2} << 20;
 
 Address inside_libjvm(JavaVM* vm) { return Address::of(reinterpret_cast<void*>(vm->functions->GetEnv)); }
 
+profile::Module file_of(const native::Module& module) {
+  return {.path = module.path,
+          .load_bias = module.load_bias,
+          .header = module.header.value(),
+          .inode = module.inode,
+          .build_id = {module.build_id.begin(), module.build_id.begin() + module.build_id_size},
+          .head = {module.head_hash, module.head_size}};
+}
+
 }  // namespace
 
 void* open_libjvm(JavaVM* vm) {
@@ -81,7 +90,8 @@ Runtime::Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::
             .jni = jni,
             .budget = memory_budget(),
             .reclaimer = reclaimer_,
-            .find_vm_functions = [this](std::string_view prefix) { return find_vm_functions(prefix); }} {}
+            .find_vm_functions = [this](std::string_view prefix) { return find_vm_functions(prefix); }},
+      search_{.budget = &memory_budget()} {}
 
 void Runtime::free_retired() {
   wait_for_readers(epochs_);
@@ -90,9 +100,15 @@ void Runtime::free_retired() {
 
 bool Runtime::scan_modules() {
   if (!host_.resident.faults_guarded()) return false;
-  auto table = native::ModuleTable::scan();
-  if (!table || (modules_ != nullptr && *table == *modules_)) return false;
+  const auto read_debug_frames = [&](const native::ModuleTable& modules) {
+    return modules.read_debug_frames(
+        [&](const native::Module& module) { return profile::read_debug_frame(file_of(module), search_); });
+  };
+  auto table = native::ModuleTable::scan(modules_.get());
+  if (!table) return false;
+  if (modules_ != nullptr && *table == *modules_) return read_debug_frames(*modules_);
   auto fresh = std::make_shared<native::ModuleTable>(*std::move(table));
+  read_debug_frames(*fresh);
   capture_.publish(fresh.get());
   reclaimer_.retire(std::exchange(modules_, fresh));
   return true;
@@ -102,13 +118,7 @@ std::vector<sources::VmFunction> Runtime::find_vm_functions(std::string_view pre
   const native::Module* libjvm =
       modules_ == nullptr ? nullptr : modules_->find(inside_libjvm(host_.resident.vm()));
   if (libjvm == nullptr) return {};
-  const profile::Module file{
-      .path = libjvm->path,
-      .load_bias = libjvm->load_bias,
-      .header = libjvm->header.value(),
-      .inode = libjvm->inode,
-      .build_id = {libjvm->build_id.begin(), libjvm->build_id.begin() + libjvm->build_id_size}};
-  const auto symbols = profile::find_functions(file, prefix);
+  const auto symbols = profile::find_functions(file_of(*libjvm), prefix, search_);
   if (!symbols) return {};
   std::vector<sources::VmFunction> functions;
   for (const profile::ElfSymbol& symbol : *symbols) {

@@ -37,10 +37,10 @@ class Runtime {
   Reclaimer& reclaimer() { return reclaimer_; }
   Mapper& mapper() { return mapper_; }
   profile::Symbols& symbols() { return *symbols_; }
-  void forget_symbols() { symbols_.emplace(); }
+  void forget_symbols() { symbols_.emplace(profile::Symbols::Source::kThisProcess, search_); }
 
   resident::Guard guard_faults() const { return host_.resident.guard_faults(); }
-  // True if they have changed.
+  // True if they, or what is known of their frames, have changed.
   bool scan_modules();
   // For when no session is left to do it later.
   void free_retired();
@@ -64,7 +64,8 @@ class Runtime {
   SideStacks stacks_;
   sources::Host host_;
   sources::Sources sources_{host_};
-  std::optional<profile::Symbols> symbols_{std::in_place};
+  const profile::SymbolSearch search_;
+  std::optional<profile::Symbols> symbols_{std::in_place, profile::Symbols::Source::kThisProcess, search_};
   std::shared_ptr<native::ModuleTable> modules_;
 };
 

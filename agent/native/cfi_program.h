@@ -80,7 +80,7 @@ class CfiProgram {
         reader.uleb();
         return;
       case kSetLoc:
-        location_ = reader.address(fde_.address_encoding);
+        location_ = Address(reader.address(fde_.address_encoding).value() + fde_.load_bias);
         return;
       case kAdvanceLoc:
         return advance(operand);

@@ -20,6 +20,8 @@ struct Fde {
   Address first_pc;
   AddressRange initial_instructions;
   AddressRange instructions;
+  uint64_t load_bias = 0;  // To add to its addresses. Those of .eh_frame need none.
+  bool in_debug_frame = false;
   uint8_t code_alignment = 0;
   int8_t data_alignment = 0;
   uint8_t address_encoding = encoding::kWord;
@@ -28,6 +30,8 @@ struct Fde {
 };
 
 namespace eh_frame {
+
+inline constexpr uint32_t kDebugCieId = UINT32_MAX;
 
 // The FDE that starts last at or before `pc`. It may also end before `pc`.
 template <MemoryPolicy Memory>
@@ -93,10 +97,14 @@ uint64_t read_letters(DwarfReader<Memory>& reader) {
 template <MemoryPolicy Memory>
 std::optional<Failure> read_cie(Memory& memory, Address cie, Fde& fde) {
   DwarfReader reader = open_entry(memory, cie);
-  if (reader.template fixed<uint32_t>() != 0) reader.fail(Failure::kBadTable);
+  if (reader.template fixed<uint32_t>() != (fde.in_debug_frame ? kDebugCieId : 0))
+    reader.fail(Failure::kBadTable);
   const uint8_t version = reader.byte();
-  if (version != 1 && version != 3) reader.fail(Failure::kBadTable);
+  const bool has_sizes = fde.in_debug_frame && version == 4;
+  if (version != 1 && version != 3 && !has_sizes) reader.fail(Failure::kBadTable);
   uint64_t letters = read_letters(reader);
+  // Of an address, and of a segment selector.
+  if (has_sizes && (reader.byte() != kWordSize || reader.byte() != 0)) reader.fail(Failure::kUnsupported);
   const uint64_t code_alignment = reader.uleb();
   const int64_t data_alignment = reader.sleb();
   if (code_alignment > UINT8_MAX || data_alignment < INT8_MIN || data_alignment > INT8_MAX) {
@@ -133,6 +141,21 @@ std::optional<Failure> read_cie(Memory& memory, Address cie, Fde& fde) {
   return data.failure();
 }
 
+// `reader` is just past the FDE's pointer to its CIE.
+template <MemoryPolicy Memory>
+Result<Fde, Failure> read_fde(Memory& memory, DwarfReader<Memory>& reader, Address cie, Fde fde, Address pc) {
+  if (const auto failure = reader.failure()) return *failure;
+  if (const auto failure = read_cie(memory, cie, fde)) return *failure;
+  fde.first_pc = Address(reader.address(fde.address_encoding).value() + fde.load_bias);
+  const uint64_t code_size = reader.number(fde.address_encoding);
+  if (fde.has_augmentation_data) reader.take(reader.uleb());
+  if (pc < fde.first_pc) reader.fail(Failure::kBadTable);
+  if (static_cast<uint64_t>(pc - fde.first_pc) >= code_size) reader.fail(Failure::kNoFde);
+  if (const auto failure = reader.failure()) return *failure;
+  fde.instructions = reader.rest();
+  return fde;
+}
+
 }  // namespace eh_frame
 
 template <MemoryPolicy Memory>
@@ -143,18 +166,7 @@ Result<Fde, Failure> find_fde(Memory& memory, Address eh_frame_hdr, Address pc) 
   const Address body = reader.rest().begin;
   const auto distance_to_cie = reader.template fixed<uint32_t>();
   if (distance_to_cie == 0) reader.fail(Failure::kBadTable);
-  if (const auto failure = reader.failure()) return *failure;
-
-  Fde fde;
-  if (const auto failure = eh_frame::read_cie(memory, body - distance_to_cie, fde)) return *failure;
-  fde.first_pc = reader.address(fde.address_encoding);
-  const uint64_t code_size = reader.number(fde.address_encoding);
-  if (fde.has_augmentation_data) reader.take(reader.uleb());
-  if (pc < fde.first_pc) reader.fail(Failure::kBadTable);
-  if (static_cast<uint64_t>(pc - fde.first_pc) >= code_size) reader.fail(Failure::kNoFde);
-  if (const auto failure = reader.failure()) return *failure;
-  fde.instructions = reader.rest();
-  return fde;
+  return eh_frame::read_fde(memory, reader, body - distance_to_cie, {}, pc);
 }
 
 }  // namespace belay::native

@@ -161,5 +161,24 @@ TEST_F(ModulesTest, ALibraryIsNotMistakenForTheOneThatHadItsAddress) {
   EXPECT_NE(second.identity, first.identity);
 }
 
+TEST_F(ModulesTest, TheLoadersListHasALibraryAtOnceAndTellsItsCopiesApart) {
+  const auto table = ModuleTable::scan();
+  Image earlier;
+  for (const char* name : {"a.so", "b.so", "a-longer-name.so"}) {
+    const std::string path = copy_library(name);
+    const TestLibrary library(path);
+    Image image;
+    const auto listed = find_listed(live, table->first_link(), library.code(), image);
+    ASSERT_TRUE(listed);
+    EXPECT_EQ(std::string_view(reinterpret_cast<const char*>(listed->begin.value()), listed->size()), path);
+    EXPECT_EQ(image.identity, module_at(library.code()).identity);
+    EXPECT_NE(image.identity, earlier.identity);
+    EXPECT_TRUE(still_loaded(live, image));
+    EXPECT_FALSE(earlier.header && still_loaded(live, earlier));
+    earlier = image;
+    EXPECT_FALSE(find_listed(live, table->first_link(), earlier.dynamic, image));
+  }
+}
+
 }  // namespace
 }  // namespace belay::native

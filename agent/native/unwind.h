@@ -1,10 +1,11 @@
 #pragma once
 
-// Steps from a native frame to its caller, by .eh_frame. Signal-safe.
+// Steps from a native frame to its caller, by .eh_frame or else .debug_frame. Signal-safe.
 
 #include <optional>
 
 #include "agent/native/cfi_program.h"
+#include "agent/native/debug_frame.h"
 #include "agent/native/eh_frame.h"
 #include "agent/native/frames.h"  // IWYU pragma: export
 #include "agent/native/modules.h"
@@ -14,11 +15,18 @@
 
 namespace belay::native {
 
-// `pc` is inside the running instruction: for a return address, pass one less. The answer depends only on the
-// module and `pc`, so it can be cached; so can any failure but kUnreadable.
 template <MemoryPolicy Memory>
-Result<Rule, Failure> find_rule(Memory& memory, const Module& module, Address pc) {
+[[gnu::noinline]] Result<Fde, Failure> find_fde(Memory& memory, const Image& module, Address pc) {
   const auto fde = find_fde(memory, module.eh_frame_hdr, pc);
+  if (fde || fde.error() != Failure::kNoFde || module.debug_frame == nullptr) return fde;
+  return module.debug_frame->find_fde(memory, module.load_bias, pc);
+}
+
+// `pc` is inside the running instruction: for a return address, pass one less. The answer depends only on the
+// module and `pc`, so it can be cached; so can any failure but kUnreadable and kNoFde.
+template <MemoryPolicy Memory>
+Result<Rule, Failure> find_rule(Memory& memory, const Image& module, Address pc) {
+  const auto fde = find_fde(memory, module, pc);
   if (fde) return CfiProgram<Memory>(memory, *fde, pc).run();
   // Programs linked against an old glibc, as JDK launchers are, have no FDE for _start.
   const bool in_entry_code = AddressRange{module.entry, module.entry + cpu::kEntryCodeSize}.contains(pc);

@@ -197,13 +197,16 @@ std::optional<Frame> Decoder::native_frame(const Pin& pin, record::Frame frame) 
   ByteCursor in(*bytes);
   const auto loaded = take<record::ModuleEntry>(in);
   if (!in.ok() || loaded.build_id_size > loaded.build_id.size()) return std::nullopt;
-  const Module module{.path = std::string(in.take(in.remaining())),
-                      .load_bias = loaded.load_bias,
-                      .header = loaded.header,
-                      .inode = loaded.inode,
-                      .build_id = {loaded.build_id.begin(), loaded.build_id.begin() + loaded.build_id_size}};
+  Module module{.path = std::string(in.take(in.remaining())),
+                .load_bias = loaded.load_bias,
+                .header = loaded.header,
+                .inode = loaded.inode,
+                .build_id = {loaded.build_id.begin(), loaded.build_id.begin() + loaded.build_id_size}};
+  if (module.build_id.empty())
+    std::memcpy(static_cast<void*>(&module.head), loaded.build_id.data(), sizeof module.head);
   if (module.path.starts_with(kOwnModule)) return plain_frame(Origin::kStub, kOwnCode, FrameType::kNative);
-  const std::string library = module.path.substr(module.path.rfind('/') + 1);
+  const std::string path = symbols_.path_of(module);
+  const std::string library = path.substr(path.rfind('/') + 1);
   const std::optional<std::string> symbol = symbols_.function_at(module, frame.position());
   const NativeName name =
       symbol ? demangle(*symbol) : NativeName{concat({library, "+0x", hex(frame.position())})};

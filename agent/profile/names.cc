@@ -8,6 +8,7 @@
 #include <memory>
 #include <utility>
 
+#include "agent/profile/symbols/rust_names.h"
 #include "agent/profile/text.h"
 
 namespace belay::profile {
@@ -33,6 +34,21 @@ size_t parameters_start(std::string_view text) {
     if (text[at] == '(' && --depth == 0) return at;
   }
   return kNowhere;
+}
+
+NativeName demangle_function(const std::string& symbol) {
+  // The demangler's stack grows with its input.
+  constexpr size_t kLongestMangledName = 1024;
+  if (auto rust = demangle_rust(symbol)) return {.name = *std::move(rust), .is_cpp = true};
+  // The compiler's copies, such as f.cold and f.isra.0, are the same function to a reader.
+  const std::string base = symbol.substr(0, symbol.find('.', 1));
+  if (!base.starts_with("_Z") || base.size() > kLongestMangledName) return {.name = base};
+  const std::unique_ptr<char, decltype(&std::free)> demangled(
+      abi::__cxa_demangle(base.c_str(), nullptr, nullptr, nullptr), &std::free);
+  if (!demangled) return {.name = symbol};
+  const std::string_view text = demangled.get();
+  const size_t split = std::min(parameters_start(text), text.size());
+  return {std::string(text.substr(0, split)), std::string(text.substr(split)), true};
 }
 
 }  // namespace
@@ -80,17 +96,10 @@ std::string source_class_name(std::string_view name) {
 }
 
 NativeName demangle(const std::string& symbol) {
-  // The demangler's stack grows with its input.
-  constexpr size_t kLongestMangledName = 1024;
-  // The compiler's copies, such as f.cold and f.isra.0, are the same function to a reader.
-  const std::string base = symbol.substr(0, symbol.find('.', 1));
-  if (!base.starts_with("_Z") || base.size() > kLongestMangledName) return {.name = base};
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(base.c_str(), nullptr, nullptr, nullptr), &std::free);
-  if (!demangled) return {.name = symbol};
-  const std::string_view text = demangled.get();
-  const size_t split = std::min(parameters_start(text), text.size());
-  return {std::string(text.substr(0, split)), std::string(text.substr(split)), true};
+  const size_t suffix = std::min(symbol.find('@'), symbol.size());
+  NativeName name = demangle_function(symbol.substr(0, suffix));
+  name.name += symbol.substr(suffix);
+  return name;
 }
 
 }  // namespace belay::profile

@@ -1,6 +1,6 @@
 #pragma once
 
-// The spellings of classes and C++ functions.
+// The spellings of classes, and of C++ and Rust functions.
 
 #include <string>
 #include <string_view>
@@ -17,8 +17,9 @@ std::string source_class_name(std::string_view name);
 struct NativeName {
   std::string name;
   std::string parameters;  // With their parentheses and any qualifiers after them.
-  bool is_cpp = false;
+  bool is_cpp = false;     // Or Rust: formats have one type for both.
 };
+// A suffix such as "@plt" stays on the name.
 NativeName demangle(const std::string& symbol);
 
 }  // namespace belay::profile

@@ -1,72 +1,74 @@
 #include "agent/profile/symbols.h"
 
 #include <algorithm>
-#include <tuple>
+#include <array>
+#include <climits>
+#include <cstdlib>
 #include <utility>
 
 #include "agent/profile/symbols/elf_table.h"
 #include "agent/profile/symbols/kernel_symbols.h"
+#include "agent/profile/symbols/module_files.h"
+#include "agent/profile/text.h"
 
 namespace belay::profile {
 namespace {
 
 constexpr size_t kMostModules = 64;
 
-// Of several names for one function, the public one: read, and not __libc_read.
-bool is_better_name(const std::string& name, const std::string& other) {
-  return other.empty() || (!name.empty() && std::tuple(name.find_first_not_of('_'), name.size()) <
-                                                std::tuple(other.find_first_not_of('_'), other.size()));
+std::string (*last_resort_of_command)(const std::string& build_id) = nullptr;
+
+size_t room_of(const SymbolSearch& search) {
+  return search.budget != nullptr ? search.budget->available() / 2 : SIZE_MAX;
 }
 
 }  // namespace
 
+std::string SymbolSearch::path_by_id(std::string_view build_id) const {
+  return concat({debug_folder, "/.build-id/", hex_bytes(build_id.substr(0, 1)), "/",
+                 hex_bytes(build_id.substr(1)), ".debug"});
+}
+
+void set_last_resort(std::string (*fetch)(const std::string& build_id)) { last_resort_of_command = fetch; }
+
+std::string fetched_folder_name(uid_t user) { return ".belay-symbols-" + std::to_string(user); }
+
+std::string fetched_file_name(std::string_view build_id) {
+  return hex_bytes(build_id.substr(0, sizeof record::ModuleEntry::build_id)) + ".debug";
+}
+
 struct Symbols::Entry {
-  struct Range {
-    uint32_t address;
-    uint32_t size;
-    uint32_t name;
-  };
-
-  Entry(Module loaded, Source source) : module(std::move(loaded)), table(ElfTable::open(module, source)) {
-    if (!table) return;
-    table->for_each_function([&](const ElfTable::Entry& symbol) {
-      if (symbol.address > UINT32_MAX || symbol.size > UINT32_MAX || symbol.size == 0) return;
-      ranges.push_back(
-          {static_cast<uint32_t>(symbol.address), static_cast<uint32_t>(symbol.size), symbol.name});
-    });
-    ranges.shrink_to_fit();
-    std::ranges::sort(ranges, {}, &Range::address);
-  }
-
-  std::optional<std::string> function_at(uint64_t address) const {
-    constexpr int kMostAliases = 8;
-    std::string best;
-    auto range = std::ranges::upper_bound(ranges, address, {}, &Range::address);
-    for (int i = 0; table && i < kMostAliases && range != ranges.begin(); ++i) {
-      --range;
-      if (address - range->address >= range->size) break;
-      if (std::string name = table->name(range->name); is_better_name(name, best)) best = std::move(name);
-    }
-    return best.empty() ? std::nullopt : std::optional(best);
-  }
-
   Module module;
-  std::optional<ElfTable> table;
-  std::vector<Range> ranges;
+  ElfTable table;
 };
 
-Symbols::Symbols(Source source) : source_(source) {}
+Symbols::Symbols(Source source, SymbolSearch search) : source_(source), search_(std::move(search)) {
+  if (source != Source::kThisProcess && search_.last_resort == nullptr)
+    search_.last_resort = last_resort_of_command;
+}
+
 Symbols::~Symbols() = default;
 
 std::optional<std::string> Symbols::function_at(const Module& module, uint64_t address) {
   if (const auto known = std::ranges::find(modules_, module, &Entry::module); known != modules_.end()) {
     std::rotate(known, known + 1, modules_.end());
-    const Entry& entry = modules_.back();
-    if (!entry.table || entry.table->unchanged()) return entry.function_at(address);
-    modules_.pop_back();
+    if (modules_.back().table.outdated(module, search_)) modules_.pop_back();
   }
-  if (modules_.size() == kMostModules) modules_.erase(modules_.begin());
-  return modules_.emplace_back(module, source_).function_at(address);
+  if (modules_.empty() || modules_.back().module != module) {
+    if (modules_.size() == kMostModules) modules_.erase(modules_.begin());
+    Module found = module;
+    found.path = path_of(module);
+    modules_.push_back({module, ElfTable(found, source_, search_, room_of(search_))});
+  }
+  std::string name = modules_.back().table.function_at(address);
+  return name.empty() ? std::nullopt : std::optional(std::move(name));
+}
+
+std::string Symbols::path_of(const Module& module) const {
+  std::array<char, PATH_MAX> real{};
+  // A relative path meant something only to the process that loaded it.
+  const bool follows = module.inode == 0 && (module.path.starts_with('/') || source_ == Source::kThisProcess);
+  return follows && realpath(module.path.c_str(), real.data()) != nullptr ? real.data() : module.path;
 }
 
 std::optional<std::string> Symbols::kernel_function_at(uint64_t pc) {
@@ -79,15 +81,27 @@ void Symbols::read_kernel(const std::function<void()>& meanwhile) {
   if (!kernel_) kernel_ = std::make_unique<KernelSymbols>("/proc/kallsyms", meanwhile);
 }
 
-Result<std::vector<ElfSymbol>> find_functions(const Module& module, std::string_view prefix) {
-  std::optional<ElfTable> table = ElfTable::open(module, Symbols::Source::kThisProcess);
-  if (!table) return Error{"Could not read the symbols of " + module.path};
+Result<std::vector<ElfSymbol>> find_functions(const Module& module, std::string_view prefix,
+                                              const SymbolSearch& search) {
+  const ElfTable table(module, Symbols::Source::kThisProcess, search, room_of(search));
+  if (table.empty()) return Error{"Could not read the symbols of " + module.path};
   std::vector<ElfSymbol> found;
-  table->for_each_function([&](const ElfTable::Entry& symbol) {
-    std::string name = table->name(symbol.name);
-    if (name.starts_with(prefix)) found.push_back({std::move(name), symbol.address, symbol.size});
+  table.for_each_function([&](const ElfSymbol& function) {
+    if (function.name.starts_with(prefix)) found.push_back(function);
   });
   return found;
+}
+
+std::string read_debug_frame(const Module& module, const SymbolSearch& search) {
+  constexpr size_t kLargestSection = 16 << 20;
+  constexpr std::string_view kName = ".debug_frame";
+  const auto has_section = [&](const ElfFile& file) { return file.section_named(kName) != nullptr; };
+  std::optional<ElfFile> file = open_own_file(module, Symbols::Source::kThisProcess);
+  if (!file || !has_section(*file))
+    file = open_debug_file(module, file ? &*file : nullptr, search, has_section);
+  // Its compressed form is in memory beside it, and then its index.
+  return file ? file->content(*file->section_named(kName), std::min(kLargestSection, room_of(search) / 2))
+              : "";
 }
 
 }  // namespace belay::profile

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -8,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/record/entries.h"
+#include "safety/budget.h"
 #include "safety/result.h"
 
 namespace belay::profile {
@@ -17,8 +21,9 @@ struct Module {
   std::string path;  // Or "[vdso]".
   uint64_t load_bias = 0;
   uint64_t header = 0;
-  uint64_t inode = 0;    // Identifies the file when there is no build id. Zero accepts any.
-  std::string build_id;  // Raw bytes; may be empty.
+  uint64_t inode = 0;      // Identifies the file when there is no build id. Zero accepts any.
+  std::string build_id;    // Raw bytes; may be empty.
+  record::HeadProof head;  // So does this, unless it is zero.
 
   bool operator==(const Module&) const = default;
 };
@@ -29,7 +34,24 @@ struct ElfSymbol {
   uint64_t size = 0;
 };
 
-class ElfSymbols;
+// Where symbols are sought, beyond the module's own folder, and in how much memory.
+struct SymbolSearch {
+  std::string debug_folder = "/usr/lib/debug";
+  // Gives the path of the debug file for a build id, or nothing. The JVM never has one.
+  std::string (*last_resort)(const std::string& build_id) = nullptr;
+  // No module takes more than half of what it has left.
+  const Budget* budget = nullptr;
+
+  std::string path_by_id(std::string_view build_id) const;
+};
+
+// Gives every later Symbols that is not for this process a last resort. For the command, as it starts.
+void set_last_resort(std::string (*fetch)(const std::string& build_id));
+
+// In a JVM's /tmp, where the command leaves the symbols that it fetched for it.
+std::string fetched_folder_name(uid_t user);
+std::string fetched_file_name(std::string_view build_id);
+
 class KernelSymbols;
 
 // Names native and kernel code. It reads a module on first use and keeps an index of 12 bytes a function,
@@ -39,11 +61,13 @@ class Symbols {
   // Which process the addresses come from. Only this one can fall back on its loaded images.
   enum class Source : uint8_t { kThisProcess, kDeadProcess, kEarlierBoot };
 
-  explicit Symbols(Source source = Source::kThisProcess);
+  explicit Symbols(Source source = Source::kThisProcess, SymbolSearch search = {});
   ~Symbols();
 
   // The mangled name of the function that holds an ELF virtual address.
   std::optional<std::string> function_at(const Module& module, uint64_t address);
+  // The same whether the kernel or the loader gave the path: only the kernel's has its links followed.
+  std::string path_of(const Module& module) const;
   std::optional<std::string> kernel_function_at(uint64_t pc);
   // Does now what the first kernel_function_at would. That takes tens of milliseconds, during which
   // `meanwhile` is called often; it must not use this object.
@@ -53,12 +77,18 @@ class Symbols {
   struct Entry;
 
   Source source_;
+  SymbolSearch search_;
   std::vector<Entry> modules_;  // The most recently used is last.
   std::unique_ptr<KernelSymbols> kernel_;
 };
 
 // The functions of a module of this process whose mangled names start with `prefix`. It fails only if no
 // symbol table can be read; a stripped file gives an empty list. Keeps nothing.
-Result<std::vector<ElfSymbol>> find_functions(const Module& module, std::string_view prefix);
+Result<std::vector<ElfSymbol>> find_functions(const Module& module, std::string_view prefix,
+                                              const SymbolSearch& search = {});
+
+// The .debug_frame of a module of this process, from its file or its debug file. Empty if there is none, or
+// it is over 16 MB.
+std::string read_debug_frame(const Module& module, const SymbolSearch& search = {});
 
 }  // namespace belay::profile

@@ -26,13 +26,23 @@ struct LineStart {
   uint16_t line;
 };
 
-// Followed by the file's path as /proc/PID/maps gave it, less any " (deleted)"; or by "[vdso]".
+// What tells a file without a build id from others: hash_word folded, from zero, over the words of its first
+// `size` bytes. Early releases left it zero.
+struct HeadProof {
+  uint64_t hash = 0;
+  uint64_t size = 0;
+
+  bool operator==(const HeadProof&) const = default;
+};
+
+// Followed by the file's path as /proc/PID/maps gave it, less any " (deleted)"; or by "[vdso]". For a library
+// that was only just loaded, the inode is zero and the path is the one that the loader opened.
 struct ModuleEntry {
   uint64_t load_bias;  // Add to an ELF virtual address to get the address in the process.
   uint64_t header;     // Where the ELF header was mapped.
   uint64_t inode;
   uint32_t build_id_size;
-  std::array<uint8_t, 20> build_id;
+  std::array<uint8_t, 20> build_id;  // With a size of zero, it starts with a HeadProof.
 };
 
 }  // namespace belay::record

@@ -1,199 +1,155 @@
 #include "agent/profile/symbols/elf_table.h"
 
-#include <elf.h>
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cstring>
+#include <tuple>
 #include <utility>
-#include <vector>
 
-#include "agent/profile/text.h"
-#include "agent/profile/varint.h"
+#include "agent/profile/symbols/module_files.h"
+#include "agent/profile/symbols/plt.h"
 
 namespace belay::profile {
 namespace {
 
-constexpr uint64_t kMostSymbols = 1U << 20;
-constexpr size_t kMostNoteBytes = 4096;
-constexpr size_t kMostDynamicEntries = 1024;
-constexpr size_t kLongestName = 4096;
+constexpr size_t kLargestMiniDebugInfo = 32 << 20;
 
-// Empty unless all can be read.
-template <typename T>
-std::vector<T> read_array(const File& file, uint64_t offset, size_t count) {
-  std::vector<T> items(count);
-  if (!file.read_at(offset, std::as_writable_bytes(std::span(items)))) items.clear();
-  return items;
+// Of several names for one function, the public one: read, and not __libc_read.
+bool is_better_name(const std::string& name, const std::string& other) {
+  return other.empty() || (!name.empty() && std::tuple(name.find_first_not_of('_'), name.size()) <
+                                                std::tuple(other.find_first_not_of('_'), other.size()));
 }
 
-std::optional<Elf64_Ehdr> read_header(const File& file, uint64_t offset) {
-  const auto header = file.read_as<Elf64_Ehdr>(offset);
-  const bool valid =
-      header && std::memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 && header->e_ident[EI_CLASS] == ELFCLASS64;
-  return valid ? header : std::nullopt;
-}
+// Only a .symtab has the functions that are not exported.
+bool has_whole_table(const ElfFile& file) { return file.section_of_type(SHT_SYMTAB) != nullptr; }
 
-std::string build_id_in(std::string_view notes) {
-  const auto padded = [](uint64_t size) { return (size + 3) & ~uint64_t{3}; };
-  for (ByteCursor in(notes); in.remaining() >= sizeof(Elf64_Nhdr);) {
-    Elf64_Nhdr note;
-    std::memcpy(&note, in.take(sizeof note).data(), sizeof note);
-    const std::string_view owner = in.take(padded(note.n_namesz));
-    const std::string_view value = in.take(padded(note.n_descsz));
-    if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) {
-      return std::string(value.substr(0, note.n_descsz));
-    }
-  }
-  return {};
-}
-
-// By prefix, since a module entry keeps only the start of a long id.
-bool has_build_id(std::string_view notes, const Module& module) {
-  return build_id_in(notes).starts_with(module.build_id);
-}
-
-std::optional<ElfTable::Place> place_in_sections(const std::vector<Elf64_Shdr>& sections) {
-  auto table = std::ranges::find(sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
-  if (table == sections.end()) table = std::ranges::find(sections, SHT_DYNSYM, &Elf64_Shdr::sh_type);
-  if (table == sections.end() || table->sh_link >= sections.size()) return std::nullopt;
-  const Elf64_Shdr& names = sections[table->sh_link];
-  return ElfTable::Place{table->sh_offset, table->sh_size / sizeof(Elf64_Sym), names.sh_offset, names.sh_size,
-                         table->sh_type == SHT_SYMTAB};
-}
-
-// A loaded image does not state its number of symbols: the GNU hash table's last chain ends at the last one.
-uint64_t count_by_gnu_hash(const File& memory, uint64_t table) {
-  struct Header {
-    uint32_t buckets;
-    uint32_t first_symbol;
-    uint32_t bloom_words;
-    uint32_t bloom_shift;
-  };
-  const auto header = memory.read_as<Header>(table);
-  if (!header || header->buckets > kMostSymbols) return 0;
-  const uint64_t buckets = table + sizeof(Header) + (uint64_t{header->bloom_words} * sizeof(uint64_t));
-  uint64_t last = header->first_symbol;
-  for (const uint32_t start : read_array<uint32_t>(memory, buckets, header->buckets)) {
-    last = std::max<uint64_t>(last, start);
-  }
-  for (; last < kMostSymbols; ++last) {
-    const uint64_t link = buckets + ((header->buckets + last - header->first_symbol) * sizeof(uint32_t));
-    if ((memory.read_as<uint32_t>(link).value_or(1) & 1) != 0) break;
-  }
-  return last + 1;
-}
-
-ElfTable::Place place_in_dynamic(const File& memory, const Elf64_Phdr& segment, uint64_t bias) {
-  const size_t count = std::min(segment.p_memsz / sizeof(Elf64_Dyn), kMostDynamicEntries);
-  ElfTable::Place place;
-  for (const Elf64_Dyn& entry : read_array<Elf64_Dyn>(memory, bias + segment.p_vaddr, count)) {
-    // glibc relocates these entries, except in the vdso.
-    const uint64_t address = entry.d_un.d_ptr < bias ? entry.d_un.d_ptr + bias : entry.d_un.d_ptr;
-    if (entry.d_tag == DT_SYMTAB) place.symbols = address;
-    if (entry.d_tag == DT_STRTAB) place.names = address;
-    if (entry.d_tag == DT_STRSZ) place.names_size = entry.d_un.d_val;
-    if (entry.d_tag == DT_HASH)
-      place.count = memory.read_as<uint32_t>(address + sizeof(uint32_t)).value_or(0);
-    if (entry.d_tag == DT_GNU_HASH && place.count == 0) place.count = count_by_gnu_hash(memory, address);
-  }
-  return place;
-}
-
-// The kernel's link to the file behind a mapping, which works after the file is deleted, given privilege.
-std::string mapped_file_link(uint64_t start) {
-  const File maps("/proc/self/maps", O_RDONLY);
-  StreamReader reader(maps);
-  while (const auto line = reader.next_line(kLongestName * 2)) {
-    const std::string_view range = line->substr(0, line->find(' '));
-    if (range.starts_with(hex(start) + "-")) return concat({"/proc/self/map_files/", range});
-  }
-  return {};
-}
-
-std::string debug_file_path(const Module& module) {
-  const std::string id = hex_bytes(module.build_id);
-  return concat({"/usr/lib/debug/.build-id/", id.substr(0, 2), "/", id.substr(2), ".debug"});
+bool is_indexed(const Elf64_Sym& symbol) {
+  const unsigned type = ELF64_ST_TYPE(symbol.st_info);
+  return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF &&
+         symbol.st_value <= UINT32_MAX && symbol.st_size <= UINT32_MAX && symbol.st_size != 0;
 }
 
 }  // namespace
 
-ElfTable::ElfTable(File file, const Place& place, std::string path)
-    : file_(std::move(file)),
-      path_(std::move(path)),
-      place_(place),
-      status_(file_.status().value_or(decltype(status_){})) {}
-
-std::optional<ElfTable> ElfTable::open(const Module& module, Symbols::Source source) {
-  const bool loaded = source == Symbols::Source::kThisProcess && module.header != 0;
-  std::optional<ElfTable> table = in_file(module.path, module);
-  if (!table && loaded) table = in_file(mapped_file_link(module.header), module);
-  if (!(table && table->place_.complete) && !module.build_id.empty()) {
-    if (auto debug = in_file(debug_file_path(module), module); debug && debug->place_.complete) return debug;
-  }
-  if (!table && loaded) table = in_memory(module);
-  return table;
-}
-
-std::optional<ElfTable> ElfTable::in_file(const std::string& path, const Module& module) {
-  struct stat status{};
-  if (!path.starts_with('/') || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
-    return std::nullopt;
-  // O_NONBLOCK, in case a pipe has just taken the file's place.
-  File file(path, O_RDONLY | O_NONBLOCK);
-  const auto header = read_header(file, 0);
-  if (!header) return std::nullopt;
-  const auto sections = read_array<Elf64_Shdr>(file, header->e_shoff, header->e_shnum);
-  const auto proves_identity = [&](const Elf64_Shdr& section) {
-    return section.sh_type == SHT_NOTE &&
-           has_build_id(file.read_at(section.sh_offset, std::min(section.sh_size, kMostNoteBytes)), module);
-  };
-  const bool same = module.build_id.empty() ? module.inode == 0 || module.inode == status.st_ino
-                                            : std::ranges::any_of(sections, proves_identity);
-  const auto place = place_in_sections(sections);
-  if (!same || !place) return std::nullopt;
-  return ElfTable(std::move(file), *place, path);
-}
-
-std::optional<ElfTable> ElfTable::in_memory(const Module& module) {
-  File memory("/proc/self/mem", O_RDONLY);
-  const auto header = read_header(memory, module.header);
-  if (!header) return std::nullopt;
-  bool same = module.build_id.empty();
-  Place place;
-  for (const Elf64_Phdr& segment :
-       read_array<Elf64_Phdr>(memory, module.header + header->e_phoff, header->e_phnum)) {
-    if (segment.p_type == PT_DYNAMIC) place = place_in_dynamic(memory, segment, module.load_bias);
-    if (segment.p_type == PT_NOTE && !same) {
-      const size_t size = std::min(segment.p_memsz, kMostNoteBytes);
-      same = has_build_id(memory.read_at(module.load_bias + segment.p_vaddr, size), module);
-    }
-  }
-  if (!same || place.count == 0) return std::nullopt;
-  return ElfTable(std::move(memory), place, "");
-}
-
-void ElfTable::for_each_function(const std::function<void(const Entry&)>& visit) {
-  names_.emplace(file_, place_.names, place_.names_size);
-  const File file = std::exchange(file_, {});
-  constexpr uint64_t kBatch = 2048;
-  const uint64_t count = std::min(place_.count, kMostSymbols);
-  for (uint64_t first = 0; first < count; first += kBatch) {
-    const uint64_t offset = place_.symbols + (first * sizeof(Elf64_Sym));
-    for (const Elf64_Sym& symbol : read_array<Elf64_Sym>(file, offset, std::min(kBatch, count - first))) {
-      const unsigned type = ELF64_ST_TYPE(symbol.st_info);
-      if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF) {
-        visit({symbol.st_value, symbol.st_size, symbol.st_name});
+ElfTable::ElfTable(const Module& module, Symbols::Source source, const SymbolSearch& search, size_t room)
+    : room_(room) {
+  const std::optional<ElfFile> own = open_own_file(module, source);
+  if (own && has_whole_table(*own)) {
+    add_table(*own, SHT_SYMTAB);
+  } else if (const auto debug = open_debug_file(module, own ? &*own : nullptr, search, has_whole_table)) {
+    add_table(*debug, SHT_SYMTAB);
+  } else {
+    debug_files_tried_ = debug_files_by_id(module, search);
+    if (own) {
+      add_table(*own, SHT_DYNSYM);
+      // The stream, its content, and the decoder's copy of that are in memory at once.
+      if (const auto mini = open_mini_debug_info(*own, std::min(kLargestMiniDebugInfo, room_ / 3))) {
+        room_ -= mini->bytes().size();
+        add_table(*mini, SHT_SYMTAB);
       }
+    } else if (source == Symbols::Source::kThisProcess && module.header != 0) {
+      add_loaded_exports(module);
     }
+  }
+  if (own) add_stubs(*own);
+}
+
+void ElfTable::add_table(const ElfFile& file, uint32_t type) {
+  const Elf64_Shdr* table = file.section_of_type(type);
+  const Elf64_Shdr* names = table != nullptr ? file.linked_to(*table) : nullptr;
+  if (names == nullptr) return;
+  add_table(file.bytes(),
+            {table->sh_offset, table->sh_size / sizeof(Elf64_Sym), names->sh_offset, names->sh_size});
+  if (!file.path().empty()) files_.push_back({file.path(), file.status()});
+}
+
+void ElfTable::add_table(const ElfBytes& bytes, const SymbolTablePlace& place) {
+  // They are counted first, since a vector that grows would take three times the room.
+  size_t count = 0;
+  bytes.for_each_row<Elf64_Sym>(place.symbols, place.count,
+                                [&](const Elf64_Sym& symbol) { count += is_indexed(symbol) ? 1 : 0; });
+  count = std::min(count, room_ / sizeof(Range));
+  room_ -= count * sizeof(Range);
+  Part part{.names = bytes.keep(place.names, place.names_size, room_)};
+  part.ranges.reserve(count);
+  bytes.for_each_row<Elf64_Sym>(place.symbols, place.count, [&](const Elf64_Sym& symbol) {
+    if (!is_indexed(symbol) || part.ranges.size() == count) return;
+    part.ranges.push_back(
+        {static_cast<uint32_t>(symbol.st_value), static_cast<uint32_t>(symbol.st_size), symbol.st_name});
+  });
+  std::ranges::sort(part.ranges, {}, &Range::address);
+  parts_.push_back(std::move(part));
+}
+
+// Another library can take its address at any moment, so the proof comes last too.
+void ElfTable::add_loaded_exports(const Module& module) {
+  const ElfBytes memory = ElfBytes::of_own_memory();
+  if (!is_loaded(memory, module)) return;
+  const SymbolTablePlace place = find_exports(memory, module);
+  if (place.count != 0) add_table(memory, place);
+  if (!is_loaded(memory, module)) parts_.clear();
+}
+
+void ElfTable::add_stubs(const ElfFile& file) {
+  const Elf64_Shdr* symbols = file.section_of_type(SHT_DYNSYM);
+  const Elf64_Shdr* strings = symbols != nullptr ? file.linked_to(*symbols) : nullptr;
+  if (strings == nullptr) return;
+  std::string names;
+  for (const PltStub& stub : find_plt_stubs(file, room_)) {
+    const auto symbol =
+        file.bytes().read_as<Elf64_Sym>(symbols->sh_offset + (stub.symbol * sizeof(Elf64_Sym)));
+    std::string name = stub.resolver != 0 ? name_at(stub.resolver) : "";
+    if (stub.symbol != 0 && symbol && symbol->st_name < strings->sh_size)
+      name = file.bytes().name_at(strings->sh_offset + symbol->st_name);
+    if (name.empty() || stub.address > UINT32_MAX) continue;
+    if (names.size() + name.size() > std::min<size_t>(room_ / 4, UINT32_MAX)) break;
+    stubs_.ranges.push_back(
+        {static_cast<uint32_t>(stub.address), stub.size, static_cast<uint32_t>(names.size())});
+    names.append(name).push_back('\0');
+  }
+  std::ranges::sort(stubs_.ranges, {}, &Range::address);
+  stubs_.ranges.shrink_to_fit();
+  names.shrink_to_fit();
+  stubs_.names = ElfBytes(std::move(names));
+}
+
+std::string ElfTable::Part::name_at(uint64_t address) const {
+  constexpr int kMostAliases = 8;
+  std::string best;
+  auto range = std::ranges::upper_bound(ranges, address, {}, &Range::address);
+  for (int i = 0; i < kMostAliases && range != ranges.begin(); ++i) {
+    --range;
+    if (address - range->address >= range->size) break;
+    if (std::string name = names.name_at(range->name); is_better_name(name, best)) best = std::move(name);
+  }
+  return best;
+}
+
+std::string ElfTable::name_at(uint64_t address) const {
+  for (const Part& part : parts_) {
+    if (std::string name = part.name_at(address); !name.empty()) return name;
+  }
+  return {};
+}
+
+std::string ElfTable::function_at(uint64_t address) const {
+  const std::string callee = stubs_.name_at(address);
+  return callee.empty() ? name_at(address) : callee + "@plt";
+}
+
+void ElfTable::for_each_function(const std::function<void(const ElfSymbol&)>& visit) const {
+  for (const Part& part : parts_) {
+    for (const Range& range : part.ranges) visit({part.names.name_at(range.name), range.address, range.size});
   }
 }
 
-bool ElfTable::unchanged() const {
-  struct stat now{};
-  if (stat(path_.c_str(), &now) != 0 || now.st_ino != status_.st_ino) return true;
-  return now.st_size == status_.st_size && now.st_mtim.tv_sec == status_.st_mtim.tv_sec &&
-         now.st_mtim.tv_nsec == status_.st_mtim.tv_nsec;
+bool ElfTable::outdated(const Module& module, const SymbolSearch& search) const {
+  const auto rewritten = [](const Read& file) {
+    struct stat now{};
+    if (stat(file.path.c_str(), &now) != 0 || now.st_ino != file.status.st_ino) return false;
+    return now.st_size != file.status.st_size || now.st_mtim.tv_sec != file.status.st_mtim.tv_sec ||
+           now.st_mtim.tv_nsec != file.status.st_mtim.tv_nsec;
+  };
+  return std::ranges::any_of(files_, rewritten) ||
+         (debug_files_tried_ && *debug_files_tried_ != debug_files_by_id(module, search));
 }
 
 }  // namespace belay::profile

@@ -4,49 +4,58 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "agent/profile/file.h"
 #include "agent/profile/symbols.h"
-#include "agent/profile/symbols/elf_names.h"
+#include "agent/profile/symbols/elf_bytes.h"
+#include "agent/profile/symbols/elf_file.h"
+#include "agent/profile/symbols/loaded_library.h"
 
 namespace belay::profile {
 
-// One ELF symbol table and its names, in a file or, through /proc/self/mem, in a loaded image.
+// A module's functions, from the fullest symbol tables that provably belong to it. It holds no descriptor.
 class ElfTable {
  public:
-  // The fullest table that provably belongs to the module.
-  static std::optional<ElfTable> open(const Module& module, Symbols::Source source);
+  // It takes at most `room` bytes of the heap, and leaves out what does not fit.
+  ElfTable(const Module& module, Symbols::Source source, const SymbolSearch& search, size_t room);
 
-  struct Entry {
-    uint64_t address;
-    uint64_t size;
-    uint32_t name;
-  };
-  // Once only: it closes the file.
-  void for_each_function(const std::function<void(const Entry&)>& visit);
-  // From then on. Empty if it cannot be read.
-  std::string name(uint32_t offset) const { return names_->at(offset); }
-  // False once the file has been rewritten in place.
-  bool unchanged() const;
-
-  struct Place {
-    uint64_t symbols = 0;
-    uint64_t count = 0;
-    uint64_t names = 0;
-    uint64_t names_size = 0;
-    bool complete = false;  // A .symtab, which has local functions too.
-  };
+  bool empty() const { return parts_.empty(); }
+  // Mangled, and with "@plt" for a stub. Empty if there is none.
+  std::string function_at(uint64_t address) const;
+  // Stubs are left out.
+  void for_each_function(const std::function<void(const ElfSymbol&)>& visit) const;
+  // Whether one of its files was rewritten in place, or a debug file that it lacked has come.
+  bool outdated(const Module& module, const SymbolSearch& search) const;
 
  private:
-  ElfTable(File file, const Place& place, std::string path);
-  static std::optional<ElfTable> in_file(const std::string& path, const Module& module);
-  static std::optional<ElfTable> in_memory(const Module& module);
+  struct Range {
+    uint32_t address;
+    uint32_t size;
+    uint32_t name;
+  };
+  // Functions that share a string table.
+  struct Part {
+    std::vector<Range> ranges;  // In address order.
+    ElfBytes names;
 
-  File file_;
-  std::string path_;  // Empty for a loaded image.
-  Place place_;
-  std::optional<ElfNames> names_;
-  struct stat status_;
+    std::string name_at(uint64_t address) const;
+  };
+  struct Read {
+    std::string path;
+    struct stat status;
+  };
+
+  void add_table(const ElfFile& file, uint32_t type);
+  void add_table(const ElfBytes& bytes, const SymbolTablePlace& place);
+  void add_loaded_exports(const Module& module);
+  void add_stubs(const ElfFile& file);
+  std::string name_at(uint64_t address) const;
+
+  size_t room_;
+  std::vector<Part> parts_;
+  Part stubs_;
+  std::vector<Read> files_;
+  std::optional<std::vector<std::string>> debug_files_tried_;  // Set unless a whole table was found.
 };
 
 }  // namespace belay::profile

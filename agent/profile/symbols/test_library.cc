@@ -1,4 +1,6 @@
-// A shared library with one function that only .symtab names, and one that the loaded image names too.
+// A shared library with one function that only .symtab names, and others that the loaded image names too.
+
+#include <unistd.h>
 
 namespace {
 
@@ -6,6 +8,11 @@ namespace {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] void* exported_function() {
-  return reinterpret_cast<void*>(&local_function);
+#pragma GCC visibility push(default)
+extern "C" {
+
+void* exported_function() { return reinterpret_cast<void*>(&local_function); }
+
+int call_through_stub() { return getppid() + 1; }
 }
+#pragma GCC visibility pop

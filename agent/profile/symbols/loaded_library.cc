@@ -1,0 +1,198 @@
+#include "agent/profile/symbols/loaded_library.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "agent/profile/text.h"
+#include "safety/hash.h"
+
+namespace belay::profile {
+namespace {
+
+constexpr int kDontUnmap = 4;  // MREMAP_DONTUNMAP, which older headers lack.
+constexpr uint64_t kLargestLibrary = uint64_t{4} << 30;
+
+Address remap(Address pages, uint64_t size, uint64_t new_size, int flags, Address to = {}) {
+  const long moved = syscall(SYS_mremap, pages.value(), size, new_size, MREMAP_MAYMOVE | flags, to.value());
+  return moved == -1 ? Address() : Address(moved);
+}
+
+bool has_relocated_code(const Elf64_Dyn* entry) {
+  for (; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_TEXTREL || (entry->d_tag == DT_FLAGS && (entry->d_un.d_val & DF_TEXTREL) != 0))
+      return true;
+  }
+  return false;
+}
+
+// Whether the library's first page is at `header`, and is as the file has it.
+bool starts_unchanged_at(const dl_phdr_info& library, Address header) {
+  const std::span segments(library.dlpi_phdr, library.dlpi_phnum);
+  const auto is_first = [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && segment.p_offset == 0 && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
+           library.dlpi_addr + segment.p_vaddr == header.value();
+  };
+  const auto relocates = [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_DYNAMIC &&
+           has_relocated_code(reinterpret_cast<const Elf64_Dyn*>(library.dlpi_addr + segment.p_vaddr));
+  };
+  return std::ranges::any_of(segments, is_first) && std::ranges::none_of(segments, relocates);
+}
+
+// The kernel moves the page to a new mapping and leaves the old one, which reads it from the file again.
+Address map_again(Address header) {
+  const int page = getpagesize();
+  auto* old = reinterpret_cast<void*>(header.value());
+  // This fails for locked memory, which the move would unlock.
+  if (msync(old, page, MS_ASYNC | MS_INVALIDATE) != 0) return {};
+  const Address twin = remap(header, page, page, kDontUnmap);
+  if (!twin || std::memcmp(old, reinterpret_cast<void*>(twin.value()), page) == 0) return twin;
+  // Something has written to the page, as a debugger does, and must have it back.
+  remap(twin, page, page, MREMAP_FIXED, header);
+  return {};
+}
+
+// The loader unmaps nothing during the callback. Outside it, the address could be the application's by now.
+Address map_first_page(Address header) {
+  struct Search {
+    Address wanted;
+    Address twin;
+  } search{header};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* argument) {
+        auto& [wanted, twin] = *static_cast<Search*>(argument);
+        if (!starts_unchanged_at(*library, wanted)) return 0;
+        twin = map_again(wanted);
+        return 1;
+      },
+      &search);
+  return search.twin;
+}
+
+// A mapping that grows reaches further into its file, even a deleted one.
+std::optional<ElfFile> map_whole_file(Address header) {
+  Address start = map_first_page(header);
+  if (!start) return std::nullopt;
+  uint64_t size = getpagesize();
+  mprotect(reinterpret_cast<void*>(start.value()), size, PROT_READ);
+  const auto reach = [&](uint64_t offset, uint64_t length) {
+    if (offset > kLargestLibrary || length > kLargestLibrary || offset + length <= size) return;
+    if (const Address grown = remap(start, size, offset + length, 0)) {
+      start = grown;
+      size = offset + length;
+    }
+  };
+  const ElfBytes memory = ElfBytes::of_own_memory();
+  if (const auto elf = read_elf_header(memory, start.value())) {
+    reach(elf->e_shoff, elf->e_shnum * sizeof(Elf64_Shdr));
+    // Sections seldom follow their headers, but patchelf puts some there.
+    uint64_t end = 0;
+    memory.for_each_row<Elf64_Shdr>(start.value() + elf->e_shoff, elf->e_shnum,
+                                    [&](const Elf64_Shdr& section) {
+                                      if (section.sh_type != SHT_NOBITS)
+                                        end = std::max(end, section.sh_offset + section.sh_size);
+                                    });
+    reach(0, end);
+  }
+  return ElfFile::read(ElfBytes::of_mapping(start, size));
+}
+
+// The kernel's link to the file behind a mapping, which works after the file is deleted, given privilege.
+// Empty unless a file is mapped there.
+std::string mapped_file_link(uint64_t start) {
+  constexpr size_t kLongestLine = 8192;
+  const File maps("/proc/self/maps", O_RDONLY);
+  StreamReader reader(maps);
+  while (const auto line = reader.next_line(kLongestLine)) {
+    const std::string_view range = line->substr(0, line->find(' '));
+    uint64_t begin = 0;
+    std::from_chars(range.begin(), range.end(), begin, 16);
+    if (begin == start && line->find(" /") != kNowhere) return concat({"/proc/self/map_files/", range});
+  }
+  return {};
+}
+
+std::vector<Elf64_Phdr> segments_of(const ElfBytes& memory, const Module& module) {
+  const auto header = read_elf_header(memory, module.header);
+  if (!header) return {};
+  return memory.read_array<Elf64_Phdr>(module.header + header->e_phoff, header->e_phnum);
+}
+
+// A loaded image does not state its number of symbols: the GNU hash table's last chain ends at the last one.
+uint64_t count_by_gnu_hash(const ElfBytes& memory, uint64_t table) {
+  struct Header {
+    uint32_t buckets;
+    uint32_t first_symbol;
+    uint32_t bloom_words;
+    uint32_t bloom_shift;
+  };
+  const auto header = memory.read_as<Header>(table);
+  if (!header || header->buckets > ElfBytes::kMostRows) return 0;
+  const uint64_t buckets = table + sizeof(Header) + (uint64_t{header->bloom_words} * sizeof(uint64_t));
+  uint64_t last = header->first_symbol;
+  for (const uint32_t start : memory.read_array<uint32_t>(buckets, header->buckets)) {
+    last = std::max<uint64_t>(last, start);
+  }
+  for (; last < ElfBytes::kMostRows; ++last) {
+    const uint64_t link = buckets + ((header->buckets + last - header->first_symbol) * sizeof(uint32_t));
+    if ((memory.read_as<uint32_t>(link).value_or(1) & 1) != 0) break;
+  }
+  return last + 1;
+}
+
+}  // namespace
+
+std::optional<ElfFile> reopen_loaded_file(uint64_t header) {
+  const std::string link = mapped_file_link(header);
+  if (link.empty()) return std::nullopt;
+  std::optional<ElfFile> file = map_whole_file(Address(header));
+  return file ? std::move(file) : ElfFile::open(link);
+}
+
+bool has_head_of(const ElfBytes& bytes, uint64_t start, const Module& module) {
+  constexpr uint64_t kLargestHead = 4096;
+  if (module.head.size > kLargestHead) return false;
+  uint64_t hash = 0;
+  for (const uint64_t word : bytes.read_array<uint64_t>(start, module.head.size / sizeof(uint64_t)))
+    hash = hash_word(hash, word);
+  return hash == module.head.hash;
+}
+
+bool is_loaded(const ElfBytes& memory, const Module& module) {
+  if (module.build_id.empty()) return has_head_of(memory, module.header, module);
+  return std::ranges::any_of(segments_of(memory, module), [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_NOTE &&
+           read_build_id(memory, module.load_bias + segment.p_vaddr, segment.p_memsz)
+               .starts_with(module.build_id);
+  });
+}
+
+SymbolTablePlace find_exports(const ElfBytes& memory, const Module& module) {
+  constexpr uint64_t kMostDynamicEntries = 1024;
+  const std::vector<Elf64_Phdr> segments = segments_of(memory, module);
+  const auto dynamic = std::ranges::find(segments, uint32_t{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+  if (dynamic == segments.end()) return {};
+  const uint64_t bias = module.load_bias;
+  const size_t count = std::min(dynamic->p_memsz / sizeof(Elf64_Dyn), kMostDynamicEntries);
+  SymbolTablePlace place;
+  for (const Elf64_Dyn& entry : memory.read_array<Elf64_Dyn>(bias + dynamic->p_vaddr, count)) {
+    // glibc relocates these entries, except in the vdso.
+    const uint64_t address = entry.d_un.d_ptr < bias ? entry.d_un.d_ptr + bias : entry.d_un.d_ptr;
+    if (entry.d_tag == DT_SYMTAB) place.symbols = address;
+    if (entry.d_tag == DT_STRTAB) place.names = address;
+    if (entry.d_tag == DT_STRSZ) place.names_size = entry.d_un.d_val;
+    if (entry.d_tag == DT_HASH)
+      place.count = memory.read_as<uint32_t>(address + sizeof(uint32_t)).value_or(0);
+    if (entry.d_tag == DT_GNU_HASH && place.count == 0) place.count = count_by_gnu_hash(memory, address);
+  }
+  return place;
+}
+
+}  // namespace belay::profile
