@@ -1,8 +1,8 @@
 belay_folder(cli
-  SOURCES agent.cc attach.cc attach_reply.cc console.cc destination.cc doctor.cc files.cc help.cc identity.cc
-          invocation.cc launch.cc library.cc live_flags.cc loader.cc pass_through.cc plan.cc preconditions.cc
-          process.cc screen.cc session.cc targets.cc top.cc waiting.cc
-  USES belay_options belay_profile)
+  SOURCES agent.cc attach.cc attach_reply.cc console.cc debuginfod.cc destination.cc doctor.cc files.cc help.cc
+          identity.cc invocation.cc launch.cc library.cc live_flags.cc loader.cc mounts.cc pass_through.cc plan.cc
+          preconditions.cc process.cc screen.cc session.cc targets.cc top.cc waiting.cc
+  USES belay_options belay_profile ${CMAKE_DL_LIBS})
 # The command mostly waits, so its build time matters more than its speed.
 target_compile_options(belay_cli PRIVATE -O1)
 
@@ -10,7 +10,6 @@ find_path(BELAY_UNWIND_INCLUDE libunwind-ptrace.h)
 if(BELAY_UNWIND_INCLUDE)
   target_sources(belay_cli PRIVATE native_stacks.cc)
   target_include_directories(belay_cli SYSTEM PRIVATE ${BELAY_UNWIND_INCLUDE})
-  target_link_libraries(belay_cli PRIVATE ${CMAKE_DL_LIBS})
 else()
   message(STATUS "No libunwind headers: belay is built without doctor --stacks")
   target_sources(belay_cli PRIVATE native_stacks_absent.cc)

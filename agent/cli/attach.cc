@@ -42,6 +42,11 @@ Outcome<Attachment> Attachment::open(const Process& jvm, std::chrono::nanosecond
   if (const Outcome<> ready = await_hotspot(jvm, deadline); !ready) return ready.error();
   // HotSpot uses /tmp whatever java.io.tmpdir says.
   Result<Descriptor> folder = jvm.open_path("/tmp", O_PATH | O_DIRECTORY);
+  if (!folder && jvm.is_closed()) {
+    return Failure{jvm.label() + " has a /tmp of its own, and has a capability or is not dumpable, so user " +
+                       user_name(geteuid()) + " has no permission to attach to it from here",
+                   "Run belay as root, or inside that process's container or mount namespace."};
+  }
   if (!folder) return unusable_temporary_folder(jvm, folder.error().message);
   Attachment attachment(jvm, {std::move(*folder), ".java_pid" + std::to_string(jvm.pid_in_own_namespace())},
                         patience);
@@ -56,7 +61,9 @@ bool Attachment::socket_exists() const { return socket_.status().has_value(); }
 Outcome<> Attachment::start_listener(Deadline deadline) const {
   // A second SIGQUIT, once the listener is up, prints a thread dump. So commands take turns, by a lock on
   // something that only the JVM's user and root can open.
-  const Descriptor turn(openat(jvm_->folder(), "fd", O_RDONLY | O_CLOEXEC));
+  Descriptor turn(openat(jvm_->folder(), "fd", O_RDONLY | O_CLOEXEC));
+  // If it is not dumpable, its user has nothing of the kind.
+  if (!turn) turn = Descriptor(openat(jvm_->folder(), "task", O_RDONLY | O_CLOEXEC));
   while (flock(turn.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && !socket_exists()) {
     if (const Woken woken = pause_before(deadline); woken != Woken::kReadable)
       return no_answer(woken, "attach listener");
@@ -98,7 +105,10 @@ Outcome<> Attachment::signal_and_wait(Deadline deadline) const {
   if (woken == Woken::kReadable) return Ok{};
   // The signal is still to be handled, and without the trigger it would print a thread dump.
   if (!jvm_->has_exited()) litter.keep();
-  return no_answer(woken, "attach listener");
+  Failure failure = no_answer(woken, "attach listener");
+  if (woken == Woken::kTimedOut && jvm_->is_closed())
+    failure.fix += " Or it has -XX:+DisableAttachMechanism in its environment, which only root can see.";
+  return failure;
 }
 
 Woken Attachment::await_socket(Deadline deadline) const {

@@ -84,7 +84,9 @@ Finding check_descriptors(const Process& jvm) {
   const std::string limits = jvm.read("limits").value_or("");
   const size_t line = std::min(limits.find("Max open files"), limits.size());
   const std::vector<uint64_t> limit = numbers_in(limits.substr(line, limits.find('\n', line) - line));
-  const size_t used = numbered_entries(Descriptor(openat(jvm.folder(), "fd", O_RDONLY | O_CLOEXEC))).size();
+  Descriptor folder(openat(jvm.folder(), "fd", O_RDONLY | O_CLOEXEC));
+  if (!folder) return Failure{"Only root may count them"};
+  const size_t used = numbered_entries(std::move(folder)).size();
   if (limit.empty()) return std::to_string(used) + " open";
   const std::string usage = std::to_string(used) + " of " + std::to_string(limit.front()) + " open";
   if (used + kDescriptorsToAttach <= limit.front()) return usage;
@@ -120,8 +122,10 @@ void examine(const Invocation& call, const Process& jvm, Report& report) {
   if (!report.require("process", finding_of(check_reachable(jvm), describe_owner(jvm)))) return;
   const Outcome<> started = await_hotspot(jvm, wire::after(call.patience));
   const std::string version = perf_counter(jvm, "java.property.java.version").value_or("");
-  if (!report.require("jvm", finding_of(started, "HotSpot " + (version.empty() ? "" : version + " ") +
-                                                     "from " + libjvm_of(jvm))))
+  const std::string origin =
+      jvm.is_closed() ? "with a capability, or not dumpable" : "from " + libjvm_of(jvm);
+  if (!report.require("jvm",
+                      finding_of(started, "HotSpot " + (version.empty() ? "" : version + " ") + origin)))
     return;
   if (report.require("attach", finding_of(check_attach_allowed(jvm), "allowed"))) {
     report.require("listener", check_agents_allowed(jvm, call.patience));

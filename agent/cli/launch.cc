@@ -46,6 +46,18 @@ std::string read_its_file(const Process& jvm, std::string path) {
   return file ? read_all(file->get()).value_or("") : "";
 }
 
+// A JVM that is killed leaves its file, and a later process can have its pid.
+std::string read_if_made_by(const Process& jvm, const std::string& path) {
+  constexpr std::chrono::milliseconds kClockGrain{20};
+  const Result<Descriptor> file = jvm.open_path(path, O_RDONLY);
+  struct stat status{};
+  if (!file || fstat(file->get(), &status) != 0 || status.st_uid != jvm.identity().user) return "";
+  const auto written =
+      std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+  const auto age = std::chrono::system_clock::now().time_since_epoch() - written;
+  return age <= jvm.age_of(jvm.pid()) + kClockGrain ? read_all(file->get()).value_or("") : "";
+}
+
 // Quotes count as blanks, which is exact enough to find a flag.
 Words words_of(std::string_view text) {
   Words words;
@@ -100,8 +112,12 @@ std::optional<std::string> find_perf_counter(std::string_view file, std::string_
 }
 
 std::optional<std::string> perf_counter(const Process& jvm, std::string_view name) {
-  // A monitoring JVM maps other JVMs' files as well.
   const std::string own = std::to_string(jvm.pid_in_own_namespace());
+  if (jvm.is_closed()) {
+    const std::string path = "/tmp/hsperfdata_" + user_name(jvm.identity().user) + "/" + own;
+    return find_perf_counter(read_if_made_by(jvm, path), name);
+  }
+  // A monitoring JVM maps other JVMs' files as well.
   for (const MappedFile& file : jvm.mapped_files().value_or(std::vector<MappedFile>())) {
     if (file.path.find("/hsperfdata_") != std::string::npos && base_name(file.path) == own) {
       return find_perf_counter(read_its_file(jvm, file.path), name);

@@ -154,8 +154,13 @@ Outcome<LoadableLibrary> Library::copy_into(const Process& jvm) const {
   std::string reasons;
   for (size_t i = 0; i < kFoldersForCopies.size(); ++i) {
     const std::string folder(kFoldersForCopies[i]);
-    const std::string name = copy_prefix() + std::to_string(i) + random_name() + ".so";
+    const auto name_with = [&](const std::string& part) {
+      return copy_prefix() + std::to_string(i) + part + ".so";
+    };
+    // A closed JVM does not show which copies it has. Under the name of one of them, it loads no other.
+    std::string name = name_with(jvm.is_closed() ? hexadecimal(jvm.pid_in_own_namespace()) : random_name());
     Result<Litter> copy = write_copy(jvm, folder, name, bytes_);
+    if (!copy && jvm.is_closed()) copy = write_copy(jvm, folder, name = name_with(random_name()), bytes_);
     if (copy) return LoadableLibrary{folder + "/" + name, std::move(*copy)};
     reasons += "\n  " + folder + ": " + copy.error().message;
   }

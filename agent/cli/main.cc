@@ -5,7 +5,9 @@
 #include <csignal>
 
 #include "agent/cli/actions.h"
+#include "agent/cli/debuginfod.h"
 #include "agent/cli/help.h"
+#include "agent/profile/symbols.h"
 
 namespace belay::cli {
 namespace {
@@ -74,6 +76,7 @@ void occupy_standard_descriptors() {
 int main(int argc, char** argv) {
   belay::cli::occupy_standard_descriptors();
   signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails the write, which names the file.
+  belay::profile::set_last_resort(belay::cli::fetch_debug_file);
   belay::cli::Console console;
   const belay::cli::Outcome<> outcome = belay::cli::run({argv, argv + argc}, console);
   if (outcome) return 0;

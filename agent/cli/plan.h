@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/cli/agent.h"
+#include "agent/cli/debuginfod.h"
 #include "agent/cli/destination.h"
 
 namespace belay::cli {
@@ -28,6 +29,7 @@ Outcome<Plan> make_plan(const Invocation& call);
 // Connects, and lets `converse` talk to the library. Interrupts are deferred for as long as that lasts.
 template <typename Converse>
 Outcome<Answer> with_agent(const Invocation& call, const Plan& plan, Console& console, Converse converse) {
+  if (call.options.starts()) supply_symbols(plan.jvm, console);
   const DeferredInterrupts deferred;
   const Outcome<Attachment> attachment = Attachment::open(plan.jvm, call.patience);
   if (!attachment) return attachment.error();

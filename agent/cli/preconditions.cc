@@ -39,8 +39,17 @@ bool names_its_threads(const std::vector<Thread>& threads) {
                              [&](const Thread& thread) { return thread.name != threads.front().name; });
 }
 
-// Later JDKs no longer keep their libraries under the architecture's name.
-bool is_jdk8(const Process& jvm) { return libjvm_of(jvm).find("/amd64/") != std::string::npos; }
+// Later JDKs no longer keep their libraries under the architecture's name, and have a thread more.
+bool is_jdk8(const Process& jvm) {
+  if (jvm.is_closed()) return !has_thread(jvm.threads(kThreadsOfStartup), "Common-Cleaner");
+  return libjvm_of(jvm).find("/amd64/") != std::string::npos;
+}
+
+// The libraries of a closed process cannot be seen. These threads are HotSpot's alone, whatever its flags.
+bool has_threads_of_hotspot(const Process& process) {
+  const std::vector<Thread> threads = process.threads(kThreadsOfStartup);
+  return has_thread(threads, "VM Thread") && has_thread(threads, "Reference Handl");
+}
 
 // Without JDK-8225690, a JVM whose socket was deleted answers SIGQUIT with a thread dump. The bounds for its
 // backports err on the late side.
@@ -72,6 +81,12 @@ bool has_started(const Process& jvm) {
 }
 
 Failure not_a_jvm(const Process& process) {
+  if (process.is_closed()) {
+    return {process.label() + " (" + process.status("Name") +
+                ") is not a HotSpot JVM, by the names of its threads",
+            "'belay ps' lists the running JVMs. Early builds of JDK 8 name no threads: for those, run belay "
+            "as root."};
+  }
   return {process.label() + " (" + process.status("Name") + ") is not a HotSpot JVM",
           "'belay ps' lists the running JVMs."};
 }
@@ -84,8 +99,8 @@ std::string libjvm_of(const Process& process) {
 
 Outcome<> check_reachable(const Process& process) {
   const Identity owner = process.identity();
-  // Root must look as itself: a JVM with capabilities is closed even to its own user.
-  const bool may_look = process.mapped_files().has_value();
+  // A JVM that is closed to its own user still answers that user.
+  const bool may_look = owner.user == geteuid() || process.mapped_files().has_value();
   const bool may_act = ActingAs(owner).succeeded();
   if (process.has_exited()) return Failure{process.label() + " has exited"};
   if (!may_look || !may_act) {
@@ -93,7 +108,7 @@ Outcome<> check_reachable(const Process& process) {
         process.label() + " belongs to user " + user_name(owner.user) + ", and user " + user_name(geteuid()) +
             " has no permission to attach to it",
         "Run belay as root or as that user. In a container, root needs CAP_SYS_PTRACE, CAP_SETUID and "
-        "CAP_SETGID for another user's JVM, and so does a java that has file capabilities."};
+        "CAP_SETGID for another user's JVM."};
   }
   if (process.status("State").starts_with('T')) {
     return Failure{process.label() + " is stopped",
@@ -107,7 +122,8 @@ Outcome<> await_hotspot(const Process& process, Deadline deadline) {
     if (Outcome<> reachable = check_reachable(process); !reachable) return reachable;
     const std::vector<MappedFile> files = process.mapped_files().value_or(std::vector<MappedFile>());
     if (!path_of(files, "libj9vm").empty()) return Failure{process.label() + " is OpenJ9, not a HotSpot JVM"};
-    const bool is_jvm = !path_of(files, "libjvm.so").empty();
+    const bool is_jvm =
+        process.is_closed() ? has_threads_of_hotspot(process) : !path_of(files, "libjvm.so").empty();
     const bool held = process.status("State").starts_with('t');
     if (is_jvm && !held && has_started(process)) return Ok{};
     const bool is_launcher = !path_of(files, "libjli.so").empty() || process.status("Name") == "java";

@@ -5,10 +5,13 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <climits>
 #include <csignal>
 
 #include "agent/cli/files.h"
+#include "agent/cli/mounts.h"
 
 namespace belay::cli {
 namespace {
@@ -35,7 +38,7 @@ std::optional<MappedFile> parse_mapping(std::string_view line) {
   const size_t dash = fields[0].find('-');
   return MappedFile{number_at(fields[0].substr(0, dash), 0, 0, 16),
                     number_at(fields[0].substr(dash + 1), 0, 0, 16), number_at(fields[2], 0, 0, 16),
-                    std::string(path)};
+                    fields[1].find('x') != std::string_view::npos, std::string(path)};
 }
 
 }  // namespace
@@ -140,6 +143,10 @@ std::vector<Thread> Process::threads(size_t most) const {
   return threads;
 }
 
+bool Process::is_closed() const {
+  return !Descriptor(openat(folder(), "root", O_PATH | O_CLOEXEC)) && errno == EACCES;
+}
+
 std::optional<std::vector<MappedFile>> Process::mapped_files() const {
   const std::optional<std::string> maps = read("maps");
   if (!maps) return std::nullopt;
@@ -151,7 +158,8 @@ std::optional<std::vector<MappedFile>> Process::mapped_files() const {
 }
 
 Result<Descriptor> Process::open_path(std::string_view path, int flags) const {
-  const Descriptor root(openat(folder(), "root", O_PATH | O_CLOEXEC));
+  const bool closed = is_closed();
+  const Descriptor root(openat(folder(), closed ? "/" : "root", O_PATH | O_CLOEXEC));
   if (!root) return Error{last_error()};
   const ActingAs owner(identity());
   if (!owner.succeeded()) return Error{options::error_text(EPERM)};
@@ -161,9 +169,20 @@ Result<Descriptor> Process::open_path(std::string_view path, int flags) const {
   struct stat status{};
   if (!found || fstat(found.get(), &status) != 0) return Error{last_error()};
   if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) return Error{"it is not a regular file"};
+  if (closed && !sees_as_we_do(found)) return Error{"only root may reach it"};
   Descriptor file(::open(path_through(found.get()).c_str(), flags | O_CLOEXEC));
   if (!file) return Error{last_error()};
   return file;
+}
+
+bool Process::sees_as_we_do(const Descriptor& file) const {
+  const std::optional<std::string> its = read("mountinfo");
+  const std::optional<std::string> ours = read_file_at(AT_FDCWD, "/proc/self/mountinfo");
+  std::array<char, PATH_MAX> path{};
+  if (!its || !ours || readlink(path_through(file.get()).c_str(), path.data(), path.size() - 1) < 0)
+    return false;
+  const std::optional<std::string> origin = origin_of(path.data(), *its);
+  return origin ? origin == origin_of(path.data(), *ours) : its == ours;
 }
 
 bool Process::send_signal(int signal) const {

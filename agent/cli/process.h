@@ -22,7 +22,7 @@ struct MappedFile {
   uint64_t start = 0;
   uint64_t end = 0;
   uint64_t offset = 0;
-
+  bool executable = false;
   std::string path;  // Without " (deleted)".
 };
 
@@ -50,17 +50,22 @@ class Process {
 
   // In order of birth, and at most the first `most`.
   std::vector<Thread> threads(size_t most = SIZE_MAX) const;
-  // Nothing if this user may not look.
+  // Whether the kernel keeps its memory, root and environment from this user. So it does for the user's own
+  // process, if that has a capability or is not dumpable.
+  bool is_closed() const;
+  // Nothing if it is closed.
   std::optional<std::vector<MappedFile>> mapped_files() const;
 
   // Opens an absolute path as the process sees it, with no more rights than it has. Only regular files
-  // and folders are opened.
+  // and folders are opened, and for a closed process only those that this one has at the same path.
   Result<Descriptor> open_path(std::string_view path, int flags) const;
 
   bool send_signal(int signal) const;
 
  private:
   Process(pid_t pid, Descriptor folder) : pid_(pid), folder_(std::move(folder)) {}
+
+  bool sees_as_we_do(const Descriptor& file) const;
 
   pid_t pid_;
   Descriptor folder_;

@@ -10,6 +10,7 @@
 #include "agent/cli/launch.h"
 #include "agent/cli/library.h"
 #include "agent/cli/live_flags.h"
+#include "agent/cli/mounts.h"
 #include "agent/cli/targets.h"
 
 namespace belay::cli {
@@ -55,6 +56,17 @@ TEST(Process, OnceItHasGoneNothingReachesItsPid) {
 TEST(Process, ATargetThatIsNoPidIsRefused) {
   for (const char* target : {"0", "", "99999999999"})
     EXPECT_THAT(find_target(target).error().cause, testing::HasSubstr("not a pid"));
+}
+
+TEST(Mounts, APathIsFollowedThroughWhatIsMountedOverWhat) {
+  const std::string host =
+      "20 1 8:1 / / rw - ext4 /dev/sda rw\n21 20 0:30 / /tmp/a\\040b rw - tmpfs none rw\n";
+  EXPECT_EQ(origin_of("/tmp", host), "8:1/tmp/");
+  EXPECT_EQ(origin_of("/tmp/a b/c", host), "0:30/c/");
+  EXPECT_EQ(origin_of("/tmp/a bc", host), "8:1/tmp/a\\040bc/");
+  EXPECT_EQ(origin_of("/tmp", "52 50 8:1 /tmp /tmp rw\n50 49 8:1 / / ro\n"), "8:1/tmp/");
+  EXPECT_EQ(origin_of("/tmp/a b", host + "22 20 8:1 /private /tmp rw\n"), "8:1/private/a\\040b/");
+  EXPECT_EQ(origin_of("/tmp", "21 20 0:4 / /proc rw\n"), std::nullopt);
 }
 
 TEST(Launch, AFlagIsFoundWhereverItWasGiven) {

@@ -53,7 +53,9 @@ std::string listing(const std::vector<RunningJvm>& jvms) {
 
 Outcome<Process> newest_jvm() {
   std::vector<RunningJvm> jvms = running_jvms();
-  std::erase_if(jvms, [](const RunningJvm& jvm) { return !jvm.process.mapped_files(); });
+  std::erase_if(jvms, [](const RunningJvm& jvm) {
+    return jvm.process.is_closed() && jvm.process.identity().user != geteuid();
+  });
   if (jvms.empty()) return Failure{"No JVM of this user is running"};
   const auto age = [](const RunningJvm& jvm) { return jvm.process.age_of(jvm.process.pid()); };
   return std::move(std::ranges::min_element(jvms, {}, age)->process);

@@ -26,6 +26,14 @@ std::string first_line(pid_t task, const char* file) {
   return size <= 0 ? std::string() : std::string(text.data(), size - 1);
 }
 
+// The state follows the name, which may hold anything but is short.
+Whereabouts::State state_of(pid_t task) {
+  const std::string line = first_line(task, "/stat");
+  const size_t name_end = line.rfind(") ");
+  if (name_end == std::string::npos) return Whereabouts::State::kUnknown;
+  return line[name_end + 2] == 'R' ? Whereabouts::State::kRunnable : Whereabouts::State::kBlocked;
+}
+
 }  // namespace
 
 Result<std::vector<pid_t>> list_tasks() {
@@ -52,6 +60,8 @@ std::string task_name(pid_t task) { return first_line(task, "/comm"); }
 // The line is "running", or a system call's number and arguments followed by the sp and the pc.
 Whereabouts whereabouts_of(pid_t task) {
   const std::string line = first_line(task, "/syscall");
+  // That file is root's once a process is not dumpable, as after it changed its user or gained a capability.
+  if (line.empty()) return {.state = state_of(task)};
   if (line == "running") return {.state = Whereabouts::State::kRunnable};
   const size_t pc = line.rfind(' ');
   const size_t sp = line.rfind(' ', pc - 1);

@@ -32,7 +32,7 @@ struct Whereabouts {
   enum class State : uint8_t { kUnknown, kRunnable, kBlocked };
 
   State state = State::kUnknown;
-  Address pc;  // Where a blocked thread entered the kernel.
+  Address pc;  // Where a blocked thread entered the kernel; zero if the kernel will not say.
   Address sp;
 };
 Whereabouts whereabouts_of(pid_t task);

@@ -1,6 +1,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "stress/harness/scenario.h"
 
 namespace belay::stress {
@@ -89,12 +91,96 @@ void another_user(Lab& lab) {
   require_profile(lab, enter(lab, {std::string(kAsAnotherUser)}));
 }
 
+constexpr std::string_view kWithCapability = " --inh-caps=+net_bind_service --ambient-caps=+net_bind_service";
+
 // Such a process is closed to other processes of its own user.
 void capabilities(Lab& lab) {
   needs_root();
-  require_profile(
-      lab,
-      enter(lab, {text(kAsAnotherUser, " --inh-caps=+net_bind_service --ambient-caps=+net_bind_service")}));
+  require_profile(lab, enter(lab, {text(kAsAnotherUser, kWithCapability)}));
+}
+
+// Installs the profiler in the container, and gives the words that run it there as the JVM's user.
+Words belay_inside(const Lab& lab, const Container& container, const Words& wrapper = {}) {
+  const std::string root = text("/proc/", container.pid, "/root");
+  for (const char* folder : {"", "/bin", "/lib"})
+    chmod(make_directory(root + "/tmp/belay" + folder).c_str(), 0755);
+  chmod(copy_path(lab.command(), root + "/tmp/belay/bin/belay").c_str(), 0755);
+  chmod(copy_path(lab.library(), root + "/tmp/belay/lib/libbelay.so").c_str(), 0755);
+  return Words{find_program("nsenter"), "--target", container.pid, "--mount", "--pid"} + wrapper +
+         Words{"setpriv", "--reuid=4321", "--regid=4321", "--clear-groups", "/tmp/belay/bin/belay"};
+}
+
+void require_profiles_by_own_user(Lab& lab, const Container& container) {
+  Jvm& jvm = container.jvm;
+  const Words belay = belay_inside(lab, container);
+  const auto profile = [&](const Words& flags, const auto& work) {
+    lab.output_of(belay + Words{"start"} + flags + Words{"1"});
+    work();
+    return Profile(lab.output_of(belay + Words{"stop", "-o", "collapsed", "--total", "-t", "1"}));
+  };
+  const Profile cpu = profile({"-i", "4ms"}, [&] { jvm.call("Cpu.burn", 500); });
+  require_near("milliseconds of CPU time in Cpu.burn", cpu.count("Cpu.burn") / 1e6, 500, 100);
+
+  double share = 0;
+  const Profile wall =
+      profile({"-e", "wall", "-i", "5ms"}, [&] { share = number(jvm.call("Idle.alternate", 8)); });
+  require_near("percent of the wall time in Idle.first", wall.under("Idle.nap").percent("Idle.first"), share,
+               8);
+  wall.require_samples("[VM Thread", 8 * 120e6 * 0.9);
+
+  lab.only_for_belay();
+  require_mention("the report", line_with(lab.output_of(belay + Words{"doctor", "jps"}), "listener"), "ok ");
+  require(!contains(jvm.exit().all(), "Full thread dump"), "the JVM printed a thread dump");
+}
+
+void own_with_capability(Lab& lab) {
+  needs_root();
+  require_profiles_by_own_user(lab, enter(lab, {text(kAsAnotherUser, kWithCapability)}));
+}
+
+// So is a JVM whose java has a file capability.
+void own_undumpable(Lab& lab) {
+  needs_root();
+  const Container container = enter(lab, {std::string(kAsAnotherUser)});
+  chmod(
+      copy_path(lab.asset("undumpable.so"), text("/proc/", container.pid, "/root/tmp/undumpable.so")).c_str(),
+      0755);
+  container.jvm.call("Natives.load", "/tmp/undumpable.so");
+  require_profiles_by_own_user(lab, container);
+}
+
+// What the command cannot look into, it must not signal on trust. A JVM publishes its flags in
+// hsperfdata only if its user has a name.
+void own_but_refused(Lab& lab) {
+  needs_root();
+  lab.only_for_belay();
+  const Container container =
+      enter(lab, {text(kAsAnotherUser, kWithCapability), "JAVA_TOOL_OPTIONS=-XX:+DisableAttachMechanism",
+                  "LAST=echo app:x:4321:4321::/: >/tmp/passwd; chmod a+r /tmp/passwd; mount -n --bind "
+                  "/tmp/passwd /etc/passwd"});
+  require_mention("the refusal", lab.run(belay_inside(lab, container) + Words{"status", "1"}).err,
+                  "DisableAttachMechanism");
+  const Words with_other_tmp{"unshare",
+                             "--mount",
+                             "sh",
+                             "-c",
+                             R"(mount -n --bind /tmp/belay /run && mount -n -t tmpfs none /tmp &&
+                                mkdir /tmp/belay && mount -n --bind /run /tmp/belay && exec "$@")",
+                             "sh"};
+  require_mention("the refusal",
+                  lab.run(belay_inside(lab, container, with_other_tmp) + Words{"status", "1"}).err,
+                  "a /tmp of its own");
+
+  // SIGQUIT would end it with another status.
+  const std::string impostor =
+      text("cp /bin/sleep /tmp/java; ", kAsAnotherUser.substr(kAsAnotherUser.find('=') + 1), kWithCapability,
+           R"( env --default-signal /tmp/java 600 & sleep 0.2
+                                    "$@" $!; kill -KILL $!; wait $!)");
+  const Outcome outcome = lab.run(belay_inside(lab, container, {"sh", "-c", impostor, "sh"}) +
+                                  Words{"status", "--attach-timeout", "200ms"});
+  require_mention("the refusal", outcome.err, "not a HotSpot JVM");
+  require(outcome.status == 128 + SIGKILL, "the impostor ended with status ", outcome.status);
+  require(!contains(container.jvm.exit().all(), "Full thread dump"), "the JVM printed a thread dump");
 }
 
 void user_namespace(Lab& lab) {
@@ -126,6 +212,9 @@ const Scenario kContainers{
     {{"namespaces", [](Lab& lab) { require_profile(lab, enter(lab, {})); }, Jdks::kEvery},
      {"another-user", another_user},
      {"capabilities", capabilities},
+     {"own-with-capability", own_with_capability},
+     {"own-undumpable", own_undumpable},
+     {"own-but-refused", own_but_refused},
      {"user-namespace", user_namespace},
      {"noexec", noexec},
      {"read-only", read_only}}};
