@@ -21,6 +21,15 @@ constexpr size_t kUncountedBytes = size_t{2} << 20;
 
 Address inside_libjvm(JavaVM* vm) { return Address::of(reinterpret_cast<void*>(vm->functions->GetEnv)); }
 
+profile::Module file_of(const native::Module& module) {
+  return {.path = module.path,
+          .load_bias = module.load_bias,
+          .header = module.header.value(),
+          .inode = module.inode,
+          .build_id = {module.build_id.begin(), module.build_id.begin() + module.build_id_size},
+          .head = {module.head_hash, module.head_size}};
+}
+
 }  // namespace
 
 void* open_libjvm(JavaVM* vm) {
@@ -81,17 +90,8 @@ Runtime::Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::
             .jni = jni,
             .budget = memory_budget(),
             .reclaimer = reclaimer_,
-            .find_vm_functions = [this](std::string_view prefix) { return find_vm_functions(prefix); },
-            .find_vm_symbols =
-                [this](const auto& wanted) {
-                  std::vector<sources::VmSymbol> out;
-                  const native::Module* libjvm = modules_->find(inside_libjvm(host_.resident.vm()));
-                  for (const auto& s : profile::find_symbols({.path = libjvm->path}, wanted))
-                    out.push_back({s.name,
-                                   Address(libjvm->load_bias + s.address),
-                                   {Address(s.address), Address(s.address + s.size)}});
-                  return out;
-                }} {}
+            .find_vm_symbols = [this](const auto& wanted) { return find_vm_symbols(wanted); }},
+      search_{.budget = &memory_budget()} {}
 
 void Runtime::free_retired() {
   wait_for_readers(epochs_);
@@ -100,35 +100,34 @@ void Runtime::free_retired() {
 
 bool Runtime::scan_modules() {
   if (!host_.resident.faults_guarded()) return false;
-  auto table = native::ModuleTable::scan();
-  if (!table || (modules_ != nullptr && *table == *modules_)) return false;
+  const auto read_debug_frames = [&](const native::ModuleTable& modules) {
+    return modules.read_debug_frames(
+        [&](const native::Module& module) { return profile::read_debug_frame(file_of(module), search_); });
+  };
+  auto table = native::ModuleTable::scan(modules_.get());
+  if (!table) return false;
+  if (modules_ != nullptr && *table == *modules_) return read_debug_frames(*modules_);
   auto fresh = std::make_shared<native::ModuleTable>(*std::move(table));
+  read_debug_frames(*fresh);
   capture_.publish(fresh.get());
   reclaimer_.retire(std::exchange(modules_, fresh));
   return true;
 }
 
-std::vector<sources::VmFunction> Runtime::find_vm_functions(std::string_view prefix) const {
+std::vector<sources::VmSymbol> Runtime::find_vm_symbols(
+    const std::function<bool(std::string_view)>& wanted) const {
   const native::Module* libjvm =
       modules_ == nullptr ? nullptr : modules_->find(inside_libjvm(host_.resident.vm()));
   if (libjvm == nullptr) return {};
-  const profile::Module file{
-      .path = libjvm->path,
-      .load_bias = libjvm->load_bias,
-      .header = libjvm->header.value(),
-      .inode = libjvm->inode,
-      .build_id = {libjvm->build_id.begin(), libjvm->build_id.begin() + libjvm->build_id_size}};
-  const auto symbols = profile::find_functions(file, prefix);
-  if (!symbols) return {};
-  std::vector<sources::VmFunction> functions;
-  for (const profile::ElfSymbol& symbol : *symbols) {
-    const Address entry(libjvm->load_bias + symbol.address);
-    // A name with a dot is a part that the compiler split off, with arguments of its own.
-    if (libjvm->code.contains(entry) && symbol.name.find('.') == std::string::npos) {
-      functions.push_back({symbol.name, reinterpret_cast<void*>(entry.value())});
-    }
+  std::vector<sources::VmSymbol> found;
+  for (const profile::ElfSymbol& symbol : profile::find_symbols(file_of(*libjvm), wanted, search_)) {
+    const Address address(libjvm->load_bias + symbol.address);
+    found.push_back({.mangled_name = symbol.name,
+                     .address = address,
+                     .is_code = libjvm->code.contains(address),
+                     .in_file = {Address(symbol.address), Address(symbol.address + symbol.size)}});
   }
-  return functions;
+  return found;
 }
 
 uint64_t Runtime::own_cpu_ns() const {

@@ -58,12 +58,12 @@ TEST_F(SymbolsTest, NamesLocalAndExportedFunctionsButNotWhatLiesOutsideThem) {
   EXPECT_EQ(symbols.function_at(module, exported + 0x100000), std::nullopt);
 }
 
-TEST_F(SymbolsTest, FindsFunctionsByPrefix) {
-  const auto found = find_functions(module, "_ZN12_GLOBAL__N_114local");
-  ASSERT_TRUE(found);
-  ASSERT_EQ(found->size(), 1);
-  EXPECT_EQ(found->front().address, local);
-  EXPECT_THAT(find_functions({.path = "/no/such.so"}, "").error().message, HasSubstr("/no/such.so"));
+TEST_F(SymbolsTest, FindsSymbolsByName) {
+  const auto wanted = [](std::string_view name) { return name.starts_with("_ZN12_GLOBAL__N_114local"); };
+  const auto found = find_symbols(module, wanted);
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_EQ(found.front().address, local);
+  EXPECT_TRUE(find_symbols({.path = "/no/such.so"}, wanted).empty());
 }
 
 TEST_F(SymbolsTest, NeverTakesNamesFromAReplacedFile) {

@@ -23,12 +23,8 @@ namespace belay::sources {
 struct VmSymbol {
   std::string mangled_name;
   Address address;
+  bool is_code;
   AddressRange in_file;  // As ELF virtual addresses.
-};
-
-struct VmFunction {
-  std::string mangled_name;
-  void* entry;
 };
 
 // What sources need from around them. It lives as long as the process.
@@ -45,8 +41,6 @@ struct Host {
   JNIEnv* jni;
   Budget& budget;
   Reclaimer& reclaimer;
-  std::function<std::vector<VmFunction>(std::string_view prefix)> find_vm_functions;
-  // Variables too.
   std::function<std::vector<VmSymbol>(const std::function<bool(std::string_view)>& wanted)> find_vm_symbols;
 
   // What sampling has cost application threads, less the kernel's part.

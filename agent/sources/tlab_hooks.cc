@@ -7,15 +7,18 @@ namespace belay::sources {
 
 Status TlabHooks::find(Hook& hook, std::string_view prefix) const {
   if (hook.function.load() != nullptr) return Ok{};
-  const std::vector<VmFunction> found = host_.find_vm_functions(prefix);
-  if (found.empty()) {
+  // A name with a dot is a part that the compiler split off, with arguments of its own.
+  const std::vector<VmSymbol> found = host_.find_vm_symbols([&](std::string_view name) {
+    return name.starts_with(prefix) && name.find('.') == std::string_view::npos;
+  });
+  if (found.empty() || !found.front().is_code) {
     return Error{
         "On JDK 8, allocation sampling needs libjvm.so's symbol table, and AllocTracer is not in it. Install "
         "the JDK's debug symbols, or use a build that is not stripped"};
   }
   // The class comes first. From 8u262 the object follows, before the sizes.
   hook.first_size_argument.store(found.front().mangled_name.find("HeapWord") == std::string::npos ? 1 : 2);
-  hook.function.store(found.front().entry);
+  hook.function.store(reinterpret_cast<void*>(found.front().address.value()));
   return Ok{};
 }
 
