@@ -67,7 +67,8 @@ std::optional<std::string> Symbols::function_at(const Module& module, uint64_t a
 std::string Symbols::path_of(const Module& module) const {
   std::array<char, PATH_MAX> real{};
   // A relative path meant something only to the process that loaded it.
-  const bool follows = module.inode == 0 && (module.path.starts_with('/') || source_ == Source::kThisProcess);
+  const bool follows = module.inode == 0 && !names_a_descriptor(module.path) &&
+                       (module.path.starts_with('/') || source_ == Source::kThisProcess);
   return follows && realpath(module.path.c_str(), real.data()) != nullptr ? real.data() : module.path;
 }
 

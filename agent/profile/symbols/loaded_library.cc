@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
-#include <cstring>
 
 #include "agent/profile/text.h"
 #include "safety/hash.h"
@@ -24,52 +24,72 @@ Address remap(Address pages, uint64_t size, uint64_t new_size, int flags, Addres
   return moved == -1 ? Address() : Address(moved);
 }
 
-bool has_relocated_code(const Elf64_Dyn* entry) {
-  for (; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_TEXTREL || (entry->d_tag == DT_FLAGS && (entry->d_un.d_val & DF_TEXTREL) != 0))
-      return true;
+// Whether the library's first page is at `header`, and the loader has no reason to write to it. Nothing here
+// may fault or allocate, since the loader's lock is held.
+bool starts_unchanged_at(const ElfBytes& memory, const dl_phdr_info& library, Address header,
+                         bool may_be_code) {
+  bool starts = false;
+  for (size_t index = 0; index < library.dlpi_phnum; ++index) {
+    const auto segment = memory.read_as<Elf64_Phdr>(Address::of(library.dlpi_phdr + index).value());
+    if (!segment) return false;
+    const uint64_t start = library.dlpi_addr + segment->p_vaddr;
+    if (segment->p_type == PT_LOAD && segment->p_offset == 0 && start == header.value())
+      starts = segment->p_flags == PF_R || (may_be_code && segment->p_flags == (PF_R | PF_X));
+    for (uint64_t at = 0; starts && segment->p_type == PT_DYNAMIC && at < segment->p_memsz;
+         at += sizeof(Elf64_Dyn)) {
+      const auto entry = memory.read_as<Elf64_Dyn>(start + at);
+      if (!entry || entry->d_tag == DT_TEXTREL ||
+          (entry->d_tag == DT_FLAGS && (entry->d_un.d_val & DF_TEXTREL) != 0))
+        return false;
+    }
   }
-  return false;
+  return starts;
 }
 
-// Whether the library's first page is at `header`, and is as the file has it.
-bool starts_unchanged_at(const dl_phdr_info& library, Address header) {
-  const std::span segments(library.dlpi_phdr, library.dlpi_phnum);
-  const auto is_first = [&](const Elf64_Phdr& segment) {
-    return segment.p_type == PT_LOAD && segment.p_offset == 0 && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
-           library.dlpi_addr + segment.p_vaddr == header.value();
-  };
-  const auto relocates = [&](const Elf64_Phdr& segment) {
-    return segment.p_type == PT_DYNAMIC &&
-           has_relocated_code(reinterpret_cast<const Elf64_Dyn*>(library.dlpi_addr + segment.p_vaddr));
-  };
-  return std::ranges::any_of(segments, is_first) && std::ranges::none_of(segments, relocates);
+// False if in doubt. A page that was written to has become anonymous.
+bool is_as_in_its_file(Address page) {
+  constexpr uint64_t kPresentOrSwapped = uint64_t{3} << 62;
+  constexpr uint64_t kOfAFile = uint64_t{1} << 61;
+  const auto entry =
+      File("/proc/self/pagemap", O_RDONLY).read_as<uint64_t>(page.value() / getpagesize() * sizeof(uint64_t));
+  return entry && ((*entry & kOfAFile) != 0 || (*entry & kPresentOrSwapped) == 0);
+}
+
+bool have_same_bytes(const ElfBytes& memory, Address page, Address other) {
+  using Block = std::array<uint64_t, 64>;
+  for (int at = 0; at < getpagesize(); at += sizeof(Block)) {
+    const auto block = memory.read_as<Block>((page + at).value());
+    if (!block || block != memory.read_as<Block>((other + at).value())) return false;
+  }
+  return true;
 }
 
 // The kernel moves the page to a new mapping and leaves the old one, which reads it from the file again.
-Address map_again(Address header) {
+Address map_again(const ElfBytes& memory, Address header) {
   const int page = getpagesize();
-  auto* old = reinterpret_cast<void*>(header.value());
   // This fails for locked memory, which the move would unlock.
-  if (msync(old, page, MS_ASYNC | MS_INVALIDATE) != 0) return {};
+  if (msync(reinterpret_cast<void*>(header.value()), page, MS_ASYNC | MS_INVALIDATE) != 0) return {};
   const Address twin = remap(header, page, page, kDontUnmap);
-  if (!twin || std::memcmp(old, reinterpret_cast<void*>(twin.value()), page) == 0) return twin;
+  if (!twin || have_same_bytes(memory, header, twin)) return twin;
   // Something has written to the page, as a debugger does, and must have it back.
   remap(twin, page, page, MREMAP_FIXED, header);
   return {};
 }
 
 // The loader unmaps nothing during the callback. Outside it, the address could be the application's by now.
+// Code that someone has patched must not be without its patch even for a moment.
 Address map_first_page(Address header) {
   struct Search {
+    ElfBytes memory;
     Address wanted;
+    bool may_be_code;
     Address twin;
-  } search{header};
+  } search{ElfBytes::of_own_memory(), header, is_as_in_its_file(header)};
   dl_iterate_phdr(
       [](dl_phdr_info* library, size_t /*size*/, void* argument) {
-        auto& [wanted, twin] = *static_cast<Search*>(argument);
-        if (!starts_unchanged_at(*library, wanted)) return 0;
-        twin = map_again(wanted);
+        auto& [memory, wanted, may_be_code, twin] = *static_cast<Search*>(argument);
+        if (!starts_unchanged_at(memory, *library, wanted, may_be_code)) return 0;
+        twin = map_again(memory, wanted);
         return 1;
       },
       &search);

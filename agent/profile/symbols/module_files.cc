@@ -65,10 +65,22 @@ bool is_private_folder(const std::string& path) {
          (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
+// Anyone can copy a build id, and a library may lie in /tmp.
+bool is_trusted(const ElfFile& debug_file, const ElfFile* library) {
+  const uid_t owner = debug_file.status().st_uid;
+  return owner == 0 || owner == geteuid() || (library != nullptr && owner == library->status().st_uid);
+}
+
 }  // namespace
 
+bool names_a_descriptor(std::string_view path) {
+  return (path.starts_with("/proc/") || path.starts_with("/dev/")) && path.find("/fd/") != kNowhere;
+}
+
 std::optional<ElfFile> open_own_file(const Module& module, Symbols::Source source) {
-  if (auto file = ElfFile::open(module.path); file && is_file_of(*file, module)) return file;
+  if (module.header == 0 || !names_a_descriptor(module.path)) {
+    if (auto file = ElfFile::open(module.path); file && is_file_of(*file, module)) return file;
+  }
   if (source != Symbols::Source::kThisProcess || module.header == 0 || module.path.starts_with('['))
     return std::nullopt;
   std::optional<ElfFile> file = reopen_loaded_file(module.header);
@@ -90,7 +102,7 @@ std::optional<ElfFile> open_debug_file(const Module& module, const ElfFile* own,
   const std::optional<DebugLink> link = own != nullptr ? read_debug_link(*own) : std::nullopt;
   const auto open_proven = [&](const std::string& path) -> std::optional<ElfFile> {
     std::optional<ElfFile> file = ElfFile::open(path);
-    if (!file || !useful(*file)) return std::nullopt;
+    if (!file || !is_trusted(*file, own) || !useful(*file)) return std::nullopt;
     const bool proven = !module.build_id.empty() && !file->build_id().empty()
                             ? has_build_id(*file, module)
                             : link && has_checksum(file->bytes(), link->checksum);

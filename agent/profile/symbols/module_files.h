@@ -12,6 +12,10 @@
 
 namespace belay::profile {
 
+// Such a name, from the loader, may by now lead to a file whose POSIX locks the process would lose if we
+// opened and closed it.
+bool names_a_descriptor(std::string_view path);
+
 // The file that was loaded, or a copy of it.
 std::optional<ElfFile> open_own_file(const Module& module, Symbols::Source source);
 
