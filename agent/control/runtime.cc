@@ -30,6 +30,17 @@ profile::Module file_of(const native::Module& module) {
           .head = {module.head_hash, module.head_size}};
 }
 
+// A scan reads every module's headers, which brings back pages that spare copies of this library had let go.
+void release_spare_copies(const native::ModuleTable& table) {
+  const native::Module* own = table.find(Address::of(reinterpret_cast<void*>(&release_spare_copies)));
+  if (own == nullptr) return;
+  for (const native::Module& other : table.modules()) {
+    const bool shares_our_pages = other.inode == own->inode && other.build_id == own->build_id;
+    if (shares_our_pages && other.load_bias != own->load_bias)
+      resident::release_touched_code(other.load_bias);
+  }
+}
+
 }  // namespace
 
 void* open_libjvm(JavaVM* vm) {
@@ -106,6 +117,7 @@ bool Runtime::scan_modules() {
   };
   auto table = native::ModuleTable::scan(modules_.get());
   if (!table) return false;
+  release_spare_copies(*table);
   if (modules_ != nullptr && *table == *modules_) return read_debug_frames(*modules_);
   auto fresh = std::make_shared<native::ModuleTable>(*std::move(table));
   read_debug_frames(*fresh);

@@ -81,7 +81,7 @@ Membership join() {
 }
 
 void rest() {
-  if (join().is_spare) release_touched_code();
+  if (join().is_spare) release_touched_code(Image::own().bias);
 }
 
 }  // namespace belay::resident

@@ -157,12 +157,12 @@ void detach_from_file(uintptr_t twin) {
   copy_variables(image);
 }
 
-void release_touched_code() {
+void release_touched_code(uintptr_t bias) {
   const Image image = Image::own();
   uintptr_t end = 0;
   for_each_constant_range(image, [&](Pages pages, int /*protection*/) { end = pages.end; });
   // One call, and the last: each page touched after it brings its fifteen neighbours back too.
-  madvise(pointer_to(image.bias), end - image.bias, MADV_DONTNEED);
+  madvise(pointer_to(bias), end - image.bias, MADV_DONTNEED);
 }
 
 }  // namespace belay::resident

@@ -31,7 +31,8 @@ BuildName own_build_name();
 // shared, or zero. No other thread may be running this copy's code. On failure the copy stays as it was.
 void detach_from_file(uintptr_t twin);
 
-// For a copy that only passes commands on: lets go of the code that it has run, until it is needed again.
-void release_touched_code();
+// Lets go of the pages that were run or read in the copy of this build at `bias`, which only passes commands
+// on, until they are needed again.
+void release_touched_code(uintptr_t bias);
 
 }  // namespace belay::resident
