@@ -1,10 +1,12 @@
 #include "agent/sources/alloc_pause.h"
 
 #include "agent/resident/jni_support.h"
+#include "safety/sanitizer.h"
 
 namespace belay::sources {
 namespace {
 
+// The JVM's own locks order the worker and the thread that runs this, where a sanitizer cannot see them.
 struct PauseWork {
   const Host& host;
   const std::function<void()>& work;
@@ -15,7 +17,9 @@ jint on_first_root(jvmtiHeapReferenceKind /*kind*/, const jvmtiHeapReferenceInfo
                    jlong /*class_tag*/, jlong /*referrer_class_tag*/, jlong /*size*/, jlong* /*tag*/,
                    jlong* /*referrer_tag*/, jint /*length*/, void* context) {
   auto& pause = *static_cast<PauseWork*>(context);
+  sanitizer::acquire(&pause);
   if (!std::exchange(pause.done, true)) pause.host.contain_sampling([&] { pause.work(); });
+  sanitizer::release(&pause);
   return JVMTI_VISIT_ABORT;
 }
 
@@ -44,9 +48,11 @@ Status run_in_pause(const Host& host, const std::function<void()>& work) {
   jvmtiHeapCallbacks callbacks{};
   callbacks.heap_reference_callback = on_first_root;
   jvmti->SetTag(first, 1);
+  sanitizer::release(&pause);
   // The first may end meanwhile, and with no tagged root the whole heap would be walked.
   if (jvmti->SetTag(self, 1) == JVMTI_ERROR_NONE)
     jvmti->FollowReferences(JVMTI_HEAP_FILTER_UNTAGGED, nullptr, nullptr, &callbacks, &pause);
+  sanitizer::acquire(&pause);
   for (jthread thread : {first, self}) jvmti->SetTag(thread, 0);
   return pause.done ? Status(Ok{}) : refusal;
 }

@@ -55,10 +55,9 @@ void split_compiled_earlier(Lab& lab) {
   const std::string file = lab.path("cpu.jfr");
   Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
   jvm.call("Split.keepRunningInlined");
-  jvm.call("Split.awaitInlined", 1000);
   jvm.belay({"start", "-i", "1ms", "-f", file});
   jvm.call("Split.awaitInlined", 300);
-  const Profile profile = jvm.stop().under("Split$Inlined.round");
+  const Profile profile = jvm.stop().under("keepRunningInlined");
   profile.require_samples("[anywhere in compiled Split", 30);
   double explained = 0;
   for (const Stack& stack : profile.stacks()) {

@@ -3,6 +3,7 @@ import java.util.concurrent.locks.LockSupport;
 /** CPU time split 60/30/10 among three methods. */
 public final class Split {
     private static Thread inlining;
+    private static volatile long inlinedRounds;
 
     /**
      * Rounds of 100 ms, on a new thread. Each share is a block that is long against the kernel's tick, so that a
@@ -64,11 +65,15 @@ public final class Split {
         }
     }
 
-    /** The same from now on, in code that is compiled once and for all. */
-    public static void keepRunningInlined() {
+    /**
+     * The same from now on. Returns once the code is compiled for good: HotSpot compiles the outer loop after 60,000
+     * rounds, and again 40,000 later.
+     */
+    public static void keepRunningInlined() throws InterruptedException {
         inlining = Threads.start("inlining", () -> {
-            while (true) Cpu.sink = Inlined.round();
+            for (; ; inlinedRounds++) Cpu.sink = Inlined.round();
         });
+        while (inlinedRounds < 150_000) Thread.sleep(10);
     }
 
     /** Until that has used so much more CPU time. */
