@@ -94,7 +94,9 @@ class LayoutReader {
         .mutable_size = optional_field({"CodeBlob::_mutable_data_size"}),
         .descriptor_size = size({"PcDesc"}),
         .descriptor_pc = field({"PcDesc::_pc_offset"}),
-        .descriptor_scope = field({"PcDesc::_scope_decode_offset"})};
+        .descriptor_scope = field({"PcDesc::_scope_decode_offset"}),
+        .reference_maps = field({"CodeBlob::_oop_maps"}),
+        .reference_map_count = field({"ImmutableOopMapSet::_count", "OopMapSet::_om_count"})};
   }
 
   void read_methods() {

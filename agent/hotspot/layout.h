@@ -57,6 +57,7 @@ struct Layout {
     Place descriptors, descriptors_end, scopes, metadata, deopt_handler, method_handle_deopt_handler;
     int mutable_size;  // Absent before JDK 25, when the scopes follow the metadata.
     int descriptor_size, descriptor_pc, descriptor_scope;
+    int reference_maps, reference_map_count;
   } nmethod{};
 
   struct Method {

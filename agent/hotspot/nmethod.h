@@ -23,8 +23,7 @@ struct Descriptor {
 struct Scope {
   Address method;
   int32_t bytecode_index;
-  int32_t caller;   // Zero for the outermost.
-  bool has_values;  // Of locals or the expression stack, which only a safepoint needs.
+  int32_t caller;  // Zero for the outermost.
 };
 
 template <MemoryPolicy Memory>
@@ -51,7 +50,7 @@ class Nmethod {
   Descriptor descriptor_from(Address pc) {
     const Address code = read_.place(blob_, layout_.blob.code);
     const Address first = read_.place(blob_, fields_.descriptors);
-    const int64_t count = (read_.place(blob_, fields_.descriptors_end) - first) / fields_.descriptor_size;
+    const int64_t count = descriptor_count();
     const auto at = [&](int64_t index) { return first + (index * fields_.descriptor_size); };
     int64_t low = 0;
     for (int64_t high = count; low < high && !read_.failed();) {
@@ -77,31 +76,16 @@ class Nmethod {
     const int64_t method_number = stream.number();
     // Stored plus one. A method's entry is -1, which belongs to its first line.
     const uint32_t index = std::max(stream.number(), 1U) - 1;
-    const bool has_locals = stream.number() != 0;
-    const bool has_values = stream.number() != 0 || has_locals;
     return {.method = read_.word(read_.place(blob_, fields_.metadata).word(method_number - 1)),
             .bytecode_index = static_cast<int32_t>(index),
-            .caller = caller,
-            .has_values = has_values};
+            .caller = caller};
   }
 
-  // Whether it was compiled with DebugNonSafepoints. Then most descriptors are no safepoints, so few are
-  // read.
+  // Whether it was compiled with DebugNonSafepoints. Otherwise each descriptor but the two sentinels is a
+  // safepoint's, which has a map of its references too.
   bool has_every_position() {
-    constexpr int kMostScopes = 32;
-    const Address end = read_.place(blob_, fields_.descriptors_end);
-    int scopes = 0;
-    for (Address at = read_.place(blob_, fields_.descriptors); at < end && scopes++ < kMostScopes;
-         at = at + fields_.descriptor_size) {
-      for (int32_t offset = read_.i32(at + fields_.descriptor_scope);
-           offset != 0 && scopes++ < kMostScopes;) {
-        const Scope scope = scope_at(offset);
-        if (scope.has_values) break;
-        offset = scope.caller;
-        if (offset == 0) return true;
-      }
-    }
-    return false;
+    const Address maps = read_.word(blob_ + fields_.reference_maps);
+    return descriptor_count() - 2 > (maps ? read_.i32(maps + fields_.reference_map_count) : 0);
   }
 
   // The methods that its metadata names, which it has inlined. A Method is known by its virtual table.
@@ -125,6 +109,11 @@ class Nmethod {
 
  private:
   static constexpr uint8_t kTopTier = 4;
+
+  int64_t descriptor_count() {
+    return (read_.place(blob_, fields_.descriptors_end) - read_.place(blob_, fields_.descriptors)) /
+           fields_.descriptor_size;
+  }
 
   Reader<Memory>& read_;
   const Layout& layout_;

@@ -46,7 +46,9 @@ void split_inlined(Lab& lab) {
   jvm.stop();
   jvm.belay({"start", "-e", "cpu-clock", "-i", "250us"});
   jvm.call("Split.runInlined", 2500);
-  require_split(lab, jvm.stop(), "Split.runInlined", 6000, "60 30 10");
+  const Profile profile = jvm.stop();
+  require_split(lab, profile, "Split.runInlined", 6000, "60 30 10");
+  require_near("samples that claim to have no position", profile.count("[anywhere in compiled Split"), 0, 0);
 }
 
 // The compilers keep no positions before the attach. All the time is in churn, which they have inlined.
