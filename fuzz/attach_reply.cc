@@ -1,6 +1,6 @@
 // What a JVM's attach listener answers.
 
-#include "agent/cli/attach_reply.h"
+#include "agent/cli/attach/attach_reply.h"
 
 #include "fuzz/target.h"
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "agent/profile/input.h"
+#include "agent/profile/readers/input.h"
 #include "fuzz/every_format.h"
 #include "fuzz/target.h"
 

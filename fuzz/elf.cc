@@ -1,8 +1,8 @@
 // A library's file, as the symbol reader finds it; a debug file from a server; and a mangled name.
 
-#include "agent/profile/names.h"
-#include "agent/profile/symbols.h"
 #include "agent/profile/symbols/extract.h"
+#include "agent/profile/symbols/names.h"
+#include "agent/profile/symbols/symbols.h"
 #include "fuzz/target.h"
 
 void belay::fuzz::fuzz(std::string_view input) {

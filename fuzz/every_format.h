@@ -2,21 +2,21 @@
 
 #include <algorithm>
 
-#include "agent/profile/output.h"
+#include "agent/profile/writers/output.h"
 
 namespace belay::fuzz {
 
 // Whatever a reader accepts, every writer must cope with. The seed picks the name styles.
 inline void write_every_format(const profile::Profile& profile, size_t seed) {
   const auto bit = [&](int index) { return ((seed >> index) & 1) != 0; };
-  profile::OutputSettings settings{
+  OutputSettings settings{
       .total = bit(0), .threads = bit(1), .simple = bit(2), .norm = bit(3), .sig = bit(4), .reverse = bit(5)};
   // JFR has an event for each sample, so a few bytes of input can rightly take minutes.
   const bool many_samples = std::ranges::any_of(
-      profile.metrics(), [&](profile::Metric metric) { return profile.totals(metric).count > 1000; });
-  for (int format = 0; format <= static_cast<int>(profile::Format::kJson); ++format) {
-    settings.format = static_cast<profile::Format>(format);
-    if (many_samples && settings.format == profile::Format::kJfr) continue;
+      profile.metrics(), [&](Metric metric) { return profile.totals(metric).count > 1000; });
+  for (int format = 0; format <= static_cast<int>(Format::kJson); ++format) {
+    settings.format = static_cast<Format>(format);
+    if (many_samples && settings.format == Format::kJfr) continue;
     profile::StringSink sink;
     static_cast<void>(profile::write_profile(profile, settings, sink));
   }

@@ -1,6 +1,6 @@
 // A JFR recording or collapsed stacks, as `belay convert` reads them.
 
-#include "agent/profile/input.h"
+#include "agent/profile/readers/input.h"
 #include "fuzz/every_format.h"
 #include "fuzz/target.h"
 

@@ -23,7 +23,7 @@ Pin Epochs::pin() {
   return Pin(nullptr);
 }
 
-bool Epochs::readers_left(uint64_t epoch) const {
+bool Epochs::readers_gone(uint64_t epoch) const {
   return std::ranges::all_of(slots_, [&](const Slot& slot) {
     const uint64_t pinned = slot.epoch.load();
     return pinned == 0 || pinned > epoch;

@@ -17,7 +17,7 @@ class Pin {
   Pin(const Pin&) = delete;
   Pin& operator=(const Pin&) = delete;
   ~Pin() {
-    if (slot_ != nullptr) slot_->store(0, std::memory_order_release);  // Acquired in Epochs::readers_left.
+    if (slot_ != nullptr) slot_->store(0, std::memory_order_release);  // Acquired in Epochs::readers_gone.
   }
 
   // False when every slot was taken; such a pin reaches nothing.
@@ -42,7 +42,7 @@ class Epochs {
   // Ends the current epoch and returns it. Call after unpublishing.
   uint64_t advance() { return epoch_.fetch_add(1) + 1; }
   // Whether every pin taken up to the end of `epoch` is gone.
-  bool readers_left(uint64_t epoch) const;
+  bool readers_gone(uint64_t epoch) const;
 
  private:
   struct alignas(64) Slot {
@@ -82,7 +82,7 @@ class Reclaimer {
 
   // Frees what it can, and returns how many objects readers still hold.
   size_t reclaim() {
-    std::erase_if(retired_, [&](const Retired& retired) { return epochs_.readers_left(retired.epoch); });
+    std::erase_if(retired_, [&](const Retired& retired) { return epochs_.readers_gone(retired.epoch); });
     return retired_.size();
   }
 

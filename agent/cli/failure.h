@@ -3,15 +3,12 @@
 #include <cerrno>
 #include <string>
 
-#include "agent/options/descriptor.h"
-#include "agent/options/text.h"
-#include "agent/options/wire.h"
+#include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/words.h"
+#include "agent/wire/wire.h"
 #include "safety/result.h"
 
 namespace belay::cli {
-
-using options::Descriptor;
-namespace wire = options::wire;
 
 inline constexpr int kUsageOrAttachFailed = 1;
 
@@ -25,6 +22,6 @@ template <typename T = Ok>
 using Outcome = Result<T, Failure>;
 
 // The text of errno.
-inline std::string last_error() { return options::error_text(errno); }
+inline std::string last_error() { return error_text(errno); }
 
 }  // namespace belay::cli

@@ -20,7 +20,7 @@ Descriptor duplicate(int fd) { return Descriptor(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 // `ahead` holds the names still to be walked, with the next one last.
 void push_names(std::vector<std::string>& ahead, std::string_view path) {
   if (path.empty() || path.ends_with('/')) ahead.emplace_back(".");
-  const std::vector<std::string_view> names = options::pieces(path, '/');
+  const std::vector<std::string_view> names = pieces(path, '/');
   ahead.insert(ahead.end(), names.rbegin(), names.rend());
 }
 
@@ -133,10 +133,10 @@ Result<Place> locate(int root, std::string_view path) {
       if (!trail.back()) return Error{last_error()};
     }
   }
-  return Error{options::error_text(ELOOP)};
+  return Error{error_text(ELOOP)};
 }
 
-Litter::~Litter() {
+TemporaryFile::~TemporaryFile() {
   if (place_.folder) unlinkat(place_.folder.get(), place_.name.c_str(), 0);
 }
 

@@ -43,16 +43,16 @@ struct Place {
 Result<Place> locate(int root, std::string_view path);
 
 // Removes a file when it goes out of scope, unless it is kept.
-class Litter {
+class TemporaryFile {
  public:
-  Litter() = default;
-  explicit Litter(Place place) : place_(std::move(place)) {}
-  Litter(Litter&&) = default;
-  Litter& operator=(Litter&& other) noexcept {
+  TemporaryFile() = default;
+  explicit TemporaryFile(Place place) : place_(std::move(place)) {}
+  TemporaryFile(TemporaryFile&&) = default;
+  TemporaryFile& operator=(TemporaryFile&& other) noexcept {
     std::swap(place_, other.place_);
     return *this;
   }
-  ~Litter();
+  ~TemporaryFile();
 
   void keep() { place_.folder.close(); }
 

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "agent/cli/destination.h"
+#include "agent/cli/actions/destination.h"
 
 namespace belay::cli {
 namespace {
@@ -95,7 +95,7 @@ TEST_F(Folder, ReplacingKeepsTheModeAndTheUsersOwnLink) {
 TEST_F(Folder, ANewSharedFileGoesWithARefusedStart) {
   const std::string old = put("/old", "precious");
   for (const std::string& path : {old, top + "/new"}) {
-    Litter created;
+    TemporaryFile created;
     EXPECT_TRUE(Destination::open(path)->share(created, console));
   }
   EXPECT_EQ(content_of(old), "precious");

@@ -14,7 +14,6 @@ namespace {
 
 using options::Group;
 using options::Item;
-using options::pieces;
 using options::Row;
 
 constexpr int kOperand = 1;
@@ -59,7 +58,7 @@ class Flags {
     if (optopt != 0)
       return {std::string("Unknown option -") + static_cast<char>(optopt), std::string(kSeeHelp)};
     const std::string name = word.substr(2, word.find('=') - 2);
-    return {"Unknown option --" + name + "." + options::suggestion(name, {names_.begin(), names_.end()}),
+    return {"Unknown option --" + name + "." + suggestion(name, {names_.begin(), names_.end()}),
             std::string(kSeeHelp)};
   }
 
@@ -116,7 +115,7 @@ class Reader {
     if (call_.action.empty() && call_.operands.size() > 1) {
       const std::string& word = call_.operands.front();
       return Failure{"Unknown action '" + word + "'." +
-                         options::suggestion(word == "check" ? "doctor" : word, keys_of(Group::kAction)),
+                         suggestion(word == "check" ? "doctor" : word, keys_of(Group::kAction)),
                      std::string(kSeeHelp)};
     }
     if (call_.action.empty() || call_.action == "collect") call_.action = detaches ? "start" : "collect";
@@ -158,12 +157,12 @@ class Reader {
     std::vector<Item> listed = options::split(value);
     if (listed.empty()) return bad_value("-o needs a format");
     for (Item& item : listed) {
-      if (options::lowercase(item.key) == "html") item.key = "flamegraph";
+      if (lowercase(item.key) == "html") item.key = "flamegraph";
       const Row* row = options::find_key(item.key);
       if (row == nullptr || row->group == Group::kAction) {
         const std::vector<std::string_view> formats = keys_of(Group::kFormat);
-        return bad_value("-o " + item.key + ": unknown format; use " + options::alternatives(formats) + "." +
-                         options::suggestion(item.key, formats));
+        return bad_value("-o " + item.key + ": unknown format; use " + alternatives(formats) + "." +
+                         suggestion(item.key, formats));
       }
       call_.items.push_back({std::string(row->key), item.value});
     }

@@ -8,13 +8,12 @@ namespace belay::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using options::Event;
 using options::Item;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
 Outcome<Invocation> parse_line(std::string_view line) {
-  const std::vector<std::string_view> words = options::pieces(line, ' ');
+  const std::vector<std::string_view> words = pieces(line, ' ');
   return parse_command_line({words.begin(), words.end()});
 }
 
@@ -30,7 +29,7 @@ TEST(CommandLine, CollectIsTheDefault) {
   EXPECT_EQ(call.duration, 90s);
   EXPECT_THAT(call.operands, ElementsAre("42"));
   EXPECT_THAT(call.items, ElementsAre(Item{"threads"}, Item{"simple"}, Item{"file", "a,b.HTML"}));
-  EXPECT_EQ(call.options.output.format, options::Format::kFlameGraph);
+  EXPECT_EQ(call.options.output.format, Format::kFlameGraph);
 }
 
 TEST(CommandLine, AlloysLineHasItsActionInTheMiddle) {
@@ -39,7 +38,7 @@ TEST(CommandLine, AlloysLineHasItsActionInTheMiddle) {
   EXPECT_EQ(call.action, "start");
   EXPECT_TRUE(call.as_asprof);
   EXPECT_THAT(call.options.events, ElementsAre(Event::kCpu, Event::kAlloc, Event::kLock));
-  EXPECT_EQ(call.options.engine, options::Engine::kItimer);
+  EXPECT_EQ(call.options.engine, CpuEngine::kItimer);
 }
 
 TEST(CommandLine, TimeoutAndLoopTurnCollectIntoStart) {
@@ -49,8 +48,8 @@ TEST(CommandLine, TimeoutAndLoopTurnCollectIntoStart) {
 }
 
 TEST(CommandLine, ListsInEventsAndFormats) {
-  EXPECT_EQ(accepted("belay -e cpu,alloc=1k 7").options.alloc_interval_bytes, 1024);
-  const options::Output output = accepted("belay dump -o flat=10,traces=5,total 7").options.output;
+  EXPECT_EQ(accepted("belay -e cpu,alloc=1k 7").options.interval_of(Metric::kAlloc), 1024);
+  const OutputSettings output = accepted("belay dump -o flat=10,traces=5,total 7").options.output;
   EXPECT_EQ(output.flat, 10);
   EXPECT_EQ(output.traces, 5);
   EXPECT_TRUE(output.total);
@@ -88,7 +87,7 @@ TEST(CommandLine, RefusalsGiveTheCauseAndTheContractsStatus) {
 
 TEST(CommandLine, EveryFlagOfTheTableIsKnown) {
   for (const options::Row& row : options::table()) {
-    for (const std::string_view flag : options::pieces(row.flags, ' ')) {
+    for (const std::string_view flag : pieces(row.flags, ' ')) {
       const Outcome<Invocation> call =
           parse_line("belay " + std::string(flag) + (row.value.empty() ? " 7" : " 1 7"));
       EXPECT_TRUE(call || call.error().exit_status == wire::kBadOptions)

@@ -4,10 +4,10 @@
 #include <array>
 #include <csignal>
 
-#include "agent/cli/actions.h"
-#include "agent/cli/debuginfod.h"
-#include "agent/cli/help.h"
-#include "agent/profile/symbols.h"
+#include "agent/cli/actions/actions.h"
+#include "agent/cli/target/debuginfod.h"
+#include "agent/cli/terminal/help.h"
+#include "agent/profile/symbols/symbols.h"
 
 namespace belay::cli {
 namespace {

@@ -1,17 +1,16 @@
-belay_folder(control
-  SIGNAL_SAFE engine_handlers.cc
-  SOURCES backlog.cc client.cc commands.cc engine.cc file_series.cc gateway.cc intake.cc log.cc open_file.cc
-          output_file.cc plan.cc profiler.cc recording.cc runtime.cc session.cc session_file.cc spool.cc threads.cc
-          totals.cc worker.cc
-  USES belay_sources belay_resident belay_profile belay_options belay_native belay_jni)
+set(in_every_variant entry/agent_entry.cc entry/c_entry.cc entry/heap.cc entry/java_context.cc entry/java_entry.cc
+  entry/no_exceptions.cc)
+belay_glob(sources tests EXCEPT entry/backend_handlers.cc ${in_every_variant})
+belay_folder(control SIGNAL_SAFE entry/backend_handlers.cc SOURCES ${sources}
+  USES belay_sources belay_resident belay_profile belay_wire belay_native belay_jni)
 
-add_library(belay_entry OBJECT agent_entry.cc c_entry.cc heap.cc java_context.cc java_entry.cc no_exceptions.cc)
+add_library(belay_entry OBJECT ${in_every_variant})
 target_link_libraries(belay_entry PRIVATE belay_jni)
 
 # belay_library_from(TARGET FILE_NAME [SOURCES ...]) links one variant of the library. Its own sources
 # take the place of archive members that define the same symbols.
 function(belay_library_from target name)
-  set(exports ${PROJECT_SOURCE_DIR}/agent/control/exports.map)
+  set(exports ${PROJECT_SOURCE_DIR}/agent/control/entry/exports.map)
   add_library(${target} MODULE $<TARGET_OBJECTS:belay_entry> ${ARGN})
   target_link_libraries(${target} PRIVATE belay_control ${CMAKE_DL_LIBS} Threads::Threads rt)
   # Handlers and hooks point into a copy for good, hence nodelete.

@@ -1,10 +1,10 @@
 #pragma once
 
-// Containment for all of the engine but capture: its threads, and each call into it.
+// Containment for all of the backend but capture: its threads, and each call into it.
 
 #include <mutex>
 
-#include "agent/control/glance.h"
+#include "agent/control/shared_state.h"
 #include "safety/containment.h"
 
 namespace belay::control {
@@ -14,9 +14,9 @@ inline constexpr const char* kAbandonedText = "The profiler has disabled itself 
 // False if the work was abandoned. The worker then ends the session.
 template <typename Work>
 bool survive(const char* name, Work work) {
-  const Outcome outcome = contain(glance().breaker, name, [&] { work(); });
+  const Outcome outcome = contain(shared_state().breaker, name, [&] { work(); });
   if (outcome == Outcome::kNotRun) work();
-  if (outcome == Outcome::kAbandoned) glance().bell.ring();
+  if (outcome == Outcome::kAbandoned) shared_state().bell.ring();
   return outcome != Outcome::kAbandoned;
 }
 

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "agent/control/survival.h"
-#include "agent/options/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::control {
 namespace {
@@ -48,7 +48,7 @@ Status spawn(const char* name, std::function<void()> work) {
   pthread_attr_destroy(&attributes);
   if (error == 0) return Ok{};
   delete start;
-  return Error{"the JVM cannot start another thread: " + options::error_text(error)};
+  return Error{"the JVM cannot start another thread: " + error_text(error)};
 }
 
 Doorbell::Doorbell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}

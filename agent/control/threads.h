@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "agent/options/descriptor.h"
+#include "agent/plumbing/descriptor.h"
 #include "safety/result.h"
 
 namespace belay::control {
@@ -20,7 +20,7 @@ class Doorbell {
   void ring() const;
 
  private:
-  options::Descriptor event_;
+  Descriptor event_;
 };
 
 }  // namespace belay::control

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "agent/control/recording.h"
+#include "agent/control/session/recording.h"
 #include "agent/resident/tables.h"
 
 namespace belay::control {
@@ -22,7 +22,7 @@ class Totals {
 
   uint64_t add(const char* name, uint64_t amount) const { return resident_.add_to_total(name, amount); }
   uint64_t sum(const char* name) const { return add(name, 0); }
-  // For a count that this engine keeps itself, under one of the names above: adds what it has grown by.
+  // For a count that this backend keeps itself, under one of the names above: adds what it has grown by.
   void follow(const char* name, uint64_t count);
   // Adds what the recording has recorded and lost since the last call.
   void count(Recording& recording) const;

@@ -4,8 +4,8 @@
 #include <array>
 #include <csignal>
 
-#include "agent/options/text.h"
 #include "agent/options/values.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::options {
 namespace {
@@ -19,19 +19,19 @@ constexpr uint64_t kSmallestChunk = uint64_t{64} << 10;
 
 struct NamedEvent {
   std::string_view name;
-  Event event;
-  Engine engine = Engine::kAuto;
+  Metric event;
+  CpuEngine engine = CpuEngine::kAuto;
 };
 constexpr std::array kNamedEvents{
-    NamedEvent{"cpu", Event::kCpu},
-    NamedEvent{"wall", Event::kWall},
-    NamedEvent{"alloc", Event::kAlloc},
-    NamedEvent{"live", Event::kLive},
-    NamedEvent{"lock", Event::kLock},
-    NamedEvent{"holders", Event::kHolders},
-    NamedEvent{"itimer", Event::kCpu, Engine::kItimer},
-    NamedEvent{"ctimer", Event::kCpu, Engine::kCtimer},
-    NamedEvent{"cpu-clock", Event::kCpu, Engine::kPerf},
+    NamedEvent{"cpu", Metric::kCpu},
+    NamedEvent{"wall", Metric::kWall},
+    NamedEvent{"alloc", Metric::kAlloc},
+    NamedEvent{"live", Metric::kLive},
+    NamedEvent{"lock", Metric::kLock},
+    NamedEvent{"holders", Metric::kHolders},
+    NamedEvent{"itimer", Metric::kCpu, CpuEngine::kItimer},
+    NamedEvent{"ctimer", Metric::kCpu, CpuEngine::kCtimer},
+    NamedEvent{"cpu-clock", Metric::kCpu, CpuEngine::kPerf},
 };
 
 constexpr std::string_view kCounterNames =
@@ -103,7 +103,7 @@ Status set_action(Draft& draft, Action action) {
 }
 
 Status set_format(Draft& draft, Format format) {
-  Output& output = draft.options.output;
+  OutputSettings& output = draft.options.output;
   if (output.format_named && output.format != format) {
     // Text begins with a summary, so the two go together.
     if (std::max(output.format, format) != Format::kText) {
@@ -118,7 +118,7 @@ Status set_format(Draft& draft, Format format) {
 }
 
 Status set_text_rows(Draft& draft, uint32_t& rows, std::string_view value) {
-  rows = Output::kUnlimited;
+  rows = OutputSettings::kUnlimited;
   if (!value.empty()) {
     if (Status set = assign(rows, parse_count(value, 0, UINT32_MAX)); !set) return set;
   }
@@ -129,9 +129,9 @@ Status add_named_event(Draft& draft, std::string_view name) {
   const std::string lower = lowercase(trimmed(name));
   const auto* found = std::ranges::find(kNamedEvents, lower, &NamedEvent::name);
   if (found == kNamedEvents.end()) return unknown_event(lower);
-  Engine& engine = draft.options.engine;
-  if (found->engine != Engine::kAuto) {
-    if (engine != Engine::kAuto && engine != found->engine) {
+  CpuEngine& engine = draft.options.engine;
+  if (found->engine != CpuEngine::kAuto) {
+    if (engine != CpuEngine::kAuto && engine != found->engine) {
       return Error{"only one CPU engine can run, and " + std::string(name_of(engine)) + " came first"};
     }
     engine = found->engine;
@@ -139,7 +139,7 @@ Status add_named_event(Draft& draft, std::string_view name) {
   return add_event(draft, found->event, "");
 }
 
-Status add_event(Draft& draft, Event event, std::string_view value) {
+Status add_event(Draft& draft, Metric event, std::string_view value) {
   if (!draft.options.has(event)) draft.options.events.push_back(event);
   if (value.empty()) return Ok{};
   draft.tuned.push_back(event);
@@ -148,26 +148,30 @@ Status add_event(Draft& draft, Event event, std::string_view value) {
 
 Status add_live(Draft& draft, std::string_view value) {
   draft.live_only = true;
-  return add_event(draft, Event::kLive, value);
+  return add_event(draft, Metric::kLive, value);
 }
 
-Status add_holders(Draft& draft, std::string_view /*value*/) { return add_event(draft, Event::kHolders, ""); }
+Status add_holders(Draft& draft, std::string_view /*value*/) {
+  return add_event(draft, Metric::kHolders, "");
+}
 
 Status add_all_events(Draft& draft, std::string_view /*value*/) {
   for (const NamedEvent& named : kNamedEvents) {
-    if (named.event != Event::kHolders && !draft.options.has(named.event))
+    if (named.event != Metric::kHolders && !draft.options.has(named.event))
       draft.options.events.push_back(named.event);
   }
   return Ok{};
 }
 
-Status tune(Options& options, Event event, std::string_view value) {
-  if (event == Event::kCpu) return set_period(options.cpu_interval_ns, value, kShortestCpuInterval, "100us");
-  if (event == Event::kWall) return set_period(options.wall_interval_ns, value, kShortestWallInterval, "1ms");
-  if (event >= Event::kLock) return assign(options.lock_threshold_ns, parse_time(value));
+Status tune(Options& options, Metric event, std::string_view value) {
+  if (event == Metric::kCpu)
+    return set_period(options.interval_of(Metric::kCpu), value, kShortestCpuInterval, "100us");
+  if (event == Metric::kWall)
+    return set_period(options.interval_of(Metric::kWall), value, kShortestWallInterval, "1ms");
+  if (event >= Metric::kLock) return assign(options.interval_of(Metric::kLock), parse_time(value));
   const Result<uint64_t> size = parse_size(value);
   if (size && *size > INT32_MAX) return Error{"too large; the JVM takes less than 2g"};
-  return assign(options.alloc_interval_bytes, size);
+  return assign(options.interval_of(Metric::kAlloc), size);
 }
 
 Status set_stack_depth(Draft& draft, std::string_view value) {

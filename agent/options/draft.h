@@ -16,7 +16,7 @@ namespace belay::options {
 struct Draft {
   Options options;
   std::optional<std::string> interval;
-  std::vector<Event> tuned;  // Events that were given a value of their own.
+  std::vector<Metric> tuned;  // Events that were given a value of their own.
   bool live_only = false;
 };
 
@@ -30,11 +30,11 @@ Status set_text_rows(Draft& draft, uint32_t& rows, std::string_view value);
 
 Status add_named_event(Draft& draft, std::string_view name);
 // Turns the event on; a value is its interval or threshold.
-Status add_event(Draft& draft, Event event, std::string_view value);
+Status add_event(Draft& draft, Metric event, std::string_view value);
 Status add_live(Draft& draft, std::string_view value);
 Status add_holders(Draft& draft, std::string_view value);
 Status add_all_events(Draft& draft, std::string_view value);
-Status tune(Options& options, Event event, std::string_view value);
+Status tune(Options& options, Metric event, std::string_view value);
 
 Status set_stack_depth(Draft& draft, std::string_view value);
 Status set_native_stacks(Draft& draft, std::string_view value);

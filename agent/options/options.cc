@@ -17,19 +17,11 @@ std::string_view pick(const std::string_view (&names)[kCount], auto value) {  //
 std::string_view name_of(Action action) {
   return pick({"none", "start", "resume", "stop", "dump", "status", "metrics", "list", "version"}, action);
 }
-std::string_view name_of(Event event) {
-  return pick({"cpu", "wall", "alloc", "live", "lock", "holders"}, event);
-}
-std::string_view name_of(Engine engine) { return pick({"auto", "perf", "ctimer", "itimer"}, engine); }
-std::string_view name_of(Format format) {
-  return pick({"summary", "text", "collapsed", "flamegraph", "jfr", "pprof", "otlp", "json"}, format);
-}
+std::string_view name_of(CpuEngine engine) { return pick({"auto", "perf", "ctimer", "itimer"}, engine); }
 std::string_view name_of(LogLevel level) { return pick({"DEBUG", "INFO", "WARN", "ERROR", "NONE"}, level); }
 
-bool Options::has(Event event) const { return std::ranges::find(events, event) != events.end(); }
-
-Output merge_output(const Output& at_start, const Output& later) {
-  Output merged = later;
+OutputSettings merge_output(const OutputSettings& at_start, const OutputSettings& later) {
+  OutputSettings merged = later;
   if (!later.requested()) {
     merged.format = at_start.format;
     merged.format_named = at_start.format_named;
@@ -41,9 +33,10 @@ Output merge_output(const Output& at_start, const Output& later) {
     merged.total = at_start.total;
     merged.samples = at_start.samples;
   }
-  for (bool Output::* style :
-       {&Output::threads, &Output::simple, &Output::dot, &Output::norm, &Output::sig, &Output::ann,
-        &Output::lib, &Output::lines, &Output::reverse, &Output::inverted, &Output::jfr_context}) {
+  for (bool OutputSettings::* style :
+       {&OutputSettings::threads, &OutputSettings::simple, &OutputSettings::dot, &OutputSettings::norm,
+        &OutputSettings::sig, &OutputSettings::ann, &OutputSettings::lib, &OutputSettings::lines,
+        &OutputSettings::reverse, &OutputSettings::inverted, &OutputSettings::jfr_context}) {
     merged.*style = later.*style || at_start.*style;
   }
   if (!later.event) merged.event = at_start.event;

@@ -4,7 +4,7 @@
 #include "agent/options/draft.h"
 #include "agent/options/options.h"
 #include "agent/options/table.h"
-#include "agent/options/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::options {
 namespace {
@@ -88,13 +88,13 @@ Status settle_interval(Draft& draft) {
   if (!draft.interval) return Ok{};
   Options& options = draft.options;
   const std::string& value = *draft.interval;
-  Event event = Event::kCpu;
-  if (!options.events.empty() && !options.has(Event::kCpu)) {
-    event = options.has(Event::kWall) ? Event::kWall : options.events.front();
+  Metric event = Metric::kCpu;
+  if (!options.events.empty() && !options.has(Metric::kCpu)) {
+    event = options.has(Metric::kWall) ? Metric::kWall : options.events.front();
   }
   if (std::ranges::count(draft.tuned, event) > 0) return Ok{};
   // Pyroscope sends its CPU interval as a bare number whatever the event; it is no size or threshold.
-  if (event > Event::kWall && value.find_first_not_of("0123456789") == std::string::npos) {
+  if (event > Metric::kWall && value.find_first_not_of("0123456789") == std::string::npos) {
     if (value != "0") {
       options.warnings.push_back("interval=" + value +
                                  " is ignored: without a unit it applies only to cpu and wall");
@@ -107,7 +107,7 @@ Status settle_interval(Draft& draft) {
 }
 
 Status settle_format(Options& options) {
-  Output& output = options.output;
+  OutputSettings& output = options.output;
   if (output.format_named || options.file.empty()) return Ok{};
   output.format_from_file = true;
   const std::string name = lowercase(options.file);
@@ -128,15 +128,15 @@ Status settle_format(Options& options) {
   return Ok{};
 }
 
-std::optional<Event> sole_event(const Draft& draft) {
-  const std::vector<Event>& events = draft.options.events;
+std::optional<Metric> sole_event(const Draft& draft) {
+  const std::vector<Metric>& events = draft.options.events;
   if (events.size() == 1) return events.front();
   // In async-profiler, `live` narrows an allocation profile to its survivors.
-  if (events.size() == 2 && draft.live_only && draft.options.has(Event::kAlloc)) return Event::kLive;
+  if (events.size() == 2 && draft.live_only && draft.options.has(Metric::kAlloc)) return Metric::kLive;
   const Format format = draft.options.output.format;
-  if (events.size() == 2 && draft.options.has(Event::kLock) && draft.options.has(Event::kHolders) &&
+  if (events.size() == 2 && draft.options.has(Metric::kLock) && draft.options.has(Metric::kHolders) &&
       (format == Format::kCollapsed || format == Format::kText)) {
-    return Event::kHolders;
+    return Metric::kHolders;
   }
   return std::nullopt;
 }
@@ -185,7 +185,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   if (Status settled = settle_interval(draft); !settled) return settled.error();
   if (Status settled = settle_format(options); !settled) return settled.error();
   options.output.event = sole_event(draft);
-  if (options.events.empty() && options.starts()) options.events.push_back(Event::kCpu);
+  if (options.events.empty() && options.starts()) options.events.push_back(Metric::kCpu);
   if (options.action == Action::kNone && options.output.requested()) options.action = Action::kDump;
   if (Status checked = check_combination(options); !checked) return checked.error();
   return std::move(options);

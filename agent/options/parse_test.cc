@@ -2,7 +2,7 @@
 
 #include "agent/options/options.h"
 #include "agent/options/table.h"
-#include "agent/options/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::options {
 namespace {
@@ -27,10 +27,10 @@ TEST(Parse, PyroscopesStartCommand) {
       "start,event=itimer,alloc=4096k,lock=20ms,interval=10000000,file=/tmp/p.jfr,timeout=11,logLevel=WARN,"
       "jstackdepth=512");
   EXPECT_EQ(options.action, Action::kStart);
-  EXPECT_THAT(options.events, ElementsAre(Event::kCpu, Event::kAlloc, Event::kLock));
-  EXPECT_EQ(options.engine, Engine::kItimer);
-  EXPECT_EQ(options.alloc_interval_bytes, 4096 * 1024);
-  EXPECT_EQ(options.lock_threshold_ns, 20'000'000);
+  EXPECT_THAT(options.events, ElementsAre(Metric::kCpu, Metric::kAlloc, Metric::kLock));
+  EXPECT_EQ(options.engine, CpuEngine::kItimer);
+  EXPECT_EQ(options.interval_of(Metric::kAlloc), 4096 * 1024);
+  EXPECT_EQ(options.interval_of(Metric::kLock), 20'000'000);
   EXPECT_EQ(options.output.format, Format::kJfr);
   EXPECT_EQ(options.timeout.value_or(Schedule{}).seconds, 11);
   EXPECT_EQ(options.loglevel, LogLevel::kWarn);
@@ -46,29 +46,29 @@ TEST(Parse, JmhsDumpHasNoActionWordAndOverridesTheEnding) {
 }
 
 TEST(Parse, SwitchesCanBeSpeltOut) {
-  const Output output = accepted("start,threads=true,sig=FALSE,filter=false").output;
+  const OutputSettings output = accepted("start,threads=true,sig=FALSE,filter=false").output;
   EXPECT_TRUE(output.threads);
   EXPECT_FALSE(output.sig);
 }
 
 TEST(Parse, IntervalGoesToTheMainEvent) {
-  EXPECT_EQ(accepted("start,interval=1ms").cpu_interval_ns, 1'000'000);
-  EXPECT_EQ(accepted("start,interval=0").cpu_interval_ns, 10'000'000);
-  EXPECT_EQ(accepted("start,interval=5ms,event=wall").wall_interval_ns, 5'000'000);
-  EXPECT_EQ(accepted("start,wall,cpu,interval=5ms").wall_interval_ns, 50'000'000);
-  EXPECT_EQ(accepted("start,event=alloc,interval=1m").alloc_interval_bytes, 1 << 20);
-  EXPECT_EQ(accepted("start,event=alloc,alloc=1k,interval=10000000").alloc_interval_bytes, 1024);
-  EXPECT_EQ(accepted("start,event=lock,interval=10000000").lock_threshold_ns, 10'000);
+  EXPECT_EQ(accepted("start,interval=1ms").interval_of(Metric::kCpu), 1'000'000);
+  EXPECT_EQ(accepted("start,interval=0").interval_of(Metric::kCpu), 10'000'000);
+  EXPECT_EQ(accepted("start,interval=5ms,event=wall").interval_of(Metric::kWall), 5'000'000);
+  EXPECT_EQ(accepted("start,wall,cpu,interval=5ms").interval_of(Metric::kWall), 50'000'000);
+  EXPECT_EQ(accepted("start,event=alloc,interval=1m").interval_of(Metric::kAlloc), 1 << 20);
+  EXPECT_EQ(accepted("start,event=alloc,alloc=1k,interval=10000000").interval_of(Metric::kAlloc), 1024);
+  EXPECT_EQ(accepted("start,event=lock,interval=10000000").interval_of(Metric::kLock), 10'000);
 }
 
 TEST(Parse, TheShownEvent) {
-  EXPECT_THAT(accepted("start").events, ElementsAre(Event::kCpu));
+  EXPECT_THAT(accepted("start").events, ElementsAre(Metric::kCpu));
   EXPECT_EQ(accepted("stop").output.event, std::nullopt);
-  EXPECT_EQ(accepted("start,lock,lock").output.event, Event::kLock);
+  EXPECT_EQ(accepted("start,lock,lock").output.event, Metric::kLock);
   EXPECT_EQ(accepted("start,lock,holders").output.event, std::nullopt);
-  EXPECT_EQ(accepted("start,lock,holders,collapsed").output.event, Event::kHolders);
+  EXPECT_EQ(accepted("start,lock,holders,collapsed").output.event, Metric::kHolders);
   EXPECT_EQ(accepted("start,lock,cpu").output.event, std::nullopt);
-  EXPECT_EQ(accepted("start,event=alloc,live").output.event, Event::kLive);
+  EXPECT_EQ(accepted("start,event=alloc,live").output.event, Metric::kLive);
   EXPECT_EQ(accepted("start,all").events.size(), 5);
 }
 
@@ -76,11 +76,11 @@ TEST(Parse, FormatFromTheFileName) {
   EXPECT_EQ(accepted("file=A.HTML").output.format, Format::kFlameGraph);
   EXPECT_EQ(accepted("file=é b.pb.gz").output.format, Format::kPprof);
   EXPECT_EQ(accepted("file=a.folded").output.format, Format::kCollapsed);
-  const Output text = accepted("file=a.txt").output;
+  const OutputSettings text = accepted("file=a.txt").output;
   EXPECT_EQ(text.format, Format::kText);
   EXPECT_EQ(text.flat, 200);
   EXPECT_EQ(text.traces, 100);
-  EXPECT_EQ(accepted("summary,flat").output.flat, Output::kUnlimited);
+  EXPECT_EQ(accepted("summary,flat").output.flat, OutputSettings::kUnlimited);
   EXPECT_FALSE(accepted("stop").output.requested());
 }
 
@@ -122,13 +122,13 @@ TEST(Parse, AMisspeltKeyWarnsWithASuggestion) {
 }
 
 TEST(MergeOutput, LaterOptionsOverrideThoseOfTheStart) {
-  const Output start = accepted("start,alloc,total,threads,include=a*,title=T,file=a.html").output;
-  const Output bare = merge_output(start, accepted("stop").output);
+  const OutputSettings start = accepted("start,alloc,total,threads,include=a*,title=T,file=a.html").output;
+  const OutputSettings bare = merge_output(start, accepted("stop").output);
   EXPECT_EQ(bare.format, Format::kFlameGraph);
   EXPECT_TRUE(bare.total);
-  const Output later = merge_output(start, accepted("stop,collapsed,samples,include=b*,sig").output);
+  const OutputSettings later = merge_output(start, accepted("stop,collapsed,samples,include=b*,sig").output);
   EXPECT_EQ(later.format, Format::kCollapsed);
-  EXPECT_EQ(later.event, Event::kAlloc);
+  EXPECT_EQ(later.event, Metric::kAlloc);
   EXPECT_FALSE(later.total);
   EXPECT_TRUE(later.threads && later.sig);
   EXPECT_THAT(later.include, ElementsAre("b*"));

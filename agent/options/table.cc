@@ -3,14 +3,15 @@
 #include <array>
 
 #include "agent/options/draft.h"
-#include "agent/options/text.h"
 #include "agent/options/values.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::options {
 namespace {
 
+auto& field(Draft& draft, auto SamplingSettings::* member) { return draft.options.*member; }
 auto& field(Draft& draft, auto Options::* member) { return draft.options.*member; }
-auto& field(Draft& draft, auto Output::* member) { return draft.options.output.*member; }
+auto& field(Draft& draft, auto OutputSettings::* member) { return draft.options.output.*member; }
 auto& field(Draft& draft, auto Draft::* member) { return draft.*member; }
 
 template <auto kMember>
@@ -51,7 +52,7 @@ Status format(Draft& draft, std::string_view /*value*/) {
   return set_format(draft, kFormat);
 }
 
-template <Event kEvent>
+template <Metric kEvent>
 Status event(Draft& draft, std::string_view value) {
   return add_event(draft, kEvent, value);
 }
@@ -84,11 +85,11 @@ constexpr auto kTable = std::to_array<Row>({
 
   {kEvents, "event", "-e --event", "EVENT", "cpu (default), wall, alloc, live, lock or holders; repeat it for several. cpu-clock is cpu by perf events, with kernel frames; ctimer and itimer name the other engines", add_named_event, kEventNames},
   {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off", text<&Draft::interval>},
-  {kEvents, "cpu", "", "[TIME]", "Sample threads that are using a CPU", event<Event::kCpu>},
-  {kEvents, "wall", "--wall", "[TIME]", "Sample all threads, running or not (50ms, at least 1ms)", event<Event::kWall>},
-  {kEvents, "alloc", "--alloc", "[SIZE]", "Sample allocations, once in so many bytes (512k)", event<Event::kAlloc>},
+  {kEvents, "cpu", "", "[TIME]", "Sample threads that are using a CPU", event<Metric::kCpu>},
+  {kEvents, "wall", "--wall", "[TIME]", "Sample all threads, running or not (50ms, at least 1ms)", event<Metric::kWall>},
+  {kEvents, "alloc", "--alloc", "[SIZE]", "Sample allocations, once in so many bytes (512k)", event<Metric::kAlloc>},
   {kEvents, "live", "--live", "", "Show the sampled objects that are still alive", add_live},
-  {kEvents, "lock", "--lock", "[TIME]", "Record waits for monitors and locks at least this long (10us)", event<Event::kLock>},
+  {kEvents, "lock", "--lock", "[TIME]", "Record waits for monitors and locks at least this long (10us)", event<Metric::kLock>},
   {kEvents, "holders", "--holders", "", "Charge the time that threads wait for a lock to the stack of its holder", add_holders},
   {kEvents, "all", "--all", "", "cpu, wall, alloc, live and lock together", add_all_events},
   {kEvents, "jstackdepth", "-j --jstackdepth", "N", "The most frames in a stack (2048)", set_stack_depth},
@@ -117,28 +118,28 @@ constexpr auto kTable = std::to_array<Row>({
   {kFormat, "pprof", "", "", "Gzipped pprof (.pb.gz, .pprof)", format<Format::kPprof>},
   {kFormat, "otlp", "", "", "OpenTelemetry profiles (.otlp)", format<Format::kOtlp>},
   {kFormat, "json", "", "", "The summary, for programs (.json)", format<Format::kJson>},
-  {kFormat, "flat", "", "[N]", "Text: the top N methods (any other ending: 200)", rows<&Output::flat>},
-  {kFormat, "traces", "", "[N]", "Text: the top N stacks (any other ending: 100)", rows<&Output::traces>},
+  {kFormat, "flat", "", "[N]", "Text: the top N methods (any other ending: 200)", rows<&OutputSettings::flat>},
+  {kFormat, "traces", "", "[N]", "Text: the top N stacks (any other ending: 100)", rows<&OutputSettings::traces>},
 
   {kOutput, "file", "-f --file", "PATH", "Where to write; %p is the pid, %t the time, %n a sequence number, %{X} a variable", text<&Options::file>},
   {kOutput, "", "-o --format", "FORMAT", "The format, if not the one that the file's ending gives"},
-  {kOutput, "total", "--total", "", "Count nanoseconds or bytes", on<&Output::total>},
-  {kOutput, "samples", "--samples", "", "Count samples (the default)", on<&Output::samples>},
-  {kOutput, "threads", "-t --threads", "", "Keep threads apart; at the start, virtual threads too", on<&Output::threads>},
-  {kOutput, "include", "-I --include", "PATTERN", "Only stacks with such a frame; * at either end matches anything; repeatable", append<&Output::include>},
-  {kOutput, "exclude", "-X --exclude", "PATTERN", "No stacks with such a frame; repeatable", append<&Output::exclude>},
-  {kOutput, "simple", "-s --simple", "", "Class names without their package", on<&Output::simple>},
-  {kOutput, "dot", "--dot", "", "Dots in class names, in place of slashes", on<&Output::dot>},
-  {kOutput, "norm", "-n --norm", "", "Lambda names without their address", on<&Output::norm>},
-  {kOutput, "sig", "-g --sig", "", "Method signatures", on<&Output::sig>},
-  {kOutput, "ann", "-a --ann", "", "Mark Java frames as interpreted, compiled or inlined", on<&Output::ann>},
-  {kOutput, "lib", "-l --lib", "", "Library names before native frames", on<&Output::lib>},
-  {kOutput, "lines", "--lines", "", "Line numbers after Java frames", on<&Output::lines>},
-  {kOutput, "jfrcontext", "--jfrcontext", "", "Add Pyroscope's span and label fields to JFR; jfrconv cannot read them", on<&Output::jfr_context>},
-  {kOutput, "title", "--title", "TEXT", "The flame graph's title", text<&Output::title>},
-  {kOutput, "minwidth", "--minwidth", "PERCENT", "Leave narrower frames out of the flame graph", parsed<&Output::minwidth, parse_percent>},
-  {kOutput, "reverse", "--reverse", "", "Merge the flame graph's stacks from the leaf", on<&Output::reverse>},
-  {kOutput, "inverted", "--inverted", "", "Turn the flame graph upside down", on<&Output::inverted>},
+  {kOutput, "total", "--total", "", "Count nanoseconds or bytes", on<&OutputSettings::total>},
+  {kOutput, "samples", "--samples", "", "Count samples (the default)", on<&OutputSettings::samples>},
+  {kOutput, "threads", "-t --threads", "", "Keep threads apart; at the start, virtual threads too", on<&OutputSettings::threads>},
+  {kOutput, "include", "-I --include", "PATTERN", "Only stacks with such a frame; * at either end matches anything; repeatable", append<&OutputSettings::include>},
+  {kOutput, "exclude", "-X --exclude", "PATTERN", "No stacks with such a frame; repeatable", append<&OutputSettings::exclude>},
+  {kOutput, "simple", "-s --simple", "", "Class names without their package", on<&OutputSettings::simple>},
+  {kOutput, "dot", "--dot", "", "Dots in class names, in place of slashes", on<&OutputSettings::dot>},
+  {kOutput, "norm", "-n --norm", "", "Lambda names without their address", on<&OutputSettings::norm>},
+  {kOutput, "sig", "-g --sig", "", "Method signatures", on<&OutputSettings::sig>},
+  {kOutput, "ann", "-a --ann", "", "Mark Java frames as interpreted, compiled or inlined", on<&OutputSettings::ann>},
+  {kOutput, "lib", "-l --lib", "", "Library names before native frames", on<&OutputSettings::lib>},
+  {kOutput, "lines", "--lines", "", "Line numbers after Java frames", on<&OutputSettings::lines>},
+  {kOutput, "jfrcontext", "--jfrcontext", "", "Add Pyroscope's span and label fields to JFR; jfrconv cannot read them", on<&OutputSettings::jfr_context>},
+  {kOutput, "title", "--title", "TEXT", "The flame graph's title", text<&OutputSettings::title>},
+  {kOutput, "minwidth", "--minwidth", "PERCENT", "Leave narrower frames out of the flame graph", parsed<&OutputSettings::minwidth, parse_percent>},
+  {kOutput, "reverse", "--reverse", "", "Merge the flame graph's stacks from the leaf", on<&OutputSettings::reverse>},
+  {kOutput, "inverted", "--inverted", "", "Turn the flame graph upside down", on<&OutputSettings::inverted>},
 
   {kCommand, "", "--attach-timeout", "PERIOD", "How long to wait for each answer from the target (10s)"},
   {kCommand, "", "--libpath", "PATH", "The library to load, as the target sees it"},

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "agent/options/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::options {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cstring>
 
-#include "agent/profile/names.h"
-#include "agent/profile/text.h"
-#include "agent/profile/varint.h"
+#include "agent/plumbing/text.h"
+#include "agent/plumbing/varint.h"
+#include "agent/profile/symbols/names.h"
 #include "agent/record/entries.h"
 
 namespace belay::profile {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "agent/profile/interner.h"
-#include "agent/profile/profile.h"
-#include "agent/profile/symbols.h"
+#include "agent/profile/model/interner.h"
+#include "agent/profile/model/profile.h"
+#include "agent/profile/symbols/symbols.h"
 #include "agent/record/frame.h"
 #include "agent/record/store.h"
 #include "safety/epoch.h"

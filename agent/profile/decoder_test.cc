@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "agent/profile/file.h"
+#include "agent/plumbing/file.h"
+#include "agent/plumbing/text.h"
 #include "agent/profile/test_support.h"
-#include "agent/profile/text.h"
 
 namespace belay::profile::test {
 namespace {

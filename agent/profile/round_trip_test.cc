@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "agent/profile/input.h"
+#include "agent/profile/readers/input.h"
 #include "agent/profile/test_support.h"
 
 namespace belay::profile::test {

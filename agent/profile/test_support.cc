@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "agent/profile/file.h"
-#include "agent/profile/jfr_stream.h"
-#include "agent/profile/text.h"
+#include "agent/plumbing/file.h"
+#include "agent/plumbing/text.h"
 #include "agent/profile/views/spelling.h"
+#include "agent/profile/writers/jfr/stream.h"
 
 namespace belay::profile::test {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/profile/output.h"
-#include "agent/profile/profile.h"
+#include "agent/profile/model/profile.h"
+#include "agent/profile/writers/output.h"
 #include "agent/record/entries.h"
 #include "agent/record/frame.h"
 #include "agent/record/store.h"

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <sstream>
 
-#include "agent/profile/input.h"
+#include "agent/profile/readers/input.h"
 #include "agent/profile/test_support.h"
 
 namespace belay::profile::test {

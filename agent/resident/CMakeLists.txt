@@ -1,5 +1,5 @@
 belay_folder(resident
-  SIGNAL_SAFE chain.cc contexts.cc engines.cc faults.cc hook_entry_x86_64.cc signals.cc
+  SIGNAL_SAFE chain.cc contexts.cc backends.cc faults.cc hook_entry_x86_64.cc signals.cc
   SOURCES election.cc hooks.cc image.cc imports.cc jvm_handler.cc park.cc resident.cc thread_births.cc totals.cc
   USES belay_safety belay_jni)
 

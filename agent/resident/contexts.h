@@ -1,6 +1,7 @@
 #pragma once
 
-// Threads' labels and trace ids. They belong to the resident, since a scope can outlast sessions and engines.
+// Threads' labels and trace ids. They belong to the resident, since a scope can outlast sessions and
+// backends.
 
 #include "agent/resident/tables.h"
 

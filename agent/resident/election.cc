@@ -56,7 +56,7 @@ Seat* first_seat() {
 
 uintptr_t twin_of(const Membership& membership) {
   if (membership.resident == nullptr || !membership.compatible()) return 0;
-  const EngineTable* twin = membership.resident->find_engine(membership.build);
+  const BackendTable* twin = membership.resident->find_backend(membership.build);
   return twin == nullptr ? 0 : reinterpret_cast<uintptr_t>(twin->image);
 }
 

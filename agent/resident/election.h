@@ -9,7 +9,7 @@ namespace belay::resident {
 struct Membership {
   const ResidentTable* resident;  // Only its header may be read unless it is compatible.
   const char* build;              // This copy's.
-  bool is_spare;                  // Another copy of the same build has the engine.
+  bool is_spare;                  // Another copy of the same build has the backend.
 
   bool compatible() const { return resident->header.version == kTableVersion; }
 };

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <utility>
 
+#include "agent/resident/backends.h"
 #include "agent/resident/chain.h"
-#include "agent/resident/engines.h"
 
 namespace belay::resident {
 namespace {
@@ -23,8 +23,8 @@ Chain& fault_chain(int signal) { return fault_chains[signal == SIGSEGV ? 0 : 1];
 
 void handle_fault_at(size_t level, int signal, siginfo_t* info, void* context) {
   const struct sigaction* jvm = jvm_action.load(std::memory_order_acquire);
-  for (const EngineTable* engine : known_engines()) {
-    if (engine->on_fault(info, context)) return;
+  for (const BackendTable* backend : known_backends()) {
+    if (backend->on_fault(info, context)) return;
   }
   const struct sigaction* last = fault_chain(signal).pass_down(level, signal, info, context, jvm);
   if (last == nullptr) return;

@@ -1,7 +1,7 @@
 // What runs on the thread that enters a hooked function.
 
 #include "agent/resident/actions.h"
-#include "agent/resident/engines.h"
+#include "agent/resident/backends.h"
 
 asm(R"(
   .pushsection .text.belay_hook_entry, "ax", @progbits
@@ -29,5 +29,5 @@ belay_hook_entry:
 
 extern "C" [[gnu::used]] void belay_on_hooked_call(const void* function, const uint64_t* arguments) {
   const belay::resident::ErrnoGuard errno_guard;
-  belay::resident::active_engine()->on_hooked_call(function, arguments);
+  belay::resident::active_backend()->on_hooked_call(function, arguments);
 }

@@ -14,7 +14,7 @@ namespace belay::resident::cpu {
 inline constexpr intptr_t kReach = intptr_t{1} << 30;
 inline constexpr uint8_t kReturn = 0xc3;
 
-// Passes %r10 and the argument registers to the engine, and goes on at %r11.
+// Passes %r10 and the argument registers to the backend, and goes on at %r11.
 extern "C" void belay_hook_entry();
 
 // A jump from a function to a stub, which calls the hook and then runs the instructions that the jump covers.

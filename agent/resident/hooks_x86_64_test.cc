@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "agent/resident/engines.h"
+#include "agent/resident/backends.h"
 #include "agent/resident/hooks.h"
 
 // Each returns its first argument plus its sixth, but for the empty one.
@@ -36,11 +36,11 @@ std::vector<uint64_t> seen;
 
 // Of the JVM, only a safepoint is needed.
 const char* hook(Function* function) {
-  static const EngineTable engine{.on_hooked_call = [](const void* called, const uint64_t* arguments) {
+  static const BackendTable backend{.on_hooked_call = [](const void* called, const uint64_t* arguments) {
     seen.assign(arguments, arguments + 6);
     seen.push_back(reinterpret_cast<uint64_t>(called));
   }};
-  activate(engine);
+  activate(backend);
   jvmtiInterface_1_ jvmti_functions{};
   jvmti_functions.GetAllStackTraces = [](jvmtiEnv*, jint, jvmtiStackInfo**, jint*) {
     return JVMTI_ERROR_NONE;

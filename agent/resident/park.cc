@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "agent/resident/engines.h"
+#include "agent/resident/backends.h"
 #include "agent/resident/jni_support.h"
 
 namespace belay::resident {
@@ -17,11 +17,11 @@ constinit std::atomic<Park> real_park{nullptr};
 constinit jclass binder = nullptr;
 constinit bool bound = false;
 
-// Only a time is kept across the park, so the thread can wake into any session, of any engine.
+// Only a time is kept across the park, so the thread can wake into any session, of any backend.
 void park(JNIEnv* jni, jobject unsafe, jboolean absolute, jlong time) {
-  const uint64_t parked_at = active_engine()->on_parking(jni, absolute == JNI_FALSE ? time : 0);
+  const uint64_t parked_at = active_backend()->on_parking(jni, absolute == JNI_FALSE ? time : 0);
   real_park.load(std::memory_order_acquire)(jni, unsafe, absolute, time);
-  active_engine()->on_unparked(jni, parked_at);
+  active_backend()->on_unparked(jni, parked_at);
 }
 
 jint rebind(JNIEnv* jni, jclass /*binder*/, jclass unsafe) {

@@ -7,7 +7,7 @@
 
 namespace belay::resident {
 
-// For the active engine's worker. Null, or why it cannot be done.
+// For the active backend's worker. Null, or why it cannot be done.
 const char* hook_park(JNIEnv* jni, const void* context, NativeFunctionOf native_function_of);
 
 }  // namespace belay::resident

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "agent/resident/backends.h"
 #include "agent/resident/contexts.h"
-#include "agent/resident/engines.h"
 #include "agent/resident/faults.h"
 #include "agent/resident/hooks.h"
 #include "agent/resident/park.h"
@@ -26,38 +26,38 @@ void on_thread(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
   // A context that a thread never cleared must not pass to the next one with its id.
   constexpr ThreadContext kNone{};
   set_context(&kNone);
-  active_engine()->on_thread(jni, thread, Started);
+  active_backend()->on_thread(jni, thread, Started);
 }
 
 jvmtiEventCallbacks callbacks() {
   jvmtiEventCallbacks on{};
-  on.VMInit = [](jvmtiEnv*, JNIEnv* jni, jthread) { active_engine()->on_vm_init(jni); };
+  on.VMInit = [](jvmtiEnv*, JNIEnv* jni, jthread) { active_backend()->on_vm_init(jni); };
   on.VMDeath = [](jvmtiEnv*, JNIEnv*) {
-    for (const EngineTable* engine : known_engines()) engine->on_vm_death();
+    for (const BackendTable* backend : known_backends()) backend->on_vm_death();
   };
   on.ThreadStart = on_thread<true>;
   on.ThreadEnd = on_thread<false>;
-  on.GarbageCollectionFinish = [](jvmtiEnv*) { active_engine()->on_collection(); };
+  on.GarbageCollectionFinish = [](jvmtiEnv*) { active_backend()->on_collection(); };
   on.SampledObjectAlloc = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject object, jclass type, jlong size) {
-    active_engine()->on_allocation(jni, object, type, size);
+    active_backend()->on_allocation(jni, object, type, size);
   };
   on.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject monitor) {
-    active_engine()->on_monitor_wait(jni, monitor);
+    active_backend()->on_monitor_wait(jni, monitor);
   };
   on.MonitorContendedEntered = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject monitor) {
-    active_engine()->on_monitor_entered(jni, monitor);
+    active_backend()->on_monitor_entered(jni, monitor);
   };
   return on;
 }
 
-const EngineTable* find_engine(const char* build) {
-  for (const EngineTable* engine : known_engines()) {
-    if (std::strcmp(engine->header.build, build) == 0) return engine;
+const BackendTable* find_backend(const char* build) {
+  for (const BackendTable* backend : known_backends()) {
+    if (std::strcmp(backend->header.build, build) == 0) return backend;
   }
   return nullptr;
 }
 
-bool settle_in(JavaVM* vm, const EngineTable& first) {
+bool settle_in(JavaVM* vm, const BackendTable& first) {
   jvmtiEnv* jvmti = nullptr;
   if (vm == nullptr || vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0) != JNI_OK)
     return false;
@@ -72,17 +72,17 @@ bool settle_in(JavaVM* vm, const EngineTable& first) {
   return true;
 }
 
-void offer_succession(const EngineTable& candidate, bool starts) {
-  const EngineTable* known = find_engine(candidate.header.build);
-  if (known == active_engine() || (known == nullptr && known_engines().size() == kMostBuilds)) return;
-  if (active_engine()->yield(starts)) activate(known != nullptr ? *known : candidate);
+void offer_succession(const BackendTable& candidate, bool starts) {
+  const BackendTable* known = find_backend(candidate.header.build);
+  if (known == active_backend() || (known == nullptr && known_backends().size() == kMostBuilds)) return;
+  if (active_backend()->yield(starts)) activate(known != nullptr ? *known : candidate);
 }
 
-const EngineTable* enter(JavaVM* vm, const EngineTable* candidate, bool starts) {
+const BackendTable* enter(JavaVM* vm, const BackendTable* candidate, bool starts) {
   const std::scoped_lock lock(succession);
-  if (active_engine() == nullptr && !settle_in(vm, *candidate)) return nullptr;
+  if (active_backend() == nullptr && !settle_in(vm, *candidate)) return nullptr;
   if (callers++ == 0) offer_succession(*candidate, starts);
-  return active_engine();
+  return active_backend();
 }
 
 void leave() {
@@ -94,7 +94,7 @@ constinit ResidentTable table{
     .header = {.version = kTableVersion, .size = sizeof(ResidentTable)},
     .enter = enter,
     .leave = leave,
-    .find_engine = find_engine,
+    .find_backend = find_backend,
     .vm = [] { return java_vm.load(); },
     .jvmti = [] { return environment.load(); },
     .guard_faults = [] { return guard_faults(java_vm.load()); },

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "agent/resident/backends.h"
 #include "agent/resident/chain.h"
-#include "agent/resident/engines.h"
 
 namespace belay::resident {
 namespace {
@@ -12,11 +12,11 @@ constinit std::array<Chain, NSIG> signal_chains{};
 
 // The thread may have next to no stack left, so nothing here has a frame to speak of.
 void handle_signal_at(size_t level, int signal, siginfo_t* info, void* context) {
-  // The active engine is first, since an earlier one may have had the same descriptor numbers.
-  const EngineTable* active = active_engine();
+  // The active backend is first, since an earlier one may have had the same descriptor numbers.
+  const BackendTable* active = active_backend();
   if (active->on_signal(info, context)) return;
-  for (const EngineTable* engine : known_engines()) {
-    if (engine != active && engine->on_signal(info, context)) return;
+  for (const BackendTable* backend : known_backends()) {
+    if (backend != active && backend->on_signal(info, context)) return;
   }
   signal_chains[signal].pass_down(level, signal, info, context, nullptr);
 }

@@ -5,7 +5,7 @@
 
 namespace belay::resident {
 
-// For the active engine's worker.
+// For the active backend's worker.
 bool claim_signal(int signal, bool share);
 bool holds_signal(int signal);
 

@@ -4,7 +4,7 @@
 // ever appended, `size` says which are there, and kTableVersion changes only if that cannot be kept.
 //
 // The resident is the first copy to be used. It owns what a process can have only once, and passes each event
-// to the active engine. An engine is one build's profiler. Neither is ever unloaded.
+// to the active backend. A backend is one build's profiler. Neither is ever unloaded.
 
 #include <jni.h>
 #include <jvmti.h>
@@ -36,7 +36,7 @@ struct ReplySink {
   void (*write)(void* context, const char* bytes, size_t size);
 };
 
-struct EngineTable {
+struct BackendTable {
   TableHeader header;
   const void* image;  // Where its copy is loaded.
 
@@ -48,14 +48,14 @@ struct EngineTable {
   // Gives up its data and returns true if it is idle. Unless the successor is starting, kept data forbids it.
   bool (*yield)(bool successor_starts);
 
-  // Signal-safe, and true when the signal was the engine's. Every engine that was ever active is asked.
+  // Signal-safe, and true when the signal was the backend's. Every backend that was ever active is asked.
   bool (*on_fault)(const siginfo_t* info, void* context);
   bool (*on_signal)(const siginfo_t* info, void* context);
   // A hooked function was entered, with these integer arguments. The thread is inside the JVM.
   void (*on_hooked_call)(const void* function, const uint64_t* arguments);
 
   void (*on_vm_init)(JNIEnv* jni);
-  void (*on_vm_death)();  // For every engine that was ever active.
+  void (*on_vm_death)();  // For every backend that was ever active.
   void (*on_thread)(JNIEnv* jni, jthread thread, bool started);
   void (*on_thread_born)();  // On a thread of any kind, before its first function.
   void (*on_collection)();
@@ -88,15 +88,15 @@ using NativeFunctionOf = void* (*)(const void* context, jmethodID method);
 struct ResidentTable {
   TableHeader header;
 
-  // The engine that must take a command that arrived through `candidate`'s copy. No other takes over until
+  // The backend that must take a command that arrived through `candidate`'s copy. No other takes over until
   // leave is called. Null when the JVM offers no JVMTI.
-  const EngineTable* (*enter)(JavaVM* vm, const EngineTable* candidate, bool starts);
+  const BackendTable* (*enter)(JavaVM* vm, const BackendTable* candidate, bool starts);
   void (*leave)();
-  // The engine of this build, if one was ever active.
-  const EngineTable* (*find_engine)(const char* build);
+  // The backend of this build, if one was ever active.
+  const BackendTable* (*find_backend)(const char* build);
 
   JavaVM* (*vm)();
-  // Its callbacks are set. VMInit, VMDeath and ThreadEnd are always on; the active engine sets the others.
+  // Its callbacks are set. VMInit, VMDeath and ThreadEnd are always on; the active backend sets the others.
   jvmtiEnv* (*jvmti)();
 
   // Puts the fault handler first in line, at first and after another library displaced it. Once the JVM
@@ -119,7 +119,7 @@ struct ResidentTable {
   // Signal-safe. Thread zero is the caller. False when it has none, or is changing it just now.
   bool (*get_context)(pid_t thread, ThreadContext* context);
 
-  // For the active engine's worker. Adds to a counter that outlasts sessions and engines, and returns its
+  // For the active backend's worker. Adds to a counter that outlasts sessions and backends, and returns its
   // sum.
   uint64_t (*add_to_total)(const char* name, uint64_t amount);
 };

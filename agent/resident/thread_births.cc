@@ -7,8 +7,8 @@
 #include <atomic>
 #include <utility>
 
+#include "agent/resident/backends.h"
 #include "agent/resident/clock.h"
-#include "agent/resident/engines.h"
 #include "agent/resident/faults.h"
 #include "agent/resident/imports.h"
 
@@ -45,7 +45,7 @@ void* begin_thread(void* held) {
   Birth& birth = *static_cast<Birth*>(held);
   void* argument = birth.argument;
   const ThreadBody body = birth.body.exchange(nullptr);
-  active_engine()->on_thread_born();
+  active_backend()->on_thread_born();
   return body(argument);
 }
 

@@ -12,7 +12,7 @@ struct Total {
   uint64_t sum;
 };
 constinit std::array<Total, 256> totals{};
-constinit std::mutex counting;  // The worker of an engine that has just yielded may still be adding.
+constinit std::mutex counting;  // The worker of a backend that has just yielded may still be adding.
 
 }  // namespace
 

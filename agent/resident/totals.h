@@ -6,7 +6,7 @@
 
 namespace belay::resident {
 
-// For the active engine's worker. A name that is too long, or finds no room, stays at zero.
+// For the active backend's worker. A name that is too long, or finds no room, stays at zero.
 uint64_t add_to_total(const char* name, uint64_t amount);
 
 }  // namespace belay::resident

@@ -2,14 +2,14 @@
 
 #include <optional>
 
-#include "agent/sources/alloc.h"
-#include "agent/sources/cpu.h"
-#include "agent/sources/cpu_audit.h"
-#include "agent/sources/holders.h"
-#include "agent/sources/locks.h"
+#include "agent/sources/alloc/alloc.h"
+#include "agent/sources/cpu/cpu.h"
+#include "agent/sources/cpu/cpu_audit.h"
+#include "agent/sources/lock/holders.h"
+#include "agent/sources/lock/locks.h"
 #include "agent/sources/thread_key.h"
 #include "agent/sources/threads.h"
-#include "agent/sources/wall.h"
+#include "agent/sources/wall/wall.h"
 
 namespace belay::sources {
 

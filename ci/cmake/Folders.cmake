@@ -11,7 +11,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
-add_compile_definitions(BELAY_VERSION="${PROJECT_VERSION}" FMT_HEADER_ONLY=1)
+add_compile_definitions(BELAY_VERSION="${PROJECT_VERSION}")
 if(BELAY_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -31,6 +31,18 @@ if(BELAY_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)
 endif()
+
+# belay_glob(SOURCES TESTS [EXCEPT ...]) lists the .cc files in and under this folder, without test_*.cc.
+function(belay_glob sources_variable tests_variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+  list(FILTER sources EXCLUDE REGEX "(^|/)test_")
+  list(REMOVE_ITEM sources EXCEPT ${ARGN})
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
+  set(${sources_variable} ${sources} PARENT_SCOPE)
+  set(${tests_variable} ${tests} PARENT_SCOPE)
+endfunction()
 
 # belay_folder(NAME [SOURCES ...] [SIGNAL_SAFE ...] [USES ...]) makes the static library belay_NAME.
 # SIGNAL_SAFE files join the one object set that signal handlers may reach, which Checks.cmake inspects.

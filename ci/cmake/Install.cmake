@@ -4,7 +4,7 @@
 install(TARGETS belay DESTINATION bin)
 install(TARGETS belay_library DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/lib/belay.jar DESTINATION lib)
-install(FILES agent/control/asprof.h DESTINATION include)
+install(FILES agent/control/entry/asprof.h DESTINATION include)
 install(FILES README.md DESTINATION share/doc/belay OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/belay)
 

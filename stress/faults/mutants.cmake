@@ -54,9 +54,9 @@ belay_mutant(names-by-address agent/capture/names.h agent/capture/capture.cc
   "key = hotspot::method_identity(read_, layout_, *names)" "key = {method.value(), 0, 0}"
   " && hotspot::method_identity(read_, layout_, names) == key" " && true")
 
-belay_mutant(leak-per-restart agent/control/intake.cc agent/control/intake.cc
-  "const bool readers_left ="
-  "void* volatile leaked = std::memset(std::malloc(100000), 1, 100000)` (void)leaked` const bool readers_left =")
+belay_mutant(leak-per-restart agent/control/session/drain.cc agent/control/session/drain.cc
+  "const bool readers_gone ="
+  "void* volatile leaked = std::memset(std::malloc(100000), 1, 100000)` (void)leaked` const bool readers_gone =")
 
 belay_mutant(one-rare-fault agent/capture/capture.cc agent/capture/capture.cc
   "BELAY_FAILPOINT(kWildPointerInCapture)`\n      const size_t frames"
@@ -75,14 +75,14 @@ belay_mutant(uncontained-thread agent/control/threads.cc agent/control/threads.c
 belay_mutant(deaf-to-faults safety/safe_access.cc safety/safe_access.cc
   "if (target_of(entry.instruction) == pc)" "if (target_of(entry.resume) == pc)")
 
-belay_mutant(interrupting-cpu agent/sources/cpu.cc agent/sources/cpu.cc
+belay_mutant(interrupting-cpu agent/sources/cpu/cpu.cc agent/sources/cpu/cpu.cc
   "engine_ = plan.engine`" "engine_ = CpuEngine::kPerf`")
 
-belay_mutant(start-while-exiting agent/control/profiler.cc agent/control/profiler.cc
-  "if (glance().jvm_exiting.load()) return Error{\"The JVM is exiting\"}`" "")
+belay_mutant(start-while-exiting agent/control/commands/profiler.cc agent/control/commands/profiler.cc
+  "if (shared_state().jvm_exiting.load()) return Error{\"The JVM is exiting\"}`" "")
 
 belay_mutant(loud-crash agent/resident/jvm_handler.cc agent/resident/jvm_handler.cc
   "if (has_handler(everyday) &&" "if (!has_handler(everyday) &&")
 
-belay_mutant(inherited-file agent/profile/claim.cc agent/profile/claim.cc
+belay_mutant(inherited-file agent/profile/writers/claim.cc agent/profile/writers/claim.cc
   "| O_CLOEXEC | O_NOCTTY" "| O_NOCTTY")

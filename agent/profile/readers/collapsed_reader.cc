@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "agent/plumbing/text.h"
 #include "agent/profile/readers/readers.h"
-#include "agent/profile/text.h"
 #include "agent/profile/views/spelling.h"
 
 namespace belay::profile {

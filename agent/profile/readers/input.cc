@@ -1,14 +1,14 @@
-#include "agent/profile/input.h"
+#include "agent/profile/readers/input.h"
 
 #include <fcntl.h>
 
 #include <array>
 #include <cerrno>
 
-#include "agent/profile/blackbox_layout.h"
-#include "agent/profile/jfr/schema.h"
+#include "agent/plumbing/text.h"
+#include "agent/profile/blackbox/layout.h"
 #include "agent/profile/readers/readers.h"
-#include "agent/profile/text.h"
+#include "agent/profile/writers/jfr/schema.h"
 
 namespace belay::profile {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "agent/profile/text.h"
+#include "agent/plumbing/text.h"
 
 namespace belay::profile::jfr {
 namespace {

@@ -11,8 +11,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "agent/profile/jfr/schema.h"
-#include "agent/profile/varint.h"
+#include "agent/plumbing/varint.h"
+#include "agent/profile/writers/jfr/schema.h"
 
 namespace belay::profile::jfr {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "agent/profile/names.h"
+#include "agent/plumbing/text.h"
 #include "agent/profile/readers/readers.h"
-#include "agent/profile/text.h"
+#include "agent/profile/symbols/names.h"
 
 namespace belay::profile::jfr {
 namespace {

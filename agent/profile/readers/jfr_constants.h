@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "agent/profile/profile.h"
+#include "agent/profile/model/profile.h"
 #include "agent/profile/readers/jfr_chunk.h"
 
 namespace belay::profile::jfr {

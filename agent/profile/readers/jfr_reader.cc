@@ -5,9 +5,9 @@
 #include <cmath>
 #include <map>
 
+#include "agent/plumbing/text.h"
 #include "agent/profile/readers/jfr_constants.h"
 #include "agent/profile/readers/readers.h"
-#include "agent/profile/text.h"
 
 namespace belay::profile {
 namespace {

@@ -2,9 +2,9 @@
 
 // The readers behind read_into. Their notes and errors are put after the file's name.
 
-#include "agent/profile/file.h"
-#include "agent/profile/output.h"
-#include "agent/profile/profile.h"
+#include "agent/plumbing/file.h"
+#include "agent/profile/model/profile.h"
+#include "agent/profile/writers/output.h"
 #include "safety/result.h"
 
 namespace belay::profile {

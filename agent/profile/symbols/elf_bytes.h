@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/profile/file.h"
+#include "agent/plumbing/file.h"
 #include "safety/address.h"
 
 namespace belay::profile {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "agent/plumbing/varint.h"
 #include "agent/profile/symbols/decompress.h"
-#include "agent/profile/varint.h"
 
 namespace belay::profile {
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "agent/profile/symbols.h"
 #include "agent/profile/symbols/elf_bytes.h"
 #include "agent/profile/symbols/elf_file.h"
 #include "agent/profile/symbols/loaded_library.h"
+#include "agent/profile/symbols/symbols.h"
 
 namespace belay::profile {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "agent/profile/file.h"
+#include "agent/plumbing/file.h"
 
 namespace belay::profile {
 namespace {

@@ -10,7 +10,7 @@
 #include <array>
 #include <charconv>
 
-#include "agent/profile/text.h"
+#include "agent/plumbing/text.h"
 #include "safety/hash.h"
 
 namespace belay::profile {

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "agent/profile/symbols.h"
 #include "agent/profile/symbols/elf_bytes.h"
 #include "agent/profile/symbols/elf_file.h"
+#include "agent/profile/symbols/symbols.h"
 
 namespace belay::profile {
 

@@ -7,9 +7,9 @@
 #include <climits>
 #include <cstring>
 
+#include "agent/plumbing/text.h"
 #include "agent/profile/symbols/decompress.h"
 #include "agent/profile/symbols/loaded_library.h"
-#include "agent/profile/text.h"
 
 namespace belay::profile {
 namespace {

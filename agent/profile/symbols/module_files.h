@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "agent/profile/symbols.h"
 #include "agent/profile/symbols/elf_file.h"
+#include "agent/profile/symbols/symbols.h"
 
 namespace belay::profile {
 

@@ -5,7 +5,7 @@
 #include <csetjmp>
 #include <cstdint>
 
-#include "agent/profile/text.h"
+#include "agent/plumbing/text.h"
 
 #define HAVE_DECL_BASENAME 1  // Or libiberty declares it again, differently.
 #include <libiberty/demangle.h>

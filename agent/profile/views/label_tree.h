@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/profile/interner.h"
-#include "agent/profile/output.h"
-#include "agent/profile/profile.h"
+#include "agent/profile/model/interner.h"
+#include "agent/profile/model/profile.h"
 #include "agent/profile/views/spelling.h"
+#include "agent/profile/writers/output.h"
 
 namespace belay::profile {
 

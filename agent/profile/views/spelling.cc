@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "agent/profile/names.h"
-#include "agent/profile/text.h"
+#include "agent/plumbing/text.h"
+#include "agent/profile/symbols/names.h"
 
 namespace belay::profile {
 namespace {

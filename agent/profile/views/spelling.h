@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "agent/profile/output.h"
-#include "agent/profile/profile.h"
+#include "agent/profile/model/profile.h"
+#include "agent/profile/writers/output.h"
 
 namespace belay::profile {
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/control/asprof.h"
+#include "agent/control/entry/asprof.h"
 
 static asprof_execute_t execute;
 static asprof_error_str_t error_str;

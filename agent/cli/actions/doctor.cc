@@ -1,0 +1,155 @@
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "agent/cli/actions/actions.h"
+#include "agent/cli/attach/attach.h"
+#include "agent/cli/attach/library.h"
+#include "agent/cli/target/launch.h"
+#include "agent/cli/target/native_stacks.h"
+#include "agent/cli/target/preconditions.h"
+#include "agent/cli/target/targets.h"
+
+namespace belay::cli {
+namespace {
+
+// What a check found to be in order.
+using Finding = Outcome<std::string>;
+
+constexpr int kPerfmonCapability = 38;
+constexpr int kAdminCapability = 21;
+constexpr uint64_t kDescriptorsToAttach = 8;
+
+class Report {
+ public:
+  // Profiling cannot work without this.
+  bool require(std::string_view subject, const Finding& finding) {
+    failures_ += finding ? 0 : 1;
+    show(subject, finding, "FAIL");
+    return static_cast<bool>(finding);
+  }
+  // Profiling works without this, but less well.
+  void prefer(std::string_view subject, const Finding& finding) { show(subject, finding, "note"); }
+
+  int failures() const { return failures_; }
+  const Outcome<>& printed() const { return printed_; }
+
+ private:
+  void show(std::string_view subject, const Finding& finding, std::string_view otherwise) {
+    std::string text = padded(finding ? "ok" : otherwise, 6) + padded(subject, 14) +
+                       (finding ? *finding : finding.error().cause) + "\n";
+    if (!finding && !finding.error().fix.empty())
+      text += padded("", 20) + "Fix: " + finding.error().fix + "\n";
+    if (printed_) printed_ = print(printable(text));
+  }
+
+  int failures_ = 0;
+  Outcome<> printed_ = Ok{};
+};
+
+Finding finding_of(const Outcome<>& outcome, std::string in_order) {
+  if (!outcome) return outcome.error();
+  return in_order;
+}
+
+std::string describe_owner(const Process& jvm) {
+  const pid_t inner = jvm.pid_in_own_namespace();
+  return "running as " + user_name(jvm.identity().user) +
+         (inner == jvm.pid() ? "" : ", and pid " + std::to_string(inner) + " in its container");
+}
+
+Finding check_library(const Process& jvm, const std::string& libpath) {
+  const Outcome<Library> library = Library::find(jvm, libpath);
+  if (!library) return library.error();
+  if (library->name_of_loaded_copy(jvm) || library->name_in_place(jvm))
+    return "the JVM can load " + library->path();
+  const DeferredInterrupts deferred;
+  const Outcome<LoadableLibrary> trial = library->copy_into(jvm);
+  if (!trial) return trial.error();
+  return "the JVM cannot load " + library->path() + ", and will get a copy in " +
+         trial->name.substr(0, trial->name.rfind('/'));
+}
+
+// The JVM's answer also shows that its attach listener works. JDK 8 has no such flag.
+Finding check_agents_allowed(const Process& jvm, std::chrono::nanoseconds patience) {
+  const Outcome<Attachment> attachment = Attachment::open(jvm, patience);
+  if (!attachment) return attachment.error();
+  const Outcome<AttachReply> reply = attachment->request({"printflag", "EnableDynamicAgentLoading"});
+  if (!reply) return reply.error();
+  if (reply->text.starts_with("-XX:-")) return agents_forbidden();
+  return std::string("the JVM answers, and lets agents load");
+}
+
+Finding check_descriptors(const Process& jvm) {
+  const std::string limits = jvm.read("limits").value_or("");
+  const size_t line = std::min(limits.find("Max open files"), limits.size());
+  const std::vector<uint64_t> limit = numbers_in(limits.substr(line, limits.find('\n', line) - line));
+  Descriptor folder(openat(jvm.folder(), "fd", O_RDONLY | O_CLOEXEC));
+  if (!folder) return Failure{"Only root may count them"};
+  const size_t used = numbered_entries(std::move(folder)).size();
+  if (limit.empty()) return std::to_string(used) + " open";
+  const std::string usage = std::to_string(used) + " of " + std::to_string(limit.front()) + " open";
+  if (used + kDescriptorsToAttach <= limit.front()) return usage;
+  return Failure{usage + ": attach needs a few",
+                 "Raise the limit with 'prlimit --nofile=N --pid " + std::to_string(jvm.pid()) + "'."};
+}
+
+Finding check_perf_events(const Process& jvm) {
+  const std::string fallback = ", which only event cpu-clock needs";
+  const std::string setting(
+      trimmed(read_file_at(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid").value_or("")));
+  if (setting.empty()) return Failure{"This kernel has no perf events" + fallback};
+  if (jvm.status("Seccomp") == "2") {
+    return Failure{"A seccomp filter may refuse perf events" + fallback,
+                   "Allow perf_event_open in the container's profile."};
+  }
+  const std::vector<uint64_t> capabilities = numbers_in(jvm.status("CapEff"), 16);
+  const uint64_t enough = (uint64_t{1} << kPerfmonCapability) | (uint64_t{1} << kAdminCapability);
+  // Capabilities in a user namespace do not count.
+  const bool privileged =
+      !capabilities.empty() && (capabilities.front() & enough) != 0 &&
+      numbers_in(jvm.read("uid_map").value_or("")) == std::vector<uint64_t>{0, 0, UINT32_MAX};
+  if (privileged || setting == "-1" || setting == "0" || setting == "1")
+    return std::string("allowed, with kernel frames");
+  return Failure{
+      "kernel.perf_event_paranoid is " + setting +
+          (setting == "2" ? ", so event cpu-clock has no kernel frames" : ", so event cpu-clock is refused"),
+      "Run 'sysctl kernel.perf_event_paranoid=1' as root."};
+}
+
+// Each step is safe only if those before it passed.
+void examine(const Invocation& call, const Process& jvm, Report& report) {
+  if (!report.require("process", finding_of(check_reachable(jvm), describe_owner(jvm)))) return;
+  const Outcome<> started = await_hotspot(jvm, wire::after(call.patience));
+  const std::string version = perf_counter(jvm, "java.property.java.version").value_or("");
+  const std::string origin =
+      jvm.is_closed() ? "with a capability, or not dumpable" : "from " + libjvm_of(jvm);
+  if (!report.require("jvm",
+                      finding_of(started, "HotSpot " + (version.empty() ? "" : version + " ") + origin)))
+    return;
+  if (report.require("attach", finding_of(check_attach_allowed(jvm), "allowed"))) {
+    report.require("listener", check_agents_allowed(jvm, call.patience));
+  }
+  report.require("library", check_library(jvm, call.libpath));
+  report.prefer("descriptors", check_descriptors(jvm));
+  report.prefer("perf events", check_perf_events(jvm));
+}
+
+}  // namespace
+
+Outcome<> doctor(const Invocation& call, Console& /*console*/) {
+  const Outcome<Process> jvm = sole_target(call);
+  if (!jvm) return jvm.error();
+  // The checks would wait out their deadlines on a JVM that is stuck, and disturb what is to be seen.
+  if (call.stacks) {
+    const Outcome<std::string> stacks = native_stacks(*jvm, call.patience);
+    if (!stacks) return stacks.error();
+    return print(printable(*stacks));
+  }
+  Report report;
+  examine(call, *jvm, report);
+  if (report.failures() > 0) return Failure{jvm->label() + " cannot be profiled as it is"};
+  return report.printed();
+}
+
+}  // namespace belay::cli

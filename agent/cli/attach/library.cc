@@ -1,0 +1,172 @@
+#include "agent/cli/attach/library.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/statvfs.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+
+namespace belay::cli {
+namespace {
+
+constexpr int kBitsSpelt = 24;
+constexpr size_t kDigitsAnnounced = 12;
+
+// With a read-only root and a noexec /tmp, a container's /dev is often all that is left.
+constexpr std::array<std::string_view, 5> kFoldersForCopies{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev"};
+
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> resolved{};
+  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : "";
+}
+
+Outcome<std::string> installed_path() {
+  std::array<char, PATH_MAX> own{};
+  if (readlink("/proc/self/exe", own.data(), own.size() - 1) < 0)
+    return Failure{"Could not read /proc/self/exe: " + last_error()};
+  std::string folder = own.data();
+  folder.erase(folder.rfind('/'));
+  for (const char* relative : {"/../lib/libbelay.so", "/libbelay.so"}) {
+    if (std::string path = real_path(folder + relative); !path.empty()) return path;
+  }
+  return Failure{"There is no library at " + folder + "/../lib/libbelay.so",
+                 "Keep bin/ and lib/ together, or name the library with --libpath."};
+}
+
+bool may_run_from(int fd) {
+  struct statvfs volume{};
+  return fstatvfs(fd, &volume) == 0 && (volume.f_flag & ST_NOEXEC) == 0;
+}
+
+Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, const std::string& name,
+                                 std::string_view bytes) {
+  const Result<Descriptor> folder = jvm.open_path(path, O_PATH | O_DIRECTORY);
+  if (!folder) return folder.error();
+  struct stat status{};
+  if (fstat(folder->get(), &status) != 0) return Error{last_error()};
+  if (!may_run_from(folder->get())) return Error{"mounted noexec"};
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && (status.st_mode & S_ISVTX) == 0) {
+    return Error{"other users could replace the copy"};
+  }
+  // In a folder that is not everyone's, root acts as its owner: a user namespace knows no other root.
+  const ActingAs acting((status.st_mode & S_IWOTH) != 0 ? jvm.identity()
+                                                        : Identity{status.st_uid, status.st_gid});
+  Place place = beside(*folder, name);
+  const Descriptor file = place.open(O_WRONLY | O_CREAT | O_EXCL);
+  if (!file) return Error{last_error()};
+  TemporaryFile litter(std::move(place));
+  if (!write_all(file.get(), bytes) || fchmod(file.get(), S_IRUSR | S_IRGRP | S_IROTH) != 0)
+    return Error{last_error()};
+  return litter;
+}
+
+// Zeros if it is not all there.
+template <typename T>
+T struct_at(std::string_view bytes, uint64_t offset) {
+  T value{};
+  if (offset <= bytes.size() && sizeof(T) <= bytes.size() - offset)
+    std::memcpy(&value, &bytes[offset], sizeof(T));
+  return value;
+}
+
+}  // namespace
+
+std::string build_id_of(std::string_view elf) {
+  const auto header = struct_at<Elf64_Ehdr>(elf, 0);
+  const auto aligned = [](uint64_t size) { return (size + 3) & ~uint64_t{3}; };
+  for (uint64_t i = 0; i < header.e_phnum; ++i) {
+    const auto segment = struct_at<Elf64_Phdr>(elf, header.e_phoff + (i * sizeof(Elf64_Phdr)));
+    if (segment.p_type != PT_NOTE || segment.p_offset > elf.size()) continue;
+    const std::string_view notes = elf.substr(segment.p_offset, segment.p_filesz);
+    for (uint64_t at = 0; at < notes.size();) {
+      const auto note = struct_at<Elf64_Nhdr>(notes, at);
+      const uint64_t content = at + sizeof(note) + aligned(note.n_namesz);
+      at = content + aligned(note.n_descsz);
+      if (note.n_type != NT_GNU_BUILD_ID || at > notes.size()) continue;
+      std::string digits;
+      for (const char byte : notes.substr(content, note.n_descsz))
+        digits += hexadecimal(static_cast<uint8_t>(byte)).substr(14);
+      return digits;
+    }
+  }
+  return "";
+}
+
+std::string spell_for_build(const std::string& path, uint64_t build) {
+  std::string filler;
+  for (int bit = 0; bit < kBitsSpelt; ++bit) filler += ((build >> bit) & 1) != 0 ? "./" : "/";
+  return std::string(path).insert(path.rfind('/') + 1, filler);
+}
+
+Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jvm) {
+  for (const MappedFile& mapped : jvm.mapped_files().value_or(std::vector<MappedFile>())) {
+    if (base_name(mapped.path).starts_with("ld-musl")) {
+      return Failure{jvm.label() + " runs on musl, as in Alpine images, and the library needs glibc",
+                     "Use a JDK image that is based on glibc."};
+    }
+  }
+  const Outcome<std::string> path = path_in_jvm.empty() ? installed_path() : absolute(path_in_jvm);
+  if (!path) return path.error();
+  // A library that the JVM cannot see may still be one that this command can, and then it is copied.
+  Result<Descriptor> file = path_in_jvm.empty() ? Error{} : jvm.open_path(*path, O_RDONLY);
+  if (!file) file = Descriptor(open(path->c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  std::optional<std::string> bytes = *file ? read_all(file->get()) : std::nullopt;
+  if (!bytes) return Failure{"Could not read the library " + *path + ": " + last_error()};
+  if (!bytes->starts_with("\177ELF")) return Failure{*path + " is not a shared library"};
+  Library library;
+  library.path_ = *path;
+  library.build_id_ = build_id_of(*bytes);
+  library.content_hash_ = std::hash<std::string>()(*bytes);
+  library.bytes_ = std::move(*bytes);
+  library.file_ = wire::file_id(file->get());
+  return library;
+}
+
+std::string Library::copy_prefix() const { return ".libbelay-" + hexadecimal(content_hash_) + "-"; }
+
+bool Library::is_build(const std::string& announced) const {
+  return announced.find(build_id_.substr(0, kDigitsAnnounced)) != std::string::npos;
+}
+
+std::optional<std::string> Library::name_of_loaded_copy(const Process& jvm) const {
+  const std::string prefix = copy_prefix();
+  for (const MappedFile& mapped : jvm.mapped_files().value_or(std::vector<MappedFile>())) {
+    const std::string name = base_name(mapped.path);
+    if (!name.starts_with(prefix)) continue;
+    // The kernel shows the path with its links resolved, so the name itself says which folder was asked for.
+    const auto folder = static_cast<size_t>(name[prefix.size()] - '0');
+    if (folder < kFoldersForCopies.size()) return std::string(kFoldersForCopies[folder]) + "/" + name;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Library::name_in_place(const Process& jvm) const {
+  const Result<Descriptor> seen = jvm.open_path(path_, O_RDONLY);
+  if (seen && wire::file_id(seen->get()) == file_ && may_run_from(seen->get()))
+    return spell_for_build(path_, content_hash_);
+  return std::nullopt;
+}
+
+Outcome<LoadableLibrary> Library::copy_into(const Process& jvm) const {
+  std::string reasons;
+  for (size_t i = 0; i < kFoldersForCopies.size(); ++i) {
+    const std::string folder(kFoldersForCopies[i]);
+    const auto name_with = [&](const std::string& part) {
+      return copy_prefix() + std::to_string(i) + part + ".so";
+    };
+    // A closed JVM does not show which copies it has. Under the name of one of them, it loads no other.
+    std::string name = name_with(jvm.is_closed() ? hexadecimal(jvm.pid_in_own_namespace()) : random_name());
+    Result<TemporaryFile> copy = write_copy(jvm, folder, name, bytes_);
+    if (!copy && jvm.is_closed()) copy = write_copy(jvm, folder, name = name_with(random_name()), bytes_);
+    if (copy) return LoadableLibrary{folder + "/" + name, std::move(*copy)};
+    reasons += "\n  " + folder + ": " + copy.error().message;
+  }
+  return Failure{
+      jvm.label() + " cannot load " + path_ + ", and none of its folders will take a copy:" + reasons,
+      "Put the library where the JVM can run it, and name it with --libpath."};
+}
+
+}  // namespace belay::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+// Finding a name under which a JVM can load this build of the library.
+//
+// glibc matches a loaded library by name first, even after its file was replaced or deleted. So each name
+// used here stands for one build: loading it again costs nothing, and an upgrade never gets the old code.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "agent/cli/failure.h"
+#include "agent/cli/files.h"
+#include "agent/cli/target/process.h"
+
+namespace belay::cli {
+
+struct LoadableLibrary {
+  std::string name;    // For the JVM.
+  TemporaryFile copy;  // If one was made: it can go once the JVM has loaded it.
+};
+
+class Library {
+ public:
+  // The one that was installed with this command, or else `path_in_jvm`.
+  static Outcome<Library> find(const Process& jvm, const std::string& path_in_jvm);
+
+  const std::string& path() const { return path_; }
+  // Whether a Hello came from this build.
+  bool is_build(const std::string& announced) const;
+
+  // A copy of this build that the JVM has loaded before.
+  std::optional<std::string> name_of_loaded_copy(const Process& jvm) const;
+  // The file itself, if the JVM can see it and run it.
+  std::optional<std::string> name_in_place(const Process& jvm) const;
+  // Into the first folder of the JVM's that is safe, writable and not noexec.
+  Outcome<LoadableLibrary> copy_into(const Process& jvm) const;
+
+ private:
+  std::string copy_prefix() const;
+
+  std::string path_;
+  std::string bytes_;
+  std::string build_id_;  // In hexadecimal; empty if the library has none.
+  uint64_t content_hash_ = 0;
+  std::optional<wire::FileId> file_;
+};
+
+// The GNU build id of an ELF file, in hexadecimal, or empty.
+std::string build_id_of(std::string_view elf);
+
+// The same path, with "./" and "/" inserted to spell out part of `build`.
+std::string spell_for_build(const std::string& path, uint64_t build);
+
+}  // namespace belay::cli

@@ -1,0 +1,148 @@
+#include "agent/cli/target/debuginfod.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <set>
+
+#include "agent/cli/files.h"
+#include "agent/cli/target/preconditions.h"
+#include "agent/cli/terminal/waiting.h"
+#include "agent/plumbing/text.h"
+#include "agent/profile/symbols/elf_file.h"
+#include "agent/profile/symbols/extract.h"
+#include "agent/profile/symbols/symbols.h"
+
+namespace belay::cli {
+namespace {
+
+using options::LogLevel;
+
+bool has_servers() {
+  const char* urls = std::getenv("DEBUGINFOD_URLS");
+  return urls != nullptr && !trimmed(urls).empty();
+}
+
+// libdebuginfod, loaded on demand, so that the command runs where it is not installed.
+class Debuginfod {
+ public:
+  explicit operator bool() const { return client_ != nullptr; }
+
+  // A failure is the negative of an errno.
+  Result<std::string, int> find(const std::string& build_id) const {
+    const auto find_debuginfo = function<int(void*, const char*, int, char**)>("debuginfod_find_debuginfo");
+    char* path = nullptr;
+    const int result =
+        find_debuginfo(client_.get(), build_id.data(), static_cast<int>(build_id.size()), &path);
+    if (result < 0) return result;
+    const Descriptor file(result);
+    return std::string(std::unique_ptr<char, decltype(&std::free)>(path, &std::free).get());
+  }
+
+ private:
+  template <typename Function>
+  Function* function(const char* name) const {
+    return library_ != nullptr ? reinterpret_cast<Function*>(dlsym(library_, name)) : nullptr;
+  }
+
+  void* library_ = dlopen("libdebuginfod.so.1", RTLD_LAZY);
+  std::unique_ptr<void, void (*)(void*)> client_{
+      library_ != nullptr ? function<void*()>("debuginfod_begin")() : nullptr,
+      function<void(void*)>("debuginfod_end")};
+};
+
+std::optional<profile::ElfFile> open_as_seen_by(const Process& jvm, const std::string& path) {
+  Result<Descriptor> file = jvm.open_path(path, O_RDONLY);
+  if (!file) return std::nullopt;
+  return profile::ElfFile::read(profile::ElfBytes(File(file->release())));
+}
+
+std::string path_in_jvm(const Process& jvm, const std::string& build_id) {
+  return "/tmp/" + profile::fetched_folder_name(jvm.identity().user) + "/" +
+         profile::fetched_file_name(build_id);
+}
+
+// Empty if the JVM can find the library's symbols by itself.
+std::string id_if_stripped(const Process& jvm, const std::string& library) {
+  const std::optional<profile::ElfFile> file = open_as_seen_by(jvm, library);
+  if (!file || file->section_of_type(SHT_SYMTAB) != nullptr) return {};
+  std::string id = file->build_id();
+  const bool has_debug_file = id.empty() || open_as_seen_by(jvm, profile::SymbolSearch().path_by_id(id)) ||
+                              open_as_seen_by(jvm, path_in_jvm(jvm, id));
+  return has_debug_file ? "" : std::move(id);
+}
+
+// The file gets its name only once it is whole.
+Status leave_for(const Process& jvm, const std::string& build_id, std::string_view symbols) {
+  const Result<Descriptor> temporary = jvm.open_path("/tmp", O_PATH | O_DIRECTORY);
+  if (!temporary) return temporary.error();
+  const DeferredInterrupts deferred;
+  const Identity owner = jvm.identity();
+  const ActingAs acting(owner);
+  const Place place = beside(*temporary, profile::fetched_folder_name(owner.user));
+  mkdirat(place.folder.get(), place.name.c_str(), S_IRWXU);
+  const Descriptor folder = place.open(O_PATH | O_DIRECTORY);
+  struct stat status{};
+  if (!folder || fstat(folder.get(), &status) != 0) return Error{last_error()};
+  if (status.st_uid != owner.user) return Error{"/tmp/" + place.name + " is another user's"};
+  const Place scratch = beside(folder, "." + random_name());
+  const Descriptor file = scratch.open(O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+  const TemporaryFile litter(beside(folder, scratch.name));
+  const std::string name = profile::fetched_file_name(build_id);
+  if (!file || !write_all(file.get(), symbols) ||
+      renameat(folder.get(), scratch.name.c_str(), folder.get(), name.c_str()) != 0) {
+    return Error{last_error()};
+  }
+  return Ok{};
+}
+
+Status hand_over(const Process& jvm, const std::string& build_id, const std::string& debug_file) {
+  const std::optional<profile::ElfFile> file = profile::ElfFile::open(absolute(debug_file));
+  if (!file || file->build_id() != build_id) return Error{"the server sent another file"};
+  const std::string symbols = profile::extract_symbols(*file);
+  if (symbols.empty()) return Error{"the server's file has none"};
+  return leave_for(jvm, build_id, symbols);
+}
+
+}  // namespace
+
+std::string fetch_debug_file(const std::string& build_id) {
+  if (!has_servers()) return {};
+  const Debuginfod servers;
+  if (!servers) return {};
+  const Result<std::string, int> path = servers.find(build_id);
+  return path ? absolute(*path) : "";
+}
+
+void supply_symbols(const Process& jvm, Console& console) {
+  if (!has_servers() || (!jvm.is_closed() && libjvm_of(jvm).empty())) return;
+  const Debuginfod servers;
+  if (!servers)
+    return console.log(LogLevel::kWarn, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");
+  const std::optional<std::vector<MappedFile>> mapped = jvm.mapped_files();
+  if (!mapped) {
+    return console.log(LogLevel::kWarn, "debuginfod is not asked: only root may list this JVM's libraries");
+  }
+  std::set<std::string> libraries;
+  for (const MappedFile& file : *mapped) {
+    if (file.executable) libraries.insert(file.path);
+  }
+  for (const std::string& library : libraries) {
+    const std::string id = id_if_stripped(jvm, library);
+    if (id.empty()) continue;
+    console.log(LogLevel::kInfo, "Asking debuginfod for the symbols of " + library);
+    const Result<std::string, int> path = servers.find(id);
+    if (path) {
+      if (const Status left = hand_over(jvm, id, *path); !left)
+        console.log(LogLevel::kWarn, "No symbols for " + library + ": " + left.error().message);
+    } else if (path.error() != -ENOENT) {
+      // A server that is down would make every library wait out the same timeout.
+      return console.log(LogLevel::kWarn, "debuginfod failed: " + error_text(-path.error()));
+    }
+  }
+}
+
+}  // namespace belay::cli

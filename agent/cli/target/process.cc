@@ -1,0 +1,192 @@
+#include "agent/cli/target/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+#include <csignal>
+
+#include "agent/cli/files.h"
+#include "agent/cli/target/mounts.h"
+
+namespace belay::cli {
+namespace {
+
+// The same on every architecture, and missing from older headers.
+constexpr long kPidfdSendSignal = 424;
+constexpr size_t kStartTimeField = 19;  // Of a stat file, counted from the one after the name.
+constexpr std::string_view kDeleted = " (deleted)";
+
+uint64_t number_at(std::string_view text, size_t index, uint64_t otherwise, int base = 10) {
+  const std::vector<uint64_t> numbers = numbers_in(text, base);
+  return index < numbers.size() ? numbers[index] : otherwise;
+}
+
+// "start-end perms offset device inode path"
+std::optional<MappedFile> parse_mapping(std::string_view line) {
+  const size_t path_at = line.find('/');
+  const std::vector<std::string_view> fields = pieces(line.substr(0, path_at), ' ');
+  if (path_at == std::string_view::npos || fields.size() < 5) return std::nullopt;
+  std::string_view path = line.substr(path_at);
+  if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
+  const size_t dash = fields[0].find('-');
+  return MappedFile{number_at(fields[0].substr(0, dash), 0, 0, 16),
+                    number_at(fields[0].substr(dash + 1), 0, 0, 16), number_at(fields[2], 0, 0, 16),
+                    fields[1].find('x') != std::string_view::npos, std::string(path)};
+}
+
+}  // namespace
+
+std::vector<uint64_t> numbers_in(std::string_view text, int base) {
+  std::vector<uint64_t> numbers;
+  while (!(text = trimmed(text)).empty()) {
+    const std::string_view word = text.substr(0, text.find_first_of(" \t\n"));
+    uint64_t number = 0;
+    const auto parsed = std::from_chars(word.begin(), word.end(), number, base);
+    if (parsed.ec == std::errc() && parsed.ptr == word.end()) numbers.push_back(number);
+    text.remove_prefix(word.size());
+  }
+  return numbers;
+}
+
+std::vector<pid_t> numbered_entries(Descriptor folder, size_t most) {
+  std::vector<pid_t> numbers;
+  DIR* listing = folder ? fdopendir(folder.release()) : nullptr;
+  if (listing == nullptr) return numbers;
+  for (const dirent* entry = readdir(listing); entry != nullptr && numbers.size() < most;
+       entry = readdir(listing)) {
+    for (const uint64_t number : numbers_in(entry->d_name)) numbers.push_back(static_cast<pid_t>(number));
+  }
+  closedir(listing);
+  return numbers;
+}
+
+Outcome<Process> Process::open(pid_t pid) {
+  Process process(
+      pid, Descriptor(::open(("/proc/" + std::to_string(pid)).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+  if (!process.folder_) {
+    return Failure{"There is no process " + std::to_string(pid), "'belay ps' lists the running JVMs."};
+  }
+  if (const std::string group = process.status("Tgid"); !group.empty() && group != std::to_string(pid)) {
+    return Failure{std::to_string(pid) + " is a thread, not a process", "Its process is " + group + "."};
+  }
+  return process;
+}
+
+std::optional<std::string> Process::read(const std::string& entry) const {
+  return read_file_at(folder(), entry);
+}
+
+std::vector<std::string> Process::read_strings(const std::string& entry) const {
+  const std::string content = read(entry).value_or("");
+  const std::vector<std::string_view> strings = pieces(content, '\0');
+  return {strings.begin(), strings.end()};
+}
+
+std::string Process::status(std::string_view name) const {
+  const std::string content = read("status").value_or("");
+  for (const std::string_view line : pieces(content, '\n')) {
+    if (line.starts_with(name) && line.substr(name.size()).starts_with(':')) {
+      return std::string(trimmed(line.substr(name.size() + 1)));
+    }
+  }
+  return "";
+}
+
+bool Process::has_exited() const {
+  const std::string state = status("State");
+  return state.empty() || state.starts_with('Z') || state.starts_with('X');
+}
+
+pid_t Process::pid_in_own_namespace() const {
+  const std::vector<uint64_t> pids = numbers_in(status("NSpid"));
+  return pids.empty() ? pid_ : static_cast<pid_t>(pids.back());
+}
+
+Identity Process::identity() const {
+  // If the process has gone, the ids must not default to root's.
+  constexpr uint64_t kNobody = 65534;
+  const std::vector<uint64_t> groups = numbers_in(status("Groups"));
+  return {static_cast<uid_t>(number_at(status("Uid"), 1, kNobody)),
+          static_cast<gid_t>(number_at(status("Gid"), 1, kNobody)),
+          {groups.begin(), groups.end()}};
+}
+
+bool Process::catches(int signal) const {
+  return ((number_at(status("SigCgt"), 0, 0, 16) >> (signal - 1)) & 1) != 0;
+}
+
+std::chrono::milliseconds Process::age_of(pid_t thread) const {
+  const std::string line = read("task/" + std::to_string(thread) + "/stat").value_or("");
+  const std::vector<std::string_view> fields =
+      pieces(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+  if (fields.size() <= kStartTimeField) return {};
+  const auto born =
+      static_cast<int64_t>(number_at(fields[kStartTimeField], 0, 0)) * 1000 / sysconf(_SC_CLK_TCK);
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return std::chrono::milliseconds((now.tv_sec * 1000) + (now.tv_nsec / 1'000'000) - born);
+}
+
+std::vector<Thread> Process::threads(size_t most) const {
+  std::vector<Thread> threads;
+  for (const pid_t id : numbered_entries(Descriptor(openat(folder(), "task", O_RDONLY | O_CLOEXEC)), most)) {
+    const std::string name = read("task/" + std::to_string(id) + "/comm").value_or("");
+    threads.push_back({id, std::string(trimmed(name))});
+  }
+  return threads;
+}
+
+bool Process::is_closed() const {
+  return !Descriptor(openat(folder(), "root", O_PATH | O_CLOEXEC)) && errno == EACCES;
+}
+
+std::optional<std::vector<MappedFile>> Process::mapped_files() const {
+  const std::optional<std::string> maps = read("maps");
+  if (!maps) return std::nullopt;
+  std::vector<MappedFile> files;
+  for (const std::string_view line : pieces(*maps, '\n')) {
+    if (std::optional<MappedFile> file = parse_mapping(line)) files.push_back(std::move(*file));
+  }
+  return files;
+}
+
+Result<Descriptor> Process::open_path(std::string_view path, int flags) const {
+  const bool closed = is_closed();
+  const Descriptor root(openat(folder(), closed ? "/" : "root", O_PATH | O_CLOEXEC));
+  if (!root) return Error{last_error()};
+  const ActingAs owner(identity());
+  if (!owner.succeeded()) return Error{error_text(EPERM)};
+  const Result<Place> place = locate(root.get(), path);
+  if (!place) return place.error();
+  const Descriptor found = place->open(O_PATH);
+  struct stat status{};
+  if (!found || fstat(found.get(), &status) != 0) return Error{last_error()};
+  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) return Error{"it is not a regular file"};
+  if (closed && !sees_as_we_do(found)) return Error{"only root may reach it"};
+  Descriptor file(::open(path_through(found.get()).c_str(), flags | O_CLOEXEC));
+  if (!file) return Error{last_error()};
+  return file;
+}
+
+bool Process::sees_as_we_do(const Descriptor& file) const {
+  const std::optional<std::string> its = read("mountinfo");
+  const std::optional<std::string> ours = read_file_at(AT_FDCWD, "/proc/self/mountinfo");
+  std::array<char, PATH_MAX> path{};
+  if (!its || !ours || readlink(path_through(file.get()).c_str(), path.data(), path.size() - 1) < 0)
+    return false;
+  const std::optional<std::string> origin = origin_of(path.data(), *its);
+  return origin ? origin == origin_of(path.data(), *ours) : its == ours;
+}
+
+bool Process::send_signal(int signal) const {
+  if (syscall(kPidfdSendSignal, folder(), signal, nullptr, 0) == 0) return true;
+  // Before Linux 5.1, or under a filter that does not know the call, a last look is the best there is.
+  return errno != ESRCH && !has_exited() && kill(pid_, signal) == 0;
+}
+
+}  // namespace belay::cli

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/cli/failure.h"
+#include "agent/cli/target/identity.h"
+
+namespace belay::cli {
+
+struct Thread {
+  pid_t id = 0;
+  std::string name;
+};
+
+struct MappedFile {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t offset = 0;
+  bool executable = false;
+  std::string path;  // Without " (deleted)".
+};
+
+// Another process, held by its open folder in /proc. Everything goes through that folder, so if the pid is
+// given to a new process, reads and signals fail and do not reach the stranger.
+class Process {
+ public:
+  static Outcome<Process> open(pid_t pid);
+
+  pid_t pid() const { return pid_; }
+  std::string label() const { return "Process " + std::to_string(pid_); }
+  int folder() const { return folder_.get(); }
+
+  std::optional<std::string> read(const std::string& entry) const;
+  // An entry made of strings that end in NUL, such as cmdline and environ.
+  std::vector<std::string> read_strings(const std::string& entry) const;
+  // A line of its status file, without the name; empty if there is none.
+  std::string status(std::string_view name) const;
+
+  bool has_exited() const;
+  pid_t pid_in_own_namespace() const;
+  Identity identity() const;
+  bool catches(int signal) const;
+  std::chrono::milliseconds age_of(pid_t thread) const;
+
+  // In order of birth, and at most the first `most`.
+  std::vector<Thread> threads(size_t most = SIZE_MAX) const;
+  // Whether the kernel keeps its memory, root and environment from this user. So it does for the user's own
+  // process, if that has a capability or is not dumpable.
+  bool is_closed() const;
+  // Nothing if it is closed.
+  std::optional<std::vector<MappedFile>> mapped_files() const;
+
+  // Opens an absolute path as the process sees it, with no more rights than it has. Only regular files
+  // and folders are opened, and for a closed process only those that this one has at the same path.
+  Result<Descriptor> open_path(std::string_view path, int flags) const;
+
+  bool send_signal(int signal) const;
+
+ private:
+  Process(pid_t pid, Descriptor folder) : pid_(pid), folder_(std::move(folder)) {}
+
+  bool sees_as_we_do(const Descriptor& file) const;
+
+  pid_t pid_;
+  Descriptor folder_;
+};
+
+// The entries of an open folder whose names are numbers, up to `most`.
+std::vector<pid_t> numbered_entries(Descriptor folder, size_t most = SIZE_MAX);
+
+// The numbers among words that blanks separate.
+std::vector<uint64_t> numbers_in(std::string_view text, int base = 10);
+
+}  // namespace belay::cli

@@ -1,0 +1,58 @@
+#include "agent/cli/terminal/waiting.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#include <algorithm>
+#include <array>
+
+namespace belay::cli {
+namespace {
+
+sigset_t interrupts() {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGINT);
+  sigaddset(&set, SIGTERM);
+  // A blocked signal is queued even if it is ignored, which would undo nohup.
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&set, SIGHUP);
+  return set;
+}
+
+}  // namespace
+
+DeferredInterrupts::DeferredInterrupts() {
+  const sigset_t set = interrupts();
+  sigprocmask(SIG_BLOCK, &set, &before_);
+}
+
+DeferredInterrupts::~DeferredInterrupts() {
+  const sigset_t set = interrupts();
+  const timespec no_wait{};
+  while (sigtimedwait(&set, nullptr, &no_wait) > 0) {
+  }
+  sigprocmask(SIG_SETMASK, &before_, nullptr);
+}
+
+Woken wait_for_input(int fd, Deadline deadline) {
+  const sigset_t set = interrupts();
+  const Descriptor signals(signalfd(-1, &set, SFD_CLOEXEC));
+  for (;;) {
+    const int64_t left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    std::array watched{pollfd{fd, POLLIN, 0}, pollfd{signals.get(), POLLIN, 0}};
+    poll(watched.data(), watched.size(), static_cast<int>(std::clamp<int64_t>(left, 0, INT32_MAX)));
+    if (watched[0].revents != 0) return Woken::kReadable;
+    if (watched[1].revents != 0) return Woken::kInterrupted;
+    if (left <= 0) return Woken::kTimedOut;
+  }
+}
+
+Woken pause_before(Deadline deadline) {
+  if (Clock::now() >= deadline) return Woken::kTimedOut;
+  const Woken woken = wait_for_input(-1, wire::after(std::chrono::milliseconds(5)));
+  return woken == Woken::kInterrupted ? woken : Woken::kReadable;
+}
+
+}  // namespace belay::cli

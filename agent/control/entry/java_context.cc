@@ -1,0 +1,104 @@
+// Applications call these natives on entering and leaving each scope, so they neither lock nor allocate.
+
+#include "agent/control/entry/java_context.h"
+
+#include <atomic>
+#include <utility>
+
+#include "agent/resident/election.h"
+#include "agent/resident/jni_support.h"
+
+namespace belay::control {
+namespace {
+
+using resident::ResidentTable;
+using resident::ThreadContext;
+
+constinit std::atomic<const ResidentTable*> joined{nullptr};
+
+// Null if it is of a build that this one cannot speak to.
+const ResidentTable* usable_resident() {
+  const ResidentTable* table = joined.load(std::memory_order_acquire);
+  if (table == nullptr) {
+    table = resident::join().resident;
+    joined.store(table, std::memory_order_release);
+  }
+  return table->header.version == resident::kTableVersion && table->jvmti() != nullptr ? table : nullptr;
+}
+
+bool on_virtual_thread(JNIEnv* jni, jvmtiEnv* jvmti) {
+  // IsVirtualThread came with JNI 19, and follows the last function that JDK 17's header declares.
+  constexpr jint kJni19 = 0x00130000;
+  using IsVirtualThread = jboolean(JNICALL*)(JNIEnv*, jobject);
+  if (jni->GetVersion() < kJni19) return false;
+  const auto* functions = reinterpret_cast<const IsVirtualThread*>(jni->functions);
+  const size_t index = offsetof(JNINativeInterface_, GetModule) / sizeof(IsVirtualThread) + 1;
+  jthread thread = nullptr;
+  return jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE || functions[index](jni, thread) == JNI_TRUE;
+}
+
+// A context belongs to a kernel thread. A virtual thread's would stay behind on its carrier, and label the
+// samples of whatever ran there next.
+bool change_context(JNIEnv* jni, auto change) {
+  const ResidentTable* table = usable_resident();
+  if (table == nullptr || on_virtual_thread(jni, table->jvmti())) return false;
+  ThreadContext context{};
+  table->get_context(0, &context);
+  change(context);
+  return table->set_context(&context);
+}
+
+}  // namespace
+
+extern "C" {
+
+JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_setContextId0(JNIEnv* jni, jobject /*self*/,
+                                                                     jlong id) {
+  change_context(jni, [&](ThreadContext& context) { context.context_id = id; });
+}
+
+JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_setTracingContext0(JNIEnv* jni, jobject /*self*/,
+                                                                          jlong span_id, jlong span_name) {
+  change_context(jni, [&](ThreadContext& context) {
+    context.span_id = span_id;
+    context.span_name = span_name;
+  });
+}
+
+JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_setTraceId0(JNIEnv* jni, jobject /*self*/, jlong high,
+                                                                   jlong low) {
+  change_context(jni, [&](ThreadContext& context) {
+    context.trace_high = high;
+    context.trace_low = low;
+  });
+}
+
+JNIEXPORT jboolean JNICALL Java_belay_Natives_setThreadLabels(JNIEnv* jni, jclass /*type*/,
+                                                              jbyteArray labels) {
+  const jsize size = jni->GetArrayLength(labels);
+  const bool set =
+      std::cmp_less_equal(size, sizeof(ThreadContext::labels)) &&
+      change_context(jni, [&](ThreadContext& context) {
+        context.labels = {};
+        context.labels_size = size;
+        jni->GetByteArrayRegion(labels, 0, size, reinterpret_cast<jbyte*>(context.labels.data()));
+      });
+  return set ? JNI_TRUE : JNI_FALSE;
+}
+
+}  // extern "C"
+
+void bind_context_natives(JNIEnv* jni, jclass type) {
+  using resident::bind_native;
+  bind_native(jni, type, "setContextId0", "(J)V", Java_one_profiler_AsyncProfiler_setContextId0);
+  bind_native(jni, type, "setTracingContext0", "(JJ)V", Java_one_profiler_AsyncProfiler_setTracingContext0);
+  bind_native(jni, type, "setTraceId0", "(JJ)V", Java_one_profiler_AsyncProfiler_setTraceId0);
+  bind_native(jni, type, "setThreadLabels", "([B)Z", Java_belay_Natives_setThreadLabels);
+}
+
+bool is_grafana_fork(JNIEnv* jni, jobject object) {
+  jni->GetMethodID(jni->GetObjectClass(object), "setContextId0", "(J)V");
+  return !resident::threw(jni);
+}
+
+}  // namespace belay::control

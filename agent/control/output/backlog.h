@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/control/output/log.h"
+#include "agent/control/output/output_file.h"
+#include "agent/control/totals.h"
+
+namespace belay::control {
+
+// Finished profiles, until they are on disk. One whose file fails is written again as soon as that is
+// possible. It outlasts sessions. For the worker.
+class Backlog {
+ public:
+  struct Entry {
+    std::shared_ptr<OutputFile> file;  // Its first writing has been asked for.
+    // Gives the whole file. It keeps the recording alive, so it is called as soon as a failure is known.
+    std::function<std::shared_ptr<const Spool>()> render;
+    uint64_t samples = 0;
+    OutputFile::Action on_saved;  // May be null.
+    std::function<void()> remove_blackboxes;
+    Log log;
+
+    std::shared_ptr<const Spool> contents;  // In place of `render`.
+    std::string trouble;
+    uint32_t attempts = 0;
+    uint64_t rests_until = 0;
+    bool of_current_session = true;
+  };
+
+  explicit Backlog(const Totals& totals) : totals_(totals) {}
+
+  void add(Entry entry);
+  // Before a start, which may resume a recording that an entry still refers to.
+  void begin_session();
+
+  std::optional<uint64_t> next_due() const;
+  void tend();
+  // Tries again at once, and returns the files to wait for.
+  std::vector<std::shared_ptr<OutputFile>> hurry(bool current_session_only);
+
+  uint64_t samples_waiting() const;
+  std::string status() const;  // A line for each file that has failed.
+
+ private:
+  static void follow_writing(Entry& entry);
+  static void render(Entry& entry);
+  static void try_again(Entry& entry);
+  static uint64_t samples_missing(const Entry& entry);
+  // False once there is nothing more to do for it.
+  bool review(Entry& entry) const;
+  void give_up(Entry& entry) const;
+  void stay_within_memory();
+
+  const Totals& totals_;
+  std::deque<Entry> entries_;
+  uint64_t next_attempt_ = 0;
+};
+
+// Nanoseconds to wait after so many attempts on a file: none for ten seconds, then five seconds each.
+uint64_t rest_after(uint32_t attempts);
+// For `status`.
+std::string waiting_line(const std::string& trouble, uint64_t samples);
+
+}  // namespace belay::control

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "agent/control/output/spool.h"
+#include "agent/plumbing/descriptor.h"
+#include "agent/profile/writers/jfr/stream.h"
+#include "agent/wire/wire.h"
+#include "safety/result.h"
+
+namespace belay::control {
+
+// The system calls behind an OutputFile, any of which may block. For that file's thread.
+class OpenFile {
+ public:
+  enum class Mode : uint8_t {
+    kReplace,  // A finished file of that name is written over.
+    kNew,      // It is not: the output goes beside it.
+    kAppend,   // As for a log, which others may be writing too.
+  };
+
+  // What other threads are told after each step.
+  struct Facts {
+    std::string name;
+    bool rewritable = false;
+    bool can_try_again = true;  // Not a pipe, which may have had a part, nor a file that is out of reach.
+    std::optional<wire::FileId> id;
+    uint64_t samples_on_disk = 0;
+  };
+
+  OpenFile(std::string name, Mode mode, std::function<void()> on_progress)
+      : facts_{.name = std::move(name)}, mode_(mode), on_progress_(std::move(on_progress)) {}
+
+  // If the path leads to the file `unless`, that is left alone and only its id is learnt.
+  Status open(std::string path, std::optional<wire::FileId> unless);
+  Status adopt(Descriptor descriptor);
+
+  // Opens the file anew if it was deleted, replaced, or taken by another after release.
+  Status secure();
+  // Whether there is room to write the file over again, and more. It is left as it was.
+  Status check_room();
+  // These two leave the old contents alone unless there is room for new ones beside them.
+  Status clear();
+  Status replace(const Spool& contents);
+  Status append(std::string_view text);
+  // Fails if anyone else has changed the file since our last write.
+  Status patch(std::span<const profile::FileWrite> writes, uint64_t samples);
+  // Lets others have the file. One that we made and never wrote is deleted.
+  void release();
+
+  const Facts& facts() const { return facts_; }
+  std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
+  uint64_t take_losses() { return std::exchange(losses_, 0); }  // How often secure found the file gone.
+
+ private:
+  Status open_by_name();
+  Status take(Descriptor opened);
+  Status try_growing(uint64_t bytes);
+  Status make_way_for(uint64_t bytes);
+  void drop_descriptor();
+  Status write(std::string_view bytes);
+  struct stat status() const;
+  bool is_at_its_name() const;
+  bool was_deleted() const { return had_name_ && status().st_nlink == 0; }
+  Error error(const std::string& why) const { return {"Cannot write " + facts_.name + ": " + why}; }
+
+  Facts facts_;
+  Mode mode_;
+  std::function<void()> on_progress_;
+  Descriptor descriptor_;
+  bool can_open_ =
+      true;  // False for a file that the command passed, and that our name for it does not reach.
+  bool had_name_ = false;
+  bool created_ = false;
+  bool written_ = false;                 // The last write succeeded.
+  off_t size_ = 0;                       // As we left it.
+  std::optional<struct stat> released_;  // As it was then.
+  std::vector<std::string> notes_;
+  uint64_t losses_ = 0;
+};
+
+}  // namespace belay::control

@@ -1,0 +1,208 @@
+#include "agent/control/session/drain.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "agent/control/heap.h"
+#include "agent/control/shared_state.h"
+#include "safety/failpoint.h"
+
+namespace belay::control {
+namespace {
+
+// Rings, names and the walker's cache each get a sixteenth of memlimit, so two generations fit during a
+// rotation.
+size_t share_of(uint64_t memlimit) {
+  constexpr size_t kGrain = size_t{64} << 10;
+  return std::min<size_t>(memlimit / 16 / kGrain * kGrain, size_t{64} << 20);
+}
+
+record::StoreShape shape_for(const options::Options& options) {
+  const size_t share = share_of(options.memlimit_bytes);
+  uint32_t ring_bytes = share >= (size_t{2} << 20) ? capture::Generation::kRingBytes : 128 * 1024;
+  while (capture::Generation::most_depth(ring_bytes) < options.jstackdepth &&
+         size_t{ring_bytes} * 4 <= share) {
+    ring_bytes *= 2;
+  }
+  return {.ring_count =
+              static_cast<uint32_t>(std::min<size_t>(share / ring_bytes, record::StoreShape::kMostRings)),
+          .ring_bytes = ring_bytes,
+          .dictionary_bytes = share};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Options& options,
+                                           Recording& recording) {
+  const record::StoreShape shape = shape_for(options);
+  std::unique_ptr<profile::Blackbox> blackbox;
+  if (!options.blackbox.empty()) {
+    auto created = profile::Blackbox::create(options.blackbox, recording.profile().info(), shape);
+    if (!created) return created.error();
+    blackbox = *std::move(created);
+  }
+  auto memory = blackbox ? runtime.mapper().map(blackbox->mapped_bytes(), blackbox->descriptor())
+                         : runtime.mapper().map(shape.bytes());
+  auto cache = runtime.mapper().map(share_of(options.memlimit_bytes));
+  if (!memory || !cache) {
+    if (blackbox) blackbox->remove();
+    return Error{"Cannot make room for samples: " + (memory ? cache : memory).error().message};
+  }
+  auto generation = std::make_shared<capture::Generation>(
+      *std::move(memory), blackbox ? profile::Blackbox::kStoreOffset : 0, shape, *std::move(cache),
+      capture::Settings{.max_depth = options.jstackdepth,
+                        .native_frames = options.native_frames,
+                        .virtual_names = options.output.threads});
+  BELAY_FAILPOINT(kReclamationStep);
+  runtime.capture().publish(generation.get());
+  return std::make_unique<Drain>(runtime, recording, std::move(generation), std::move(blackbox));
+}
+
+Drain::Drain(Runtime& runtime, Recording& recording, std::shared_ptr<capture::Generation> generation,
+             std::unique_ptr<profile::Blackbox> blackbox)
+    : runtime_(runtime),
+      recording_(recording),
+      generation_(std::move(generation)),
+      blackbox_(std::move(blackbox)),
+      decoder_(generation_->store(), recording.profile(), runtime.symbols()) {
+  drained_.reserve(generation_->store().shape().ring_bytes);
+  sizes_.reserve(drained_.capacity() / sizeof(record::SampleRecord));
+}
+
+// False if the work was not done to its end.
+template <typename Work>
+bool Drain::in_store(Work work) const {
+  if (blackbox_ == nullptr) {
+    work();
+    return true;
+  }
+  if (blackbox_cut()) return false;
+  Breaker& breaker = generation_->breaker();
+  const Outcome outcome = contain(breaker, "the worker", work);
+  if (outcome == Outcome::kAbandoned)
+    shared_state().breaker.trip(breaker.first_fault().value_or(Fault{"the worker"}));
+  return outcome == Outcome::kCompleted;
+}
+
+// A file that was cut and has grown again raises no fault. It reads as zeros, and its names are others.
+bool Drain::blackbox_is_whole() const {
+  if (blackbox_ != nullptr && !blackbox_cut() && !blackbox_->intact()) generation_->breaker().lose_file();
+  return !blackbox_cut();
+}
+
+std::optional<std::string> Drain::check_blackbox() const {
+  if (!blackbox_is_whole()) return blackbox_->path() + " was truncated or overwritten";
+  if (blackbox_ != nullptr && !blackbox_->has_name()) return blackbox_->path() + " was deleted or replaced";
+  return std::nullopt;
+}
+
+void Drain::drain(const SampleHandler& on_sample) {
+  BELAY_FAILPOINT(kWildPointerInWorker);
+  const Pin pin = runtime_.epochs().owner_pin();
+  for (size_t ring = 0; ring < generation_->store().shape().ring_count; ++ring)
+    drain_ring(pin, ring, on_sample);
+  count(pin);
+}
+
+// The records are copied first, so that a file which is cut short cannot leave the profile half changed.
+void Drain::drain_ring(const Pin& pin, size_t index, const SampleHandler& on_sample) {
+  const record::Ring ring = generation_->store().ring(pin, index);
+  uint64_t from = 0;
+  record::Ring::Progress progress{};
+  drained_.clear();
+  sizes_.clear();
+  const bool read = in_store([&] {
+    from = ring.consumed(pin);
+    progress = ring.read(pin, from, [&](std::span<const std::byte> bytes) {
+      drained_.insert(drained_.end(), bytes.begin(), bytes.end());
+      sizes_.push_back(static_cast<uint32_t>(bytes.size()));
+    });
+  });
+  if (!read || progress.position == from || !blackbox_is_whole()) return;
+  damaged_ = damaged_ || progress.damaged;
+  std::span<const std::byte> rest = drained_;
+  for (const uint32_t size : sizes_) {
+    take(pin, rest.first(size), on_sample);
+    rest = rest.subspan(size);
+  }
+  if (blackbox_ != nullptr && blackbox_is_whole()) {
+    const Status journaled = blackbox_->commit(index, progress.position, recording_.profile());
+    if (!std::exchange(journal_failing_, !journaled) && !journaled) journal_failure_ = journaled.error();
+  }
+  in_store([&] { ring.consume(pin, progress.position); });
+}
+
+void Drain::take(const Pin& pin, std::span<const std::byte> bytes, const SampleHandler& on_sample) {
+  constexpr uint64_t kRecordsBetweenChecks = 16;
+  if (records_++ % kRecordsBetweenChecks == 0) {
+    const size_t next_generation = generation_->memory().size() + share_of(memory_budget().limit());
+    recording_.stay_within(memory_budget(), closing_ ? 0 : next_generation);
+  }
+  if (blackbox_) blackbox_->append(bytes);
+  const profile::Decoded decoded = decoder_.decode(pin, bytes);
+  recording_.account_for(decoded, runtime_.sources().alloc().live());
+  if (decoded.sample) on_sample(*decoded.sample);
+
+  record::ThreadRecord thread{};
+  std::memcpy(&thread, bytes.data(), std::min(bytes.size(), sizeof thread));
+  if (thread.header.type == record::RecordType::kThread && thread.just_started != 0) {
+    started_threads_.push_back(static_cast<pid_t>(thread.thread));
+  }
+}
+
+// Attempts are read last, so they exceed the rest by the samples that are still on their way.
+void Drain::count(const Pin& pin) {
+  profile::Quality& quality = recording_.quality();
+  const record::Counters& counters = generation_->counters();
+  for (size_t loss = 0; loss < losses_counted_.size(); ++loss) {
+    const uint64_t lost = counters.lost[loss].load(std::memory_order_relaxed);
+    const uint64_t more = lost - std::exchange(losses_counted_[loss], lost);
+    if (more == 0) continue;
+    quality.lost[loss] += more;
+    in_store([&] {
+      generation_->store().counters(pin).attempted += more;
+      generation_->store().counters(pin).lost[loss] += more;
+    });
+  }
+  const uint64_t attempts = counters.attempted.load(std::memory_order_relaxed);
+  quality.attempted += attempts - std::exchange(attempts_counted_, attempts);
+
+  const uint64_t faults = generation_->breaker().faults();
+  quality.contained_faults += faults - std::exchange(faults_counted_, faults);
+  if (const auto fault = generation_->breaker().first_fault()) {
+    quality.fault = describe(*fault) + "; sampling is off until the next start";
+  }
+}
+
+bool Drain::nearly_full() const {
+  constexpr size_t kPercent = 75;
+  size_t percent = 0;
+  in_store([&] { percent = generation_->names_percent_full(runtime_.epochs().owner_pin()); });
+  return percent >= kPercent;
+}
+
+std::unique_ptr<profile::Blackbox> Drain::close(const SampleHandler& on_sample) {
+  BELAY_FAILPOINT(kReclamationStep);
+  const bool readers_gone = wait_for_readers(runtime_.epochs());
+  closing_ = true;
+  drain(on_sample);
+  profile::Quality& quality = recording_.quality();
+  const uint64_t accounted_for = quality.recorded + quality.lost_total();
+  const bool cut = blackbox_cut();
+  if ((cut || damaged_ || !readers_gone) && quality.attempted > accounted_for) {
+    quality.lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord,
+                 quality.attempted - accounted_for);
+  }
+  if (!readers_gone) {
+    quality.note(
+        "A thread has stayed inside the profiler for seconds; the memory that it may use is kept for it.");
+  }
+  BELAY_FAILPOINT(kReclamationStep);
+  runtime_.reclaimer().retire(std::move(generation_));
+  runtime_.reclaimer().reclaim();
+  if (cut) std::exchange(blackbox_, nullptr)->remove();
+  if (blackbox_ != nullptr) blackbox_->seal();
+  return std::move(blackbox_);
+}
+
+}  // namespace belay::control

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "agent/capture/generation.h"
+#include "agent/control/session/recording.h"
+#include "agent/control/session/runtime.h"
+#include "agent/options/options.h"
+#include "agent/profile/blackbox/blackbox.h"
+#include "agent/profile/decoder.h"
+
+namespace belay::control {
+
+// One generation, and the way from its rings into a recording.
+class Drain {
+ public:
+  using SampleHandler = std::function<void(const profile::Sample&)>;
+
+  // Publishes a new generation. The one that it replaces must then be closed.
+  static Result<std::unique_ptr<Drain>> open(Runtime& runtime, const options::Options& options,
+                                             Recording& recording);
+  Drain(Runtime& runtime, Recording& recording, std::shared_ptr<capture::Generation> generation,
+        std::unique_ptr<profile::Blackbox> blackbox);
+
+  void drain(const SampleHandler& on_sample);
+  // Java threads whose start was drained since the last call.
+  std::vector<pid_t> take_started_threads() { return std::exchange(started_threads_, {}); }
+  bool nearly_full() const;
+
+  bool has_blackbox() const { return blackbox_ != nullptr; }
+  // Its file was cut short, and capture has stopped. The samples that were in its rings are lost.
+  bool blackbox_cut() const { return generation_->breaker().file_lost(); }
+  // Why the blackbox needs a successor, if it does.
+  std::optional<std::string> check_blackbox() const;
+  // The first failure of a run, if there has been one since the last call.
+  std::optional<Error> take_journal_failure() { return std::exchange(journal_failure_, std::nullopt); }
+
+  // After unpublishing: drains what samples in progress still commit, settles the counts, and retires the
+  // generation. Returns its blackbox, if it has one, which is needed until the samples are safe elsewhere.
+  std::unique_ptr<profile::Blackbox> close(const SampleHandler& on_sample);
+
+ private:
+  template <typename Work>
+  bool in_store(Work work) const;
+  bool blackbox_is_whole() const;
+  void drain_ring(const Pin& pin, size_t index, const SampleHandler& on_sample);
+  void take(const Pin& pin, std::span<const std::byte> bytes, const SampleHandler& on_sample);
+  void count(const Pin& pin);
+
+  Runtime& runtime_;
+  Recording& recording_;
+  std::shared_ptr<capture::Generation> generation_;
+  std::unique_ptr<profile::Blackbox> blackbox_;
+  profile::Decoder decoder_;
+  std::array<uint64_t, record::kLossNames.size()> losses_counted_{};
+  std::vector<std::byte> drained_;  // One ring's records, out of the store,
+  std::vector<uint32_t> sizes_;     // and the size of each.
+  bool journal_failing_ = false;
+  std::optional<Error> journal_failure_;
+  uint64_t attempts_counted_ = 0;
+  uint64_t faults_counted_ = 0;
+  uint64_t records_ = 0;
+  bool damaged_ = false;
+  bool closing_ = false;
+  std::vector<pid_t> started_threads_;
+};
+
+}  // namespace belay::control

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "agent/profile/decoder.h"
+#include "agent/profile/model/profile.h"
+#include "agent/sources/alloc/live.h"
+#include "agent/sources/threads.h"
+
+namespace belay::control {
+
+// The data of a session, or of one period of a loop. It survives a stop, and `resume` adds to it.
+class Recording : public std::enable_shared_from_this<Recording> {
+ public:
+  profile::Profile& profile() { return profile_; }
+  profile::Quality& quality() { return profile_.quality(); }
+
+  // For another thread to read. The recording must not change while it is on loan.
+  std::shared_ptr<const profile::Profile> lend();
+  bool on_loan() const { return loans_.load() != 0; }
+
+  // Counts a loss, or remembers where a tracked object came from.
+  void account_for(const profile::Decoded& decoded, const sources::LiveObjects& live);
+  // For Totals: the quality's counters as it last saw them.
+  std::vector<uint64_t>& counted_in_totals() { return counted_in_totals_; }
+  // Replaces the profile's live samples with those whose objects survive now.
+  void update_live(const sources::LiveObjects& live);
+  // For the next period of a loop.
+  void inherit(const Recording& earlier, const sources::Threads& threads, const sources::LiveObjects& live);
+
+  // Keeps `reserved` bytes free, and room for an output: first by giving up times, then by refusing new
+  // stacks.
+  void stay_within(const Budget& budget, size_t reserved);
+
+ private:
+  profile::Profile profile_;
+  std::map<uint16_t, profile::Sample> tracked_;  // By live slot.
+  std::atomic<int> loans_{0};
+  std::vector<uint64_t> counted_in_totals_;
+  size_t used_after_compacting_ = 0;
+  bool refusing_ = false;
+};
+
+}  // namespace belay::control

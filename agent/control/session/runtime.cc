@@ -1,0 +1,167 @@
+#include "agent/control/session/runtime.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+
+#include "agent/control/heap.h"
+#include "agent/control/shared_state.h"
+#include "agent/resident/clock.h"
+#include "agent/resident/image.h"
+#include "agent/sources/jvmti_text.h"
+#include "safety/loaded_code.h"
+
+namespace belay::control {
+namespace {
+
+// What the budget cannot see: this library's own pages, its threads' stacks, and the compressor.
+constexpr size_t kUncountedBytes = size_t{2} << 20;
+
+Address inside_libjvm(JavaVM* vm) { return Address::of(reinterpret_cast<void*>(vm->functions->GetEnv)); }
+
+profile::Module file_of(const native::Module& module) {
+  return {.path = module.path,
+          .load_bias = module.load_bias,
+          .header = module.header.value(),
+          .inode = module.inode,
+          .build_id = {module.build_id.begin(), module.build_id.begin() + module.build_id_size},
+          .head = {module.head_hash, module.head_size}};
+}
+
+// A scan reads every module's headers, which brings back pages that spare copies of this library had let go.
+void release_spare_copies(const native::ModuleTable& table) {
+  const native::Module* own = table.find(Address::of(reinterpret_cast<void*>(&release_spare_copies)));
+  if (own == nullptr) return;
+  for (const native::Module& other : table.modules()) {
+    const bool shares_our_pages = other.inode == own->inode && other.build_id == own->build_id;
+    if (shares_our_pages && other.load_bias != own->load_bias)
+      resident::release_touched_code(other.load_bias);
+  }
+}
+
+}  // namespace
+
+void* open_libjvm(JavaVM* vm) {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(inside_libjvm(vm).value()), &library) == 0) return nullptr;
+  return dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+std::string describe(const Fault& fault) {
+  if (fault.signal == 0) return std::string("no memory was left, or a check failed, in ") + fault.work;
+  const uintptr_t offset = fault.pc.value() - resident::Image::own().bias;
+  std::array<char, 160> text{};
+  (void)std::snprintf(text.data(), text.size(), "%s in %s, at address 0x%lx, from libbelay.so+0x%lx",
+                      fault.signal == SIGBUS ? "SIGBUS" : "SIGSEGV", fault.work, fault.address.value(),
+                      offset);
+  return text.data();
+}
+
+Status require_guarded_faults(const resident::ResidentTable& resident) {
+  const resident::Guard guard = resident.guard_faults();
+  if (guard == resident::Guard::kJvmCrashing) return Error{"The JVM is crashing"};
+  if (guard != resident::Guard::kDisplaced) return Ok{};
+  return Error{"Other libraries keep replacing the handler for SIGSEGV, without which stacks cannot be read"};
+}
+
+Result<Runtime*> Runtime::create(const resident::ResidentTable& resident) {
+  JavaVMAttachArgs as{.version = JNI_VERSION_1_6, .name = const_cast<char*>("Belay")};
+  JNIEnv* jni = nullptr;
+  if (resident.vm()->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &as) != JNI_OK) {
+    return Error{"The JVM does not accept the profiler's thread; its heap may be full"};
+  }
+  set_c_library(c_library_code());
+  if (Status guarded = require_guarded_faults(resident); !guarded) return guarded.error();
+  auto vm = hotspot::Vm::read(open_libjvm(resident.vm()));
+  if (!vm) return vm.error();
+  if (Status learnt = vm->learn_threads(jni); !learnt) return learnt.error();
+
+  const Result<std::byte*> stacks = reserve_for_good(SideStacks::kBytes);
+  if (!stacks) return Error{"Cannot make stacks for sampling: " + stacks.error().message};
+
+  auto* runtime = new Runtime(resident, jni, *std::move(vm), *stacks);
+  memory_budget().take(kUncountedBytes);
+  runtime->capture_.set_bell(shared_state().bell);
+  return runtime;
+}
+
+Runtime::Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::Vm vm, std::byte* stacks)
+    : vm_(std::move(vm)),
+      mapper_(memory_budget()),
+      stacks_(stacks),
+      host_{.resident = resident,
+            .jvmti = resident.jvmti(),
+            .vm = vm_,
+            .capture = capture_,
+            .epochs = epochs_,
+            .stacks = stacks_,
+            .breaker = shared_state().breaker,
+            .jni = jni,
+            .budget = memory_budget(),
+            .reclaimer = reclaimer_,
+            .find_vm_symbols = [this](const auto& wanted) { return find_vm_symbols(wanted); }},
+      search_{.budget = &memory_budget()} {}
+
+void Runtime::free_retired() {
+  wait_for_readers(epochs_);
+  reclaimer_.reclaim();
+}
+
+bool Runtime::scan_modules() {
+  if (!host_.resident.faults_guarded()) return false;
+  const auto read_debug_frames = [&](const native::ModuleTable& modules) {
+    return modules.read_debug_frames(
+        [&](const native::Module& module) { return profile::read_debug_frame(file_of(module), search_); });
+  };
+  auto table = native::ModuleTable::scan(modules_.get());
+  if (!table) return false;
+  release_spare_copies(*table);
+  if (modules_ != nullptr && *table == *modules_) return read_debug_frames(*modules_);
+  auto fresh = std::make_shared<native::ModuleTable>(*std::move(table));
+  read_debug_frames(*fresh);
+  capture_.publish(fresh.get());
+  reclaimer_.retire(std::exchange(modules_, fresh));
+  return true;
+}
+
+std::vector<sources::VmSymbol> Runtime::find_vm_symbols(
+    const std::function<bool(std::string_view)>& wanted) const {
+  const native::Module* libjvm =
+      modules_ == nullptr ? nullptr : modules_->find(inside_libjvm(host_.resident.vm()));
+  if (libjvm == nullptr) return {};
+  std::vector<sources::VmSymbol> found;
+  for (const profile::ElfSymbol& symbol : profile::find_symbols(file_of(*libjvm), wanted, search_)) {
+    const Address address(libjvm->load_bias + symbol.address);
+    found.push_back({.mangled_name = symbol.name,
+                     .address = address,
+                     .is_code = libjvm->code.contains(address),
+                     .in_file = {Address(symbol.address), Address(symbol.address + symbol.size)}});
+  }
+  return found;
+}
+
+uint64_t Runtime::own_cpu_ns() const {
+  return resident::read_clock(CLOCK_THREAD_CPUTIME_ID) + host_.capture_ns.load(std::memory_order_relaxed);
+}
+
+std::optional<std::string> Runtime::debug_info_hint(bool on_since_launch) const {
+  constexpr std::string_view kFlag = "DebugNonSafepoints";
+  if (on_since_launch || vm_.flag<bool>("UseCompiler") == false) return std::nullopt;
+  if (hotspot::enable_debug_non_safepoints(open_libjvm(host_.resident.vm())) == hotspot::DebugInfo::kOff) {
+    return "Inlined frames are blurred, because -XX:-DebugNonSafepoints is set.";
+  }
+  if (!vm_.flag_is_default(kFlag)) return std::nullopt;
+  return "Inlined frames are blurred in code compiled before the first attach. For exact ones, start the JVM "
+         "with "
+         "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.";
+}
+
+std::string Runtime::property(const char* name) const {
+  sources::JvmtiText value(host_.jvmti);
+  host_.jvmti->GetSystemProperty(name, value.out());
+  return std::string(value.view());
+}
+
+}  // namespace belay::control

@@ -1,0 +1,148 @@
+#include "agent/control/session/session_file.h"
+
+#include "agent/resident/clock.h"
+
+namespace belay::control {
+
+Result<Rendered> render(Recording& recording, const OutputSettings& output, bool finished) {
+  const OutputSettings settings = output;
+  auto spool = std::make_shared<Spool>();
+  auto notes = profile::write_profile(recording.profile(), settings, *spool);
+  if (!notes) return notes.error();
+  if (spool->overflowed()) {
+    if (!finished)
+      return Error{"The output does not fit in memlimit while sampling goes on. Stop first, or dump JFR"};
+    spool->rewrite_with([lent = recording.lend(), settings](profile::ByteSink& sink) {
+      const auto written = profile::write_profile(*lent, settings, sink);
+      return written ? Status(Ok{}) : written.error();
+    });
+  }
+  return Rendered{std::move(spool), *std::move(notes)};
+}
+
+SessionFile::SessionFile(std::shared_ptr<OutputFile> file, bool rewritable, const options::Options& options,
+                         Recording& recording)
+    : file_(std::move(file)),
+      options_(options),
+      recording_(recording),
+      streams_(rewritable && options.output.format == Format::kJfr),
+      settings_(options.output),
+      filter_(recording.profile(), settings_) {
+  if (streams_) begin_stream();
+}
+
+void SessionFile::begin_stream() {
+  const uint64_t began = resident::now();
+  file_->clear();
+  const profile::Profile& profile = recording_.profile();
+  stream_.emplace(
+      profile, profile::JfrStream::Limits{.chunk_bytes = options_.chunksize_bytes,
+                                          .chunk_ns = options_.chunktime_seconds * resident::kNanosPerSecond,
+                                          .constant_bytes = options_.memlimit_bytes / 32,
+                                          .context_fields = options_.output.jfr_context});
+  samples_added_ = 0;
+  for (const Metric metric : profile.metrics()) {
+    if (metric == Metric::kLive) continue;
+    profile.for_each_sample(metric, [&](const auto& sample) { add(sample); });
+  }
+  flush();
+  // A file that keeps failing half-way must not take all of the worker's time.
+  constexpr uint64_t kRestPerAttempt = 10;
+  rests_until_ = began + (kRestPerAttempt * (resident::now() - began));
+}
+
+void SessionFile::add(const profile::Sample& sample) {
+  if (!stream_) return;
+  if (sample.event != record::Event::kLive) samples_added_ += sample.count;
+  if (!filter_.admits(sample)) return;
+  stream_->add(sample);
+  // Less than the room that a new beginning is sure of, so that it never ends short of the old contents.
+  constexpr size_t kLargestBatch = 96 << 10;
+  if (stream_->pending_bytes() > kLargestBatch) flush();
+}
+
+void SessionFile::flush() {
+  if (stream_) file_->patch(stream_->flush(resident::now()), samples_added_);
+}
+
+bool SessionFile::notice_failure() {
+  if (const std::optional<Error> failure = file_->failure()) {
+    trouble_ = failure->message;
+    stream_.reset();
+  }
+  return !trouble_.empty();
+}
+
+// What is on disk stays until there is room for more.
+void SessionFile::mend() {
+  if (file_->failure() && file_->retry()) {
+    streams_ ? file_->check_room() : file_->secure();
+    file_->wait_briefly();
+  }
+  if (!file_->settled() || file_->failure()) return;
+  trouble_.clear();
+  attempts_ = 0;
+  if (streams_) begin_stream();
+}
+
+void SessionFile::keep_up() {
+  if (notice_failure()) {
+    const uint64_t now = resident::now();
+    if (now < rests_until_) return;
+    rests_until_ = now + rest_after(++attempts_);
+    mend();
+  } else if (streams_) {
+    flush();
+  } else if (file_->settled()) {
+    file_->secure();
+  }
+}
+
+Result<profile::Notes> SessionFile::write_whole(const OutputSettings& output, bool last) {
+  auto rendered = render(recording_, output, last);
+  if (!rendered) return rendered.error();
+  file_->retry();
+  file_->replace(rendered->bytes);
+  trouble_.clear();
+  if (last) last_contents_ = rendered->bytes;
+  return std::move(rendered->notes);
+}
+
+Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool last) {
+  if (!streams_) return write_whole(output, last);
+  if (!notice_failure() && stream_) {
+    if (last) {
+      recording_.profile().for_each_sample(Metric::kLive, [&](const auto& sample) { add(sample); });
+      file_->patch(stream_->finish(resident::now()), samples_added_);
+      stream_.reset();
+    }
+    flush();
+    file_->wait_briefly();
+  }
+  if (notice_failure() && last) {
+    if (auto written = write_whole(options_.output, true); !written) return written;
+  } else if (!trouble_.empty()) {
+    mend();
+  }
+  if (output.include == settings_.include && output.exclude == settings_.exclude) return profile::Notes{};
+  return profile::Notes{file_->name() +
+                        " was written as samples arrived, with the filters given at the start."};
+}
+
+Backlog::Entry SessionFile::hand_over() {
+  Backlog::Entry entry{.file = file_,
+                       .samples = std::exchange(handed_over_, true) ? 0 : recording_.quality().recorded,
+                       .contents = std::move(last_contents_)};
+  if (entry.contents != nullptr) return entry;
+  entry.render = [recording = recording_.shared_from_this(), output = options_.output] {
+    const auto rendered = render(*recording, output, true);
+    return rendered ? rendered->bytes : nullptr;
+  };
+  return entry;
+}
+
+uint64_t SessionFile::samples_waiting() const {
+  return trouble_.empty() ? 0 : recording_.quality().recorded - file_->facts().samples_on_disk;
+}
+
+}  // namespace belay::control

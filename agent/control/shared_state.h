@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "safety/bell.h"
+#include "safety/breaker.h"
+
+namespace belay::sources {
+class Sources;
+}
+
+namespace belay::control {
+
+// What other threads may know of the profiler without asking the worker.
+struct SharedState {
+  std::atomic<sources::Sources*> sources{nullptr};
+  std::atomic<bool> running{false};
+  std::atomic<bool> has_data{false};
+  std::atomic<uint64_t> samples{0};
+  std::atomic<bool> debug_info_since_launch{false};
+  std::atomic<bool> jvm_exiting{false};
+  // Of the running session's file; or zeros.
+  std::atomic<uint64_t> file_device{0};
+  std::atomic<uint64_t> file_inode{0};
+
+  Bell bell;  // The worker's.
+  // For every fault outside capture. Our data cannot be trusted after one, so this build profiles no more.
+  Breaker breaker;
+};
+
+// Signal-safe.
+SharedState& shared_state();
+
+}  // namespace belay::control

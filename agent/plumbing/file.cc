@@ -1,0 +1,106 @@
+#include "agent/plumbing/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+namespace belay {
+
+Error system_error(std::string_view action, std::string_view name) {
+  std::array<char, 128> buffer{};
+  const char* cause = strerror_r(errno, buffer.data(), buffer.size());
+  return {std::string(action) + " " + std::string(name) + ": " + cause};
+}
+
+bool write_at(int descriptor, uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written < 0 && errno == EINTR) continue;
+    if (written <= 0) return false;
+    bytes.remove_prefix(static_cast<size_t>(written));
+    offset += static_cast<uint64_t>(written);
+  }
+  return true;
+}
+
+File::File(const std::string& path, int flags) : descriptor_(open(path.c_str(), flags | O_CLOEXEC)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::optional<struct stat> File::status() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) return std::nullopt;
+  return status;
+}
+
+bool File::is_at(int folder, const std::string& name) const {
+  struct stat named{};
+  const auto own = status();
+  return own && fstatat(folder, name.c_str(), &named, 0) == 0 && named.st_dev == own->st_dev &&
+         named.st_ino == own->st_ino;
+}
+
+size_t File::read_some(uint64_t offset, std::span<std::byte> to) const {
+  size_t done = 0;
+  while (done < to.size()) {
+    const ssize_t count = pread(descriptor_, &to[done], to.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) break;
+    done += static_cast<size_t>(count);
+  }
+  return done;
+}
+
+std::string File::read_at(uint64_t offset, size_t most) const {
+  std::string bytes(most, '\0');
+  bytes.resize(read_some(offset, std::as_writable_bytes(std::span(bytes))));
+  return bytes;
+}
+
+bool File::read_at(uint64_t offset, std::span<std::byte> to) const {
+  return read_some(offset, to) == to.size();
+}
+
+bool StreamReader::fill() {
+  constexpr size_t kStep = size_t{64} << 10;
+  buffer_.erase(0, std::exchange(start_, 0));
+  const size_t held = buffer_.size();
+  buffer_.resize(held + kStep);
+  const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, &buffer_[held], kStep));
+  if (count < 0) error_ = errno;
+  buffer_.resize(held + static_cast<size_t>(std::max<ssize_t>(count, 0)));
+  return count > 0;
+}
+
+std::string_view StreamReader::peek(size_t count) {
+  while (unread().size() < count && fill()) {
+  }
+  return unread().substr(0, count);
+}
+
+void StreamReader::skip(size_t count) {
+  count = std::min(count, unread().size());
+  start_ += count;
+  position_ += count;
+}
+
+std::optional<std::string_view> StreamReader::next_line(size_t most) {
+  size_t end = unread().find('\n');
+  while (end == std::string_view::npos && unread().size() <= most) {
+    const size_t searched = unread().size();
+    if (!fill()) break;
+    end = unread().find('\n', searched);
+  }
+  if (unread().empty()) return std::nullopt;
+  const std::string_view line = unread().substr(0, std::min(end, most + 1));
+  skip(line.size() + (line.size() == end ? 1 : 0));
+  return line;
+}
+
+}  // namespace belay

@@ -1,0 +1,43 @@
+#pragma once
+
+// Text for people. Nothing here depends on the locale, which the JVM sets from its environment.
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace belay {
+
+inline constexpr size_t kNowhere = std::string_view::npos;
+
+std::string concat(std::initializer_list<std::string_view> parts);
+
+// Takes the text up to the separator or the end, and drops the separator.
+std::string_view take_until(std::string_view& text, std::string_view separator);
+
+bool is_ascii(std::string_view text);
+// From UTF-8 or the JVM's modified UTF-8. Any other byte becomes U+FFFD.
+std::string to_utf8(std::string_view bytes);
+void append_utf8(std::string& out, char32_t code_point);
+
+// With whatever could end a line or steer a terminal written as \uXXXX.
+std::string printable(std::string_view text);
+// A JSON string, with its quotes, that is also safe inside an HTML script element.
+std::string json_string(std::string_view text);
+
+std::string hex(uint64_t value);
+std::string hex_bytes(std::string_view bytes);
+std::string decimal(double value, int places);
+std::string percent(uint64_t part, uint64_t whole, int places);  // With its sign: "12.5%".
+std::string readable_duration(uint64_t nanoseconds);
+std::string readable_size(uint64_t bytes);
+// By the unit: "ns" or "bytes".
+std::string readable_amount(uint64_t amount, std::string_view unit);
+// "1 sample", "2 samples".
+std::string counted(uint64_t count, std::string_view noun);
+std::string align_right(std::string_view text, size_t width);
+std::string align_left(std::string_view text, size_t width);
+
+}  // namespace belay

@@ -1,0 +1,157 @@
+#include "agent/profile/blackbox/blackbox.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+
+#include "agent/plumbing/file.h"
+#include "agent/plumbing/text.h"
+#include "agent/profile/blackbox/layout.h"
+#include "agent/profile/writers/gzip.h"
+
+namespace belay::profile {
+namespace {
+
+// As records, the names of the profile's latest threads.
+std::string thread_records(const Profile& profile) {
+  constexpr size_t kMostThreads = 16384;
+  constexpr size_t kLongestName = 1024;
+  const size_t count = profile.threads().size();
+  std::string records;
+  for (size_t id = count > kMostThreads ? count - kMostThreads : 1; id < count; ++id) {
+    const Thread& thread = profile.threads()[id];
+    const std::string_view name = profile.strings()[thread.name].substr(0, kLongestName);
+    const size_t size = (sizeof(record::ThreadRecord) + name.size() + 7) & ~size_t{7};
+    const record::ThreadRecord record{.header = {static_cast<uint32_t>(size), record::RecordType::kThread,
+                                                 static_cast<uint16_t>(name.size())},
+                                      .java_id = thread.java_id,
+                                      .thread = thread.os_id};
+    records.append(bytes_of(record)).append(name).append(size - sizeof record - name.size(), '\0');
+  }
+  return records;
+}
+
+uint64_t monotonic_now() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (static_cast<uint64_t>(now.tv_sec) * 1'000'000'000) + static_cast<uint64_t>(now.tv_nsec);
+}
+
+}  // namespace
+
+struct Blackbox::State {
+  std::string path;
+  File file;
+  size_t mapped_bytes;
+  uint64_t half_bytes;
+  std::string header;
+  uint64_t least_size = mapped_bytes;
+  uint64_t half = 0;
+  uint64_t used = 0;  // Of that half.
+  uint64_t sequence = 1;
+  std::string records;
+  std::unique_ptr<Gzip> gzip = std::make_unique<Gzip>();
+
+  Status write_block(uint32_t ring, uint64_t position, size_t record_bytes, std::string_view stored) {
+    blackbox::BlockHeader head{.sequence = sequence,
+                               .position = position,
+                               .ring = ring,
+                               .stored_bytes = static_cast<uint32_t>(stored.size()),
+                               .record_bytes = static_cast<uint32_t>(record_bytes)};
+    head.check = head.expected_check();
+    const std::string block = concat({bytes_of(head), stored});
+    if (used + block.size() > half_bytes) return Error{"The journal's limit is too small for " + path};
+    if (!write_at(file.descriptor(), mapped_bytes + (half * half_bytes) + used, block)) {
+      return system_error("Could not write", path);
+    }
+    used += block.size();
+    least_size = std::max(least_size, mapped_bytes + (half * half_bytes) + used);
+    ++sequence;
+    return Ok{};
+  }
+};
+
+Blackbox::Blackbox(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Blackbox::~Blackbox() = default;
+
+Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory, const Info& info,
+                                                   const record::StoreShape& shape, uint64_t journal_bytes) {
+  // The C library picks the random part, and opens with O_EXCL and mode 0600, which follows no link.
+  std::string path = concat({directory, "/belay-", std::to_string(info.pid), "-XXXXXX", blackbox::kSuffix});
+  File file(mkostemps(path.data(), static_cast<int>(blackbox::kSuffix.size()), O_CLOEXEC));
+  if (!file) return system_error("Could not create a blackbox file in", directory);
+  // Only tells recovery that the process lives, so it may fail.
+  flock(file.descriptor(), LOCK_EX | LOCK_NB);
+
+  const blackbox::FileHeader header{.magic = blackbox::kMagic,
+                                    .version = blackbox::kVersion,
+                                    .shape = shape,
+                                    .half_bytes = journal_bytes / 2,
+                                    .created_ns = monotonic_now(),
+                                    .boot_id = blackbox::this_boot_id()};
+  const size_t mapped_bytes = kStoreOffset + shape.bytes();
+  // Without its blocks, a store into the mapping would raise SIGBUS on a full disk.
+  do {
+    errno = posix_fallocate(file.descriptor(), 0, static_cast<off_t>(mapped_bytes));
+  } while (errno == EINTR);
+  if (errno != 0 ||
+      !write_at(file.descriptor(), 0, concat({bytes_of(header), blackbox::encode_info(info)}))) {
+    const Error error =
+        system_error(concat({"Could not allocate ", readable_size(mapped_bytes), " for"}), path);
+    unlink(path.c_str());
+    return error;
+  }
+  auto state = std::make_unique<State>(State{std::move(path), std::move(file), mapped_bytes,
+                                             header.half_bytes, std::string(bytes_of(header))});
+  return std::unique_ptr<Blackbox>(new Blackbox(std::move(state)));
+}
+
+size_t Blackbox::mapped_bytes() const { return state_->mapped_bytes; }
+int Blackbox::descriptor() const { return state_->file.descriptor(); }
+const std::string& Blackbox::path() const { return state_->path; }
+
+// A read that fails says nothing either way.
+bool Blackbox::intact() const {
+  const auto status = state_->file.status();
+  if (status && static_cast<uint64_t>(status->st_size) < state_->least_size) return false;
+  const std::string header = state_->file.read_at(0, state_->header.size());
+  return header.empty() || header == state_->header;
+}
+
+bool Blackbox::has_name() const {
+  const auto status = state_->file.status();
+  return !status || status->st_nlink > 0;
+}
+
+void Blackbox::seal() { state_->gzip = nullptr; }
+
+void Blackbox::remove() {
+  if (state_->file.is_at(AT_FDCWD, state_->path)) unlink(state_->path.c_str());
+}
+
+void Blackbox::append(std::span<const std::byte> record) {
+  state_->records.append(reinterpret_cast<const char*>(record.data()), record.size());
+}
+
+Status Blackbox::commit(size_t ring, uint64_t position, const Profile& profile) {
+  State& state = *state_;
+  const std::string records = std::exchange(state.records, {});
+  if (records.empty()) return Ok{};
+  const std::string stored = state.gzip->compress(records);
+  if (state.used > 0 && state.used + sizeof(blackbox::BlockHeader) + stored.size() > state.half_bytes) {
+    state.half ^= 1;
+    state.used = 0;
+  }
+  if (state.used == 0) {
+    const std::string names = thread_records(profile);
+    Status written = state.write_block(blackbox::kNoRing, 0, names.size(), state.gzip->compress(names));
+    if (!written) return written;
+  }
+  return state.write_block(static_cast<uint32_t>(ring), position, records.size(), stored);
+}
+
+}  // namespace belay::profile

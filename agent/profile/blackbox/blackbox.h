@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "agent/profile/model/profile.h"
+#include "agent/record/store.h"
+#include "safety/result.h"
+
+namespace belay::profile {
+
+// One generation's file, from which recover_into gets its samples after the process has died: a header, the
+// Store's region, and a compressed journal of the records that have left the rings.
+//
+// To drain a ring: append() each record, commit(), and only then Ring::consume.
+class Blackbox {
+ public:
+  static constexpr size_t kStoreOffset = 4096;
+  static constexpr uint64_t kDefaultJournalBytes = uint64_t{256} << 20;
+
+  // Creates a private file with an unpredictable name, and allocates the header and the store. When the
+  // journal reaches `journal_bytes`, its older half is overwritten.
+  static Result<std::unique_ptr<Blackbox>> create(const std::string& directory, const Info& info,
+                                                  const record::StoreShape& shape,
+                                                  uint64_t journal_bytes = kDefaultJournalBytes);
+  // Closes the file and leaves it in place.
+  ~Blackbox();
+
+  // Map this many bytes of the descriptor, shared. The store's region starts at kStoreOffset.
+  size_t mapped_bytes() const;
+  int descriptor() const;
+  const std::string& path() const;
+
+  // False once someone else has truncated or overwritten the file.
+  bool intact() const;
+  bool has_name() const;
+
+  void append(std::span<const std::byte> record);
+  // Journals what was appended as the ring's records up to `position`. The profile supplies the names of
+  // threads that started before the journal did. On a failure, such as a full disk, those records are left
+  // out and recovery counts them as lost; consume them all the same. Later commits try again.
+  Status commit(size_t ring, uint64_t position, const Profile& profile);
+
+  // After the last commit. Frees the memory that writing needs.
+  void seal();
+
+  // Deletes the file, if its name is still its own, once its samples are safe elsewhere. An earlier
+  // generation's file is still needed until then. A mapping stays valid.
+  void remove();
+
+ private:
+  struct State;
+  explicit Blackbox(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace belay::profile

@@ -1,0 +1,221 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "agent/plumbing/file.h"
+#include "agent/plumbing/text.h"
+#include "agent/profile/blackbox/blackbox.h"
+#include "agent/profile/blackbox/layout.h"
+#include "agent/profile/decoder.h"
+#include "agent/profile/readers/input.h"
+#include "agent/profile/writers/gzip.h"
+#include "safety/mapping.h"
+
+namespace belay::profile {
+namespace {
+
+using blackbox::BlockHeader;
+using blackbox::FileHeader;
+
+constexpr uint32_t kLargestBlock = 256U << 20;
+
+struct Box {
+  std::string path;
+  FileHeader header;
+  Info info;
+};
+
+File open_box(const std::string& path) { return {path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK}; }
+
+Result<Box> read_header(const std::string& path) {
+  const File file = open_box(path);
+  if (!file) return system_error("Could not open", path);
+  const auto header = file.read_as<FileHeader>(0);
+  if (!header || header->magic != blackbox::kMagic) return Error{path + " is not a blackbox file"};
+  if (header->version != blackbox::kVersion) {
+    return Error{concat({path, " is a blackbox file of version ", std::to_string(header->version),
+                         ", and this build reads version ", std::to_string(blackbox::kVersion)})};
+  }
+  const auto info =
+      blackbox::decode_info(file.read_at(sizeof *header, Blackbox::kStoreOffset - sizeof *header));
+  if (!info || !header->shape.valid()) return Error{path + " has a damaged header"};
+  if (!file.read_as<char>(Blackbox::kStoreOffset + header->shape.bytes() - 1))
+    return Error{path + " is cut short"};
+  return Box{path, *header, *info};
+}
+
+Result<std::vector<std::string>> list_boxes(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+  if (!directory && errno == ENOTDIR) return std::vector{path};
+  if (!directory) return system_error("Could not open", path);
+  std::vector<std::string> paths;
+  while (const dirent* entry = readdir(directory.get())) {
+    const std::string_view name = entry->d_name;
+    if (name.ends_with(blackbox::kSuffix)) paths.push_back(concat({path, "/", name}));
+  }
+  if (paths.empty()) return Error{"No blackbox files in " + path + "; a clean stop removes them"};
+  return paths;
+}
+
+// Reads one generation into the profile: the journal, then what the rings hold beyond it.
+class Replay {
+ public:
+  Replay(const File& file, const Box& box, const record::Store& store, Profile& profile, Symbols& symbols)
+      : file_(file),
+        header_(box.header),
+        info_(box.info),
+        store_(store),
+        profile_(profile),
+        decoder_(store, profile, symbols) {}
+
+  // Returns whether the journal had overwritten its oldest part.
+  bool run(const Pin& pin) {
+    std::array<uint64_t, 2> halves;
+    halves[0] = Blackbox::kStoreOffset + header_.shape.bytes();
+    halves[1] = halves[0] + header_.half_bytes;
+    const auto first_sequence = [&](uint64_t half) {
+      return block_at(half).value_or(BlockHeader{}).sequence;
+    };
+    const bool wrapped = first_sequence(halves[0]) > 1;
+    std::ranges::sort(halves, {}, first_sequence);
+    for (const uint64_t half : halves) read_half(pin, half);
+    for (size_t i = 0; i < header_.shape.ring_count; ++i) {
+      const record::Ring ring = store_.ring(pin, i);
+      ring.read(pin, std::max(ring.consumed(pin), journaled_[i]), [&](auto bytes) { decode(pin, bytes); });
+    }
+    return wrapped;
+  }
+
+ private:
+  std::optional<BlockHeader> block_at(uint64_t offset) const {
+    const auto block = file_.read_as<BlockHeader>(offset);
+    const bool valid = block && block->sequence != 0 && block->check == block->expected_check() &&
+                       std::max(block->stored_bytes, block->record_bytes) <= kLargestBlock;
+    return valid ? block : std::nullopt;
+  }
+
+  void read_half(const Pin& pin, uint64_t start) {
+    uint64_t sequence = 0;
+    for (uint64_t offset = start; offset - start < header_.half_bytes;) {
+      const std::optional<BlockHeader> block = block_at(offset);
+      if (!block || (sequence != 0 && block->sequence != sequence + 1)) return;
+      sequence = block->sequence;
+      const std::string stored = file_.read_at(offset + sizeof *block, block->stored_bytes);
+      offset += sizeof *block + block->stored_bytes;
+      const std::optional<std::string> records = Gzip::decompress(stored, block->record_bytes);
+      if (!records) continue;
+      if (block->ring < journaled_.size()) journaled_[block->ring] = block->position;
+      decode_all(pin, std::as_bytes(std::span(*records)));
+    }
+  }
+
+  void decode_all(const Pin& pin, std::span<const std::byte> records) {
+    record::RecordHeader header;
+    while (records.size() >= sizeof header) {
+      std::memcpy(&header, records.data(), sizeof header);
+      if (header.size < sizeof header || header.size > records.size()) return;
+      decode(pin, records.first(header.size));
+      records = records.subspan(header.size);
+    }
+  }
+
+  void decode(const Pin& pin, std::span<const std::byte> bytes) {
+    const Decoded decoded = decoder_.decode(pin, bytes, false);
+    profile_.quality().lose(decoded.loss, decoded.lost);
+    if (!decoded.sample) return;
+    // Each boot has its own monotonic clock, so times go by way of the wall clock.
+    Sample sample = *decoded.sample;
+    const uint64_t wall = info_.wall_time_of(sample);
+    profile_.info().merge({.start_wall_ns = wall});
+    sample.time = profile_.info().sample_time_at(wall);
+    if (!profile_.add(sample)) profile_.quality().lose(record::Loss::kMemoryLimit, sample.count);
+  }
+
+  const File& file_;
+  const FileHeader& header_;
+  const Info& info_;
+  const record::Store& store_;
+  Profile& profile_;
+  Decoder decoder_;
+  std::array<uint64_t, record::StoreShape::kMostRings> journaled_{};
+};
+
+// Adds the store's counters, and returns how many attempted samples are neither lost nor among the `found`.
+uint64_t add_counters(Quality& quality, const record::Counters& counters, uint64_t found) {
+  uint64_t known = found;
+  for (size_t i = 0; i < quality.lost.size(); ++i) {
+    quality.lost[i] += counters.lost[i];
+    known += counters.lost[i];
+  }
+  const uint64_t attempted = std::max<uint64_t>(counters.attempted, known);
+  quality.attempted += attempted;
+  quality.lose(record::Loss::kUnrecovered, attempted - known);
+  return attempted - known;
+}
+
+Status recover_box(Profile& profile, const Box& box, Symbols& symbols, Notes& notes) {
+  const File file = open_box(box.path);
+  Budget budget(SIZE_MAX);
+  Mapper mapper(budget);
+  const Result<Mapping> copy = mapper.map(box.header.shape.bytes());
+  if (!copy) return copy.error();
+  if (!file.read_at(Blackbox::kStoreOffset, copy->bytes())) return Error{"Could not read " + box.path};
+  if (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    notes.push_back(box.path + " is still being written; its newest samples may be missing or unnamed.");
+  }
+  const record::Store store(box.header.shape, copy->bytes());
+  const auto epochs = std::make_unique<Epochs>();
+  const Pin pin = epochs->owner_pin();
+  Quality& quality = profile.quality();
+  const uint64_t before = quality.recorded + quality.lost_total();
+  profile.info().merge(box.info);
+  const bool wrapped = Replay(file, box, store, profile, symbols).run(pin);
+  const uint64_t missing =
+      add_counters(quality, store.counters(pin), quality.recorded + quality.lost_total() - before);
+  if (missing > 0) {
+    notes.push_back(concat(
+        {box.path, " lacks ", counted(missing, "sample"), ": ",
+         wrapped ? "the journal reached its limit and overwrote the oldest."
+                 : "still being taken when the process died, or left out by a full or damaged disk."}));
+  }
+  return Ok{};
+}
+
+}  // namespace
+
+Result<Notes> recover_into(Profile& profile, const std::string& path) {
+  const Result<std::vector<std::string>> paths = list_boxes(path);
+  if (!paths) return paths.error();
+  Notes notes;
+  std::vector<Box> boxes;
+  for (const std::string& one : *paths) {
+    if (const Result<Box> box = read_header(one)) {
+      boxes.push_back(*box);
+    } else {
+      notes.push_back(box.error().message);
+    }
+  }
+  if (boxes.empty()) return Error{notes.front()};
+  std::ranges::sort(boxes, {},
+                    [](const Box& box) { return std::tuple(box.info.start_wall_ns, box.header.created_ns); });
+  if (std::ranges::any_of(boxes, [&](const Box& box) { return box.info.pid != boxes[0].info.pid; })) {
+    notes.push_back(
+        path + " holds the files of several processes, which were merged. Name one file to get it alone.");
+  }
+
+  Symbols this_boot(Symbols::Source::kDeadProcess);
+  Symbols earlier_boot(Symbols::Source::kEarlierBoot);
+  for (const Box& box : boxes) {
+    Symbols& symbols = box.header.boot_id == blackbox::this_boot_id() ? this_boot : earlier_boot;
+    if (const Status read = recover_box(profile, box, symbols, notes); !read)
+      notes.push_back(read.error().message);
+  }
+  for (std::string& note : notes) profile.quality().note(note = printable(note));
+  return notes;
+}
+
+}  // namespace belay::profile

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "agent/profile/model/interner.h"
+#include "agent/profile/model/live_snapshots.h"
+#include "agent/profile/model/model.h"
+#include "agent/profile/model/quality.h"
+#include "agent/profile/model/sample_log.h"
+
+namespace belay::profile {
+
+// Samples of any mix of events, with the names and stacks that they share. For one thread at a time.
+class Profile {
+ public:
+  // What interning gives for a new value while growth is refused, and for a value that holds a kRefused.
+  static constexpr uint32_t kRefused = UINT32_MAX;
+
+  Info& info() { return info_; }
+  const Info& info() const { return info_; }
+  Quality& quality() { return quality_; }
+  const Quality& quality() const { return quality_; }
+
+  // Counts the sample as recorded, unless it is kLive. False if it was refused: the caller counts the loss.
+  [[nodiscard]] bool add(const Sample& sample);
+  // For kLive, whose samples are derived afresh for each dump.
+  void clear_event(record::Event event);
+  // For readers. It takes the place of earlier ones of its process, in whatever order they come.
+  void add_snapshot(LiveSnapshot snapshot);
+
+  // Merges equal samples and gives up their times and trace ids, to free memory. Later samples keep theirs.
+  void compact();
+  // While set, the profile takes no more memory: it accepts only samples equal to one that compact() has
+  // merged, and kLive samples, whose number the caller bounds.
+  void refuse_growth(bool refuse) { growth_refused_ = refuse; }
+
+  // For the next profile of a loop: takes over the names of the threads for which `alive(os_id)` holds.
+  void inherit_threads(const Profile& earlier, const std::function<bool(uint32_t)>& alive);
+  // The same sample in this profile's ids, for a live object that outlasts a loop's period.
+  Sample import(const Profile& other, const Sample& sample);
+
+  StringId intern(std::string_view text);  // Bytes that are not UTF-8 become U+FFFD.
+  FunctionId intern(const Function& function);
+  FrameId intern(const Frame& frame);
+  StackId intern(const StackNode& node);
+  // The thread that has this kernel id now.
+  ThreadId thread_with(uint32_t os_id);
+  // An empty name or a zero java_id changes nothing. With `just_started`, earlier samples are another
+  // thread's if that one was named. Otherwise they overtook the news of their own thread's start.
+  ThreadId name_thread(uint32_t os_id, uint64_t java_id, std::string_view name, bool just_started);
+
+  const StringTable& strings() const { return strings_; }
+  const Interner<Function>& functions() const { return functions_; }
+  const Interner<Frame>& frames() const { return frames_; }
+  const Interner<StackNode>& stacks() const { return stacks_; }
+  const std::deque<Thread>& threads() const { return threads_; }
+
+  struct Totals {
+    uint64_t count = 0;
+    uint64_t weight = 0;
+  };
+  Totals totals(Metric metric) const;
+  // Those in info().events, in that order, then any other that has samples.
+  std::vector<Metric> metrics() const;
+  void for_each_sample(Metric metric, const SampleVisitor& visit) const;
+
+ private:
+  template <typename Table, typename Value>
+  uint32_t intern_in(Table& table, const Value& value);
+
+  Info info_;
+  Quality quality_;
+  bool growth_refused_ = false;
+  StringTable strings_;
+  Interner<Function> functions_;
+  Interner<Frame> frames_;
+  Interner<StackNode> stacks_;
+  std::deque<Thread> threads_ = std::deque<Thread>(1);
+  DenseMap<uint32_t, ThreadId> current_threads_;
+  std::array<SampleLog, record::kEventCount> samples_;
+  std::array<Totals, record::kEventCount> totals_;
+  std::vector<LiveSnapshot>
+      live_snapshots_;  // One that was replaced has no samples, and still replaces others.
+};
+
+}  // namespace belay::profile

@@ -1,0 +1,148 @@
+#include "agent/profile/model/profile.h"
+
+#include <gmock/gmock.h>
+
+#include "agent/plumbing/text.h"
+#include "agent/profile/symbols/names.h"
+#include "agent/profile/test_support.h"
+
+namespace belay::profile::test {
+namespace {
+
+using record::Event;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::vector<Sample> samples_of(const Profile& profile, Metric metric) {
+  std::vector<Sample> samples;
+  profile.for_each_sample(metric, [&](const Sample& sample) { samples.push_back(sample); });
+  return samples;
+}
+
+TEST(Profile, ReturnsSamplesExactlyAsAdded) {
+  Profile profile;
+  std::vector<Sample> added;
+  for (uint64_t i = 0; i < 3000; ++i) {
+    const uint64_t wide = UINT64_MAX >> (i % 64);
+    added.push_back({.stack = static_cast<StackId>(wide / 2 % INT32_MAX),
+                     .time = wide * i,
+                     .count = wide,
+                     .weight = wide,
+                     .detail = wide,
+                     .labels = static_cast<StringId>(i % 2),
+                     .trace = {wide * (i % 3), 0, 0, wide * (i % 3), 0}});
+    ASSERT_TRUE(profile.add(added.back()));
+  }
+  EXPECT_EQ(samples_of(profile, Metric::kCpu), added);
+}
+
+TEST(Profile, CompactingKeepsTotalsAndSaysThatTimesAreGone) {
+  Profile profile = example();
+  const std::string before =
+      written(profile, {.format = Format::kCollapsed, .total = true, .threads = true, .lines = true});
+  profile.compact();
+  EXPECT_EQ(written(profile, {.format = Format::kCollapsed, .total = true, .threads = true, .lines = true}),
+            before);
+  const std::vector<Sample> samples = samples_of(profile, Metric::kCpu);
+  ASSERT_EQ(samples.size(), 5);
+  EXPECT_EQ(samples[0].count, 20);
+  EXPECT_EQ(parse_labels(profile.strings()[samples[0].labels])[0].value, "/cart");
+  EXPECT_EQ(samples[0].time, 0);
+  EXPECT_THAT(profile.quality().notes, ElementsAre(HasSubstr("timestamps")));
+}
+
+TEST(Profile, WithGrowthRefusedTakesOnlyWhatItHasRoomFor) {
+  Profile profile = example();
+  profile.compact();
+  profile.refuse_growth(true);
+  const uint64_t recorded = profile.quality().recorded;
+  const uint32_t strings = profile.strings().size();
+  const StackId known = stack_of(profile, {"a/App.main:5", "a/App.hash:21"});
+  EXPECT_TRUE(profile.add({.stack = known, .thread = profile.thread_with(100)}));
+  EXPECT_FALSE(profile.add({.stack = known, .thread = profile.thread_with(101)}));
+  EXPECT_FALSE(profile.add({.stack = known, .thread = profile.thread_with(999)}));
+  EXPECT_FALSE(profile.add({.stack = stack_of(profile, {"a/New.method", "a/App.main:5"})}));
+  EXPECT_EQ(profile.quality().recorded, recorded + 1);
+  EXPECT_EQ(profile.strings().size(), strings);
+}
+
+TEST(Profile, LiveSamplesAreNotCountedAsRecordedAndCanBeCleared) {
+  Profile profile = example();
+  EXPECT_EQ(profile.quality().recorded, 124);
+  profile.clear_event(Event::kLive);
+  EXPECT_EQ(profile.totals(Metric::kLive).count, 0);
+  EXPECT_EQ(profile.totals(Metric::kAlloc).weight, 4096);
+}
+
+TEST(Profile, CarriesSamplesAndLivingThreadsIntoTheNext) {
+  const Profile earlier = example();
+  Profile next;
+  next.inherit_threads(earlier, [](uint32_t os_id) { return os_id == 100; });
+  EXPECT_EQ(next.threads().size(), 2);
+  ASSERT_TRUE(next.add(next.import(earlier, samples_of(earlier, Metric::kLive)[0])));
+  EXPECT_EQ(written(next, {.format = Format::kCollapsed, .threads = true, .lines = true}),
+            "[main tid=100];a/App.main:7;java.lang.Object[][]_[i] 1\n");
+}
+
+TEST(Quality, StatesEveryFactAsTextAndAsMetrics) {
+  Quality quality{.attempted = 10,
+                  .recorded = 7,
+                  .contained_faults = 1,
+                  .fault = "SIGSEGV",
+                  .profiler_cpu_ns = 2'500'000,
+                  .memory_bytes = 4096};
+  quality.lose(record::Loss::kMemoryLimit, 3);
+  quality.broken[0] = 2;
+  quality.note("two\nlines");
+  quality.note("two\nlines");
+  EXPECT_EQ(quality_text({.events = {example_info().events[0]}}, quality),
+            "Event cpu: ctimer, every 10 ms (fallback: perf_event_open was refused)\n"
+            "Samples: 10 attempted, 7 recorded, 3 lost (memory_limit 3)\n"
+            "Broken stacks: 2 (truncated 2)\n"
+            "Contained faults: 1 (SIGSEGV)\n"
+            "Profiler's own use: 2.5 ms of CPU, 4 KB of memory\n"
+            "two\\u000alines\n");
+  for (const char* line :
+       {"samples_total 10\n", "samples_skipped_total 3\n", "samples_recorded_total 7\n",
+        "samples_lost_memory_limit_total 3\n", "broken_stacks_total 2\n", "mem_total_kb 4\n"}) {
+    EXPECT_THAT(quality_metrics(quality), HasSubstr(line));
+  }
+}
+
+TEST(Text, TurnsModifiedUtf8IntoUtf8AndReplacesTheRest) {
+  EXPECT_EQ(to_utf8("\xed\xa0\xbd\xed\xb8\x80"), "\xf0\x9f\x98\x80");
+  EXPECT_EQ(to_utf8("\xc0\x80"), std::string(1, '\0'));
+  EXPECT_EQ(to_utf8(kHostile), kHostile);
+  EXPECT_EQ(to_utf8("\xed\xa0\xbdx"), "\uFFFDx");
+  EXPECT_EQ(to_utf8("\xc1\x81\xe2\x82"), "\uFFFD\uFFFD\uFFFD\uFFFD");
+}
+
+TEST(Text, RoundsNumbers) {
+  EXPECT_EQ(percent(1, 3000, 2), "0.03%");
+  EXPECT_EQ(percent(0, 0, 1), "0.0%");
+  EXPECT_EQ(readable_size(1536), "1.5 KB");
+  EXPECT_EQ(readable_duration(90'000 * kMillisecond), "90 s");
+}
+
+TEST(Names, SpellsHiddenClassesAndArrays) {
+  EXPECT_EQ(stored_class_name("a/B$$Lambda+0x00007f01ab"), "a/B$$Lambda.0x00007f01ab");
+  EXPECT_EQ(stored_class_name("a/B$$Lambda$3/0x0000000800c01/77"), "a/B$$Lambda$3.0x0000000800c01.77");
+  EXPECT_EQ(stable_class_name("a/B$$Lambda$3.0x0000000800c01"), "a/B$$Lambda");
+  EXPECT_EQ(stable_class_name("a/B$$Lambda$3"), "a/B$$Lambda");
+  EXPECT_EQ(stable_class_name("[La/Form$MH.0x0000000800c01;"), "[La/Form$MH;");
+  EXPECT_EQ(stable_class_name("a/Box0x12345678"), "a/Box0x12345678");
+  EXPECT_EQ(source_class_name("[[J"), "long[][]");
+  EXPECT_EQ(source_class_name("B"), "B");
+}
+
+TEST(Names, SplitsCppParametersFromNames) {
+  const NativeName call = demangle("_ZNK3FooclEPFviE.cold");
+  EXPECT_EQ(call.name, "Foo::operator()");
+  EXPECT_EQ(call.parameters, "(void (*)(int)) const");
+  EXPECT_EQ(demangle("_ZN12_GLOBAL__N_11fEv").name, "(anonymous namespace)::f");
+  EXPECT_EQ(demangle("_Z?").name, "_Z?");
+  EXPECT_FALSE(demangle("read").is_cpp);
+}
+
+}  // namespace
+}  // namespace belay::profile::test

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/profile/model/model.h"
+#include "agent/record/frame.h"
+#include "agent/record/records.h"
+
+namespace belay::profile {
+
+// How far a profile can be trusted. Profile::add keeps `recorded` and Decoder keeps `broken`; whoever runs
+// the session keeps the rest. Engines and their fallbacks are in Info::events.
+struct Quality {
+  uint64_t attempted = 0;
+  uint64_t recorded = 0;
+  std::array<uint64_t, record::kLossNames.size()> lost{};     // By record::Loss.
+  std::array<uint64_t, record::kBreakNames.size()> broken{};  // Samples, by record::Break.
+  uint64_t contained_faults = 0;
+  std::string fault;           // Describes the latest one.
+  uint64_t cpu_kernel_ns = 0;  // The process's CPU time by the kernel, less the worker's. Zero if unknown.
+  uint64_t cpu_unsampled_ns = 0;
+  uint64_t alloc_jvm_bytes = 0;  // What Java threads allocated, by the JVM's count. Zero if unknown.
+  uint64_t alloc_unsampled_bytes = 0;
+  uint64_t profiler_cpu_ns = 0;
+  uint64_t memory_bytes = 0;
+  std::vector<std::string> notes;
+
+  void lose(record::Loss reason, uint64_t count) { lost[static_cast<size_t>(reason)] += count; }
+  // Adds a warning or hint, unless it is there already. Only the first 64 are kept.
+  void note(std::string_view text);
+  uint64_t lost_total() const;
+  uint64_t broken_total() const;
+};
+
+// Calls visit(name, counter) for each number in a Quality, const or not.
+template <typename AnyQuality, typename Visit>
+void for_each_counter(AnyQuality& quality, Visit visit) {
+  visit("samples_attempted", quality.attempted);
+  visit("samples_recorded", quality.recorded);
+  for (size_t i = 0; i < quality.lost.size(); ++i) {
+    visit(std::string("samples_lost_").append(record::kLossNames[i]), quality.lost[i]);
+  }
+  for (size_t i = 0; i < quality.broken.size(); ++i) {
+    visit(std::string("broken_stacks_").append(record::kBreakNames[i]), quality.broken[i]);
+  }
+  visit("contained_faults", quality.contained_faults);
+  visit("cpu_kernel_ns", quality.cpu_kernel_ns);
+  visit("cpu_unsampled_ns", quality.cpu_unsampled_ns);
+  visit("alloc_jvm_bytes", quality.alloc_jvm_bytes);
+  visit("alloc_unsampled_bytes", quality.alloc_unsampled_bytes);
+  visit("profiler_cpu_ns", quality.profiler_cpu_ns);
+  visit("memory_bytes", quality.memory_bytes);
+}
+
+// The whole statement, a line for each fact.
+std::vector<std::string> quality_lines(const Info& info, const Quality& quality);
+// Only what is amiss: fallbacks, losses, many broken stacks, faults and notes.
+std::vector<std::string> quality_warnings(const Info& info, const Quality& quality);
+// For `status`: quality_lines, each ended by a newline.
+std::string quality_text(const Info& info, const Quality& quality);
+// For `metrics`: `name value` lines.
+std::string quality_metrics(const Quality& quality);
+
+}  // namespace belay::profile

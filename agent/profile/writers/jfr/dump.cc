@@ -1,0 +1,69 @@
+// A whole profile as one JFR chunk.
+
+#include "agent/plumbing/text.h"
+#include "agent/profile/views/spelling.h"
+#include "agent/profile/writers/jfr/encoder.h"
+#include "agent/profile/writers/writers.h"
+
+namespace belay::profile {
+namespace {
+
+// Gives the stack traces and the events to `emit` in batches, and returns the encoder with the other
+// constants.
+jfr::Encoder encode(const Profile& profile, const OutputSettings& settings,
+                    const std::function<void(std::string_view stacks, std::string_view events)>& emit) {
+  jfr::Encoder encoder(profile, profile.info().start_monotonic_ns, settings.jfr_context);
+  Spelling spelling(profile, settings);
+  const std::function<void()> drain = [&] { emit(encoder.take_stacks(), encoder.take_events()); };
+  Quality written;
+  encoder.add_quality(written, profile.info().start_monotonic_ns);
+  for (const Metric metric : profile.metrics()) {
+    profile.for_each_sample(metric, [&](const Sample& sample) {
+      if (spelling.admits(sample)) encoder.add(sample, drain);
+    });
+  }
+  drain();
+  return encoder;
+}
+
+}  // namespace
+
+Status check_jfr_size(const Profile& profile) {
+  // Readers hold a chunk in an array, so it must stay below 2 GB.
+  constexpr uint64_t kMostEvents = 50'000'000;
+  uint64_t events = 0;
+  for (const Metric metric : profile.metrics()) {
+    events += profile.totals(metric).count / jfr::samples_per_event(metric);
+  }
+  if (events <= kMostEvents) return Ok{};
+  return Error{concat({"The profile has ", counted(events, "sample"), ", and the limit for a JFR dump is ",
+                       std::to_string(kMostEvents), "; choose another format"})};
+}
+
+// Sizes come first, then constants, so that a file cut short keeps its names. Encoding three times gives that
+// order without holding the stack traces or the events in memory.
+void write_jfr(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+  const Info& info = profile.info();
+  const std::string metadata = jfr::metadata_event(info.start_wall_ns + 1, settings.jfr_context);
+  jfr::ChunkHeader header{.last_checkpoint = jfr::kHeaderBytes + metadata.size(),
+                          .start_wall_ns = info.start_wall_ns,
+                          .duration_ns = info.duration_ns,
+                          .start_ticks = info.start_monotonic_ns};
+  uint64_t stack_bytes = 0;
+  uint64_t event_bytes = 0;
+  const auto measure = [&](std::string_view stacks, std::string_view events) {
+    stack_bytes += stacks.size();
+    event_bytes += events.size();
+  };
+  {
+    jfr::Encoder encoder = encode(profile, settings, measure);
+    const std::string names = encoder.take_complete_checkpoint(header.last_checkpoint, stack_bytes);
+    header.size = header.last_checkpoint + names.size() + stack_bytes + event_bytes;
+    sink.write(header.bytes() + metadata);
+    sink.write(names);
+  }
+  encode(profile, settings, [&](std::string_view stacks, std::string_view) { sink.write(stacks); });
+  encode(profile, settings, [&](std::string_view, std::string_view events) { sink.write(events); });
+}
+
+}  // namespace belay::profile

@@ -1,0 +1,132 @@
+#include "agent/profile/writers/jfr/growing_file.h"
+
+#include <algorithm>
+
+namespace belay::profile::jfr {
+namespace {
+
+constexpr uint64_t kPage = 4096;
+constexpr uint64_t kPaddingHead = 10;
+// Covers the padding that alignment adds, and the head of the padding that follows.
+constexpr uint64_t kSlack = 256;
+constexpr uint64_t kLargestStep = 32 * kPage;
+
+uint64_t round_up_to_page(uint64_t size) { return (size + kPage - 1) / kPage * kPage; }
+bool crosses_page(uint64_t offset, uint64_t size) { return (offset % kPage) + size > kPage; }
+
+// The size is always four bytes long, so that it can be changed in place.
+std::string padding_head(uint64_t size) {
+  std::string head(kPaddingHead, '\0');
+  for (size_t i = 0; i < 4; ++i) head[i] = static_cast<char>(((size >> (7 * i)) & 0x7f) | (i < 3 ? 0x80 : 0));
+  head[4] = static_cast<char>(TypeId::kCheckpoint);
+  return head;
+}
+
+// Follows bytes that will go at `offset` with the head of padding up to `end`, and returns that head's
+// offset.
+uint64_t add_padding(std::string& bytes, uint64_t offset, uint64_t end) {
+  if (crosses_page(offset + bytes.size(), kPaddingHead)) bytes += padding_head(kPaddingHead);
+  const uint64_t padding = offset + bytes.size();
+  bytes += padding_head(end - padding);
+  return padding;
+}
+
+}  // namespace
+
+void GrowingFile::start_chunk(const ChunkHeader& header, std::string_view first_events) {
+  const bool first = end_ == 0;
+  const uint64_t needed = kHeaderBytes + first_events.size();
+  if (first) end_ = round_up_to_page(needed + kSlack);
+  make_room(needed);
+  const uint64_t start = first ? 0 : next_chunk_offset();
+  ChunkHeader next = header;
+  next.size = end_ - start;
+  std::string bytes = next.bytes().append(first_events);
+  const uint64_t padding = add_padding(bytes, start, end_);
+  if (first) bytes.resize(end_);
+  writes_.push_back({start, std::move(bytes)});
+  if (!first) end_chunk_at(start);
+  header_ = next;
+  chunk_ = start;
+  padding_ = padding;
+}
+
+void GrowingFile::append(std::string events) {
+  if (events.empty()) return;
+  make_room(events.size());
+  const uint64_t padding = add_padding(events, padding_, end_);
+  std::string head = events.substr(0, kPaddingHead);
+  writes_.push_back({padding_ + kPaddingHead, std::move(events.erase(0, kPaddingHead))});
+  writes_.push_back({padding_, std::move(head)});
+  padding_ = padding;
+}
+
+void GrowingFile::set_last_checkpoint(uint64_t offset) {
+  if (std::exchange(header_.last_checkpoint, offset) != offset) writes_.push_back({chunk_, header_.bytes()});
+}
+
+void GrowingFile::set_duration(uint64_t nanoseconds) {
+  header_.duration_ns = nanoseconds;
+  writes_.push_back({chunk_, header_.bytes()});
+}
+
+void GrowingFile::close() {
+  make_room(empty_chunk(kPage).size());
+  const uint64_t cut = next_chunk_offset();
+  writes_.push_back({cut, empty_chunk(end_ - cut)});
+  end_chunk_at(cut);
+  writes_.push_back({cut, {}});
+}
+
+// A closed file has the head of a padding event among its last 80 bytes.
+bool GrowingFile::has_spare_room(const File& file, uint64_t size) {
+  constexpr uint64_t kZeros = kSlack / 2;
+  return size % kPage == 0 && size != 0 && file.read_at(size - kZeros, kZeros) == std::string(kZeros, '\0');
+}
+
+size_t GrowingFile::pending_bytes() const {
+  size_t total = 0;
+  for (const FileWrite& write : writes_) total += write.bytes.size();
+  return total;
+}
+
+// Up to the head of its padding.
+std::string GrowingFile::empty_chunk(uint64_t size) const {
+  const std::string metadata = empty_metadata_event();
+  const ChunkHeader header{.size = size,
+                           .last_checkpoint = kHeaderBytes + metadata.size(),
+                           .start_wall_ns = header_.start_wall_ns + header_.duration_ns,
+                           .start_ticks = header_.start_ticks + header_.duration_ns};
+  const std::string bytes = header.bytes() + metadata + padding_head(kPaddingHead);
+  return bytes + padding_head(size - bytes.size());
+}
+
+void GrowingFile::make_room(uint64_t bytes) {
+  if (padding_ + bytes + kSlack <= end_) return;
+  const uint64_t end = round_up_to_page(padding_ + bytes + kSlack + std::min(end_ / 4, kLargestStep));
+  std::string page = empty_chunk(kPage);
+  page.resize(kPage);
+  std::string pages;
+  pages.reserve(end - end_);
+  while (pages.size() < end - end_) pages += page;
+  writes_.push_back({end_, std::move(pages)});
+  end_ = end;
+  // Readers accept an event that overruns its chunk, but not a chunk's header in the midst of events.
+  writes_.push_back({padding_, padding_head(end_ - padding_)});
+  header_.size = end_ - chunk_;
+  writes_.push_back({chunk_, header_.bytes()});
+}
+
+uint64_t GrowingFile::next_chunk_offset() const {
+  const uint64_t offset = padding_ + kPaddingHead;
+  return crosses_page(offset, kHeaderBytes) ? round_up_to_page(offset) : offset;
+}
+
+// The reverse of make_room's last two steps, once a chunk has been written inside the padding.
+void GrowingFile::end_chunk_at(uint64_t offset) {
+  header_.size = offset - chunk_;
+  writes_.push_back({chunk_, header_.bytes()});
+  writes_.push_back({padding_, padding_head(offset - padding_)});
+}
+
+}  // namespace belay::profile::jfr

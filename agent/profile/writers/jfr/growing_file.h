@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/plumbing/file.h"
+#include "agent/profile/writers/jfr/schema.h"
+#include "agent/profile/writers/jfr/stream.h"
+
+namespace belay::profile::jfr {
+
+// Plans the writes that grow a JFR file without its ever being invalid.
+//
+// Readers want the chunks to cover the file exactly. So the open chunk always reaches the end of the file,
+// and its spare room is one padding event: an empty checkpoint that no other points to. New bytes are written
+// inside the padding, and show only when its head is overwritten. The file grows by pages that are each a
+// valid, empty chunk, which the padding then swallows.
+//
+// A fatal signal can stop a write only between pages, so no head or header ever crosses into another page.
+class GrowingFile {
+ public:
+  // Ends any open chunk. The new one starts with its metadata, then the checkpoint at `last_checkpoint`.
+  void start_chunk(const ChunkHeader& header, std::string_view first_events);
+  // Whole events.
+  void append(std::string events);
+  void set_last_checkpoint(uint64_t offset);
+  void set_duration(uint64_t nanoseconds);
+  // Cuts off the spare room.
+  void close();
+  // Whether a recording of this size is one that was never closed.
+  static bool has_spare_room(const File& file, uint64_t size);
+
+  const ChunkHeader& header() const { return header_; }
+  // The offset in the chunk of the next append.
+  uint64_t chunk_used() const { return padding_ - chunk_; }
+  size_t pending_bytes() const;
+  std::vector<FileWrite> take_writes() { return std::exchange(writes_, {}); }
+
+ private:
+  std::string empty_chunk(uint64_t size) const;
+  void make_room(uint64_t bytes);
+  uint64_t next_chunk_offset() const;
+  void end_chunk_at(uint64_t offset);
+
+  ChunkHeader header_;
+  uint64_t chunk_ = 0;  // These three are offsets in the file.
+  uint64_t padding_ = 0;
+  uint64_t end_ = 0;
+  std::vector<FileWrite> writes_;
+};
+
+}  // namespace belay::profile::jfr

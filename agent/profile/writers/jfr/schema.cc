@@ -1,0 +1,242 @@
+#include "agent/profile/writers/jfr/schema.h"
+
+#include <utility>
+#include <vector>
+
+#include "agent/plumbing/varint.h"
+#include "agent/profile/model/interner.h"
+#include "agent/profile/model/model.h"
+
+namespace belay::profile::jfr {
+namespace {
+
+using enum TypeId;
+
+enum class Form : uint8_t { kPlain, kPooled, kArray, kInstant, kTicks, kBytes };
+
+struct Field {
+  std::string_view name;
+  TypeId type;
+  Form form = Form::kPlain;
+};
+
+std::string id_text(TypeId type) { return std::to_string(static_cast<int>(type)); }
+
+// Writes the metadata's tree of elements, each after its parent.
+class MetadataWriter {
+ public:
+  using Attributes = std::vector<std::pair<std::string_view, std::string>>;
+
+  void value(TypeId id, std::string_view name, std::initializer_list<Field> fields = {}) {
+    declare(id, name, {}, fields);
+  }
+  // Tools show it as its only field.
+  void wrapper(TypeId id, std::string_view name, std::string_view field) {
+    declare(id, name, {{"simpleType", "true"}}, {{field, kString}});
+  }
+  void annotation(TypeId id, std::string_view name, const std::vector<Field>& fields, bool is_unit) {
+    declare(id, name, {{"superType", "java.lang.annotation.Annotation"}}, fields, is_unit ? 1 : 0);
+    if (is_unit) element("annotation", {{"class", id_text(kContentType)}}, 0);
+  }
+  void event(TypeId id, std::string_view name, std::string_view label, std::vector<Field> fields) {
+    fields.insert(fields.begin(), {"startTime", kLong, Form::kInstant});
+    declare(id, name, {{"superType", "jdk.jfr.Event"}}, fields, 1);
+    annotate(kLabel, label);
+  }
+
+  std::string finish(uint64_t id) {
+    const std::string classes = std::exchange(tree_, {});
+    element("root", {}, 2);
+    element("metadata", {}, class_count_);
+    tree_ += classes;
+    element("region", {{"locale", "en_US"}, {"gmtOffset", "0"}}, 0);
+    std::string fields(2, '\0');  // Start and duration.
+    put_varint(fields, id);
+    put_varint(fields, strings_.size());
+    for (uint32_t i = 0; i < strings_.size(); ++i) put_string(fields, strings_[i]);
+    std::string bytes;
+    put_event(bytes, kMetadata, fields + tree_);
+    return bytes;
+  }
+
+ private:
+  void element(std::string_view name, const Attributes& attributes, size_t children) {
+    put_varint(tree_, strings_.intern(name));
+    put_varint(tree_, attributes.size());
+    for (const auto& [key, text] : attributes) {
+      put_varint(tree_, strings_.intern(key));
+      put_varint(tree_, strings_.intern(text));
+    }
+    put_varint(tree_, children);
+  }
+
+  void annotate(TypeId annotation, std::string_view text) {
+    element("annotation", {{"class", id_text(annotation)}, {"value", std::string(text)}}, 0);
+  }
+
+  void declare(TypeId id, std::string_view name, Attributes attributes, const std::vector<Field>& fields,
+               size_t annotations = 0) {
+    ++class_count_;
+    attributes.insert(attributes.end(), {{"id", id_text(id)}, {"name", std::string(name)}});
+    element("class", attributes, fields.size() + annotations);
+    for (const Field& field : fields) {
+      Attributes of_field = {{"name", std::string(field.name)}, {"class", id_text(field.type)}};
+      if (field.form == Form::kPooled) of_field.emplace_back("constantPool", "true");
+      if (field.form == Form::kArray) of_field.emplace_back("dimension", "1");
+      element("field", of_field, field.form >= Form::kInstant ? 1 : 0);
+      if (field.form == Form::kInstant) annotate(kTimestamp, "TICKS");
+      if (field.form == Form::kTicks) annotate(kTimespan, "TICKS");
+      if (field.form == Form::kBytes) annotate(kDataAmount, "BYTES");
+    }
+  }
+
+  StringTable strings_;
+  std::string tree_;
+  size_t class_count_ = 0;
+};
+
+constexpr Field pooled(std::string_view name, TypeId type) { return {name, type, Form::kPooled}; }
+
+void declare_values(MetadataWriter& out) {
+  out.value(kBoolean, "boolean");
+  out.value(kFloat, "float");
+  out.value(kShort, "short");
+  out.value(kInt, "int");
+  out.value(kLong, "long");
+  out.value(kString, "java.lang.String");
+  out.value(kClass, "java.lang.Class",
+            {pooled("classLoader", kClassLoader),
+             pooled("name", kSymbol),
+             pooled("package", kPackage),
+             {"modifiers", kInt}});
+  out.value(kThread, "java.lang.Thread",
+            {{"osName", kString}, {"osThreadId", kLong}, {"javaName", kString}, {"javaThreadId", kLong}});
+  out.value(kClassLoader, "jdk.types.ClassLoader", {pooled("type", kClass), pooled("name", kSymbol)});
+  out.value(kStackTrace, "jdk.types.StackTrace",
+            {{"truncated", kBoolean}, {"frames", kStackFrame, Form::kArray}});
+  out.value(
+      kStackFrame, "jdk.types.StackFrame",
+      {pooled("method", kMethod), {"lineNumber", kInt}, {"bytecodeIndex", kInt}, pooled("type", kFrameType)});
+  out.value(kMethod, "jdk.types.Method",
+            {pooled("type", kClass),
+             pooled("name", kSymbol),
+             pooled("descriptor", kSymbol),
+             {"modifiers", kInt},
+             {"hidden", kBoolean}});
+  out.value(kPackage, "jdk.types.Package", {pooled("name", kSymbol)});
+  out.wrapper(kFrameType, "jdk.types.FrameType", "description");
+  out.wrapper(kThreadState, "jdk.types.ThreadState", "name");
+  out.wrapper(kSymbol, "jdk.types.Symbol", "string");
+  out.annotation(kContentType, "jdk.jfr.ContentType", {}, false);
+  out.annotation(kLabel, "jdk.jfr.Label", {{"value", kString}}, false);
+  out.annotation(kTimestamp, "jdk.jfr.Timestamp", {{"value", kString}}, true);
+  out.annotation(kTimespan, "jdk.jfr.Timespan", {{"value", kString}}, true);
+  out.annotation(kDataAmount, "jdk.jfr.DataAmount", {{"value", kString}}, true);
+}
+
+// jfrconv reads the fields of samples by position, so it rejects a recording that has context fields.
+void declare_samples(MetadataWriter& out, bool context_fields) {
+  std::vector<Field> trace;
+  for (const auto& [name, id] : kTraceFields) trace.push_back({name, kLong});
+  const auto with_context = [&](std::vector<Field> fields, std::initializer_list<Field> after = {}) {
+    if (context_fields) fields.insert(fields.end(), trace.begin(), trace.end());
+    fields.insert(fields.end(), after);
+    return fields;
+  };
+  constexpr Field kSampled = pooled("sampledThread", kThread);
+  constexpr Field kOwnThread = pooled("eventThread", kThread);
+  constexpr Field kStack = pooled("stackTrace", kStackTrace);
+  constexpr Field kState = pooled("state", kThreadState);
+  constexpr Field kObjectClass = pooled("objectClass", kClass);
+  constexpr Field kSize = {"allocationSize", kLong, Form::kBytes};
+  constexpr Field kDuration = {"duration", kLong, Form::kTicks};
+  out.event(kExecutionSample, "jdk.ExecutionSample", "Method Profiling Sample",
+            with_context({kSampled, kStack, kState}));
+  out.event(kWallClockSample, "profiler.WallClockSample", "Wall Clock Sample",
+            with_context({kSampled, kStack, kState}, {{"samples", kInt}, {"timeSpan", kLong, Form::kTicks}}));
+  out.event(kAllocation, "jdk.ObjectAllocationInNewTLAB", "Allocation in new TLAB",
+            with_context({kOwnThread, kStack, kObjectClass, kSize, {"tlabSize", kLong, Form::kBytes}}));
+  out.event(kLiveObject, "profiler.LiveObject", "Live Object",
+            {kOwnThread, kStack, kObjectClass, kSize, {"allocationTime", kLong, Form::kInstant}});
+  out.event(kMonitorEnter, "jdk.JavaMonitorEnter", "Java Monitor Blocked",
+            with_context({kDuration,
+                          kOwnThread,
+                          kStack,
+                          pooled("monitorClass", kClass),
+                          pooled("previousOwner", kThread),
+                          {"address", kLong}}));
+  out.event(kThreadPark, "jdk.ThreadPark", "Java Thread Park",
+            {kDuration,
+             kOwnThread,
+             kStack,
+             pooled("parkedClass", kClass),
+             {"timeout", kLong, Form::kTicks},
+             {"until", kLong},
+             {"address", kLong}});
+  out.event(
+      kLockHolder, "belay.LockHolder", "Lock Holder",
+      {kSampled, kStack, pooled("lockClass", kClass), {"waited", kLong, Form::kTicks}, {"samples", kInt}});
+  // An event for each label, because `jfr print` fails on arrays.
+  out.event(kSampleLabel, "belay.Label", "Label of the Next Sample",
+            {pooled("key", kSymbol), pooled("value", kSymbol)});
+  out.event(kContext, "belay.Context", "Context of the Next Sample", trace);
+}
+
+void declare_descriptions(MetadataWriter& out) {
+  out.event(kActiveSetting, "jdk.ActiveSetting", "Setting",
+            {{"id", kLong}, {"name", kString}, {"value", kString}});
+  out.event(kRecording, "belay.Recording", "Recording",
+            {{"pid", kLong}, {"jvm", kString}, {"service", kString}, {"profiler", kString}});
+  out.event(kEngine, "belay.Engine", "Engine",
+            {{"event", kString}, {"engine", kString}, {"interval", kLong}, {"fallback", kString}});
+  out.event(kQuality, "belay.Quality", "Quality Counter", {{"name", kString}, {"increase", kLong}});
+  out.event(kNote, "belay.Note", "Quality Note", {{"text", kString}, {"fault", kBoolean}});
+}
+
+}  // namespace
+
+std::string ChunkHeader::bytes() const {
+  constexpr uint32_t kVersion = 0x00020000;
+  constexpr uint32_t kFinishedWithVarints = 1;
+  std::string out = std::string(kMagic) + big_endian(kVersion);
+  for (const uint64_t field :
+       {size, last_checkpoint, metadata, start_wall_ns, duration_ns, start_ticks, ticks_per_second}) {
+    out += big_endian(field);
+  }
+  return out + big_endian(kFinishedWithVarints);
+}
+
+void put_string(std::string& out, std::string_view text) {
+  out += static_cast<char>(StringEncoding::kUtf8);
+  put_varint(out, text.size());
+  out += text;
+}
+
+std::string event_head(TypeId type, uint64_t field_bytes) {
+  // The size includes its own bytes.
+  uint64_t size_bytes = 1;
+  while ((size_bytes + 1 + field_bytes) >> (7 * size_bytes) != 0) ++size_bytes;
+  std::string head;
+  put_varint(head, size_bytes + 1 + field_bytes);
+  return head + static_cast<char>(type);
+}
+
+void put_event(std::string& out, TypeId type, std::string_view fields) {
+  out.append(event_head(type, fields.size())).append(fields);
+}
+
+std::string metadata_event(uint64_t id, bool context_fields) {
+  MetadataWriter out;
+  declare_values(out);
+  declare_samples(out, context_fields);
+  declare_descriptions(out);
+  return out.finish(id);
+}
+
+std::string empty_metadata_event() {
+  MetadataWriter out;
+  out.value(kBoolean, "boolean");  // Mission Control needs at least one type.
+  return out.finish(0);
+}
+
+}  // namespace belay::profile::jfr

@@ -1,0 +1,97 @@
+#pragma once
+
+// The JFR file format, and the types that Belay's recordings declare.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "agent/profile/model/model.h"
+
+namespace belay::profile::jfr {
+
+inline constexpr std::string_view kMagic{"FLR\0", 4};
+inline constexpr size_t kHeaderBytes = 68;
+inline constexpr uint64_t kTicksPerSecond = 1'000'000'000;
+
+// A native function is a method of a class named after its library, with one of these descriptors.
+inline constexpr std::string_view kNativeDescriptor = "()L;";
+inline constexpr std::string_view kKernelDescriptor = "(Lk;)L;";
+
+// By FrameType.
+inline constexpr std::array<std::string_view, 7> kFrameTypeNames = {
+    "Interpreted", "JIT compiled", "Inlined", "Native", "C++", "Kernel", "C1 compiled"};
+
+enum class StringEncoding : uint8_t { kNull, kEmpty, kPooled, kUtf8, kUtf16, kLatin1 };
+
+// The format fixes the first two. Each chunk's metadata gives the meaning of the rest.
+enum class TypeId : uint8_t {
+  kMetadata,
+  kCheckpoint,
+  kBoolean = 4,
+  kFloat,
+  kShort,
+  kInt,
+  kLong,
+  kString = 20,
+  kClass,
+  kThread,
+  kClassLoader,
+  kFrameType,
+  kThreadState,
+  kStackTrace,
+  kStackFrame,
+  kMethod,
+  kPackage,
+  kSymbol,
+  kLabel = 50,
+  kContentType,
+  kTimestamp,
+  kTimespan,
+  kDataAmount,
+  kExecutionSample = 100,
+  kWallClockSample,
+  kAllocation,
+  kLiveObject,
+  kMonitorEnter,
+  kThreadPark,
+  kActiveSetting,
+  kRecording,
+  kEngine,
+  kQuality,
+  kNote,
+  kContext,
+  kSampleLabel,
+  kLockHolder,
+};
+
+// Only some events can say how many samples they stand for.
+constexpr uint64_t samples_per_event(Metric metric) {
+  return metric == Metric::kWall || metric == Metric::kHolders ? INT32_MAX : 1;
+}
+
+struct ChunkHeader {
+  uint64_t size = 0;
+  uint64_t last_checkpoint = 0;  // Offsets are from the chunk's start.
+  uint64_t metadata = kHeaderBytes;
+  uint64_t start_wall_ns = 0;
+  uint64_t duration_ns = 0;
+  uint64_t start_ticks = 0;
+  uint64_t ticks_per_second = kTicksPerSecond;
+
+  std::string bytes() const;
+};
+
+void put_string(std::string& out, std::string_view text);
+// The size and the type, which come before an event's fields.
+std::string event_head(TypeId type, uint64_t field_bytes);
+void put_event(std::string& out, TypeId type, std::string_view fields);
+
+// Readers reuse the constants of the chunk before if its metadata has the same id, so each gets its own.
+// `context_fields` adds Grafana's five fields to samples.
+std::string metadata_event(uint64_t id, bool context_fields);
+std::string empty_metadata_event();
+
+}  // namespace belay::profile::jfr

@@ -1,0 +1,143 @@
+#include "agent/profile/writers/output.h"
+
+#include <fcntl.h>
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "agent/plumbing/file.h"
+#include "agent/profile/test_support.h"
+
+namespace belay::profile::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string collapsed(OutputSettings settings) {
+  settings.format = Format::kCollapsed;
+  return written(example(), settings);
+}
+
+TEST(Collapsed, MergesStacksThatReadTheSame) {
+  EXPECT_EQ(collapsed({}), "a/App.main;a/App.hash 60\na/App.main;a/App.parse 30\na/App.main;a/Io.write 10\n");
+}
+
+TEST(Collapsed, HeedsEachStyle) {
+  EXPECT_THAT(collapsed({.total = true, .dot = true}), HasSubstr("a.App.main;a.Io.write 100000000\n"));
+  EXPECT_THAT(collapsed({.simple = true, .ann = true, .lines = true}),
+              HasSubstr("App.main:5_[j];App.hash:22_[j] 15\n"));
+  EXPECT_THAT(collapsed({.sig = true}), HasSubstr("a/App.main(Ljava/lang/String|)V;"));
+  EXPECT_THAT(collapsed({.threads = true, .reverse = true}),
+              HasSubstr("a/Io.write;a/App.main;[worker tid=101] 10\n"));
+  EXPECT_THAT(collapsed({.event = Metric::kAlloc, .total = true}),
+              HasSubstr("a/App.parse;byte[]_[i] 3072\n"));
+}
+
+TEST(Collapsed, FiltersByWholeNamesWithStars) {
+  EXPECT_EQ(collapsed({.include = {"a.App.*"}, .exclude = {"*hash", "*Io*", "parse"}}),
+            "a/App.main;a/App.parse 30\n");
+  EXPECT_EQ(collapsed({.threads = true, .include = {"[worker*"}}),
+            "[worker tid=101];a/App.main;a/Io.write 10\n");
+}
+
+TEST(Output, SaysWhichEventItWroteAndRefusesOneThatIsAbsent) {
+  StringSink sink;
+  const Result<Notes> notes = write_profile(example(), {.format = Format::kCollapsed}, sink);
+  EXPECT_THAT(*notes, Contains(HasSubstr("wrote cpu, of cpu, wall, alloc, live, lock")));
+  EXPECT_THAT(*notes, Contains(HasSubstr("3 lost (rings_full 3)")));
+  EXPECT_EQ(write_profile(hostile_example(), {.event = Metric::kLock}, sink).error().message,
+            "The profile has no lock event; it has alloc");
+}
+
+TEST(Output, EveryFormatReportsAFullDiskAndExplainsAnEmptyProfile) {
+  const File full("/dev/full", O_WRONLY);
+  for (int number = 0; number <= static_cast<int>(Format::kJson); ++number) {
+    const OutputSettings settings{.format = static_cast<Format>(number)};
+    DescriptorSink sink(full.descriptor(), "out");
+    EXPECT_EQ(write_profile(example(), settings, sink).error().message,
+              "Could not write out: No space left on device");
+    StringSink text;
+    const Result<Notes> notes = write_profile(Profile(), settings, text);
+    EXPECT_THAT(text.take() + testing::PrintToString(*notes),
+                HasSubstr("No cpu samples: the process was idle"));
+  }
+}
+
+TEST(Output, HostileNamesStayText) {
+  const Profile profile = hostile_example();
+  for (const Format format :
+       {Format::kSummary, Format::kText, Format::kCollapsed, Format::kJson, Format::kFlameGraph}) {
+    const std::string text = written(
+        profile, {.format = format, .threads = true, .title = std::string(kHostile), .flat = 9, .traces = 9});
+    EXPECT_THAT(text, Not(HasSubstr("\x1b")));
+    EXPECT_THAT(text, Not(HasSubstr("\n\\u001b")));
+    EXPECT_THAT(text, HasSubstr("\\u000a\\u001b[2J \xc3\xa9\xf0\x9f\x98\x80"));
+  }
+  EXPECT_EQ(std::ranges::count(written(profile, {.format = Format::kCollapsed, .threads = true}), ';'), 2);
+  EXPECT_THAT(written(profile, {.format = Format::kFlameGraph}), Not(HasSubstr("<b>")));
+  EXPECT_EQ(nlohmann::json::parse(written(profile, {.format = Format::kJson}))["service"], kHostile);
+}
+
+TEST(Text, ListsTracesThenLeaves) {
+  const std::string text = written(example(), {.format = Format::kText, .flat = 2, .traces = 1});
+  EXPECT_THAT(text, testing::StartsWith("--- Execution profile ---\nTotal samples       : 100\n"));
+  EXPECT_THAT(text, testing::EndsWith("\n--- 600000000 ns (60.00%), 60 samples\n"
+                                      "  [ 0] a.App.hash\n"
+                                      "  [ 1] a.App.main\n\n"
+                                      "          ns  percent  samples  top\n"
+                                      "  ----------  -------  -------  ---\n"
+                                      "   600000000   60.00%       60  a.App.hash\n"
+                                      "   300000000   30.00%       30  a.App.parse\n"));
+}
+
+TEST(Summary, ShowsEachEventWithHotLinesThenWarnings) {
+  const std::string text = written(example(), {});
+  for (const char* part :
+       {"Profile: shop, pid 42, TestVM 17, 1 s\n", "cpu: 100 samples, 1 s (ctimer)\n",
+        "   60.0%   60.0%  a.App.hash  (line 21)\n", "   25.0%  100.0%  a.App.main  (line 7)\n",
+        "class:  75.0% byte[], 25.0% java.lang.String\n", "   75.0%   75.0%  a.Io.write  (line 71)\n",
+        "! Samples: 127 attempted, 124 recorded, 3 lost (rings_full 3)\n"}) {
+    EXPECT_THAT(text, HasSubstr(part));
+  }
+}
+
+TEST(Summary, GivesOneEventATableOfClasses) {
+  EXPECT_THAT(written(example(), {.event = Metric::kAlloc}),
+              HasSubstr("   share          class\n   75.0%          byte[]\n"));
+}
+
+TEST(Summary, ChargesHoldingToTheFirstMethodOutsideTheJdk) {
+  Profile profile;
+  ASSERT_TRUE(
+      profile.add({.event = record::Event::kHolder,
+                   .stack = stack_of(profile, {"a/App.main:1", "a/App.save:7", "java/io/Writer.flush:9"}),
+                   .weight = 5}));
+  EXPECT_THAT(written(profile, {}), HasSubstr("  100.0%  100.0%  a.App.save  (line 7)\n"));
+}
+
+TEST(Summary, CountsRecursionOnceAndMergesLambdas) {
+  Profile profile;
+  ASSERT_TRUE(profile.add({.stack = stack_of(profile, {"A.f:1", "A.f:2", "A.f:3"})}));
+  ASSERT_TRUE(profile.add({.stack = stack_of(profile, {"A.f:1", "A$$Lambda$1.0x0000000801.run"})}));
+  ASSERT_TRUE(profile.add({.stack = stack_of(profile, {"A$$Lambda$2.0x0000000802.run"}), .count = 2}));
+  EXPECT_EQ(
+      nlohmann::json::parse(written(profile, {.format = Format::kJson}))["events"][0]["methods"].dump(),
+      R"([{"hot_line":0,"name":"A$$Lambda.run","self":3,"total":3},{"hot_line":3,"name":"A.f","self":1,"total":2}])");
+}
+
+TEST(Diff, ScalesForLengthAndRanksChanges) {
+  Profile before = example();
+  before.info().duration_ns *= 2;
+  StringSink sink;
+  ASSERT_TRUE(write_diff(before, example(), {.event = Metric::kCpu}, sink));
+  EXPECT_THAT(sink.take(), HasSubstr("cpu: 500 ms before, 1 s after\n"
+                                     "     change     before      after  method (self)\n"
+                                     "    +300 ms     300 ms     600 ms  a.App.hash\n"));
+  EXPECT_FALSE(write_diff(before, before, {.format = Format::kJfr}, sink));
+  EXPECT_THAT(write_diff(before, Profile(), {}, sink).error().message, HasSubstr("no event in common"));
+}
+
+}  // namespace
+}  // namespace belay::profile::test

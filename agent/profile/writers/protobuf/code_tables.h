@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "agent/profile/model/interner.h"
+#include "agent/profile/model/profile.h"
+#include "agent/profile/views/spelling.h"
+
+namespace belay::profile {
+
+// The tables that pprof and OTLP share. They hold only what is used, and entry 0 of each is empty.
+class CodeTables {
+ public:
+  struct Code {
+    uint32_t name;
+    uint32_t file;
+  };
+  struct Location {
+    uint32_t function;
+    uint32_t line;
+  };
+
+  CodeTables(const Profile& profile, const Spelling& spelling)
+      : profile_(profile), spelling_(spelling), frame_locations_(profile.frames().size()) {}
+
+  // Leaf first.
+  std::vector<uint64_t> locations_of(StackId stack);
+
+  // The application's labels, then the thread's name and state and the class, under keys that it left free.
+  std::vector<std::pair<std::string_view, std::string>> texts_of(const Sample& sample,
+                                                                 std::string_view thread_key,
+                                                                 std::string_view state_key) const;
+
+  StringTable strings;
+  Interner<Code> functions;
+  Interner<Location> locations;
+
+ private:
+  const Profile& profile_;
+  const Spelling& spelling_;
+  std::vector<uint32_t> frame_locations_;
+};
+
+inline std::string_view long_unit(Metric metric) {
+  return traits_of(metric).unit == "ns" ? "nanoseconds" : "bytes";
+}
+
+}  // namespace belay::profile

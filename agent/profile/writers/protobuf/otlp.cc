@@ -1,0 +1,262 @@
+// opentelemetry.proto.profiles.v1development.ProfilesData, as of release 1.10.0: a Profile for each event.
+
+#include <algorithm>
+#include <functional>
+
+#include "agent/plumbing/text.h"
+#include "agent/plumbing/varint.h"
+#include "agent/profile/writers/protobuf/code_tables.h"
+#include "agent/profile/writers/protobuf/message.h"
+#include "agent/profile/writers/writers.h"
+
+namespace belay::profile {
+namespace otlp {
+namespace {
+
+// Field numbers, by message.
+namespace top {
+enum : uint8_t { kResourceProfiles = 1, kDictionary };
+}
+namespace resource_profiles {
+enum : uint8_t { kResource = 1, kScopeProfiles };
+}
+namespace resource {
+enum : uint8_t { kAttribute = 1 };
+}
+namespace scope_profiles {
+enum : uint8_t { kScope = 1, kProfile };
+}
+namespace scope {
+enum : uint8_t { kName = 1, kVersion };
+}
+namespace one_profile {
+enum : uint8_t { kSampleType = 1, kSample, kTime, kDuration, kPeriodType, kPeriod, kAttributes = 11 };
+}
+namespace value_type {
+enum : uint8_t { kType = 1, kUnit };
+}
+namespace sample {
+enum : uint8_t { kStack = 1, kAttributes, kLink, kValues, kTimestamps };
+}
+namespace dictionary {
+enum : uint8_t { kMapping = 1, kLocation, kFunction, kLink, kString, kAttribute, kStack };
+}
+namespace link {
+enum : uint8_t { kTraceId = 1, kSpanId };
+}
+namespace stack {
+enum : uint8_t { kLocations = 1 };
+}
+namespace location {
+enum : uint8_t { kLine = 3 };
+}
+namespace line {
+enum : uint8_t { kFunction = 1, kNumber };
+}
+namespace function {
+enum : uint8_t { kName = 1, kFile = 3 };
+}
+namespace attribute {
+enum : uint8_t { kKey = 1, kValue };
+}
+namespace any_value {
+enum : uint8_t { kText = 1, kInteger = 3 };
+}
+
+constexpr size_t kMostSamplesHeld = 1U << 14;
+
+using Emit = std::function<void(const Message&)>;
+using Producer = std::function<void(const Emit&)>;
+
+// A length comes before its message. Producing a large one twice finds that without holding it in memory.
+uint64_t size_of(const Producer& produce) {
+  uint64_t size = 0;
+  produce([&](const Message& fields) { size += fields.bytes().size(); });
+  return size;
+}
+
+Message text_value(std::string_view text) { return Message().text(any_value::kText, to_utf8(text)); }
+Message integer_value(uint64_t value) { return Message().number(any_value::kInteger, value); }
+
+class OtlpWriter {
+ public:
+  OtlpWriter(const Profile& profile, const OutputSettings& settings)
+      : profile_(profile), settings_(settings), spelling_(profile, settings), tables_(profile, spelling_) {}
+
+  void write(const Emit& emit) {
+    // Viewers show the first profile.
+    std::vector<Metric> metrics = profile_.metrics();
+    std::ranges::stable_partition(metrics, [&](Metric metric) { return metric == settings_.event; });
+    const Message about_scope = Message().child(
+        scope_profiles::kScope, Message().text(scope::kName, "belay").text(scope::kVersion, BELAY_VERSION));
+    uint64_t scope_size = about_scope.bytes().size();
+    std::vector<Message> openings;
+    for (const Metric metric : metrics) {
+      const uint64_t size = size_of([&](const Emit& to) { write_event(metric, to); });
+      openings.push_back(Message().open_child(scope_profiles::kProfile, size));
+      scope_size += openings.back().bytes().size() + size;
+    }
+    const Message head = Message()
+                             .child(resource_profiles::kResource, about_resource())
+                             .open_child(resource_profiles::kScopeProfiles, scope_size);
+    emit(Message().open_child(top::kResourceProfiles, head.bytes().size() + scope_size));
+    emit(head);
+    emit(about_scope);
+    for (size_t i = 0; i < metrics.size(); ++i) {
+      emit(openings[i]);
+      write_event(metrics[i], emit);
+    }
+    emit(Message().open_child(top::kDictionary, size_of([&](const Emit& to) { write_dictionary(to); })));
+    write_dictionary(emit);
+  }
+
+ private:
+  struct Identity {
+    StackId stack;
+    ThreadId thread;
+    StringId class_name;
+    StringId labels;
+    uint32_t link;
+    uint16_t state;
+    uint16_t timed;
+  };
+  struct Series {
+    std::vector<uint64_t> values;
+    std::vector<uint64_t> timestamps;
+  };
+
+  Message about_resource() const {
+    const Info& info = profile_.info();
+    Message out;
+    const auto add = [&](std::string_view key, const Message& value) {
+      out.child(resource::kAttribute, Message().text(attribute::kKey, key).child(attribute::kValue, value));
+    };
+    add("service.name", text_value(info.service.empty() ? "unknown_service:java" : info.service));
+    if (info.pid != 0) add("process.pid", integer_value(info.pid));
+    if (!info.jvm.empty()) add("process.runtime.description", text_value(info.jvm));
+    return out;
+  }
+
+  Message type_of(std::string_view name, std::string_view unit) {
+    return Message()
+        .number(value_type::kType, tables_.strings.intern(name))
+        .number(value_type::kUnit, tables_.strings.intern(unit));
+  }
+
+  uint64_t attribute_of(std::string_view key, const Message& value) {
+    return attributes_.intern(Message()
+                                  .number(attribute::kKey, tables_.strings.intern(key))
+                                  .child(attribute::kValue, value)
+                                  .bytes());
+  }
+
+  uint32_t link_of(const TraceIds& trace) {
+    if ((trace.trace_high | trace.trace_low | trace.span_id) == 0) return 0;
+    return links_.intern(Message()
+                             .text(link::kTraceId, big_endian(trace.trace_high) + big_endian(trace.trace_low))
+                             .text(link::kSpanId, big_endian(trace.span_id))
+                             .bytes());
+  }
+
+  void write_event(Metric metric, const Emit& emit) {
+    const Info& info = profile_.info();
+    // A count of timer ticks converts to time through the period; other counts mean little.
+    const bool periodic = metric == Metric::kCpu || metric == Metric::kWall;
+    const bool weighted = (settings_.total || !periodic) && profile_.totals(metric).weight > 0;
+    const std::string_view name = traits_of(metric).name;
+    const uint64_t quality =
+        attribute_of("belay.quality", text_value(quality_text(info, profile_.quality())));
+    Message head;
+    head.child(one_profile::kSampleType, type_of(name, weighted ? long_unit(metric) : "count"))
+        .fixed64(one_profile::kTime, info.start_wall_ns)
+        .number(one_profile::kDuration, info.duration_ns)
+        .numbers(one_profile::kAttributes, {&quality, 1});
+    if (const EventInfo* event = info.find(metric); event != nullptr && metric != Metric::kLock) {
+      head.child(one_profile::kPeriodType, type_of(name, long_unit(metric)))
+          .number(one_profile::kPeriod, event->interval);
+    }
+    emit(head);
+
+    DenseMap<Identity, Series> held;
+    size_t held_count = 0;
+    const auto drain = [&] {
+      for (uint32_t i = 0; i < held.size(); ++i) {
+        if (held.value(i).values.empty()) continue;
+        emit(Message().child(one_profile::kSample, sample_of(held.key(i), held.value(i))));
+      }
+      held = {};
+    };
+    profile_.for_each_sample(metric, [&](const Sample& one) {
+      if (!spelling_.admits(one)) return;
+      Series& series = held[{one.stack, one.thread, one.class_name, one.labels, link_of(one.trace),
+                             static_cast<uint16_t>(one.state), one.time != 0}];
+      series.values.push_back(weighted ? one.weight : one.count);
+      if (one.time != 0) series.timestamps.push_back(info.wall_time_of(one));
+      if (++held_count % kMostSamplesHeld == 0) drain();
+    });
+    drain();
+  }
+
+  Message sample_of(const Identity& identity, const Series& series) {
+    const Sample like{.state = static_cast<record::ThreadState>(identity.state),
+                      .thread = identity.thread,
+                      .class_name = identity.class_name,
+                      .labels = identity.labels};
+    const uint32_t os_id = profile_.threads()[identity.thread].os_id;
+    std::vector<uint64_t> attributes;
+    if (os_id != 0) attributes.push_back(attribute_of("thread.id", integer_value(os_id)));
+    for (const auto& [key, text] : tables_.texts_of(like, "thread.name", "thread.state")) {
+      attributes.push_back(attribute_of(key, text_value(text)));
+    }
+    return Message()
+        .number(sample::kStack, stacks_.intern(identity.stack + 1))
+        .numbers(sample::kAttributes, attributes)
+        .number(sample::kLink, identity.link)
+        .numbers(sample::kValues, series.values)
+        .fixed64s(sample::kTimestamps, series.timestamps);
+  }
+
+  // Stacks come first, since they fill the other tables.
+  void write_dictionary(const Emit& emit) {
+    const auto put = [&](uint32_t field, const Message& entry) { emit(Message().child(field, entry)); };
+    for (const uint32_t table : {dictionary::kMapping, dictionary::kStack, dictionary::kLocation}) {
+      put(table, {});
+    }
+    for (uint32_t id = 1; id < stacks_.size(); ++id) {
+      put(dictionary::kStack, Message().numbers(stack::kLocations, tables_.locations_of(stacks_[id] - 1)));
+    }
+    for (uint32_t id = 1; id < tables_.locations.size(); ++id) {
+      const auto [code, number] = tables_.locations[id];
+      put(dictionary::kLocation,
+          Message().child(location::kLine,
+                          Message().number(line::kFunction, code).number(line::kNumber, number)));
+    }
+    for (uint32_t id = 0; id < tables_.functions.size(); ++id) {
+      const auto [name, file] = tables_.functions[id];
+      put(dictionary::kFunction, Message().number(function::kName, name).number(function::kFile, file));
+    }
+    const auto put_all = [&](uint32_t field, const StringTable& table) {
+      for (uint32_t id = 0; id < table.size(); ++id) emit(Message().text(field, table[id]));
+    };
+    put_all(dictionary::kLink, links_);
+    put_all(dictionary::kAttribute, attributes_);
+    put_all(dictionary::kString, tables_.strings);
+  }
+
+  const Profile& profile_;
+  const OutputSettings& settings_;
+  Spelling spelling_;
+  CodeTables tables_;
+  Interner<uint32_t> stacks_;  // A StackId plus one.
+  StringTable attributes_;     // These two hold encoded messages.
+  StringTable links_;
+};
+
+}  // namespace
+}  // namespace otlp
+
+void write_otlp(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+  otlp::OtlpWriter(profile, settings).write([&](const Message& fields) { sink.write(fields.bytes()); });
+}
+
+}  // namespace belay::profile

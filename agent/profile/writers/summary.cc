@@ -1,0 +1,106 @@
+// The one-screen summary.
+
+#include <algorithm>
+#include <ranges>
+
+#include "agent/plumbing/text.h"
+#include "agent/profile/views/ranking.h"
+#include "agent/profile/writers/writers.h"
+
+namespace belay::profile {
+namespace {
+
+constexpr size_t kLeastRows = 3;
+constexpr size_t kShareWidth = 8;
+
+// With many events there is no room for a heading over each table, or for more than a line of classes.
+struct Room {
+  explicit Room(size_t events) : dense(events > 3), spaced(events <= 4) {
+    const size_t other_lines = spaced ? 3 : 2;
+    rows = std::max(kScreenLines / events, other_lines + kLeastRows) - other_lines;
+  }
+
+  bool dense;
+  bool spaced;
+  size_t rows;
+};
+
+void write_row(std::string_view self, std::string_view total, std::string_view name, ByteSink& sink) {
+  sink.write(concat({align_right(self, kShareWidth), align_right(total, kShareWidth), "  ", name, "\n"}));
+}
+
+std::string remark_on(const Ranking::Row& row) {
+  if (row.name == "[lock_free]") return "  (nobody held it, and the next waiter had yet to run)";
+  if (row.name == "[unknown_holder]") return "  (the lock has no single owner, or was let go too soon)";
+  if (!row.compiled_unit.empty()) return concat({"  (", printable(row.compiled_unit), ")"});
+  return row.hot_line == 0 ? "" : concat({"  (line ", std::to_string(row.hot_line), ")"});
+}
+
+void write_methods(const Ranking& ranking, size_t most, ByteSink& sink) {
+  for (const Ranking::Row& row : ranking.methods | std::views::take(most)) {
+    write_row(percent(row.self, ranking.whole, 1), percent(row.total, ranking.whole, 1),
+              printable(row.name) + remark_on(row), sink);
+  }
+}
+
+void write_shares(const std::vector<Ranking::Row>& rows, size_t most, std::string_view heading,
+                  uint64_t whole, const Room& room, ByteSink& sink) {
+  if (rows.empty()) return;
+  if (!room.dense) write_row("share", "", heading, sink);
+  std::string line;
+  for (const Ranking::Row& row : rows | std::views::take(room.dense ? 2 : most)) {
+    if (!room.dense) write_row(percent(row.self, whole, 1), "", printable(row.name), sink);
+    line += concat({line.empty() ? "" : ", ", percent(row.self, whole, 1), " ", printable(row.name)});
+  }
+  if (room.dense) write_row("", concat({heading, ":"}), line, sink);
+}
+
+std::string heading_of(const Profile& profile, Metric metric, const Ranking& ranking) {
+  const Profile::Totals all = profile.totals(metric);
+  std::string heading = concat({traits_of(metric).name, ": ", counted(ranking.samples, "sample")});
+  if (ranking.samples != all.count)
+    heading += concat({" of ", std::to_string(all.count), " pass the filters"});
+  if (all.weight > 0) heading += ", " + readable_amount(ranking.whole, traits_of(metric).unit);
+  if (const EventInfo* event = profile.info().find(metric); event != nullptr && !event->engine.empty()) {
+    heading += concat({" (", printable(event->engine), ")"});
+  }
+  return heading;
+}
+
+void write_event(const Profile& profile, const OutputSettings& settings, Metric metric, const Room& room,
+                 ByteSink& sink) {
+  if (room.spaced) sink.write("\n");
+  const Profile::Totals all = profile.totals(metric);
+  if (all.count == 0) return sink.write(why_empty(profile, metric) + "\n");
+  const Ranking ranking = rank(profile, settings, metric, all.weight > 0);
+  sink.write(heading_of(profile, metric, ranking) + "\n");
+
+  const size_t class_rows =
+      room.dense ? 0 : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
+  const bool by_site = metric != Metric::kCpu && metric != Metric::kWall;
+  if (!room.dense && !ranking.methods.empty()) write_row("self", "total", by_site ? "site" : "method", sink);
+  write_methods(ranking, std::max(room.rows - class_rows, kLeastRows), sink);
+  write_shares(ranking.classes, class_rows, "class", ranking.whole, room, sink);
+  write_shares(ranking.labels, kLeastRows, "label", ranking.whole, room, sink);
+  if (settings.threads) write_shares(ranking.threads, room.rows / 2, "thread", ranking.whole, room, sink);
+}
+
+}  // namespace
+
+void write_summary(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+  const std::string subject = describe(profile.info());
+  sink.write(concat({settings.title.empty() ? "Profile" : printable(settings.title),
+                     subject.empty() ? "" : ": ", subject, "\n"}));
+  const std::vector<Metric> metrics = shown_metrics(profile, settings);
+  const Room room(metrics.size());
+  if (room.dense) write_row("self", "total", "method or site", sink);
+  for (const Metric metric : metrics) write_event(profile, settings, metric, room, sink);
+  const Quality& quality = profile.quality();
+  sink.write(concat({"\n", std::to_string(quality.recorded), " of ", counted(quality.attempted, "sample"),
+                     " recorded, ", counted(quality.broken_total(), "broken stack"), ", ",
+                     counted(quality.contained_faults, "contained fault"), "\n"}));
+  for (const std::string& warning : quality_warnings(profile.info(), quality))
+    sink.write("! " + warning + "\n");
+}
+
+}  // namespace belay::profile

@@ -1,0 +1,71 @@
+// The largest changes between two profiles.
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "agent/plumbing/text.h"
+#include "agent/profile/views/ranking.h"
+#include "agent/profile/writers/writers.h"
+
+namespace belay::profile {
+namespace {
+
+struct Change {
+  std::string_view name;
+  double before = 0;
+  double after = 0;
+};
+
+std::vector<Change> changes_between(const Ranking& before, double scale, const Ranking& after) {
+  DenseMap<std::string_view, Change> by_name;
+  for (const Ranking::Row& row : before.methods)
+    by_name[row.name].before = static_cast<double>(row.self) * scale;
+  for (const Ranking::Row& row : after.methods) by_name[row.name].after = static_cast<double>(row.self);
+  std::vector<Change> changes;
+  for (uint32_t i = 1; i < by_name.size(); ++i) {
+    const Change& change = by_name.value(i);
+    if (std::abs(change.after - change.before) >= 0.5)
+      changes.push_back({by_name.key(i), change.before, change.after});
+  }
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const Change& c) { return std::abs(c.after - c.before); });
+  return changes;
+}
+
+}  // namespace
+
+void write_summary_diff(const Baseline& baseline, const Profile& profile, const OutputSettings& settings,
+                        ByteSink& sink) {
+  constexpr size_t kWidth = 11;
+  constexpr size_t kHeadingLines = 3;
+  sink.write(baseline.explain(profile) + "\n");
+  std::vector<Metric> metrics = shown_metrics(profile, settings);
+  const std::vector<Metric> earlier = baseline.profile.metrics();
+  std::erase_if(metrics, [&](Metric metric) { return std::ranges::find(earlier, metric) == earlier.end(); });
+  const size_t rows =
+      std::max(kScreenLines / std::max<size_t>(metrics.size(), 1), 2 * kHeadingLines) - kHeadingLines;
+  for (const Metric metric : metrics) {
+    const bool weighted = baseline.weighted(profile, metric);
+    const double scale = baseline.scale(profile, metric);
+    const Ranking before = rank(baseline.profile, settings, metric, weighted);
+    const Ranking after = rank(profile, settings, metric, weighted);
+    const auto text = [&](double amount) {
+      const auto size = static_cast<uint64_t>(std::round(std::abs(amount)));
+      return weighted ? readable_amount(size, traits_of(metric).unit) : std::to_string(size);
+    };
+    sink.write(concat({"\n", traits_of(metric).name, ": ", text(static_cast<double>(before.whole) * scale),
+                       " before, ", text(static_cast<double>(after.whole)), " after\n",
+                       align_right("change", kWidth), align_right("before", kWidth),
+                       align_right("after", kWidth), "  method (self)\n"}));
+    const std::vector<Change> changes = changes_between(before, scale, after);
+    for (const Change& change : changes | std::views::take(rows)) {
+      const double step = change.after - change.before;
+      sink.write(concat({align_right((step < 0 ? "-" : "+") + text(step), kWidth),
+                         align_right(text(change.before), kWidth), align_right(text(change.after), kWidth),
+                         "  ", printable(change.name), "\n"}));
+    }
+  }
+}
+
+}  // namespace belay::profile

@@ -1,0 +1,75 @@
+// The text format of async-profiler: the heaviest stacks, then a flat table of leaves.
+
+#include <algorithm>
+
+#include "agent/plumbing/text.h"
+#include "agent/profile/views/label_tree.h"
+#include "agent/profile/writers/writers.h"
+
+namespace belay::profile {
+namespace {
+
+using Totals = Profile::Totals;
+
+// The indexes of up to `most` entries that have samples, heaviest first.
+std::vector<uint32_t> heaviest(const std::vector<Totals>& totals, uint32_t most) {
+  std::vector<uint32_t> order;
+  for (uint32_t i = 0; i < totals.size(); ++i) {
+    if (totals[i].count > 0) order.push_back(i);
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](uint32_t i) { return totals[i].weight; });
+  order.resize(std::min<size_t>(order.size(), most));
+  return order;
+}
+
+void write_heading(const Profile& profile, Metric metric, ByteSink& sink) {
+  const uint64_t samples = profile.totals(metric).count;
+  sink.write(concat({"--- Execution profile ---\nTotal samples       : ", std::to_string(samples),
+                     "\nEvent               : ", traits_of(metric).name, "\n"}));
+  if (samples == 0) sink.write(why_empty(profile, metric) + "\n");
+  sink.write(quality_text(profile.info(), profile.quality()) + "\n");
+}
+
+}  // namespace
+
+void write_text(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+  const Metric metric = chosen_metric(profile, settings);
+  write_heading(profile, metric, sink);
+  LabelTree tree;
+  std::vector<Totals> stacks = Labeler(profile, settings, tree).fold(metric);
+
+  const Totals all = profile.totals(metric);
+  const std::string_view unit = all.weight > 0 ? traits_of(metric).unit : "total";
+  const uint64_t whole = all.weight > 0 ? all.weight : all.count;
+  std::vector<Totals> leaves(tree.texts.size());
+  for (uint32_t node = 0; node < stacks.size(); ++node) {
+    if (all.weight == 0) stacks[node].weight = stacks[node].count;
+    Totals& leaf = leaves[tree.labels[tree.nodes[node].label].text];
+    leaf.count += stacks[node].count;
+    leaf.weight += stacks[node].weight;
+  }
+
+  for (const uint32_t leaf : heaviest(stacks, settings.traces)) {
+    const auto [count, weight] = stacks[leaf];
+    sink.write(concat({"--- ", std::to_string(weight), " ", unit, " (", percent(weight, whole, 2), "), ",
+                       counted(count, "sample"), "\n"}));
+    size_t depth = 0;
+    for (uint32_t node = leaf; node != 0; node = tree.nodes[node].parent) {
+      sink.write(concat(
+          {"  [", align_right(std::to_string(depth++), 2), "] ", printable(tree.text_of(node)), "\n"}));
+    }
+    sink.write("\n");
+  }
+
+  if (settings.flat == 0) return;
+  sink.write(
+      concat({align_right(unit, 12), "  percent  samples  top\n  ----------  -------  -------  ---\n"}));
+  for (const uint32_t text : heaviest(leaves, settings.flat)) {
+    const auto [count, weight] = leaves[text];
+    sink.write(
+        concat({align_right(std::to_string(weight), 12), "  ", align_right(percent(weight, whole, 2), 7),
+                "  ", align_right(std::to_string(count), 7), "  ", printable(tree.texts[text]), "\n"}));
+  }
+}
+
+}  // namespace belay::profile

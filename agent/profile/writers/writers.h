@@ -1,0 +1,52 @@
+#pragma once
+
+// One function for each format. write_profile checks the settings first, and the sink afterwards.
+
+#include <string>
+
+#include "agent/profile/model/profile.h"
+#include "agent/profile/writers/byte_sink.h"
+#include "agent/profile/writers/output.h"
+
+namespace belay::profile {
+
+// What a summary's tables may take.
+inline constexpr size_t kScreenLines = 28;
+
+// The event that the settings name, or else the profile's first.
+Metric chosen_metric(const Profile& profile, const OutputSettings& settings);
+// The same, or else all of the profile's.
+std::vector<Metric> shown_metrics(const Profile& profile, const OutputSettings& settings);
+// One line: the service, the process, the JVM and the length of the recording.
+std::string describe(const Info& info);
+// Why an event may have no samples.
+std::string why_empty(const Profile& profile, Metric metric);
+
+// JFR has an event for each sample, and the counts in collapsed stacks can be of any size.
+Status check_jfr_size(const Profile& profile);
+
+void write_summary(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+void write_json(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+void write_text(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+void write_collapsed(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+void write_html(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+void write_jfr(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+void write_pprof(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+void write_otlp(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+
+// An earlier profile to compare with.
+struct Baseline {
+  const Profile& profile;
+
+  // Whether both have times or sizes to compare, and not only counts.
+  bool weighted(const Profile& later, Metric metric) const;
+  // What to multiply its values by, so that they compare with a later profile's.
+  double scale(const Profile& later, Metric metric) const;
+  std::string explain(const Profile& later) const;
+};
+void write_html_diff(const Baseline& baseline, const Profile& profile, const OutputSettings& settings,
+                     ByteSink& sink);
+void write_summary_diff(const Baseline& baseline, const Profile& profile, const OutputSettings& settings,
+                        ByteSink& sink);
+
+}  // namespace belay::profile

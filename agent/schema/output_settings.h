@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/schema/formats.h"
+#include "agent/schema/metrics.h"
+
+namespace belay {
+
+// How to write a profile. JFR holds every event, and heeds only the filters and jfr_context.
+struct OutputSettings {
+  static constexpr uint32_t kUnlimited = UINT32_MAX;
+
+  Format format = Format::kSummary;
+  bool format_named = false;      // By an option such as `collapsed`.
+  bool format_from_file = false;  // By the file's name, whatever its ending.
+  std::optional<Metric> event;    // The one to show, if only one was named.
+  bool total = false;
+  bool samples = false;  // Said outright, so that it overrides a `total` given at start.
+  bool threads = false;
+  bool simple = false;
+  bool dot = false;
+  bool norm = false;
+  bool sig = false;
+  bool ann = false;
+  bool lib = false;
+  bool lines = false;
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+  std::string title;
+  double minwidth = 0;  // Percent.
+  bool reverse = false;
+  bool inverted = false;
+  bool jfr_context = false;  // Write Grafana's five extra JFR fields.
+  uint32_t flat = 0;         // Rows of kText's method table; 0 leaves it out.
+  uint32_t traces = 0;       // Stacks in kText; 0 leaves them out.
+
+  // False for a bare `stop` or `dump`.
+  bool requested() const { return format_named || format_from_file; }
+};
+
+}  // namespace belay

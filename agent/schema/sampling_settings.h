@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "agent/schema/metrics.h"
+
+namespace belay {
+
+enum class CpuEngine : uint8_t { kAuto, kPerf, kCtimer, kItimer };
+
+// What to sample, and how often.
+struct SamplingSettings {
+  // In the order named, without repeats; never empty for start and resume. kLive can come without kAlloc.
+  std::vector<Metric> events;
+  std::array<uint64_t, kMetrics.size()> intervals = [] {
+    std::array<uint64_t, kMetrics.size()> defaults{};
+    std::ranges::transform(kMetrics, defaults.begin(), &MetricTraits::default_interval);
+    return defaults;
+  }();
+  CpuEngine engine = CpuEngine::kAuto;
+  bool all_user = false;
+  bool native_frames = true;  // False with cstack=no.
+  uint32_t jstackdepth = 2048;
+  int cpu_signal = 0;  // 0 leaves the choice to the profiler.
+  int wall_signal = 0;
+  uint64_t memlimit_bytes = uint64_t{64} << 20;
+
+  bool has(Metric event) const { return std::ranges::find(events, event) != events.end(); }
+  // In the metric's unit; for locks, the shortest wait that counts. Zero takes every object or wait.
+  uint64_t& interval_of(Metric metric) {
+    return intervals[static_cast<size_t>(traits_of(metric).interval_from)];
+  }
+  uint64_t interval_of(Metric metric) const {
+    return intervals[static_cast<size_t>(traits_of(metric).interval_from)];
+  }
+};
+
+}  // namespace belay

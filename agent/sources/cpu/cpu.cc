@@ -1,0 +1,164 @@
+#include "agent/sources/cpu/cpu.h"
+
+#include <sys/resource.h>
+#include <sys/time.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "agent/resident/clock.h"
+#include "agent/sources/signal_choice.h"
+#include "agent/sources/tasks.h"
+#include "safety/hash.h"
+
+namespace belay::sources {
+namespace {
+
+int descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
+}
+
+}  // namespace
+
+Status Cpu::start(const CpuPlan& plan) {
+  report_ = {};
+  unsampled_threads_ = 0;
+  random_ = resident::now();
+  descriptor_limit_ = descriptor_limit();
+  interval_.store(plan.interval);
+  most_due_at_a_tick_.store(static_cast<uint32_t>(1 + (kernel_tick() / plan.interval)));
+  kernel_frames_.store(plan.kernel_frames);
+  engine_ = plan.engine;
+  if (const auto obstacle = engine_ == CpuEngine::kPerf ? probe_perf(plan) : std::nullopt) {
+    return Error{"Perf events are not available: " + *obstacle + ". Try event cpu"};
+  }
+  if (engine_ == CpuEngine::kItimer) {
+    if (!host_.resident.claim_signal(SIGPROF, true))
+      return Error{"itimer needs SIGPROF, which another library has taken"};
+    signal_ = SIGPROF;
+    return set_itimer(plan.interval);
+  }
+  const auto signal = choose_signal(host_.resident, plan.signal);
+  if (!signal) return signal.error();
+  signal_ = *signal;
+  if (engine_ == CpuEngine::kCtimer) newborns_.start(plan.interval, signal_);
+  return Ok{};
+}
+
+std::optional<std::string> Cpu::probe_perf(const CpuPlan& plan) {
+  // When the queue of a real-time signal overflows, a perf event sends SIGIO, which ends the process.
+  if (plan.signal >= SIGRTMIN) return "perf events cannot use a real-time signal safely";
+  with_kernel_ =
+      !plan.user_only && PerfEvent::open(current_task(), plan.interval, true, host_.budget) != nullptr;
+  if (with_kernel_) return std::nullopt;
+  if (PerfEvent::open(current_task(), plan.interval, false, host_.budget) == nullptr) {
+    return std::string("perf_event_open failed: ") + std::strerror(errno);
+  }
+  if (!plan.user_only) {
+    report_.notes.emplace_back(
+        "Time in the kernel is not sampled, since kernel.perf_event_paranoid forbids it. Event cpu counts "
+        "it.");
+  }
+  return std::nullopt;
+}
+
+Status Cpu::set_itimer(uint64_t interval) {
+  itimerval timer{};
+  getitimer(ITIMER_PROF, &timer);
+  if (interval != 0 && timerisset(&timer.it_interval)) {
+    return Error{"Something else in this process uses the profiling itimer. Try event cpu"};
+  }
+  const timespec period = resident::to_timespec(interval);
+  timer.it_interval = timer.it_value = {.tv_sec = period.tv_sec, .tv_usec = period.tv_nsec / 1000};
+  itimer_running_.store(interval != 0);
+  setitimer(ITIMER_PROF, &timer, nullptr);
+  return Ok{};
+}
+
+void Cpu::stop() {
+  if (itimer_running_.load()) (void)set_itimer(0);
+  for (auto& [thread, clock] : clocks_) release(clock);
+  clocks_.clear();
+  newborns_.stop();
+  host_.lose_unanswered(pacer_.take_leftovers());
+  signal_ = 0;
+}
+
+void Cpu::add_thread(pid_t thread) {
+  if (engine_ == CpuEngine::kItimer) return;
+  remove_thread(thread);
+  if (newborns_.has(thread)) return;
+  if (engine_ == CpuEngine::kPerf && add_perf_event(thread)) return;
+  if (auto timer = CpuTimer::create(thread, signal_, this)) {
+    timer->set(first_period(), interval_.load());
+    clocks_.emplace(thread, *std::move(timer));
+  } else if (errno != EINVAL) {  // Which means that the thread has ended.
+    ++unsampled_threads_;
+  }
+}
+
+// The application keeps at least half of the descriptors that it may have, and the profile most of the
+// memory.
+bool Cpu::add_perf_event(pid_t thread) {
+  const auto fall_back = [&](const std::string& reason) {
+    report_.fallback = "some threads use ctimer, because " + reason;
+    return false;
+  };
+  if (perf_events_ >= static_cast<size_t>(descriptor_limit_) / 4)
+    return fall_back("file descriptors are short");
+  if (with_kernel_ && perf_events_ * PerfEvent::kRingBytes >= host_.budget.limit() / 8) {
+    return fall_back("memlimit allows no more perf buffers");
+  }
+  const uint64_t first =
+      std::max(first_period(), std::min(PerfEvent::kShortestFirstPeriod, interval_.load()));
+  std::shared_ptr<PerfEvent> event = PerfEvent::open(thread, first, with_kernel_, host_.budget);
+  if (event == nullptr) {
+    return errno == ESRCH || fall_back(std::string("their perf events failed: ") + std::strerror(errno));
+  }
+  if (event->descriptor() >= std::min(kDescriptors, descriptor_limit_ / 2)) {
+    return fall_back("file descriptors are short");
+  }
+  events_[event->descriptor()].publish(event.get());
+  event->start(signal_);
+  ++perf_events_;
+  clocks_.emplace(thread, std::move(event));
+  return true;
+}
+
+// At random, so that a thread which uses less than one interval still has its fair chance of a sample.
+uint64_t Cpu::first_period() {
+  random_ = hash_word(random_, 1);
+  return 1 + (random_ % interval_.load());
+}
+
+void Cpu::remove_thread(pid_t thread) {
+  if (auto removed = clocks_.extract(thread)) release(removed.mapped());
+  newborns_.remove(thread);
+  host_.lose_unanswered(pacer_.take_leftovers(thread));
+}
+
+void Cpu::release(Clock& clock) {
+  auto* event = std::get_if<std::shared_ptr<PerfEvent>>(&clock);
+  if (event == nullptr) return;
+  (*event)->stop();
+  events_[(*event)->descriptor()].publish(&closed_);
+  host_.reclaimer.retire(std::move(*event));
+  --perf_events_;
+}
+
+Report Cpu::report() const {
+  Report report = report_;
+  report.engine = engine_ == CpuEngine::kPerf     ? "perf_events"
+                  : engine_ == CpuEngine::kCtimer ? "ctimer"
+                                                  : "itimer";
+  if (unsampled_threads_ != 0) {
+    report.notes.emplace_back(
+        "Some threads were not sampled: the kernel refused more timers (see ulimit -i).");
+  }
+  return report;
+}
+
+}  // namespace belay::sources

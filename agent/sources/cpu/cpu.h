@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <map>
+#include <memory>
+#include <optional>
+#include <variant>
+
+#include "agent/schema/sampling_settings.h"
+#include "agent/sources/cpu/newborn_timers.h"
+#include "agent/sources/cpu/perf_event.h"
+#include "agent/sources/cpu_timer.h"
+#include "agent/sources/host.h"
+#include "agent/sources/pacer.h"
+
+namespace belay::sources {
+
+struct CpuPlan {
+  CpuEngine engine = CpuEngine::kCtimer;
+  uint64_t interval = 0;
+  bool user_only = false;
+  bool kernel_frames = true;
+  int signal = 0;
+};
+
+// Samples each thread once for every interval of CPU time that it uses.
+class Cpu {
+ public:
+  explicit Cpu(const Host& host) : host_(host) {}
+
+  // Signal-safe.
+  bool owns(const Pin& pin, const siginfo_t& info) const;
+  void on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context);
+
+  NewbornTimers& newborns() { return newborns_; }
+
+  // For the worker.
+  Status start(const CpuPlan& plan);
+  void stop();
+  void add_thread(pid_t thread);
+  void remove_thread(pid_t thread);
+  int signal() const { return signal_; }
+  bool records_kernel_frames() const {
+    return signal_ != 0 && engine_ == CpuEngine::kPerf && with_kernel_ && kernel_frames_.load();
+  }
+  Report report() const;
+
+ private:
+  // Threads whose event would get a higher descriptor are given timers.
+  static constexpr int kDescriptors = 16384;
+
+  using Clock = std::variant<std::shared_ptr<PerfEvent>, CpuTimer>;
+
+  void on_perf_signal(const Pin& pin, int descriptor, const ucontext_t& context);
+  void record_periods(const PerfEvent& event, uint32_t others, const ucontext_t& context) const;
+  void record(uint32_t count, std::span<const uint64_t> kernel_pcs, const ucontext_t& context) const;
+
+  std::optional<std::string> probe_perf(const CpuPlan& plan);  // What stands in the way.
+  Status set_itimer(uint64_t interval);
+  bool add_perf_event(pid_t thread);
+  uint64_t first_period();
+  void release(Clock& clock);
+
+  const Host& host_;
+  std::atomic<uint64_t> interval_{0};
+  std::atomic<uint32_t> most_due_at_a_tick_{0};
+  std::atomic<bool> kernel_frames_{true};
+  std::atomic<bool> itimer_running_{false};
+  std::array<Published<PerfEvent>, kDescriptors> events_;  // By descriptor; `closed_` for one that we had.
+  PerfEvent closed_;
+  Pacer pacer_;
+  NewbornTimers newborns_;
+
+  CpuEngine engine_ = CpuEngine::kCtimer;
+  bool with_kernel_ = false;
+  int signal_ = 0;
+  uint64_t random_ = 0;
+  int descriptor_limit_ = 0;
+  size_t perf_events_ = 0;
+  std::map<pid_t, Clock> clocks_;
+  Report report_;
+  size_t unsampled_threads_ = 0;
+};
+
+}  // namespace belay::sources

@@ -1,0 +1,205 @@
+#include "agent/sources/lock/locks.h"
+
+#include <algorithm>
+
+#include "agent/resident/clock.h"
+#include "agent/sources/jvmti_text.h"
+
+namespace belay::sources {
+namespace {
+
+// A park that times out this soon is never split between two profiles.
+constexpr uint64_t kBriefTimeout = 1'000'000;
+
+void announce(WaitLedger::Entry& entry, uint64_t key, uint64_t began, uint64_t counted, bool ends_soon) {
+  entry.key.store(key, std::memory_order_relaxed);
+  entry.began.store(began, std::memory_order_relaxed);
+  entry.ends_soon.store(ends_soon, std::memory_order_relaxed);
+  entry.node.store(0, std::memory_order_relaxed);
+  entry.announced.store(counted, std::memory_order_release);  // Acquired by the WaitWatch.
+}
+
+}  // namespace
+
+// JVMTI's storage follows a virtual thread to its next carrier, which the ledger's entry does not.
+void Locks::on_monitor_wait(JNIEnv* jni, jobject monitor) const {
+  const bool started = started_at_.load() != 0;
+  uint64_t key = resident::now();
+  const Address self = java_thread_of(jni);
+  if (started && holders_.running() && host_.resident.faults_guarded()) {
+    const ClassName name(host_.jvmti, jni->GetObjectClass(monitor));
+    key = holders_.on_wait(key, {hotspot::Lock::awaited_monitor(host_.vm.layout(), self), name.view(), self});
+  }
+  host_.jvmti->SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(key));
+  if (WaitLedger::Entry* entry = started ? ledger_.load()->find_or_add(self) : nullptr) {
+    announce(*entry, key, key, key, false);
+  }
+}
+
+void Locks::on_monitor_entered(JNIEnv* jni, jobject monitor) const {
+  void* kept = nullptr;
+  host_.jvmti->GetThreadLocalStorage(nullptr, &kept);
+  // Without a time, the wait began before the session.
+  const uint64_t key = kept != nullptr ? reinterpret_cast<uint64_t>(kept) : kLongAgo;
+  if (kept != nullptr) {
+    holders_.on_wait_over(key);
+    host_.jvmti->SetThreadLocalStorage(nullptr, nullptr);
+  }
+  const uint64_t started_at = started_at_.load();
+  if (started_at == 0) return;
+  // From JDK 24, a virtual thread that is notified reports only the end of its wait.
+  if (kept == nullptr && host_.vm.java_version() >= 24 && is_virtual_thread(jni)) return;
+  const Address self = java_thread_of(jni);
+  record(jni, record::Event::kMonitor, monitor, end_wait(ledger_.load()->find(self), key, started_at));
+
+  // A thread locks its own Thread object after the JVM has reported its end, when it has no Java frame left.
+  const auto java = host_.resident.faults_guarded() ? host_.vm.java_thread_at(self) : std::nullopt;
+  if (java && !java->has_anchor) ledger_.load()->remove(self);
+}
+
+// A thread that wakes to find the lock taken again parks again, with the same node in the lock's queue.
+uint64_t Locks::on_parking(JNIEnv* jni, uint64_t timeout) const {
+  if (started_at_.load() == 0) return resident::now();
+  uint64_t key = resident::now();
+  WaitLedger::Entry* entry = ledger_.load()->find_or_add(java_thread_of(jni));
+  const uint32_t last_node = entry != nullptr ? entry->node.load(std::memory_order_relaxed) : 0;
+  Park park = last_node != 0 || holders_.running() ? park_of(jni) : Park();
+  const bool resumes = last_node != 0 && park.blocker && queue_node(jni, park) == last_node;
+  if (park.blocker && holders_.running()) key = tell_holders(jni, park, key);
+  if (entry == nullptr) return key;
+  const bool ends_soon = timeout != 0 && timeout <= kBriefTimeout;
+  announce(*entry, key, resumes ? entry->began.load() : key, resumes ? entry->resume_from.load() : key,
+           ends_soon);
+  return key;
+}
+
+void Locks::on_unparked(JNIEnv* jni, uint64_t parked_at) const {
+  holders_.on_wait_over(parked_at);
+  const uint64_t started_at = started_at_.load();
+  if (started_at == 0) return;
+  WaitLedger::Entry* entry = ledger_.load()->find_or_add(java_thread_of(jni));
+  const Ended wait = end_wait(entry, parked_at, started_at);
+  const Park park = park_of(jni);
+  if (!park.blocker || !synchronizers_.load()->kind_of(jni, *park.blocker)) return;
+  const bool recorded = record(jni, record::Event::kPark, *park.blocker, wait);
+  if (entry == nullptr) return;
+  entry->began.store(wait.began, std::memory_order_relaxed);
+  entry->resume_from.store(recorded ? wait.now : wait.counted, std::memory_order_relaxed);
+  entry->node.store(queue_node(jni, park), std::memory_order_relaxed);
+}
+
+void Locks::on_thread_end(JNIEnv* jni) const {
+  if (WaitLedger* ledger = ledger_.load()) ledger->remove(java_thread_of(jni));
+}
+
+bool Locks::is_virtual_thread(JNIEnv* jni) const {
+  jthread thread = nullptr;
+  return !host_.resident.faults_guarded() || host_.jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE ||
+         thread == nullptr || !host_.vm.java_thread_of(jni, *LocalRef(jni, thread));
+}
+
+Locks::Park Locks::park_of(JNIEnv* jni) const {
+  const Synchronizers* synchronizers = synchronizers_.load();
+  jthread thread = nullptr;
+  if (synchronizers == nullptr || jni->ExceptionCheck() == JNI_TRUE ||
+      host_.jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE || thread == nullptr) {
+    return {};
+  }
+  return {LocalRef(jni, thread), synchronizers->blocker_of(jni, thread)};
+}
+
+uint32_t Locks::queue_node(JNIEnv* jni, const Park& park) const {
+  return identity_hash(host_.jvmti, *synchronizers_.load()->node_if_first(jni, *park.blocker, *park.thread));
+}
+
+// The local reference lasts until Unsafe.park returns, and the collector keeps it up to date.
+uint64_t Locks::tell_holders(JNIEnv* jni, Park& park, uint64_t began) const {
+  const auto kind = synchronizers_.load()->kind_of(jni, *park.blocker);
+  if (!kind) return began;
+  jobject blocker = park.blocker.release();
+  hotspot::Lock lock{*kind, Address::of(blocker)};
+  if (lock.is_opaque(host_.vm.layout())) lock.hash = identity_hash(host_.jvmti, blocker);
+  const ClassName name(host_.jvmti, jni->GetObjectClass(blocker));
+  return holders_.on_wait(began, {lock, name.view(), java_thread_of(jni)});
+}
+
+// Only the part inside this session is left to count, less what the worker has taken.
+Locks::Ended Locks::end_wait(WaitLedger::Entry* entry, uint64_t key, uint64_t started_at) const {
+  uint64_t began = key;
+  uint64_t counted = key;
+  if (entry != nullptr && key >= started_at && entry->key.load(std::memory_order_relaxed) == key) {
+    began = entry->began.load(std::memory_order_relaxed);
+    const uint64_t announced = entry->announced.exchange(0);
+    if (announced != 0) counted = announced;
+  } else if (entry != nullptr) {
+    counted = std::max(key, entry->adopted.exchange(0));
+  }
+  return {.began = began, .counted = std::max(counted, started_at), .now = resident::now()};
+}
+
+bool Locks::record(JNIEnv* jni, record::Event event, jobject lock, const Ended& wait) const {
+  if (wait.now - wait.began < threshold_.load()) return false;
+  const ClassName name(host_.jvmti, jni->GetObjectClass(lock));
+  host_.record_in_callback(
+      {.event = event, .time = wait.counted, .weight = wait.now - wait.counted, .class_name = name.view()});
+  return true;
+}
+
+Status Locks::start(const LockPlan& plan) {
+  jvmtiCapabilities capabilities{};
+  capabilities.can_generate_monitor_events = 1;
+  if (host_.jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE) {
+    return Error{"This JVM does not report contended monitors"};
+  }
+  if (ledger_.load() == nullptr) ledger_.store(new WaitLedger);
+  if (synchronizers_.load() == nullptr)
+    synchronizers_.store(Synchronizers::learn(host_.jni, host_.jvmti).release());
+  report_ = {.engine = "jvmti"};
+  if (synchronizers_.load() == nullptr) {
+    report_.fallback = "monitors only, because java.util.concurrent is not as expected";
+  } else if (const char* failure = hook_park()) {
+    report_.fallback = std::string("parks are sampled, because ") + failure;
+  }
+  threshold_.store(plan.threshold);
+  host_.set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, true);
+  host_.set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, true);
+  return Ok{};
+}
+
+const char* Locks::hook_park() {
+  return host_.resident.hook_park(host_.jni, &host_.vm, [](const void* vm, jmethodID method) {
+    return reinterpret_cast<void*>(static_cast<const hotspot::Vm*>(vm)->native_function(method).value());
+  });
+}
+
+void Locks::on_admitted() {
+  if (watch_) return;
+  started_at_.store(resident::now());
+  watch_.emplace(host_, holders_, *ledger_.load(),
+                 WaitWatch::Setup{started_at_.load(), threshold_.load(), synchronizers_.load()});
+}
+
+void Locks::tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room) {
+  if (watch_) watch_->tick(now, at_safepoint, make_room);
+}
+
+void Locks::flush(const std::function<void()>& make_room) {
+  if (watch_) watch_->flush(make_room);
+}
+
+void Locks::commit_kept_stacks(const std::function<void()>& make_room) {
+  if (watch_) watch_->commit_followed(make_room);
+}
+
+void Locks::forget_stacks() {
+  if (watch_) watch_->forget_stacks();
+}
+
+void Locks::stop() {
+  started_at_.store(0);
+  watch_.reset();
+  host_.set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, false);
+  host_.set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, false);
+}
+
+}  // namespace belay::sources

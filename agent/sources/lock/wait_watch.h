@@ -1,0 +1,113 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/sources/lock/holders.h"
+#include "agent/sources/lock/wait_ledger.h"
+#include "agent/sources/lock/wait_survey.h"
+
+namespace belay::sources {
+
+// Counts, for one session, what a waiting thread cannot: waits that are still in progress when a profile is
+// read, and waits that reach no hook. Those begin and end halfway between two looks, so that their total is
+// right on average however short they are. For the worker.
+class WaitWatch {
+ public:
+  struct Setup {
+    uint64_t started_at;
+    uint64_t threshold;
+    const Synchronizers* synchronizers;
+  };
+
+  // Takes the first look.
+  WaitWatch(const Host& host, const Holders& holders, WaitLedger& ledger, const Setup& setup);
+  WaitWatch(const WaitWatch&) = delete;
+  WaitWatch& operator=(const WaitWatch&) = delete;
+  ~WaitWatch();
+
+  // `make_room` empties the rings.
+  uint64_t next_tick() const { return std::min(next_look_, next_confirmation_); }
+  void tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room);
+  // Records every wait in progress, up to now.
+  void flush(const std::function<void()>& make_room);
+  // Records those whose stacks are kept here, up to the last look.
+  void commit_followed(const std::function<void()>& make_room);
+  void forget_stacks();
+
+ private:
+  // Whose wait it is, and what for.
+  struct Waiter {
+    pid_t id = 0;
+    record::Event event = record::Event::kMonitor;
+    std::string class_name;
+    capture::StoppedStack stack;  // Empty until it has been read.
+    std::unique_ptr<resident::ThreadContext> context;
+  };
+
+  // A wait that its thread did not announce.
+  struct Followed {
+    Waiter waiter;
+    Sighting::Way way;
+    uint64_t identity;
+    uint64_t began;
+    uint64_t first_seen;
+    uint64_t last_seen;
+    // It is counted up to the ledger's `adopted` if its thread may yet report its end, or else up to
+    // `counted`.
+    WaitLedger::Entry* entry = nullptr;
+    uint64_t counted = 0;
+    std::optional<uint64_t> holders_key;
+    jobject lock = nullptr;  // A global reference, for the holders source.
+  };
+
+  struct Look {
+    uint64_t now;
+    uint64_t boundary;  // When what has changed since the last look is taken to have changed.
+    bool flushes;
+    const std::function<void()>& make_room;
+  };
+
+  void look(bool flushes, const std::function<void()>& make_room);
+  void visit(const hotspot::JavaThread& thread, const Look& look);
+  void confirm(uint64_t now);
+  void plan_next_look(uint64_t now, uint64_t cost);
+
+  bool is_announced(const WaitLedger::Entry* entry) const;
+  void cut_announced(const Sighting& sighting, WaitLedger::Entry& entry, const Look& look);
+  std::string class_of(const Sighting& sighting);
+
+  void follow(const Sighting& sighting, const Look& look);
+  std::optional<Followed> begin(const Sighting& sighting, const Look& look);
+  bool goes_on(const Followed& followed, Address thread);
+  void tell_holders(Followed& followed, const Sighting& sighting) const;
+  void commit(Followed& followed, uint64_t until, const std::function<void()>& make_room);
+  void end(Followed& followed, const Look& look);
+  void release(Followed& followed) const;
+
+  void read_stack(const hotspot::JavaThread& thread, Waiter& waiter) const;
+  void record(const Waiter& waiter, uint64_t from, uint64_t until, const std::function<void()>& make_room);
+
+  const Host& host_;
+  const Holders& holders_;
+  WaitLedger& ledger_;
+  const Setup setup_;
+  WaitSurvey survey_;
+  std::map<Address, Followed> followed_;  // By JavaThread.
+  // ZGC can leave a monitor's reference stale, so the class of each that is awaited is kept from look to
+  // look.
+  std::map<Address, std::string> monitor_classes_;
+  std::map<Address, std::string> last_monitor_classes_;
+  uint64_t last_look_ = 0;
+  uint64_t last_pause_ = 0;
+  uint64_t last_cost_ = 0;
+  uint64_t last_recorded_ = setup_.started_at;  // Of a wait that only a look can find.
+  uint64_t next_look_ = 0;
+  uint64_t next_confirmation_ = UINT64_MAX;
+  uint64_t recorded_ = 0;
+};
+
+}  // namespace belay::sources

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "agent/sources/cpu_timer.h"
+#include "agent/sources/host.h"
+#include "agent/sources/pacer.h"
+#include "agent/sources/still_reader.h"
+#include "agent/sources/wall/safepoints.h"
+
+namespace belay::sources {
+
+struct WallPlan {
+  uint64_t interval = 0;
+  int signal = 0;
+};
+
+// Samples every thread once an interval, and never interrupts a system call. The worker reads the stack of a
+// thread that stands still, and counts further ticks against it for as long as the thread's CPU clock stays
+// the same. A thread that is moving takes its own sample, when a timer on its CPU clock next finds it
+// running.
+class Wall {
+ public:
+  explicit Wall(const Host& host) : host_(host) {}
+
+  // Signal-safe.
+  bool owns(const siginfo_t& info) const { return is_timer_of(requests_, info); }
+  void on_signal(const siginfo_t& info, const ucontext_t& context);
+
+  // On the thread concerned, whose ticks count from one to the other, however late the worker hears of it.
+  void on_birth(pid_t thread);
+  void on_death(pid_t thread);
+
+  // For the worker. `make_room` empties the rings.
+  Status start(const WallPlan& plan);
+  void stop();
+  void add_thread(pid_t thread);
+  void remove_thread(pid_t thread);
+  uint64_t next_tick() const { return next_tick_; }
+  void tick(uint64_t now, const std::function<void()>& make_room);
+  // Commits the ticks counted so far.
+  void flush(const std::function<void()>& make_room);
+  // Has every stack read again. Before a new generation, in which they mean nothing, flush first.
+  void forget_stacks();
+  // Only once a session has sampled wall time.
+  bool sees_safepoint() const { return host_.resident.faults_guarded() && !safepoints_.current().empty(); }
+  int signal() const { return signal_; }
+
+ private:
+  // Ticks that a moving thread has yet to take.
+  struct Request {
+    std::atomic<pid_t> thread{0};
+    std::atomic<uint32_t> ticks{0};
+  };
+
+  struct Birth {
+    std::atomic<pid_t> thread{0};
+    std::atomic<uint64_t> time{0};
+    std::atomic<uint64_t> ended{0};
+  };
+
+  struct Watched {
+    uint64_t counted_until = 0;
+    uint64_t last_clock = 0;  // Of its CPU time, at the last look.
+    Address java_thread;
+    uint64_t cpu_time = 0;     // When `stack` was read; zero when there is none.
+    uint32_t looks = 0;        // Since then.
+    uint64_t frames_hash = 0;  // Taken before the clock was last found unchanged; zero for none.
+    capture::StoppedStack stack;
+    record::ThreadState state = record::ThreadState::kUnspecified;
+    std::unique_ptr<resident::ThreadContext> context;
+    uint32_t ticks = 0;
+    uint64_t since = 0;
+    Request* request = nullptr;
+    std::optional<CpuTimer> timer;
+  };
+
+  Birth& birth_of(pid_t thread) { return births_[thread % births_.size()]; }
+  uint32_t ticks_between(uint64_t from, uint64_t until) const;
+  bool still_asleep(pid_t thread, Watched& watched) const;
+  void look_at(pid_t thread, Watched& watched, uint64_t now, std::string_view safepoint);
+  void ask(pid_t thread, Watched& watched, uint32_t ticks);
+  void commit(pid_t thread, Watched& watched) const;
+  void commit_unsampled(pid_t thread, uint32_t ticks) const;
+  void release(pid_t thread, Watched& watched);
+  void find_java_threads();
+
+  const Host& host_;
+  std::atomic<uint64_t> interval_{0};
+  std::array<Request, 4096> requests_;
+  std::array<Birth, 1024> births_;  // A later one takes the place.
+  Pacer pacer_;
+
+  int signal_ = 0;
+  uint64_t first_tick_ = 0;
+  uint64_t next_tick_ = 0;
+  std::map<pid_t, Watched> threads_;
+  bool has_new_threads_ = false;
+  StillReader reader_{host_};
+  Safepoints safepoints_{host_};
+};
+
+}  // namespace belay::sources

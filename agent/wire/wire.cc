@@ -1,0 +1,182 @@
+#include "agent/wire/wire.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <span>
+
+#include "agent/plumbing/words.h"
+#include "agent/wire/codec.h"
+
+namespace belay::wire {
+namespace {
+
+using Transfer = Result<Ok, Failure>;
+
+constexpr size_t kHeaderSize = 1 + sizeof(uint32_t);
+constexpr size_t kOutputPiece = size_t{256} << 10;
+
+// A message header with room for one descriptor.
+class Envelope {
+ public:
+  explicit Envelope(std::span<char> bytes) : part_{bytes.data(), bytes.size()} {
+    header_.msg_iov = &part_;
+    header_.msg_iovlen = 1;
+  }
+
+  ssize_t send(int socket, int descriptor) {
+    if (descriptor >= 0) {
+      use_control();
+      cmsghdr* rights = CMSG_FIRSTHDR(&header_);
+      rights->cmsg_len = CMSG_LEN(sizeof(int));
+      rights->cmsg_level = SOL_SOCKET;
+      rights->cmsg_type = SCM_RIGHTS;
+      std::memcpy(CMSG_DATA(rights), &descriptor, sizeof(int));
+    }
+    return sendmsg(socket, &header_, MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+
+  // Keeps the last descriptor that came and closes any other.
+  ssize_t receive(int socket, Descriptor& descriptor) {
+    use_control();
+    const ssize_t count = recvmsg(socket, &header_, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    const cmsghdr* rights = count < 0 ? nullptr : CMSG_FIRSTHDR(&header_);
+    if (rights != nullptr && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
+      for (size_t at = 0; CMSG_LEN(at + sizeof(int)) <= rights->cmsg_len; at += sizeof(int)) {
+        int fd = -1;
+        std::memcpy(&fd, CMSG_DATA(rights) + at, sizeof(int));
+        descriptor = Descriptor(fd);
+      }
+    }
+    // The kernel drops a descriptor that this process has no room for.
+    if (count > 0 && (header_.msg_flags & MSG_CTRUNC) != 0) {
+      errno = EMFILE;
+      return -1;
+    }
+    return count;
+  }
+
+ private:
+  void use_control() {
+    header_.msg_control = control_.data();
+    header_.msg_controllen = control_.size();
+  }
+
+  iovec part_;
+  msghdr header_{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
+};
+
+// Repeats a non-blocking step until it has moved all the bytes.
+Transfer transfer(int socket, int16_t events, std::span<char> bytes, Deadline deadline, auto step) {
+  while (!bytes.empty()) {
+    const ssize_t count = step(bytes);
+    if (count > 0) {
+      bytes = bytes.subspan(static_cast<size_t>(count));
+    } else if (count == 0 || errno == EPIPE || errno == ECONNRESET) {
+      return Failure{Failure::Kind::kClosed, "the connection was closed"};
+    } else if (errno != EAGAIN && errno != EINTR) {
+      return Failure{Failure::Kind::kBroken, error_text(errno)};
+    } else if (!wait_until_ready(socket, events, deadline)) {
+      return Failure{Failure::Kind::kTimedOut, "the other side did not answer in time"};
+    }
+  }
+  return Ok{};
+}
+
+Failure too_large(size_t size) {
+  return {Failure::Kind::kBroken,
+          "a message of " + std::to_string(size) + " bytes is over the limit of 1 MB"};
+}
+
+}  // namespace
+
+bool wait_until_ready(int fd, int16_t events, Deadline deadline) {
+  for (;;) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    pollfd watched{fd, events, 0};
+    if (poll(&watched, 1, static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX))) > 0) return true;
+    if (left.count() <= 0) return false;
+  }
+}
+
+std::optional<FileId> file_id(int fd) {
+  struct stat status{};
+  if (fstat(fd, &status) != 0) return std::nullopt;
+  return FileId{status.st_dev, status.st_ino};
+}
+
+Result<Connection> Connection::connect_back(std::string_view path) {
+  const auto failed = [&](const std::string& cause) {
+    return Error{"Cannot reach the command at " + std::string(path) + ": " + cause};
+  };
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.empty() || path.size() >= sizeof(address.sun_path)) return failed("not a possible socket path");
+  std::ranges::copy(path, std::begin(address.sun_path));
+  Descriptor connected(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  if (!connected || connect(connected.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 ||
+      getsockopt(connected.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+    return failed(error_text(errno));
+  }
+  if (peer.uid != 0 && peer.uid != geteuid()) return failed("it belongs to user " + std::to_string(peer.uid));
+  return Connection(std::move(connected));
+}
+
+Transfer Connection::send(const Message& message, Deadline deadline) {
+  std::string frame = encode(message);
+  if (frame.size() > kMaxPayload) return too_large(frame.size());
+  const auto length = static_cast<uint32_t>(frame.size());
+  std::array<char, kHeaderSize> header{static_cast<char>(message.index())};
+  std::memcpy(&header[1], &length, sizeof(length));
+  frame.insert(0, header.data(), header.size());
+
+  const auto* command = std::get_if<Command>(&message);
+  const int descriptor = command == nullptr ? -1 : command->file.get();
+  return transfer(fd(), POLLOUT, frame, deadline, [&](std::span<char> rest) {
+    return Envelope(rest).send(fd(), rest.size() == frame.size() ? descriptor : -1);
+  });
+}
+
+Transfer Connection::send_output(std::string_view bytes, Deadline deadline) {
+  while (!bytes.empty()) {
+    const size_t size = std::min(bytes.size(), kOutputPiece);
+    if (Transfer sent = send(Output{{bytes.begin(), bytes.begin() + size}}, deadline); !sent) return sent;
+    bytes.remove_prefix(size);
+  }
+  return Ok{};
+}
+
+Result<Message, Failure> Connection::receive(Deadline deadline) {
+  Descriptor descriptor;
+  const auto read = [&](std::span<char> bytes) {
+    return transfer(fd(), POLLIN, bytes, deadline,
+                    [&](std::span<char> rest) { return Envelope(rest).receive(fd(), descriptor); });
+  };
+  std::array<char, kHeaderSize> header{};
+  if (const Transfer got = read(header); !got) return got.error();
+  uint32_t length = 0;
+  std::memcpy(&length, &header[1], sizeof(length));
+  if (length > kMaxPayload) return too_large(length);
+  std::string payload(length, '\0');
+  if (const Transfer got = read(payload); !got) return got.error();
+
+  std::optional<Message> message = decode(static_cast<uint8_t>(header[0]), payload);
+  if (!message) return Failure{Failure::Kind::kBroken, "a message was malformed"};
+  if (auto* command = std::get_if<Command>(&*message)) command->file = std::move(descriptor);
+  return std::move(*message);
+}
+
+bool Connection::is_open() const {
+  return socket_ && !wait_until_ready(fd(), POLLRDHUP, std::chrono::steady_clock::now());
+}
+
+}  // namespace belay::wire
