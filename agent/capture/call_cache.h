@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <span>
 
-#include "agent/hotspot/frame.h"
+#include "agent/hotspot/walk/frame.h"
 #include "agent/record/frame.h"
 #include "safety/epoch.h"
 

@@ -9,7 +9,7 @@
 
 #include "agent/capture/generation.h"
 #include "agent/capture/names.h"
-#include "agent/hotspot/frame.h"
+#include "agent/hotspot/walk/frame.h"
 #include "agent/record/frame.h"
 
 namespace belay::capture {

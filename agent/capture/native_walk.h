@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "agent/capture/frame_writer.h"
-#include "agent/hotspot/cpu.h"
+#include "agent/hotspot/walk/cpu.h"
 #include "agent/native/unwind.h"
 
 namespace belay::capture {

@@ -11,7 +11,7 @@
 #include "agent/capture/generation.h"
 #include "agent/capture/native_walk.h"
 #include "agent/capture/virtual_name.h"
-#include "agent/hotspot/walker.h"
+#include "agent/hotspot/walk/walker.h"
 
 namespace belay::capture {
 

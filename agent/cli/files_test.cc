@@ -78,7 +78,7 @@ TEST_F(Folder, AFailedWriteLeavesTheOldFile) {
   setrlimit(RLIMIT_FSIZE, &small);
   const Outcome<> written = Destination::open(old)->write(std::string(200, 'x'), console);
   setrlimit(RLIMIT_FSIZE, &limit);
-  EXPECT_THAT(written.error().cause, HasSubstr(old + ": File too large"));
+  EXPECT_THAT(written.error().cause, HasSubstr(old + ": Descriptor too large"));
   EXPECT_EQ(content_of(old), "precious");
   EXPECT_EQ(entries(), 2);
 }

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "agent/control/survival.h"
-#include "agent/plumbing/words.h"
+#include "agent/plumbing/descriptor.h"
 
 namespace belay::control {
 namespace {

@@ -3,11 +3,11 @@
 #include <climits>
 
 #include "agent/hotspot/continuations.h"
-#include "agent/hotspot/known_stack.h"
 #include "agent/hotspot/method.h"
 #include "agent/hotspot/objects.h"
 #include "agent/hotspot/stub_names.h"
 #include "agent/hotspot/thread.h"
+#include "agent/hotspot/walk/known_stack.h"
 
 namespace belay::hotspot {
 namespace {

@@ -1,8 +1,6 @@
 #include "agent/plumbing/words.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <numeric>
 
 namespace belay {
@@ -82,11 +80,6 @@ std::string alternatives(const std::vector<std::string_view>& words) {
     result += words[i];
   }
   return result;
-}
-
-std::string error_text(int error) {
-  std::array<char, 128> buffer{};
-  return strerror_r(error, buffer.data(), buffer.size());
 }
 
 }  // namespace belay

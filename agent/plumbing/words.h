@@ -20,7 +20,4 @@ std::string suggestion(std::string_view typed, const std::vector<std::string_vie
 // "a, b or c"
 std::string alternatives(const std::vector<std::string_view>& words);
 
-// strerror, but thread-safe.
-std::string error_text(int error);
-
 }  // namespace belay

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/test_support.h"
 

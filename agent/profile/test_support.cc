@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/views/spelling.h"
 #include "agent/profile/writers/jfr/stream.h"
@@ -175,12 +175,12 @@ Directory::~Directory() {
 std::string Directory::write(std::string_view name, std::string_view bytes) const {
   std::string path = concat({path_, "/", name});
   unlink(path.c_str());
-  EXPECT_TRUE(write_at(File(creat(path.c_str(), S_IRWXU)).descriptor(), 0, bytes));
+  EXPECT_TRUE(write_at(Descriptor(creat(path.c_str(), S_IRWXU)).get(), 0, bytes));
   return path;
 }
 
 std::string contents_of(const std::string& path) {
-  const File file(path, O_RDONLY);
+  const Descriptor file(path, O_RDONLY);
   return std::string(StreamReader(file).peek(SIZE_MAX));
 }
 

@@ -7,10 +7,10 @@
 #include "agent/resident/backends.h"
 #include "agent/resident/contexts.h"
 #include "agent/resident/faults.h"
-#include "agent/resident/hooks.h"
-#include "agent/resident/park.h"
+#include "agent/resident/hooks/hooks.h"
+#include "agent/resident/hooks/park.h"
+#include "agent/resident/hooks/thread_births.h"
 #include "agent/resident/signals.h"
-#include "agent/resident/thread_births.h"
 #include "agent/resident/totals.h"
 
 namespace belay::resident {

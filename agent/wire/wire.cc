@@ -11,7 +11,7 @@
 #include <cstring>
 #include <span>
 
-#include "agent/plumbing/words.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/wire/codec.h"
 
 namespace belay::wire {
@@ -105,12 +105,6 @@ bool wait_until_ready(int fd, int16_t events, Deadline deadline) {
     if (poll(&watched, 1, static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX))) > 0) return true;
     if (left.count() <= 0) return false;
   }
-}
-
-std::optional<FileId> file_id(int fd) {
-  struct stat status{};
-  if (fstat(fd, &status) != 0) return std::nullopt;
-  return FileId{status.st_dev, status.st_ino};
 }
 
 Result<Connection> Connection::connect_back(std::string_view path) {

@@ -58,15 +58,6 @@ inline Deadline after(std::chrono::nanoseconds wait) { return std::chrono::stead
 // Polls for `events`, through any EINTR. False if the deadline came first.
 bool wait_until_ready(int fd, int16_t events, Deadline deadline);
 
-// As fstat gives them.
-struct FileId {
-  uint64_t device = 0;
-  uint64_t inode = 0;
-
-  bool operator==(const FileId&) const = default;
-};
-std::optional<FileId> file_id(int fd);
-
 // Its layout is the same in every version of the protocol.
 struct Hello {
   uint32_t protocol = kProtocolVersion;

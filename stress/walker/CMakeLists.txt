@@ -12,6 +12,7 @@ add_custom_target(walker_jar ALL DEPENDS walker.jar)
 
 add_library(walker_probe MODULE failing_reads.cc probe.cc recording.cc)
 target_link_libraries(walker_probe PRIVATE belay_capture)
+target_compile_definitions(walker_probe PRIVATE FMT_HEADER_ONLY=1)
 # Some JDKs bring a C++ runtime of their own.
 target_link_options(walker_probe PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL,-z,now)
 target_compile_options(walker_probe PRIVATE -O1)

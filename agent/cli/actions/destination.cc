@@ -78,8 +78,8 @@ Outcome<> Destination::open_in_folder() {
   return Ok{};
 }
 
-std::optional<wire::FileId> Destination::existing_file() const {
-  return is_regular_file() ? wire::file_id(place_.open(O_PATH).get()) : std::nullopt;
+std::optional<FileId> Destination::existing_file() const {
+  return is_regular_file() ? file_id(place_.open(O_PATH).get()) : std::nullopt;
 }
 
 Outcome<> Destination::accept(Format format) const {

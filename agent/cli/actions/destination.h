@@ -21,7 +21,7 @@ class Destination {
 
   const std::string& path() const { return path_; }
   bool is_regular_file() const { return static_cast<bool>(place_.folder); }
-  std::optional<wire::FileId> existing_file() const;
+  std::optional<FileId> existing_file() const;
 
   // Refuses a binary format on a terminal.
   Outcome<> accept(Format format) const;

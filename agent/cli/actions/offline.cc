@@ -24,8 +24,7 @@ Outcome<Destination> open_destination(const Invocation& call) {
     return accepted.error();
   for (const std::string& input : call.operands) {
     struct stat status{};
-    if (stat(input.c_str(), &status) == 0 &&
-        destination->existing_file() == wire::FileId{status.st_dev, status.st_ino}) {
+    if (stat(input.c_str(), &status) == 0 && destination->existing_file() == FileId::of(status)) {
       return Failure{input + " is both an input and the output", "Write to another file."};
     }
   }

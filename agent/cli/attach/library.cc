@@ -121,7 +121,7 @@ Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jv
   library.build_id_ = build_id_of(*bytes);
   library.content_hash_ = std::hash<std::string>()(*bytes);
   library.bytes_ = std::move(*bytes);
-  library.file_ = wire::file_id(file->get());
+  library.file_ = file_id(file->get());
   return library;
 }
 
@@ -145,7 +145,7 @@ std::optional<std::string> Library::name_of_loaded_copy(const Process& jvm) cons
 
 std::optional<std::string> Library::name_in_place(const Process& jvm) const {
   const Result<Descriptor> seen = jvm.open_path(path_, O_RDONLY);
-  if (seen && wire::file_id(seen->get()) == file_ && may_run_from(seen->get()))
+  if (seen && file_id(seen->get()) == file_ && may_run_from(seen->get()))
     return spell_for_build(path_, content_hash_);
   return std::nullopt;
 }

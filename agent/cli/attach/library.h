@@ -43,7 +43,7 @@ class Library {
   std::string bytes_;
   std::string build_id_;  // In hexadecimal; empty if the library has none.
   uint64_t content_hash_ = 0;
-  std::optional<wire::FileId> file_;
+  std::optional<FileId> file_;
 };
 
 // The GNU build id of an ELF file, in hexadecimal, or empty.

@@ -57,7 +57,7 @@ class Debuginfod {
 std::optional<profile::ElfFile> open_as_seen_by(const Process& jvm, const std::string& path) {
   Result<Descriptor> file = jvm.open_path(path, O_RDONLY);
   if (!file) return std::nullopt;
-  return profile::ElfFile::read(profile::ElfBytes(File(file->release())));
+  return profile::ElfFile::read(profile::ElfBytes(Descriptor(file->release())));
 }
 
 std::string path_in_jvm(const Process& jvm, const std::string& build_id) {

@@ -16,9 +16,9 @@ bool opens_file(const Request& request) {
 }
 
 // A stop or a dump may name the session's own file, which is in use, and mean it.
-std::optional<wire::FileId> file_to_leave_alone(Action action) {
+std::optional<FileId> file_to_leave_alone(Action action) {
   if (action != Action::kStop && action != Action::kDump) return std::nullopt;
-  return wire::FileId{shared_state().file_device.load(), shared_state().file_inode.load()};
+  return FileId{shared_state().file_device.load(), shared_state().file_inode.load()};
 }
 
 Reply call(Worker& worker, const Request& request, std::function<bool()> wanted) {

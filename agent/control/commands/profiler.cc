@@ -343,7 +343,7 @@ void Profiler::disable() {
 
 void Profiler::settle() {
   if (!disabled_ && shared_state().breaker.first_fault()) disable();
-  wire::FileId file;
+  FileId file;
   if (!disabled_) {
     survive("the worker", [&] {
       update_totals();

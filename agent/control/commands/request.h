@@ -70,10 +70,10 @@ struct Request {
   std::string who;           // Completes "started by ".
   bool from_client = false;  // It takes a profile even if it named no format.
   bool at_launch = false;
-  std::shared_ptr<OutputFile> file;         // Open already.
-  std::shared_ptr<FileSeries> series;       // Where `file` came from, unless a client passed it.
-  std::optional<wire::FileId> destination;  // Where the output will end up, if that file exists.
-  std::shared_ptr<Lease> lease;             // A stop with one ends only that lease's session.
+  std::shared_ptr<OutputFile> file;    // Open already.
+  std::shared_ptr<FileSeries> series;  // Where `file` came from, unless a client passed it.
+  std::optional<FileId> destination;   // Where the output will end up, if that file exists.
+  std::shared_ptr<Lease> lease;        // A stop with one ends only that lease's session.
 };
 
 }  // namespace belay::control

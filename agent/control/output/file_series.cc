@@ -20,7 +20,7 @@ OutputFile::Mode FileSeries::mode() const {
                                                              : OutputFile::Mode::kReplace;
 }
 
-std::shared_ptr<OutputFile> FileSeries::open_first(std::optional<wire::FileId> unless) {
+std::shared_ptr<OutputFile> FileSeries::open_first(std::optional<FileId> unless) {
   const time_t now = time(nullptr);
   const auto find_path = [self = shared_from_this(), now] {
     self->sequence_ = options::next_sequence(self->pattern_, getpid());
@@ -50,11 +50,7 @@ void FileSeries::keep(uint64_t sequence, const std::string& name) {
     while (kept_.size() > keep_) surplus.push_back(std::move(kept_.extract(kept_.begin()).mapped()));
   }
   for (const Kept& old : surplus) {
-    struct stat now{};
-    const bool still_ours = stat(old.name.c_str(), &now) == 0 && now.st_ino == old.status.st_ino &&
-                            now.st_mtim.tv_sec == old.status.st_mtim.tv_sec &&
-                            now.st_mtim.tv_nsec == old.status.st_mtim.tv_nsec;
-    if (still_ours) unlink(old.name.c_str());
+    if (is_unchanged(old.name, old.status)) unlink(old.name.c_str());
   }
 }
 

@@ -19,7 +19,7 @@ class FileSeries : public std::enable_shared_from_this<FileSeries> {
       : pattern_(options.file), loops_(options.starts() && options.loop), keep_(options.keep) {}
 
   // %n goes on from the files that are there. The pattern must expand.
-  std::shared_ptr<OutputFile> open_first(std::optional<wire::FileId> unless);
+  std::shared_ptr<OutputFile> open_first(std::optional<FileId> unless);
   std::shared_ptr<OutputFile> open_next();
 
   // What to do once the latest file is complete. Only then may it push the oldest out, for `keep`.

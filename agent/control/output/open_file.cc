@@ -10,14 +10,11 @@
 #include <climits>
 #include <cstdlib>
 
-#include "agent/plumbing/words.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/profile/writers/claim.h"
 
 namespace belay::control {
 namespace {
-
-using wire::file_id;
-using wire::FileId;
 
 constexpr uint64_t kRoomToGoOn = 256 << 10;
 
@@ -64,9 +61,7 @@ Result<Descriptor> open_for_appending(const std::string& path, const profile::Cl
 
 Status OpenFile::open(std::string path, std::optional<FileId> unless) {
   facts_.name = std::move(path);
-  struct stat named{};
-  if (stat(facts_.name.c_str(), &named) != 0 || unless != FileId{named.st_dev, named.st_ino})
-    return open_by_name();
+  if (!unless || file_id(facts_.name) != unless) return open_by_name();
   facts_.id = unless;
   return Ok{};
 }
@@ -125,19 +120,13 @@ struct stat OpenFile::status() const {
   return found;
 }
 
-bool OpenFile::is_at_its_name() const {
-  struct stat named{};
-  return stat(facts_.name.c_str(), &named) == 0 && facts_.id == FileId{named.st_dev, named.st_ino};
-}
+bool OpenFile::is_at_its_name() const { return facts_.id && file_id(facts_.name) == facts_.id; }
 
 Status OpenFile::secure() {
   if (descriptor_ && facts_.rewritable) {
     const std::optional<struct stat> before = std::exchange(released_, std::nullopt);
     const bool is_free = !before || profile::mark_in_use(descriptor_.get());
-    const struct stat now = status();
-    const bool untouched =
-        !before || (now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
-                    now.st_mtim.tv_nsec == before->st_mtim.tv_nsec);
+    const bool untouched = !before || is_unchanged(status(), *before);
     if (was_deleted() || !is_free || !untouched) {
       if (!before) {
         notes_.push_back(facts_.name + " was deleted or replaced, so it is made anew");

@@ -30,7 +30,7 @@ class OpenFile {
     std::string name;
     bool rewritable = false;
     bool can_try_again = true;  // Not a pipe, which may have had a part, nor a file that is out of reach.
-    std::optional<wire::FileId> id;
+    std::optional<FileId> id;
     uint64_t samples_on_disk = 0;
   };
 
@@ -38,7 +38,7 @@ class OpenFile {
       : facts_{.name = std::move(name)}, mode_(mode), on_progress_(std::move(on_progress)) {}
 
   // If the path leads to the file `unless`, that is left alone and only its id is learnt.
-  Status open(std::string path, std::optional<wire::FileId> unless);
+  Status open(std::string path, std::optional<FileId> unless);
   Status adopt(Descriptor descriptor);
 
   // Opens the file anew if it was deleted, replaced, or taken by another after release.

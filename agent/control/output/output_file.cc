@@ -107,7 +107,7 @@ OutputFile::~OutputFile() {
 
 std::shared_ptr<OutputFile> OutputFile::open(std::string name, Mode mode,
                                              std::function<std::string()> find_path,
-                                             std::optional<wire::FileId> unless) {
+                                             std::optional<FileId> unless) {
   auto output = std::make_shared<OutputFile>(std::move(name), mode);
   output->post({[find_path = std::move(find_path), unless](OpenFile& file) {
     return file.open(find_path ? find_path() : file.facts().name, unless);

@@ -22,7 +22,7 @@ class OutputFile {
   // `name` stands for its result until then.
   static std::shared_ptr<OutputFile> open(std::string name, Mode mode,
                                           std::function<std::string()> find_path = nullptr,
-                                          std::optional<wire::FileId> unless = std::nullopt);
+                                          std::optional<FileId> unless = std::nullopt);
   static std::shared_ptr<OutputFile> adopt(Descriptor descriptor, std::string name);
   // The process's stdout or stderr.
   static std::shared_ptr<OutputFile> standard(int descriptor);

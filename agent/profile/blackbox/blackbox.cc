@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <ctime>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/blackbox/layout.h"
 #include "agent/profile/writers/gzip.h"
@@ -45,7 +45,7 @@ uint64_t monotonic_now() {
 
 struct Blackbox::State {
   std::string path;
-  File file;
+  Descriptor file;
   size_t mapped_bytes;
   uint64_t half_bytes;
   std::string header;
@@ -65,7 +65,7 @@ struct Blackbox::State {
     head.check = head.expected_check();
     const std::string block = concat({bytes_of(head), stored});
     if (used + block.size() > half_bytes) return Error{"The journal's limit is too small for " + path};
-    if (!write_at(file.descriptor(), mapped_bytes + (half * half_bytes) + used, block)) {
+    if (!write_at(file.get(), mapped_bytes + (half * half_bytes) + used, block)) {
       return system_error("Could not write", path);
     }
     used += block.size();
@@ -82,10 +82,10 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
                                                    const record::StoreShape& shape, uint64_t journal_bytes) {
   // The C library picks the random part, and opens with O_EXCL and mode 0600, which follows no link.
   std::string path = concat({directory, "/belay-", std::to_string(info.pid), "-XXXXXX", blackbox::kSuffix});
-  File file(mkostemps(path.data(), static_cast<int>(blackbox::kSuffix.size()), O_CLOEXEC));
+  Descriptor file(mkostemps(path.data(), static_cast<int>(blackbox::kSuffix.size()), O_CLOEXEC));
   if (!file) return system_error("Could not create a blackbox file in", directory);
   // Only tells recovery that the process lives, so it may fail.
-  flock(file.descriptor(), LOCK_EX | LOCK_NB);
+  flock(file.get(), LOCK_EX | LOCK_NB);
 
   const blackbox::FileHeader header{.magic = blackbox::kMagic,
                                     .version = blackbox::kVersion,
@@ -96,10 +96,9 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
   const size_t mapped_bytes = kStoreOffset + shape.bytes();
   // Without its blocks, a store into the mapping would raise SIGBUS on a full disk.
   do {
-    errno = posix_fallocate(file.descriptor(), 0, static_cast<off_t>(mapped_bytes));
+    errno = posix_fallocate(file.get(), 0, static_cast<off_t>(mapped_bytes));
   } while (errno == EINTR);
-  if (errno != 0 ||
-      !write_at(file.descriptor(), 0, concat({bytes_of(header), blackbox::encode_info(info)}))) {
+  if (errno != 0 || !write_at(file.get(), 0, concat({bytes_of(header), blackbox::encode_info(info)}))) {
     const Error error =
         system_error(concat({"Could not allocate ", readable_size(mapped_bytes), " for"}), path);
     unlink(path.c_str());
@@ -111,7 +110,7 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
 }
 
 size_t Blackbox::mapped_bytes() const { return state_->mapped_bytes; }
-int Blackbox::descriptor() const { return state_->file.descriptor(); }
+int Blackbox::descriptor() const { return state_->file.get(); }
 const std::string& Blackbox::path() const { return state_->path; }
 
 // A read that fails says nothing either way.

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/varint.h"
 #include "safety/hash.h"
 
@@ -19,7 +19,7 @@ uint32_t BlockHeader::expected_check() const {
 
 std::array<char, 40> this_boot_id() {
   std::array<char, 40> id{};
-  File("/proc/sys/kernel/random/boot_id", O_RDONLY).read_at(0, id.size()).copy(id.data(), id.size());
+  Descriptor("/proc/sys/kernel/random/boot_id", O_RDONLY).read_at(0, id.size()).copy(id.data(), id.size());
   return id;
 }
 

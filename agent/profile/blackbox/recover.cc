@@ -6,7 +6,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/blackbox/blackbox.h"
 #include "agent/profile/blackbox/layout.h"
@@ -29,10 +29,10 @@ struct Box {
   Info info;
 };
 
-File open_box(const std::string& path) { return {path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK}; }
+Descriptor open_box(const std::string& path) { return {path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK}; }
 
 Result<Box> read_header(const std::string& path) {
-  const File file = open_box(path);
+  const Descriptor file = open_box(path);
   if (!file) return system_error("Could not open", path);
   const auto header = file.read_as<FileHeader>(0);
   if (!header || header->magic != blackbox::kMagic) return Error{path + " is not a blackbox file"};
@@ -64,7 +64,8 @@ Result<std::vector<std::string>> list_boxes(const std::string& path) {
 // Reads one generation into the profile: the journal, then what the rings hold beyond it.
 class Replay {
  public:
-  Replay(const File& file, const Box& box, const record::Store& store, Profile& profile, Symbols& symbols)
+  Replay(const Descriptor& file, const Box& box, const record::Store& store, Profile& profile,
+         Symbols& symbols)
       : file_(file),
         header_(box.header),
         info_(box.info),
@@ -135,7 +136,7 @@ class Replay {
     if (!profile_.add(sample)) profile_.quality().lose(record::Loss::kMemoryLimit, sample.count);
   }
 
-  const File& file_;
+  const Descriptor& file_;
   const FileHeader& header_;
   const Info& info_;
   const record::Store& store_;
@@ -158,13 +159,13 @@ uint64_t add_counters(Quality& quality, const record::Counters& counters, uint64
 }
 
 Status recover_box(Profile& profile, const Box& box, Symbols& symbols, Notes& notes) {
-  const File file = open_box(box.path);
+  const Descriptor file = open_box(box.path);
   Budget budget(SIZE_MAX);
   Mapper mapper(budget);
   const Result<Mapping> copy = mapper.map(box.header.shape.bytes());
   if (!copy) return copy.error();
   if (!file.read_at(Blackbox::kStoreOffset, copy->bytes())) return Error{"Could not read " + box.path};
-  if (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     notes.push_back(box.path + " is still being written; its newest samples may be missing or unnamed.");
   }
   const record::Store store(box.header.shape, copy->bytes());

@@ -35,7 +35,7 @@ Result<Notes> read_by_content(Profile& profile, StreamReader& input, Metric coll
 }  // namespace
 
 Result<Notes> read_into(Profile& profile, const std::string& path, Metric collapsed_metric) {
-  const File file(path, O_RDONLY);
+  const Descriptor file(path, O_RDONLY);
   if (!file) return system_error("Could not open", path);
   StreamReader input(file);
   Result<Notes> notes = read_by_content(profile, input, collapsed_metric);

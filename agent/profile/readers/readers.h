@@ -2,7 +2,7 @@
 
 // The readers behind read_into. Their notes and errors are put after the file's name.
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/profile/model/profile.h"
 #include "agent/profile/writers/output.h"
 #include "safety/result.h"

@@ -17,7 +17,7 @@ std::shared_ptr<const void> unmap_later(Address start, uint64_t size) {
 
 }  // namespace
 
-ElfBytes::ElfBytes(File file) : file_(std::move(file)) {
+ElfBytes::ElfBytes(Descriptor file) : file_(std::move(file)) {
   if (const auto status = file_.status()) size_ = status->st_size;
 }
 
@@ -30,7 +30,7 @@ ElfBytes::ElfBytes(std::string bytes) : size_(bytes.size()) {
 // The file raises no fault, but a process that is not dumpable cannot open its own.
 ElfBytes ElfBytes::of_own_memory() {
   ElfBytes bytes;
-  bytes.file_ = File("/proc/self/mem", O_RDONLY);
+  bytes.file_ = Descriptor("/proc/self/mem", O_RDONLY);
   bytes.size_ = INT64_MAX;
   return bytes;
 }
@@ -83,7 +83,7 @@ ElfBytes ElfBytes::keep(uint64_t offset, uint64_t size, size_t& room) const {
       part.owner_ = owner_;
       return part;
     }
-    void* pages = file_ ? mmap(nullptr, slack + size, PROT_READ, MAP_PRIVATE, file_.descriptor(),
+    void* pages = file_ ? mmap(nullptr, slack + size, PROT_READ, MAP_PRIVATE, file_.get(),
                                static_cast<off_t>(offset - slack))
                         : MAP_FAILED;
     if (pages != MAP_FAILED) {

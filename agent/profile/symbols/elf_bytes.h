@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "safety/address.h"
 
 namespace belay::profile {
@@ -17,7 +17,7 @@ namespace belay::profile {
 class ElfBytes {
  public:
   ElfBytes() = default;
-  explicit ElfBytes(File file);
+  explicit ElfBytes(Descriptor file);
   explicit ElfBytes(std::string bytes);
   // With the addresses of this process for offsets.
   static ElfBytes of_own_memory();
@@ -64,7 +64,7 @@ class ElfBytes {
   static constexpr uint64_t kMostRows = 1U << 20;
 
  private:
-  File file_;
+  Descriptor file_;
   Address memory_;  // Unless there is a file.
   uint64_t size_ = 0;
   std::shared_ptr<const void> owner_;

@@ -54,7 +54,7 @@ std::optional<ElfFile> ElfFile::open(const std::string& path) {
   if (!path.starts_with('/') || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
     return std::nullopt;
   // O_NONBLOCK, in case a pipe has just taken the file's place.
-  File opened(path, O_RDONLY | O_NONBLOCK);
+  Descriptor opened(path, O_RDONLY | O_NONBLOCK);
   status = opened.status().value_or(status);
   std::optional<ElfFile> file = read(ElfBytes(std::move(opened)));
   if (!file) return std::nullopt;

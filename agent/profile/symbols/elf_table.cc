@@ -146,10 +146,7 @@ void ElfTable::for_each_symbol(const std::function<void(const ElfSymbol&)>& visi
 
 bool ElfTable::outdated(const Module& module, const SymbolSearch& search) const {
   const auto rewritten = [](const Read& file) {
-    struct stat now{};
-    if (stat(file.path.c_str(), &now) != 0 || now.st_ino != file.status.st_ino) return false;
-    return now.st_size != file.status.st_size || now.st_mtim.tv_sec != file.status.st_mtim.tv_sec ||
-           now.st_mtim.tv_nsec != file.status.st_mtim.tv_nsec;
+    return file_id(file.path) == FileId::of(file.status) && !is_unchanged(file.path, file.status);
   };
   return std::ranges::any_of(files_, rewritten) ||
          (debug_files_tried_ && *debug_files_tried_ != debug_files_by_id(module, search));

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 
 namespace belay::profile {
 namespace {
@@ -19,7 +19,7 @@ KernelSymbols::KernelSymbols(const std::string& path, const std::function<void()
   constexpr size_t kNameColumn = 19;
   constexpr size_t kLongestLine = 1024;
   constexpr size_t kLinesAtOnce = 1024;
-  const File file(path, O_RDONLY);
+  const Descriptor file(path, O_RDONLY);
   StreamReader reader(file);
   size_t lines = 0;
   while (const auto line = reader.next_line(kLongestLine)) {

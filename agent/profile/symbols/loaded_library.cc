@@ -50,8 +50,8 @@ bool starts_unchanged_at(const ElfBytes& memory, const dl_phdr_info& library, Ad
 bool is_as_in_its_file(Address page) {
   constexpr uint64_t kPresentOrSwapped = uint64_t{3} << 62;
   constexpr uint64_t kOfAFile = uint64_t{1} << 61;
-  const auto entry =
-      File("/proc/self/pagemap", O_RDONLY).read_as<uint64_t>(page.value() / getpagesize() * sizeof(uint64_t));
+  const auto entry = Descriptor("/proc/self/pagemap", O_RDONLY)
+                         .read_as<uint64_t>(page.value() / getpagesize() * sizeof(uint64_t));
   return entry && ((*entry & kOfAFile) != 0 || (*entry & kPresentOrSwapped) == 0);
 }
 
@@ -128,7 +128,7 @@ std::optional<ElfFile> map_whole_file(Address header) {
 // Empty unless a file is mapped there.
 std::string mapped_file_link(uint64_t start) {
   constexpr size_t kLongestLine = 8192;
-  const File maps("/proc/self/maps", O_RDONLY);
+  const Descriptor maps("/proc/self/maps", O_RDONLY);
   StreamReader reader(maps);
   while (const auto line = reader.next_line(kLongestLine)) {
     const std::string_view range = line->substr(0, line->find(' '));

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/profile/symbols/kernel_symbols.h"
 #include "agent/profile/test_support.h"
 
@@ -73,7 +73,7 @@ TEST_F(SymbolsTest, NeverTakesNamesFromAReplacedFile) {
 }
 
 TEST_F(SymbolsTest, KeepsNamesAfterADeletionWithoutKeepingADescriptor) {
-  const auto next_descriptor = [] { return File("/dev/null", O_RDONLY).descriptor(); };
+  const auto next_descriptor = [] { return Descriptor("/dev/null", O_RDONLY).get(); };
   const int before = next_descriptor();
   Symbols symbols(Symbols::Source::kDeadProcess);
   EXPECT_EQ(symbols.function_at(module, exported), "exported_function");

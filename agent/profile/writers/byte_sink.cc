@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 
 namespace belay::profile {
 

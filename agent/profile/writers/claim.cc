@@ -18,11 +18,6 @@ namespace {
 
 constexpr int kMostNames = 10'000;
 
-Error errno_reason() {
-  std::array<char, 128> buffer{};
-  return {strerror_r(errno, buffer.data(), buffer.size())};
-}
-
 // The ending stays last, since it gives the format.
 std::string with_infix(const std::string& name, std::string_view infix) {
   const size_t base = name.rfind('/') + 1;
@@ -39,7 +34,8 @@ std::string numbered(const std::string& name, int number) {
 std::optional<std::string> move_aside(int folder, const std::string& name) {
   for (int number = 0; number < kMostNames; ++number) {
     std::string aside = numbered(with_infix(name, "unfinished"), number);
-    if (!File(openat(folder, aside.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR))) {
+    if (!Descriptor(
+            openat(folder, aside.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR))) {
       if (errno == EEXIST) continue;
       break;
     }
@@ -57,7 +53,7 @@ class Claimant {
   // Why the name cannot be had; or empty, and then `claim` is complete.
   Result<std::string> take(const std::string& name, bool is_wanted, Claim& claim) const {
     claim.file = open(name, O_RDWR | O_CREAT | O_EXCL);
-    if (!claim.file && errno != EEXIST) return errno_reason();
+    if (!claim.file && errno != EEXIST) return Error{error_text(errno)};
     claim.created = static_cast<bool>(claim.file);
     if (!claim.created) {
       if (!is_wanted) return std::string("exists");
@@ -66,28 +62,26 @@ class Claimant {
       claim.file = open(name, O_RDWR | O_CREAT);
       if (!claim.file && errno == EACCES) claim.file = open(name, O_WRONLY);
       const auto status = claim.file ? claim.file.status() : std::nullopt;
-      if (!status) return errno_reason();
+      if (!status) return Error{error_text(errno)};
       if (Status trusted = rules_.vet(*status); !trusted) return trusted.error();
     }
     claim.name = name;
-    return std::string(mark_in_use(claim.file.descriptor()) && claim.file.is_at(folder_, name) ? ""
-                                                                                               : "is in use");
+    return std::string(mark_in_use(claim.file.get()) && claim.file.is_at(folder_, name) ? "" : "is in use");
   }
 
  private:
-  File open(const std::string& name, int flags) const {
-    return File(openat(folder_, name.c_str(), flags | rules_.open_flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
-                       rules_.mode));
+  Descriptor open(const std::string& name, int flags) const {
+    return Descriptor(openat(folder_, name.c_str(),
+                             flags | rules_.open_flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, rules_.mode));
   }
 
   // What cannot be read is left for the opening to judge.
   Result<std::string> clear_the_way(const std::string& name, Claim& claim) const {
-    const File file = open(name, O_RDONLY);
+    const Descriptor file = open(name, O_RDONLY);
     const auto status = file ? file.status() : std::nullopt;
     if (!status) return std::string();
     if (Status trusted = rules_.vet(*status); !trusted) return trusted.error();
-    if (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-      return std::string("is in use");
+    if (flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::string("is in use");
     if (!rules_.replaces && status->st_size > 0) return std::string("exists");
     if (!is_unfinished_recording(file)) return std::string();
     const auto aside = file.is_at(folder_, name) ? move_aside(folder_, name) : std::nullopt;
@@ -126,7 +120,7 @@ bool mark_in_use(int descriptor) { return flock(descriptor, LOCK_EX | LOCK_NB) =
 void mark_unused(int descriptor) { flock(descriptor, LOCK_UN); }
 
 // The JDK marks the chunk that it is writing, and other writers leave its size wrong until they close it.
-bool is_unfinished_recording(const File& file) {
+bool is_unfinished_recording(const Descriptor& file) {
   using jfr::kMagic;
   constexpr size_t kSizeAt = 8;
   constexpr size_t kStateAt = 64;

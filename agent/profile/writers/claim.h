@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "safety/result.h"
 
 namespace belay::profile {
@@ -22,7 +22,7 @@ struct ClaimRules {
 };
 
 struct Claim {
-  File file;  // Open for reading and writing, with its contents untouched.
+  Descriptor file;  // Open for reading and writing, with its contents untouched.
   std::string name;
   bool created = false;
   std::vector<std::string> notes;  // Why the name is another, or where an earlier recording went.
@@ -38,6 +38,6 @@ bool mark_in_use(int descriptor);
 void mark_unused(int descriptor);
 
 // A JFR file that its writer, Belay or another, never closed.
-bool is_unfinished_recording(const File& file);
+bool is_unfinished_recording(const Descriptor& file);
 
 }  // namespace belay::profile

@@ -16,7 +16,7 @@ using testing::HasSubstr;
 class ClaimTest : public testing::Test {
  protected:
   bool is_unfinished(const std::string& bytes) const {
-    return is_unfinished_recording(File(directory.write("f", bytes), O_RDONLY));
+    return is_unfinished_recording(Descriptor(directory.write("f", bytes), O_RDONLY));
   }
   static Claim claim(const std::string& path, const ClaimRules& rules = {}) {
     return *claim_file(AT_FDCWD, path, rules);
@@ -40,8 +40,8 @@ TEST_F(ClaimTest, AClosedFileIsFinishedWhereverItEnds) {
     jfr::GrowingFile growing;
     growing.start_chunk({}, std::string(size, '\0'));
     growing.close();
-    const File file(directory.write("f", ""), O_RDWR);
-    ASSERT_TRUE(apply_writes(file.descriptor(), growing.take_writes(), "f"));
+    const Descriptor file(directory.write("f", ""), O_RDWR);
+    ASSERT_TRUE(apply_writes(file.get(), growing.take_writes(), "f"));
     EXPECT_FALSE(is_unfinished_recording(file)) << size;
   }
 }
@@ -55,7 +55,7 @@ TEST_F(ClaimTest, ANewcomerGoesBesideAFileInUseAndOverwritesNothingThere) {
   EXPECT_THAT(second.name, EndsWith("/my.app.2.pb.gz"));
   EXPECT_THAT(second.notes, ElementsAre(HasSubstr("is in use")));
   EXPECT_EQ(contents_of(path) + contents_of(bystander), "firstbystander");
-  mark_unused(first.file.descriptor());
+  mark_unused(first.file.get());
   EXPECT_EQ(claim(path).name, path);
   EXPECT_THAT(claim(path, {.replaces = false}).name, EndsWith("/my.app.3.pb.gz"));
 }

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/profile/test_support.h"
 
 namespace belay::profile::test {
@@ -52,10 +52,10 @@ TEST(Output, SaysWhichEventItWroteAndRefusesOneThatIsAbsent) {
 }
 
 TEST(Output, EveryFormatReportsAFullDiskAndExplainsAnEmptyProfile) {
-  const File full("/dev/full", O_WRONLY);
+  const Descriptor full("/dev/full", O_WRONLY);
   for (int number = 0; number <= static_cast<int>(Format::kJson); ++number) {
     const OutputSettings settings{.format = static_cast<Format>(number)};
-    DescriptorSink sink(full.descriptor(), "out");
+    DescriptorSink sink(full.get(), "out");
     EXPECT_EQ(write_profile(example(), settings, sink).error().message,
               "Could not write out: No space left on device");
     StringSink text;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agent/hotspot/blocked_frames.h"
+#include "agent/hotspot/walk/blocked_frames.h"
 #include "agent/resident/clock.h"
 #include "agent/sources/signal_choice.h"
 #include "agent/sources/tasks.h"

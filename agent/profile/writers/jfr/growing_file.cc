@@ -79,7 +79,7 @@ void GrowingFile::close() {
 }
 
 // A closed file has the head of a padding event among its last 80 bytes.
-bool GrowingFile::has_spare_room(const File& file, uint64_t size) {
+bool GrowingFile::has_spare_room(const Descriptor& file, uint64_t size) {
   constexpr uint64_t kZeros = kSlack / 2;
   return size % kPage == 0 && size != 0 && file.read_at(size - kZeros, kZeros) == std::string(kZeros, '\0');
 }

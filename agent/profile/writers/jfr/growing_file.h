@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/profile/writers/jfr/schema.h"
 #include "agent/profile/writers/jfr/stream.h"
 
@@ -30,7 +30,7 @@ class GrowingFile {
   // Cuts off the spare room.
   void close();
   // Whether a recording of this size is one that was never closed.
-  static bool has_spare_room(const File& file, uint64_t size);
+  static bool has_spare_room(const Descriptor& file, uint64_t size);
 
   const ChunkHeader& header() const { return header_; }
   // The offset in the chunk of the next append.

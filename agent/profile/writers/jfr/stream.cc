@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/profile/writers/jfr/encoder.h"
 #include "agent/profile/writers/jfr/growing_file.h"
 

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "agent/plumbing/file.h"
+#include "agent/plumbing/descriptor.h"
 #include "agent/profile/readers/input.h"
 #include "agent/profile/readers/jfr_chunk.h"
 #include "agent/profile/test_support.h"
@@ -71,7 +71,7 @@ class JfrStreamTest : public testing::Test {
     }
   }
   Status apply(const std::vector<FileWrite>& writes) const {
-    return apply_writes(file.descriptor(), writes, "f.jfr");
+    return apply_writes(file.get(), writes, "f.jfr");
   }
   Profile read_back() const {
     Profile copy;
@@ -81,7 +81,7 @@ class JfrStreamTest : public testing::Test {
 
   Directory directory;
   std::string path = directory.write("f.jfr", "");
-  File file{path, O_WRONLY};
+  Descriptor file{path, O_WRONLY};
   Profile profile = example();
   JfrStream stream{profile, {.chunk_ns = 500 * kMillisecond}};
 };
@@ -106,7 +106,7 @@ TEST_F(JfrStreamTest, AWriteThatFailsPartWayLeavesAValidFile) {
   setrlimit(RLIMIT_FSIZE, &small);
   const Status status = apply(stream.flush(kStart));
   setrlimit(RLIMIT_FSIZE, &usual);
-  EXPECT_THAT(status.error().message, HasSubstr("f.jfr: File too large"));
+  EXPECT_THAT(status.error().message, HasSubstr("f.jfr: Descriptor too large"));
   EXPECT_EQ(listing(read_back()), listing(profile));
 }
 

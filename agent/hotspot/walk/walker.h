@@ -6,12 +6,12 @@
 #include <cstddef>
 
 #include "agent/hotspot/code_cache.h"
-#include "agent/hotspot/cpu.h"
-#include "agent/hotspot/frame.h"
-#include "agent/hotspot/frozen_frames.h"
-#include "agent/hotspot/java_frames.h"
 #include "agent/hotspot/thread.h"
-#include "agent/hotspot/top_frame.h"
+#include "agent/hotspot/walk/cpu.h"
+#include "agent/hotspot/walk/frame.h"
+#include "agent/hotspot/walk/frozen_frames.h"
+#include "agent/hotspot/walk/java_frames.h"
+#include "agent/hotspot/walk/top_frame.h"
 
 namespace belay::hotspot {
 

@@ -4,8 +4,8 @@
 
 #include "agent/hotspot/code_cache.h"
 #include "agent/hotspot/compiled_unit.h"
-#include "agent/hotspot/frame.h"
 #include "agent/hotspot/nmethod.h"
+#include "agent/hotspot/walk/frame.h"
 
 namespace belay::hotspot {
 

@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "agent/hotspot/instruction_x86_64.h"
 #include "agent/hotspot/layout.h"
 #include "agent/hotspot/reader.h"
+#include "agent/hotspot/walk/instruction_x86_64.h"
 
 namespace belay::hotspot::cpu {
 

@@ -6,9 +6,9 @@
 #include <array>
 
 #include "agent/hotspot/code_cache.h"
-#include "agent/hotspot/cpu.h"
-#include "agent/hotspot/frame.h"
 #include "agent/hotspot/nmethod.h"
+#include "agent/hotspot/walk/cpu.h"
+#include "agent/hotspot/walk/frame.h"
 
 namespace belay::hotspot {
 

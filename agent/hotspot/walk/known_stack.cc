@@ -1,9 +1,9 @@
-#include "agent/hotspot/known_stack.h"
+#include "agent/hotspot/walk/known_stack.h"
 
 #include <string>
 
 #include "agent/hotspot/compressed.h"
-#include "agent/hotspot/walker.h"
+#include "agent/hotspot/walk/walker.h"
 
 namespace belay::hotspot {
 namespace {

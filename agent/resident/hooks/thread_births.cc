@@ -1,4 +1,4 @@
-#include "agent/resident/thread_births.h"
+#include "agent/resident/hooks/thread_births.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -10,7 +10,7 @@
 #include "agent/resident/backends.h"
 #include "agent/resident/clock.h"
 #include "agent/resident/faults.h"
-#include "agent/resident/imports.h"
+#include "agent/resident/hooks/imports.h"
 
 namespace belay::resident {
 namespace {

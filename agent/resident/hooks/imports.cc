@@ -1,4 +1,4 @@
-#include "agent/resident/imports.h"
+#include "agent/resident/hooks/imports.h"
 
 #include <linux/futex.h>
 #include <sys/mman.h>
@@ -10,8 +10,8 @@
 #include <atomic>
 #include <optional>
 
+#include "agent/resident/hooks/imports_x86_64.h"
 #include "agent/resident/image.h"
-#include "agent/resident/imports_x86_64.h"
 #include "safety/containment.h"
 #include "safety/safe_access.h"
 

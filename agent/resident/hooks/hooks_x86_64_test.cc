@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agent/resident/backends.h"
-#include "agent/resident/hooks.h"
+#include "agent/resident/hooks/hooks.h"
 
 // Each returns its first argument plus its sixth, but for the empty one.
 asm(R"(

@@ -1,4 +1,4 @@
-#include "agent/resident/imports.h"
+#include "agent/resident/hooks/imports.h"
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>

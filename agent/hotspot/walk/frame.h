@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "agent/hotspot/cpu.h"
 #include "agent/hotspot/layout.h"
 #include "agent/hotspot/method.h"
+#include "agent/hotspot/walk/cpu.h"
 #include "safety/address.h"
 
 namespace belay::hotspot {

@@ -1,4 +1,4 @@
-#include "agent/resident/hooks.h"
+#include "agent/resident/hooks/hooks.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <span>
 
-#include "agent/resident/hooks_x86_64.h"
+#include "agent/resident/hooks/hooks_x86_64.h"
 #include "agent/resident/jni_support.h"
 
 namespace belay::resident {

@@ -7,9 +7,9 @@
 #include <span>
 #include <utility>
 
-#include "agent/hotspot/frame.h"
-#include "agent/hotspot/java_frames.h"
 #include "agent/hotspot/objects.h"
+#include "agent/hotspot/walk/frame.h"
+#include "agent/hotspot/walk/java_frames.h"
 
 namespace belay::hotspot {
 

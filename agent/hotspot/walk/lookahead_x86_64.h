@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "agent/hotspot/frames_x86_64.h"
-#include "agent/hotspot/instruction_x86_64.h"
 #include "agent/hotspot/reader.h"
+#include "agent/hotspot/walk/frames_x86_64.h"
+#include "agent/hotspot/walk/instruction_x86_64.h"
 
 namespace belay::hotspot::cpu {
 

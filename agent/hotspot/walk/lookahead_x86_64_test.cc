@@ -1,6 +1,6 @@
 // The code here is what HotSpot generates, one instruction to a word of hex.
 
-#include "agent/hotspot/lookahead_x86_64.h"
+#include "agent/hotspot/walk/lookahead_x86_64.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "agent/hotspot/instruction_x86_64.h"
+#include "agent/hotspot/walk/instruction_x86_64.h"
 
 #include <string_view>
 

@@ -1,19 +1,21 @@
-#include "agent/plumbing/file.h"
-
-#include <fcntl.h>
-#include <unistd.h>
+#include "agent/plumbing/descriptor.h"
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
 
+#include "agent/plumbing/formatted.h"
+
 namespace belay {
 
-Error system_error(std::string_view action, std::string_view name) {
+std::string error_text(int error) {
   std::array<char, 128> buffer{};
-  const char* cause = strerror_r(errno, buffer.data(), buffer.size());
-  return {std::string(action) + " " + std::string(name) + ": " + cause};
+  return strerror_r(error, buffer.data(), buffer.size());
+}
+
+Error system_error(std::string_view action, std::string_view name) {
+  return {formatted("{} {}: {}", action, name, error_text(errno))};
 }
 
 bool write_at(int descriptor, uint64_t offset, std::string_view bytes) {
@@ -27,26 +29,47 @@ bool write_at(int descriptor, uint64_t offset, std::string_view bytes) {
   return true;
 }
 
-File::File(const std::string& path, int flags) : descriptor_(open(path.c_str(), flags | O_CLOEXEC)) {}
-
-File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
+std::optional<FileId> file_id(int descriptor) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) return std::nullopt;
+  return FileId::of(status);
 }
 
-std::optional<struct stat> File::status() const {
+std::optional<FileId> file_id(const std::string& name, int folder) {
+  struct stat status{};
+  if (fstatat(folder, name.c_str(), &status, 0) != 0) return std::nullopt;
+  return FileId::of(status);
+}
+
+bool is_unchanged(const struct stat& now, const struct stat& then) {
+  return FileId::of(now) == FileId::of(then) && now.st_size == then.st_size &&
+         now.st_mtim.tv_sec == then.st_mtim.tv_sec && now.st_mtim.tv_nsec == then.st_mtim.tv_nsec;
+}
+
+bool is_unchanged(const std::string& name, const struct stat& then) {
+  struct stat now{};
+  return stat(name.c_str(), &now) == 0 && is_unchanged(now, then);
+}
+
+Descriptor::Descriptor(const std::string& path, int flags)
+    : descriptor_(open(path.c_str(), flags | O_CLOEXEC)) {}
+
+void Descriptor::close() {
+  if (descriptor_ >= 0) ::close(release());
+}
+
+std::optional<struct stat> Descriptor::status() const {
   struct stat status{};
   if (fstat(descriptor_, &status) != 0) return std::nullopt;
   return status;
 }
 
-bool File::is_at(int folder, const std::string& name) const {
-  struct stat named{};
-  const auto own = status();
-  return own && fstatat(folder, name.c_str(), &named, 0) == 0 && named.st_dev == own->st_dev &&
-         named.st_ino == own->st_ino;
+bool Descriptor::is_at(int folder, const std::string& name) const {
+  const std::optional<FileId> own = file_id(descriptor_);
+  return own && own == file_id(name, folder);
 }
 
-size_t File::read_some(uint64_t offset, std::span<std::byte> to) const {
+size_t Descriptor::read_some(uint64_t offset, std::span<std::byte> to) const {
   size_t done = 0;
   while (done < to.size()) {
     const ssize_t count = pread(descriptor_, &to[done], to.size() - done, static_cast<off_t>(offset + done));
@@ -57,13 +80,13 @@ size_t File::read_some(uint64_t offset, std::span<std::byte> to) const {
   return done;
 }
 
-std::string File::read_at(uint64_t offset, size_t most) const {
+std::string Descriptor::read_at(uint64_t offset, size_t most) const {
   std::string bytes(most, '\0');
   bytes.resize(read_some(offset, std::as_writable_bytes(std::span(bytes))));
   return bytes;
 }
 
-bool File::read_at(uint64_t offset, std::span<std::byte> to) const {
+bool Descriptor::read_at(uint64_t offset, std::span<std::byte> to) const {
   return read_some(offset, to) == to.size();
 }
 
