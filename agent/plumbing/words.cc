@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
+
+#include "agent/plumbing/formatted.h"
 
 namespace belay {
 namespace {
@@ -70,16 +73,12 @@ std::string suggestion(std::string_view typed, const std::vector<std::string_vie
       best_distance = distance;
     }
   }
-  return best.empty() ? "" : " Did you mean '" + std::string(best) + "'?";
+  return best.empty() ? "" : formatted(" Did you mean '{}'?", best);
 }
 
 std::string alternatives(const std::vector<std::string_view>& words) {
-  std::string result;
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (i > 0) result += i + 1 == words.size() ? " or " : ", ";
-    result += words[i];
-  }
-  return result;
+  if (words.size() < 2) return joined(words, "");
+  return formatted("{} or {}", joined(std::span(words).first(words.size() - 1), ", "), words.back());
 }
 
 }  // namespace belay

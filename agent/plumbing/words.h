@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace belay {
@@ -11,6 +12,14 @@ std::string lowercase(std::string_view text);
 
 // The non-empty pieces between separators.
 std::vector<std::string_view> pieces(std::string_view text, char separator);
+
+// `words` is any range of strings or views.
+std::string joined(const auto& words, std::string_view separator) {
+  std::string text;
+  for (std::string_view between; const std::string_view word : words)
+    text.append(std::exchange(between, separator)).append(word);
+  return text;
+}
 
 std::string_view trimmed(std::string_view text);
 

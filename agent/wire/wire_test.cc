@@ -29,7 +29,9 @@ class Wire : public testing::Test {
   Connection far{Descriptor()};
 };
 
-Command full_command() { return {split("start,title=é,x="), "ann", 7, milliseconds(1500), FileId{1, 2}, {}}; }
+Command full_command() {
+  return {options::split("start,title=é,x="), "ann", 7, milliseconds(1500), FileId{1, 2}, {}};
+}
 
 TEST_F(Wire, ACommandArrivesWithItsFile) {
   Command sent = full_command();
@@ -39,7 +41,7 @@ TEST_F(Wire, ACommandArrivesWithItsFile) {
   const Result<Message, Failure> message = far.receive(ample());
   ASSERT_TRUE(message);
   const auto& got = std::get<Command>(*message);
-  EXPECT_EQ(got.items, split("start,title=é,x="));
+  EXPECT_EQ(got.items, options::split("start,title=é,x="));
   EXPECT_EQ(got.user, "ann");
   EXPECT_EQ(got.pid, 7);
   EXPECT_EQ(got.lease, milliseconds(1500));

@@ -10,7 +10,6 @@
 namespace belay::control {
 namespace {
 
-namespace wire = wire;
 using options::Action;
 
 constexpr std::chrono::seconds kClientPatience{10};

@@ -12,8 +12,6 @@
 namespace belay::control {
 namespace {
 
-namespace wire = wire;
-
 void refuse_client(const std::string& socket_path, const std::string& reason) {
   (void)spawn("Belay client", [socket_path, reason] {
     const wire::Deadline deadline = wire::after(std::chrono::seconds(10));
