@@ -14,7 +14,7 @@ inline void write_every_format(const profile::Profile& profile, size_t seed) {
   // JFR has an event for each sample, so a few bytes of input can rightly take minutes.
   const bool many_samples = std::ranges::any_of(
       profile.metrics(), [&](Metric metric) { return profile.totals(metric).count > 1000; });
-  for (int format = 0; format <= static_cast<int>(Format::kJson); ++format) {
+  for (size_t format = 0; format < kFormats.size(); ++format) {
     settings.format = static_cast<Format>(format);
     if (many_samples && settings.format == Format::kJfr) continue;
     profile::StringSink sink;

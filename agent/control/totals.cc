@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "agent/control/heap.h"
+#include "agent/plumbing/formatted.h"
 
 namespace belay::control {
 namespace {
@@ -44,17 +45,14 @@ profile::Quality Totals::quality() const {
 
 std::string Totals::metrics(const profile::Quality& current, uint64_t samples_waiting) const {
   profile::Quality sums = quality();
-  for (const auto figure : {&profile::Quality::cpu_kernel_ns, &profile::Quality::cpu_unsampled_ns,
-                            &profile::Quality::alloc_jvm_bytes, &profile::Quality::alloc_unsampled_bytes}) {
-    sums.*figure = current.*figure;
+  for (const CounterTraits& counter : kCounters) {
+    if (counter.kind != CounterTraits::Kind::kLifetimeSum) sums.*counter.field = current.*counter.field;
   }
-  sums.profiler_cpu_ns = current.profiler_cpu_ns;
   sums.memory_bytes = memory_budget().used();
   std::string text = profile::quality_metrics(sums);
-  for (const char* name : {kOutputFailures, kBlackboxFailures, kUnsaved}) {
-    text += std::string(name) + "_total " + std::to_string(sum(name)) + "\n";
-  }
-  return text + "samples_awaiting_write " + std::to_string(samples_waiting) + "\n";
+  for (const char* name : {kOutputFailures, kBlackboxFailures, kUnsaved})
+    text += formatted("{}_total {}\n", name, sum(name));
+  return text + formatted("samples_awaiting_write {}\n", samples_waiting);
 }
 
 }  // namespace belay::control

@@ -4,37 +4,24 @@
 #include <array>
 #include <csignal>
 
+#include "agent/options/table.h"
 #include "agent/options/values.h"
+#include "agent/plumbing/formatted.h"
+#include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
 
 namespace belay::options {
 namespace {
 
-// Taking a sample costs its thread some tens of microseconds, and a wall tick visits every thread.
-constexpr uint64_t kShortestCpuInterval = 100 * kMicrosecond;
-constexpr uint64_t kShortestWallInterval = kMillisecond;
 constexpr uint64_t kDeepestStack = 16384;
 constexpr uint64_t kSmallestMemoryLimit = uint64_t{10} << 20;
 constexpr uint64_t kSmallestChunk = uint64_t{64} << 10;
 
-struct NamedEvent {
-  std::string_view name;
-  Metric event;
-  CpuEngine engine = CpuEngine::kAuto;
-};
-constexpr std::array kNamedEvents{
-    NamedEvent{"cpu", Metric::kCpu},
-    NamedEvent{"wall", Metric::kWall},
-    NamedEvent{"alloc", Metric::kAlloc},
-    NamedEvent{"live", Metric::kLive},
-    NamedEvent{"lock", Metric::kLock},
-    NamedEvent{"holders", Metric::kHolders},
-    NamedEvent{"itimer", Metric::kCpu, CpuEngine::kItimer},
-    NamedEvent{"ctimer", Metric::kCpu, CpuEngine::kCtimer},
-    NamedEvent{"cpu-clock", Metric::kCpu, CpuEngine::kPerf},
-};
+// Events that are cpu, by one engine.
+constexpr auto kEngineEvents = std::to_array<std::pair<std::string_view, CpuEngine>>(
+    {{"itimer", CpuEngine::kItimer}, {"ctimer", CpuEngine::kCtimer}, {"cpu-clock", CpuEngine::kPerf}});
 
-constexpr std::string_view kCounterNames =
+constexpr std::string_view kPerfEventNames =
     "cycles cpu-cycles ref-cycles bus-cycles instructions cache-references cache-misses branches "
     "branch-instructions branch-misses page-faults context-switches l1-dcache-load-misses llc-load-misses "
     "dtlb-load-misses";
@@ -45,29 +32,31 @@ bool is_one_of(std::string_view word, std::string_view words) {
 
 Error not_one_of(std::string_view what, std::string_view typed, std::string_view words) {
   const std::vector<std::string_view> known = pieces(words, ' ');
-  return {"unknown " + std::string(what) + "; use " + alternatives(known) + "." + suggestion(typed, known)};
+  return {formatted("unknown {}; use {}.{}", what, alternatives(known), suggestion(typed, known))};
 }
 
 Error unknown_event(const std::string& name) {
-  if (is_one_of(name, "nativemem nativelock")) return {"the " + name + " event is not supported by Belay"};
-  if (is_one_of(name, kCounterNames) || name.find_first_of(":/") != std::string::npos) {
+  if (is_one_of(name, "nativemem nativelock"))
+    return {formatted("the {} event is not supported by Belay", name)};
+  if (is_one_of(name, kPerfEventNames) || name.find_first_of(":/") != std::string::npos) {
     return {"hardware counters, tracepoints and other perf events are not supported by Belay"};
   }
   if (name.find('.') != std::string::npos)
     return {"profiling the calls of a Java method is not supported by Belay"};
-  return not_one_of("event", name, kEventNames);
+  return not_one_of("event", name, find_key("event")->choices);
 }
 
 // Zero keeps the default, as the Java API's start(event, 0) expects.
-Status set_period(uint64_t& field, std::string_view value, uint64_t shortest,
-                  std::string_view shortest_text) {
+Status set_period(uint64_t& field, std::string_view value, uint64_t shortest) {
   const Result<uint64_t> time = parse_time(value);
   if (!time) return time.error();
   if (*time == 0) return Ok{};
   if (*time < shortest) {
     const bool bare = value.find_first_not_of("0123456789") == std::string_view::npos;
-    return Error{"too short to be safe; the least is " + std::string(shortest_text) + "." +
-                 (bare ? " A number without a unit is nanoseconds." : "")};
+    std::string least = readable_duration(shortest);
+    std::erase(least, ' ');
+    return Error{formatted("too short to be safe; the least is {}.{}", least,
+                           bare ? " A number without a unit is nanoseconds." : "")};
   }
   field = *time;
   return Ok{};
@@ -81,13 +70,13 @@ Result<int> parse_signal(std::string_view text) {
   const int signal = static_cast<int>(*number);
   constexpr std::array kSpare{SIGUSR1, SIGSTKFLT, SIGVTALRM, SIGPROF, SIGPWR};
   if (std::ranges::count(kSpare, signal) > 0 || (signal >= SIGRTMIN && signal != nio_wakeup)) return signal;
-  return Error{"signal " + std::to_string(signal) + " is not safe to take; use 10, 16, 26, 27, 30, or " +
-               std::to_string(SIGRTMIN) + " to " + std::to_string(nio_wakeup - 1)};
+  return Error{formatted("signal {} is not safe to take; use 10, 16, 26, 27, 30, or {} to {}", signal,
+                         SIGRTMIN, nio_wakeup - 1)};
 }
 
 Status set_size(uint64_t& field, std::string_view value, uint64_t least, std::string_view least_text) {
   const Result<uint64_t> size = parse_size(value);
-  if (size && *size < least) return Error{"too small; the least is " + std::string(least_text)};
+  if (size && *size < least) return Error{formatted("too small; the least is {}", least_text)};
   return assign(field, size);
 }
 
@@ -96,7 +85,7 @@ Status set_size(uint64_t& field, std::string_view value, uint64_t least, std::st
 Status set_action(Draft& draft, Action action) {
   Action& current = draft.options.action;
   if (current != Action::kNone && current != action) {
-    return Error{"only one action can be given, and '" + std::string(name_of(current)) + "' came first"};
+    return Error{formatted("only one action can be given, and '{}' came first", name_of(current))};
   }
   current = action;
   return Ok{};
@@ -106,10 +95,8 @@ Status set_format(Draft& draft, Format format) {
   OutputSettings& output = draft.options.output;
   if (output.format_named && output.format != format) {
     // Text begins with a summary, so the two go together.
-    if (std::max(output.format, format) != Format::kText) {
-      return Error{"only one format can be given, and '" + std::string(name_of(output.format)) +
-                   "' came first"};
-    }
+    if (std::max(output.format, format) != Format::kText)
+      return Error{formatted("only one format can be given, and '{}' came first", name_of(output.format))};
     format = Format::kText;
   }
   output.format = format;
@@ -127,16 +114,16 @@ Status set_text_rows(Draft& draft, uint32_t& rows, std::string_view value) {
 
 Status add_named_event(Draft& draft, std::string_view name) {
   const std::string lower = lowercase(trimmed(name));
-  const auto* found = std::ranges::find(kNamedEvents, lower, &NamedEvent::name);
-  if (found == kNamedEvents.end()) return unknown_event(lower);
-  CpuEngine& engine = draft.options.engine;
-  if (found->engine != CpuEngine::kAuto) {
-    if (engine != CpuEngine::kAuto && engine != found->engine) {
-      return Error{"only one CPU engine can run, and " + std::string(name_of(engine)) + " came first"};
-    }
-    engine = found->engine;
+  if (const std::optional<Metric> metric = metric_named(lower)) return add_event(draft, *metric, "");
+  for (const auto& [engine_name, named] : kEngineEvents) {
+    if (engine_name != lower) continue;
+    CpuEngine& engine = draft.options.engine;
+    if (engine != CpuEngine::kAuto && engine != named)
+      return Error{formatted("only one CPU engine can run, and {} came first", name_of(engine))};
+    engine = named;
+    return add_event(draft, Metric::kCpu, "");
   }
-  return add_event(draft, found->event, "");
+  return unknown_event(lower);
 }
 
 Status add_event(Draft& draft, Metric event, std::string_view value) {
@@ -146,32 +133,24 @@ Status add_event(Draft& draft, Metric event, std::string_view value) {
   return tune(draft.options, event, value);
 }
 
-Status add_live(Draft& draft, std::string_view value) {
-  draft.live_only = true;
-  return add_event(draft, Metric::kLive, value);
-}
-
-Status add_holders(Draft& draft, std::string_view /*value*/) {
-  return add_event(draft, Metric::kHolders, "");
-}
-
 Status add_all_events(Draft& draft, std::string_view /*value*/) {
-  for (const NamedEvent& named : kNamedEvents) {
-    if (named.event != Metric::kHolders && !draft.options.has(named.event))
-      draft.options.events.push_back(named.event);
+  for (const Metric metric : kEveryMetric) {
+    if (traits_of(metric).in_all && !draft.options.has(metric)) draft.options.events.push_back(metric);
   }
   return Ok{};
 }
 
 Status tune(Options& options, Metric event, std::string_view value) {
-  if (event == Metric::kCpu)
-    return set_period(options.interval_of(Metric::kCpu), value, kShortestCpuInterval, "100us");
-  if (event == Metric::kWall)
-    return set_period(options.interval_of(Metric::kWall), value, kShortestWallInterval, "1ms");
-  if (event >= Metric::kLock) return assign(options.interval_of(Metric::kLock), parse_time(value));
+  const Metric owner = traits_of(event).interval_from;
+  const MetricTraits& traits = traits_of(owner);
+  uint64_t& interval = options.interval_of(owner);
+  if (traits.is_timer()) return set_period(interval, value, traits.least_interval);
+  if (traits.unit == "ns") return assign(interval, parse_time(value));
+  if (traits.unit != "bytes") return assign(interval, parse_count(value, 0, UINT32_MAX));
   const Result<uint64_t> size = parse_size(value);
-  if (size && *size > INT32_MAX) return Error{"too large; the JVM takes less than 2g"};
-  return assign(options.interval_of(Metric::kAlloc), size);
+  if (owner == Metric::kAlloc && size && *size > INT32_MAX)
+    return Error{"too large; the JVM takes less than 2g"};
+  return assign(interval, size);
 }
 
 Status set_stack_depth(Draft& draft, std::string_view value) {

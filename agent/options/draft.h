@@ -20,7 +20,6 @@ struct Draft {
   bool live_only = false;
 };
 
-inline constexpr std::string_view kEventNames = "cpu wall alloc live lock holders itimer ctimer cpu-clock";
 inline constexpr std::string_view kLogLevelNames = "debug info warn error none";
 inline constexpr std::string_view kNativeStackModes = "no fp dwarf vm vmx";
 
@@ -31,8 +30,6 @@ Status set_text_rows(Draft& draft, uint32_t& rows, std::string_view value);
 Status add_named_event(Draft& draft, std::string_view name);
 // Turns the event on; a value is its interval or threshold.
 Status add_event(Draft& draft, Metric event, std::string_view value);
-Status add_live(Draft& draft, std::string_view value);
-Status add_holders(Draft& draft, std::string_view value);
 Status add_all_events(Draft& draft, std::string_view value);
 Status tune(Options& options, Metric event, std::string_view value);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include "agent/plumbing/formatted.h"
 
 namespace belay::options {
 namespace {
@@ -19,6 +20,15 @@ std::string_view name_of(Action action) {
 }
 std::string_view name_of(CpuEngine engine) { return pick({"auto", "perf", "ctimer", "itimer"}, engine); }
 std::string_view name_of(LogLevel level) { return pick({"DEBUG", "INFO", "WARN", "ERROR", "NONE"}, level); }
+
+std::string event_list() {
+  std::string text = "Basic events:\n";
+  for (const Metric metric : kEveryMetric) {
+    // As in async-profiler, wall comes last, beside the timers.
+    if (metric != Metric::kWall) text += formatted("  {}\n", name_of(metric));
+  }
+  return text + "  wall\n  itimer\n  ctimer\n";
+}
 
 OutputSettings merge_output(const OutputSettings& at_start, const OutputSettings& later) {
   OutputSettings merged = later;

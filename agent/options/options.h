@@ -29,6 +29,9 @@ using belay::name_of;
 std::string_view name_of(CpuEngine engine);
 std::string_view name_of(LogLevel level);  // In capitals, as in "[WARN] text".
 
+// The answer to `list`.
+std::string event_list();
+
 // A period, or a local time of day.
 struct Schedule {
   uint64_t seconds = 0;  // The period, or the seconds after midnight.

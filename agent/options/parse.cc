@@ -4,6 +4,7 @@
 #include "agent/options/draft.h"
 #include "agent/options/options.h"
 #include "agent/options/table.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
 
 namespace belay::options {
@@ -12,29 +13,9 @@ namespace {
 constexpr uint32_t kTextMethods = 200;
 constexpr uint32_t kTextStacks = 100;
 
-struct Ending {
-  std::string_view suffix;
-  std::optional<Format> format;  // None where text under that name would only mislead.
-};
-constexpr auto kEndings = std::to_array<Ending>({
-    {".html", Format::kFlameGraph},
-    {".htm", Format::kFlameGraph},
-    {".jfr", Format::kJfr},
-    {".collapsed", Format::kCollapsed},
-    {".folded", Format::kCollapsed},
-    {".pb.gz", Format::kPprof},
-    {".pprof", Format::kPprof},
-    {".pprof.gz", Format::kPprof},
-    {".otlp", Format::kOtlp},
-    {".otlp.pb", Format::kOtlp},
-    {".json", Format::kJson},
-    {".svg"},
-    {".png"},
-    {".pdf"},
-    {".pb"},
-    {".gz"},
-    {".zip"},
-});
+// Text under such a name would only mislead.
+constexpr auto kMisleadingEndings =
+    std::to_array<std::string_view>({".svg", ".png", ".pdf", ".pb", ".gz", ".zip"});
 
 std::string spelling(const Item& item) { return item.value ? item.key + "=" + *item.value : item.key; }
 
@@ -43,17 +24,17 @@ Status apply(Draft& draft, const Row& row, const Item& item) {
   const std::string value = item.value.value_or("");
   if ((row.value.empty() || row.group == Group::kRefused) && lowercase(value) == "false") return Ok{};
   if (row.group == Group::kRefused) {
-    return Error{"not supported by Belay (" + std::string(row.help) + ")"};
+    return Error{formatted("not supported by Belay ({})", row.help)};
   }
   if (row.group == Group::kIgnored) {
-    draft.options.warnings.push_back("Option '" + item.key + "' has no effect. " + std::string(row.help));
+    draft.options.warnings.push_back(formatted("Option '{}' has no effect. {}", item.key, row.help));
     return Ok{};
   }
   if (value.find('\0') != std::string::npos) return Error{"the value holds a NUL character"};
   if (row.value.empty() && item.value && lowercase(value) != "true")
     return Error{"it takes no value but true or false"};
   if (!row.value.empty() && !row.value_is_optional() && value.empty()) {
-    return Error{"it needs a value, as in " + item.key + "=" + std::string(row.value)};
+    return Error{formatted("it needs a value, as in {}={}", item.key, row.value)};
   }
   return row.apply(draft, value);
 }
@@ -70,15 +51,16 @@ Status apply_all(Draft& draft, const std::vector<Item>& items) {
   for (const Item& item : items) {
     if (const Row* row = find_key(item.key)) {
       if (Status applied = apply(draft, *row, item); !applied) {
-        return Error{spelling(item) + ": " + applied.error().message};
+        return Error{formatted("{}: {}", spelling(item), applied.error().message)};
       }
       last_known = &item;
     } else if (last_known != nullptr && is_rest_of_path(*last_known, item)) {
-      return Error{spelling(*last_known) + "," + spelling(item) +
-                   ": a path in an option string cannot hold a comma; name the file as %{VARIABLE}"};
+      return Error{
+          formatted("{},{}: a path in an option string cannot hold a comma; name the file as %{{VARIABLE}}",
+                    spelling(*last_known), spelling(item))};
     } else {
-      draft.options.warnings.push_back("Unknown option '" + item.key + "' is ignored." +
-                                       suggest_key(item.key));
+      draft.options.warnings.push_back(
+          formatted("Unknown option '{}' is ignored.{}", item.key, suggest_key(item.key)));
     }
   }
   return Ok{};
@@ -94,16 +76,26 @@ Status settle_interval(Draft& draft) {
   }
   if (std::ranges::count(draft.tuned, event) > 0) return Ok{};
   // Pyroscope sends its CPU interval as a bare number whatever the event; it is no size or threshold.
-  if (event > Metric::kWall && value.find_first_not_of("0123456789") == std::string::npos) {
+  if (!traits_of(event).is_timer() && value.find_first_not_of("0123456789") == std::string::npos) {
     if (value != "0") {
-      options.warnings.push_back("interval=" + value +
-                                 " is ignored: without a unit it applies only to cpu and wall");
+      options.warnings.push_back(
+          formatted("interval={} is ignored: without a unit it applies only to cpu and wall", value));
     }
     return Ok{};
   }
   const Status tuned = tune(options, event, value);
-  if (!tuned) return Error{"interval=" + value + ": " + tuned.error().message};
+  if (!tuned) return Error{formatted("interval={}: {}", value, tuned.error().message)};
   return Ok{};
+}
+
+std::string other_endings() {
+  std::vector<std::string_view> endings = {".jfr"};
+  for (const FormatTraits& format : kFormats) {
+    const std::string_view usual = format.endings[0];
+    if (!usual.empty() && usual != ".html" && usual != ".jfr") endings.push_back(usual);
+  }
+  endings.emplace_back(".txt");
+  return alternatives(endings);
 }
 
 Status settle_format(Options& options) {
@@ -111,20 +103,19 @@ Status settle_format(Options& options) {
   if (output.format_named || options.file.empty()) return Ok{};
   output.format_from_file = true;
   const std::string name = lowercase(options.file);
-  const auto* ending =
-      std::ranges::find_if(kEndings, [&](const Ending& e) { return name.ends_with(e.suffix); });
-  if (ending == kEndings.end()) {
-    output.format = Format::kText;
-    output.flat = kTextMethods;
-    output.traces = kTextStacks;
-    return Ok{};
+  const auto fits = [&](std::string_view ending) { return !ending.empty() && name.ends_with(ending); };
+  for (size_t i = 0; i < kFormats.size(); ++i) {
+    output.format = static_cast<Format>(i);
+    if (std::ranges::any_of(kFormats[i].endings, fits)) return Ok{};
   }
-  const std::optional<Format> format = ending->format;
-  if (!format) {
-    return Error{"file=" + options.file + ": Belay writes no " + std::string(ending->suffix) +
-                 " files; use .html for a flame graph, or .jfr, .collapsed, .pb.gz, .otlp, .json or .txt"};
+  if (const auto* ending = std::ranges::find_if(kMisleadingEndings, fits);
+      ending != kMisleadingEndings.end()) {
+    return Error{formatted("file={}: Belay writes no {} files; use .html for a flame graph, or {}",
+                           options.file, *ending, other_endings())};
   }
-  output.format = *format;
+  output.format = Format::kText;
+  output.flat = kTextMethods;
+  output.traces = kTextStacks;
   return Ok{};
 }
 
@@ -133,9 +124,8 @@ std::optional<Metric> sole_event(const Draft& draft) {
   if (events.size() == 1) return events.front();
   // In async-profiler, `live` narrows an allocation profile to its survivors.
   if (events.size() == 2 && draft.live_only && draft.options.has(Metric::kAlloc)) return Metric::kLive;
-  const Format format = draft.options.output.format;
   if (events.size() == 2 && draft.options.has(Metric::kLock) && draft.options.has(Metric::kHolders) &&
-      (format == Format::kCollapsed || format == Format::kText)) {
+      traits_of(draft.options.output.format).holds_one_event) {
     return Metric::kHolders;
   }
   return std::nullopt;

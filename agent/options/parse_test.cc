@@ -135,6 +135,24 @@ TEST(MergeOutput, LaterOptionsOverrideThoseOfTheStart) {
   EXPECT_EQ(later.title, "T");
 }
 
+TEST(Table, EveryMetricIsAnEventAnOptionAndListed) {
+  for (const Metric metric : kEveryMetric) {
+    const std::string name(name_of(metric));
+    EXPECT_THAT(accepted("event=" + name).events, ElementsAre(metric));
+    EXPECT_THAT(accepted(find_key(name)->value.empty() ? name + "=true" : name).events, ElementsAre(metric));
+    EXPECT_THAT(event_list(), testing::HasSubstr("  " + name + "\n"));
+  }
+}
+
+TEST(Table, EveryEndingChoosesItsFormat) {
+  for (const FormatTraits& format : kFormats) {
+    for (const std::string_view ending : format.endings) {
+      if (ending.empty()) continue;
+      EXPECT_EQ(name_of(accepted("file=a" + std::string(ending)).output.format), format.name);
+    }
+  }
+}
+
 TEST(Table, EveryKeyIsFoundAndEveryChoiceIsAccepted) {
   for (const Row& row : table()) {
     if (!row.in_option_string()) continue;

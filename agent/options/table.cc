@@ -52,15 +52,73 @@ Status format(Draft& draft, std::string_view /*value*/) {
   return set_format(draft, kFormat);
 }
 
+// Only a metric with an interval of its own takes a value.
+constexpr std::string_view value_of(Metric metric) {
+  const MetricTraits& traits = traits_of(metric);
+  if (traits.interval_from != metric) return "";
+  if (traits.unit == "ns") return "[TIME]";
+  return traits.unit == "bytes" ? "[SIZE]" : "[N]";
+}
+
 template <Metric kEvent>
 Status event(Draft& draft, std::string_view value) {
-  return add_event(draft, kEvent, value);
+  draft.live_only |= kEvent == Metric::kLive;
+  return add_event(draft, kEvent, value_of(kEvent).empty() ? "" : value);
 }
+
+// Filled while compiling, since the library has no static constructors.
+template <typename Item, size_t kRoom>
+struct List {
+  std::array<Item, kRoom> items{};
+  size_t size = 0;
+
+  constexpr void add(std::span<const Item> more) {
+    for (const Item& item : more) items[size++] = item;
+  }
+  constexpr operator std::string_view() const { return {items.data(), size}; }  // NOLINT(*-explicit-*)
+};
+
+// The names of the metrics from `first` on, or of those that `all` turns on, within a text.
+constexpr List<char, 512> naming(std::string_view before, size_t first, bool only_in_all,
+                                 std::string_view separator, std::string_view last_separator,
+                                 std::string_view after) {
+  List<std::string_view, kMetrics.size()> names;
+  for (const MetricTraits& metric : std::span(kMetrics).subspan(first)) {
+    if (metric.in_all || !only_in_all) names.add({&metric.name, 1});
+  }
+  List<char, 512> text;
+  text.add(before);
+  for (size_t i = 0; i < names.size; ++i) {
+    if (i > 0) text.add(i + 1 < names.size ? separator : last_separator);
+    text.add(names.items[i]);
+  }
+  text.add(after);
+  return text;
+}
+
+constexpr auto kEventChoices = naming("", 0, false, " ", " ", " itimer ctimer cpu-clock");
+constexpr auto kEventHelp =
+    naming("cpu (default), ", 1, false, ", ", " or ",
+           "; repeat it for several. cpu-clock is cpu by perf events, with kernel frames; "
+           "ctimer and itimer name the other engines");
+constexpr auto kAllHelp = naming("", 0, true, ", ", " and ", " together");
+
+constexpr auto kMetricRows = []<size_t... kAt>(std::index_sequence<kAt...>) {
+  return std::array{Row{Group::kEvents, kMetrics[kAt].name, kMetrics[kAt].flag, value_of(Metric{kAt}),
+                        kMetrics[kAt].help, event<Metric{kAt}>}...};
+}(std::make_index_sequence<kMetrics.size()>());
+
+// Those without help are no options.
+constexpr auto kFormatRows = []<size_t... kAt>(std::index_sequence<kAt...>) {
+  return std::array{std::array{
+      Row{Group::kFormat, kFormats[kAt].name, "", "", kFormats[kAt].help, format<Format{kAt}>},
+      Row{Group::kFormat, kFormats[kAt].alias, "", "", kFormats[kAt].alias_help, format<Format{kAt}>}}...};
+}(std::make_index_sequence<kFormats.size()>());
 
 using enum Group;
 
 // clang-format off
-constexpr auto kTable = std::to_array<Row>({
+constexpr auto kOwnRows = std::to_array<Row>({
   {kAction, "collect", "", "", "Profile for a while and write the result (the default)"},
   {kAction, "start", "", "", "Start profiling, with earlier data cleared", action<Action::kStart>},
   {kAction, "resume", "", "", "Start profiling, with earlier data kept", action<Action::kResume>},
@@ -83,15 +141,9 @@ constexpr auto kTable = std::to_array<Row>({
   {kAction, "inspectheap", "", "", "Print the target's class histogram"},
   {kAction, "completions", "", "", "Print the completion script for bash, zsh or fish"},
 
-  {kEvents, "event", "-e --event", "EVENT", "cpu (default), wall, alloc, live, lock or holders; repeat it for several. cpu-clock is cpu by perf events, with kernel frames; ctimer and itimer name the other engines", add_named_event, kEventNames},
+  {kEvents, "event", "-e --event", "EVENT", kEventHelp, add_named_event, kEventChoices},
   {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off", text<&Draft::interval>},
-  {kEvents, "cpu", "", "[TIME]", "Sample threads that are using a CPU", event<Metric::kCpu>},
-  {kEvents, "wall", "--wall", "[TIME]", "Sample all threads, running or not (50ms, at least 1ms)", event<Metric::kWall>},
-  {kEvents, "alloc", "--alloc", "[SIZE]", "Sample allocations, once in so many bytes (512k)", event<Metric::kAlloc>},
-  {kEvents, "live", "--live", "", "Show the sampled objects that are still alive", add_live},
-  {kEvents, "lock", "--lock", "[TIME]", "Record waits for monitors and locks at least this long (10us)", event<Metric::kLock>},
-  {kEvents, "holders", "--holders", "", "Charge the time that threads wait for a lock to the stack of its holder", add_holders},
-  {kEvents, "all", "--all", "", "cpu, wall, alloc, live and lock together", add_all_events},
+  {kEvents, "all", "--all", "", kAllHelp, add_all_events},
   {kEvents, "jstackdepth", "-j --jstackdepth", "N", "The most frames in a stack (2048)", set_stack_depth},
   {kEvents, "cstack", "--cstack", "MODE", "'no' leaves native frames out; fp, dwarf, vm and vmx all keep them", set_native_stacks, kNativeStackModes},
   {kEvents, "alluser", "--all-user", "", "Leave kernel frames out", on<&Options::all_user>},
@@ -110,14 +162,6 @@ constexpr auto kTable = std::to_array<Row>({
   {kSession, "log", "", "PATH", "Write the profiler's messages to a file", text<&Options::log>},
   {kSession, "quiet", "-q --quiet", "", "Leave out progress and 'Profiling started'", on<&Options::quiet>},
 
-  {kFormat, "summary", "", "", "One screen of text (the default without a file)", format<Format::kSummary>},
-  {kFormat, "flamegraph", "", "", "A self-contained page (.html)", format<Format::kFlameGraph>},
-  {kFormat, "tree", "", "", "The same page, which also holds a call tree", format<Format::kFlameGraph>},
-  {kFormat, "collapsed", "", "", "One line for each stack (.collapsed, .folded)", format<Format::kCollapsed>},
-  {kFormat, "jfr", "", "", "A Flight Recorder file with every event (.jfr)", format<Format::kJfr>},
-  {kFormat, "pprof", "", "", "Gzipped pprof (.pb.gz, .pprof)", format<Format::kPprof>},
-  {kFormat, "otlp", "", "", "OpenTelemetry profiles (.otlp)", format<Format::kOtlp>},
-  {kFormat, "json", "", "", "The summary, for programs (.json)", format<Format::kJson>},
   {kFormat, "flat", "", "[N]", "Text: the top N methods (any other ending: 200)", rows<&OutputSettings::flat>},
   {kFormat, "traces", "", "[N]", "Text: the top N stacks (any other ending: 100)", rows<&OutputSettings::traces>},
 
@@ -175,13 +219,28 @@ constexpr auto kTable = std::to_array<Row>({
 });
 // clang-format on
 
+// With the rows of the schema's metrics before `all`, and those of its formats before `flat`.
+constexpr auto kTable = [] {
+  List<Row, kOwnRows.size() + kMetrics.size() + (2 * kFormats.size())> rows;
+  for (const Row& own : kOwnRows) {
+    if (own.key == "all") rows.add(kMetricRows);
+    for (const auto& words : kFormatRows) {
+      for (const Row& word : words) {
+        if (own.key == "flat" && !word.help.empty()) rows.add({&word, 1});
+      }
+    }
+    rows.add({&own, 1});
+  }
+  return rows;
+}();
+
 }  // namespace
 
-std::span<const Row> table() { return kTable; }
+std::span<const Row> table() { return {kTable.items.data(), kTable.size}; }
 
 const Row* find_key(std::string_view key) {
   const std::string lower = lowercase(key);
-  for (const Row& row : kTable) {
+  for (const Row& row : table()) {
     if (row.in_option_string() && row.key == lower) return &row;
   }
   return nullptr;
@@ -189,7 +248,7 @@ const Row* find_key(std::string_view key) {
 
 std::string suggest_key(std::string_view key) {
   std::vector<std::string_view> keys;
-  for (const Row& row : kTable) {
+  for (const Row& row : table()) {
     if (row.apply != nullptr) keys.push_back(row.key);
   }
   return suggestion(key, keys);

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <span>
+#include "agent/plumbing/formatted.h"
 
 namespace belay {
 namespace {
@@ -149,7 +150,8 @@ std::string readable_size(uint64_t bytes) {
 }
 
 std::string readable_amount(uint64_t amount, std::string_view unit) {
-  return unit == "ns" ? readable_duration(amount) : readable_size(amount);
+  if (unit == "ns") return readable_duration(amount);
+  return unit == "bytes" ? readable_size(amount) : formatted("{} {}", amount, unit);
 }
 
 std::string counted(uint64_t count, std::string_view noun) {

@@ -33,7 +33,7 @@ std::string decimal(double value, int places);
 std::string percent(uint64_t part, uint64_t whole, int places);  // With its sign: "12.5%".
 std::string readable_duration(uint64_t nanoseconds);
 std::string readable_size(uint64_t bytes);
-// By the unit: "ns" or "bytes".
+// By the unit: "ns", "bytes", or a plural that follows the number.
 std::string readable_amount(uint64_t amount, std::string_view unit);
 // "1 sample", "2 samples".
 std::string counted(uint64_t count, std::string_view noun);

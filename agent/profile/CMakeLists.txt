@@ -6,6 +6,9 @@ belay_glob(sources tests EXCEPT tools_test.cc)
 belay_folder(profile SOURCES ${sources}
   USES belay_record belay_plumbing ${BELAY_LIBDEFLATE} ${BELAY_LIBLZMA} ${BELAY_LIBIBERTY})
 
+# It calls every write_as, and a specialization may not follow a call in the same unit.
+set_source_files_properties(writers/output.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 foreach(file page.html style.css data.js display.js flame.js tables.js timeline.js main.js)
   belay_embed(belay_profile viewer/${file})
 endforeach()

@@ -77,7 +77,7 @@ Decoded Decoder::decode_sample(const Pin& pin, std::span<const std::byte> bytes,
                            ? take<record::SampleContext>(in)
                            : record::SampleContext{};
   const std::string_view frames = in.take(raw.header.item_count * sizeof(record::Frame));
-  if (!in.ok() || raw.count == 0 || static_cast<size_t>(raw.event) >= record::kEventCount ||
+  if (!in.ok() || raw.count == 0 || static_cast<size_t>(raw.event) >= kEvents.size() ||
       raw.state > record::ThreadState::kSleeping) {
     return {.lost = 1};
   }

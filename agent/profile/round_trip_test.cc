@@ -6,6 +6,7 @@
 
 #include "agent/profile/readers/input.h"
 #include "agent/profile/test_support.h"
+#include "agent/profile/writers/gzip.h"
 
 namespace belay::profile::test {
 namespace {
@@ -81,6 +82,38 @@ TEST_P(RoundTrip, CompactingKeepsEverySum) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RoundTrip, testing::Range<uint64_t>(1, 21));
+
+// These two hold a new row of the schema to the same as the others.
+TEST(Schema, EveryEventShowsInEveryFormat) {
+  for (const Event event : kEveryEvent) {
+    Profile profile;
+    ASSERT_TRUE(profile.add({.event = event, .stack = stack_of(profile, {"a/App.busy:3"}), .weight = 64}));
+    for (size_t number = 0; number < kFormats.size(); ++number) {
+      std::string bytes = written(profile, {.format = static_cast<Format>(number), .flat = 1});
+      if (bytes.starts_with("\x1f\x8b")) {
+        uint32_t size = 0;
+        std::memcpy(&size, &bytes[bytes.size() - sizeof size], sizeof size);
+        bytes = Gzip::decompress(bytes, size).value_or("");
+      }
+      EXPECT_THAT(bytes, HasSubstr("busy")) << traits_of(event).jfr_name << " as " << kFormats[number].name;
+    }
+  }
+}
+
+TEST(Schema, EveryEventReadsBackAsItsMetric) {
+  for (const Event event : kEveryEvent) {
+    const Metric metric = metric_of(event);
+    Profile profile;
+    profile.info().events = {{metric, "test", traits_of(metric).is_timer() ? 64U : 0U}};
+    const StackId stack = stack_of(profile, {"a/App.busy:3"});
+    ASSERT_TRUE(profile.add({.event = event, .stack = stack, .count = 2, .weight = 128, .detail = 64}));
+    const OutputSettings totals{.format = Format::kCollapsed, .event = metric, .total = true};
+    for (const OutputSettings& settings : {OutputSettings{.format = Format::kJfr}, totals}) {
+      EXPECT_EQ(written(read_back(written(profile, settings), metric), totals), "a/App.busy 128\n")
+          << traits_of(event).jfr_name << " from " << name_of(settings.format);
+    }
+  }
+}
 
 // testdata/stored holds what each version of a format wrote on a real JVM. Add files there; never change one.
 void expect_stored_samples(const Profile& profile) {

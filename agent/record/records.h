@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "agent/schema/metrics.h"
+
 namespace belay::record {
 
 enum class RecordType : uint16_t { kPadding = 0, kSample = 1, kThread = 2, kSampleInContext = 3 };
@@ -15,17 +17,6 @@ struct RecordHeader {
   RecordType type;
   uint16_t item_count;  // Frames after a sample, or bytes of name after a thread.
 };
-
-enum class Event : uint8_t {
-  kCpu,      // weight: nanoseconds.
-  kWall,     // weight: nanoseconds.
-  kAlloc,    // weight: estimated bytes. detail: the object's size.
-  kLive,     // As kAlloc, for a sampled object that was not yet collected; time is its allocation.
-  kMonitor,  // weight: nanoseconds waited, from `time` on.
-  kPark,     // As kMonitor.
-  kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
-};
-inline constexpr size_t kEventCount = 7;
 
 enum class ThreadState : uint8_t { kUnspecified, kRunnable, kSleeping };
 
@@ -62,17 +53,15 @@ struct ThreadRecord {
   uint32_t just_started;  // Non-zero: earlier samples with this kernel id belong to another thread.
 };
 
-// Why an attempted sample was not recorded.
+// Why an attempted sample was not recorded. The numbers that are left out keep their names, which stored
+// recordings can hold and `metrics` prints.
 enum class Loss : uint8_t {
   kRingsFull,
   kTooManyThreads,
-  kFaultsBlocked,  // This and the next are found only in stored recordings.
-  kStackExhausted,
-  kContainedFault,
+  kContainedFault = 4,
   kBreakerTripped,
   kMemoryLimit,
-  kThreadMoved,
-  kSignalUnanswered,
+  kSignalUnanswered = 8,
   kHandlerDisplaced,
   kDamagedRecord,
   kUnrecovered,  // Attempted, but not found in a blackbox or a damaged recording.

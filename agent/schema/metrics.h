@@ -1,39 +1,203 @@
 #pragma once
 
-// What users ask for and outputs show, a row for each. Blackbox files hold these numbers: only append.
+// What Belay measures. A metric is what users ask for and outputs show; an event is what a source records,
+// and feeds one metric. Each has a row, in the order of its enum. Blackbox files hold both numbers: only
+// append.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
+#include "agent/schema/jfr_fields.h"
+
 namespace belay {
 
 enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders };
 
-struct MetricTraits {
-  std::string_view name;
-  std::string_view unit;  // Of a sample's weight.
-  Metric interval_from;   // Itself, or the metric whose interval it shares.
-  uint64_t default_interval = 0;
+namespace record {
+enum class Event : uint8_t {
+  kCpu,      // weight: nanoseconds.
+  kWall,     // weight: nanoseconds.
+  kAlloc,    // weight: estimated bytes. detail: the object's size.
+  kLive,     // As kAlloc, for a sampled object that was not yet collected; time is its allocation.
+  kMonitor,  // weight: nanoseconds waited, from `time` on.
+  kPark,     // As kMonitor.
+  kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
 };
+}  // namespace record
+
+struct MetricTraits {
+  enum class Interval : uint8_t {
+    kAmount,     // A sample for about so much of the unit.
+    kTimer,      // Each sample stands for one interval, so counts mean as much as weights.
+    kThreshold,  // The shortest wait that is recorded.
+  };
+  // Which frame a summary charges.
+  enum class Site : uint8_t { kLeaf, kCallerOfWait, kOutsideJdk };
+
+  std::string_view name;  // Also its option.
+  std::string_view unit;  // Of a sample's weight: "ns", "bytes", or a plural such as "faults".
+  Metric interval_from;   // Itself, or the metric whose interval it shares.
+  Interval interval = Interval::kAmount;
+  uint64_t default_interval = 0;
+  uint64_t least_interval = 0;  // Of a timer.
+  // A state at a recording's end, which a later recording of the process replaces. Other metrics add up.
+  bool snapshot = false;
+  bool in_all = false;  // The option `all` turns it on.
+  Site site = Site::kLeaf;
+  std::string_view flag;
+  std::string_view help;
+  std::string_view why_empty;       // Completes "No NAME samples: ".
+  std::string_view snapshot_tells;  // Completes "A recording that was never closed does not say ".
+  std::string_view pprof_count;     // The names of its two sample types. OTLP uses `name`.
+  std::string_view pprof_weight;
+  std::string_view jfr_interval = name;  // The setting in which async-profiler's readers look for it.
+
+  constexpr bool is_timer() const { return interval == Interval::kTimer; }
+};
+
 inline constexpr auto kMetrics = std::to_array<MetricTraits>({
-    {"cpu", "ns", Metric::kCpu, 10'000'000},
-    {"wall", "ns", Metric::kWall, 50'000'000},
-    {"alloc", "bytes", Metric::kAlloc, 524'287},
-    {"live", "bytes", Metric::kAlloc},
-    {"lock", "ns", Metric::kLock, 10'000},
-    {"holders", "ns", Metric::kLock},
+    {.name = "cpu",
+     .unit = "ns",
+     .interval_from = Metric::kCpu,
+     .interval = MetricTraits::Interval::kTimer,
+     .default_interval = 10'000'000,
+     .least_interval = 100'000,  // Taking a sample costs its thread some tens of microseconds.
+     .in_all = true,
+     .help = "Sample threads that are using a CPU",
+     .why_empty = "the process was idle, or the recording was too short for the interval",
+     .pprof_count = "samples",
+     .pprof_weight = "cpu",
+     .jfr_interval = "interval"},
+    {.name = "wall",
+     .unit = "ns",
+     .interval_from = Metric::kWall,
+     .interval = MetricTraits::Interval::kTimer,
+     .default_interval = 50'000'000,
+     .least_interval = 1'000'000,  // A tick visits every thread.
+     .in_all = true,
+     .flag = "--wall",
+     .help = "Sample all threads, running or not (50ms, at least 1ms)",
+     .why_empty = "the recording was shorter than the interval",
+     .pprof_count = "wall_samples",
+     .pprof_weight = "wall"},
+    {.name = "alloc",
+     .unit = "bytes",
+     .interval_from = Metric::kAlloc,
+     .default_interval = 524'287,
+     .in_all = true,
+     .flag = "--alloc",
+     .help = "Sample allocations, once in so many bytes (512k)",
+     .why_empty = "less was allocated than the sampling interval",
+     .pprof_count = "alloc_samples",
+     .pprof_weight = "alloc_space"},
+    {.name = "live",
+     .unit = "bytes",
+     .interval_from = Metric::kAlloc,
+     .snapshot = true,
+     .in_all = true,
+     .flag = "--live",
+     .help = "Show the sampled objects that are still alive",
+     .why_empty = "none of the sampled objects is still reachable",
+     .snapshot_tells = "which objects were live",
+     .pprof_count = "inuse_samples",
+     .pprof_weight = "inuse_space",
+     .jfr_interval = "alloc"},
+    {.name = "lock",
+     .unit = "ns",
+     .interval_from = Metric::kLock,
+     .interval = MetricTraits::Interval::kThreshold,
+     .default_interval = 10'000,
+     .in_all = true,
+     .site = MetricTraits::Site::kCallerOfWait,
+     .flag = "--lock",
+     .help = "Record waits for monitors and locks at least this long (10us)",
+     .why_empty = "no thread waited for a lock as long as the threshold",
+     .pprof_count = "contentions",
+     .pprof_weight = "delay"},
+    {.name = "holders",
+     .unit = "ns",
+     .interval_from = Metric::kLock,
+     .site = MetricTraits::Site::kOutsideJdk,
+     .flag = "--holders",
+     .help = "Charge the time that threads wait for a lock to the stack of its holder",
+     .why_empty = "no thread was found waiting for a lock",
+     .pprof_count = "holder_samples",
+     .pprof_weight = "delay_caused"},
 });
 
+struct EventTraits {
+  Metric metric;
+  std::string_view jfr_name;
+  std::string_view jfr_title;
+  JfrFields jfr_fields = kPlainJfrFields;
+
+  // Empty if it has no such field.
+  constexpr std::string_view jfr_field(JfrField::Holds holds) const {
+    const auto* found = std::ranges::find(jfr_fields, holds, &JfrField::holds);
+    return found == jfr_fields.end() ? "" : found->name;
+  }
+};
+
+// jfrconv reads fields by position, so those of the JDK's and async-profiler's events are in their order.
+inline constexpr auto kEvents = [] {
+  using enum JfrField::Holds;
+  // clang-format off
+  return std::to_array<EventTraits>({
+      {Metric::kCpu, "jdk.ExecutionSample", "Method Profiling Sample",
+       {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kNoState, "state"}, {kContext}}}},
+      {Metric::kWall, "profiler.WallClockSample", "Wall Clock Sample",
+       {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kState, "state"}, {kContext},
+         {kCount, "samples"}, {kTimeSpan, "timeSpan"}}}},
+      {Metric::kAlloc, "jdk.ObjectAllocationInNewTLAB", "Allocation in new TLAB",
+       {{{kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "objectClass"},
+         {kSize, "allocationSize"}, {kWeight, "tlabSize"}, {kContext}}}},
+      {Metric::kLive, "profiler.LiveObject", "Live Object",
+       {{{kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "objectClass"},
+         {kSize, "allocationSize"}, {kTime, "allocationTime"}}}},
+      {Metric::kLock, "jdk.JavaMonitorEnter", "Java Monitor Blocked",
+       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "monitorClass"},
+         {kNoThread, "previousOwner"}, {kNoAddress, "address"}, {kContext}}}},
+      {Metric::kLock, "jdk.ThreadPark", "Java Thread Park",
+       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "parkedClass"},
+         {kNoTimeout, "timeout"}, {kNoDeadline, "until"}, {kNoAddress, "address"}}}},
+      {Metric::kHolders, "belay.LockHolder", "Lock Holder",
+       {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kClass, "lockClass"}, {kWeight, "waited"},
+         {kCount, "samples"}}}},
+  });
+  // clang-format on
+}();
+
 constexpr const MetricTraits& traits_of(Metric metric) { return kMetrics[static_cast<size_t>(metric)]; }
+constexpr const EventTraits& traits_of(record::Event event) { return kEvents[static_cast<size_t>(event)]; }
 constexpr std::string_view name_of(Metric metric) { return traits_of(metric).name; }
+constexpr Metric metric_of(record::Event event) { return traits_of(event).metric; }
+constexpr record::Event first_event_of(Metric metric) {
+  return static_cast<record::Event>(std::ranges::find(kEvents, metric, &EventTraits::metric) -
+                                    kEvents.begin());
+}
+
+template <typename Enum, size_t kCount>
+constexpr std::array<Enum, kCount> first_values_of() {
+  std::array<Enum, kCount> values{};
+  for (size_t i = 0; i < kCount; ++i) values[i] = static_cast<Enum>(i);
+  return values;
+}
+inline constexpr auto kEveryMetric = first_values_of<Metric, kMetrics.size()>();
+inline constexpr auto kEveryEvent = first_values_of<record::Event, kEvents.size()>();
+
 constexpr std::optional<Metric> metric_named(std::string_view name) {
-  for (size_t i = 0; i < kMetrics.size(); ++i) {
-    if (kMetrics[i].name == name) return static_cast<Metric>(i);
+  for (const Metric metric : kEveryMetric) {
+    if (name_of(metric) == name) return metric;
   }
   return std::nullopt;
 }
+
+static_assert(std::ranges::all_of(kEveryMetric,
+                                  [](Metric metric) { return metric_of(first_event_of(metric)) == metric; }),
+              "Each metric needs a row in kEvents");
 
 }  // namespace belay

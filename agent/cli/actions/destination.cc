@@ -83,9 +83,7 @@ std::optional<FileId> Destination::existing_file() const {
 }
 
 Outcome<> Destination::accept(Format format) const {
-  using enum Format;
-  if (path_.empty() && (format == kJfr || format == kPprof || format == kOtlp) &&
-      isatty(STDOUT_FILENO) == 1) {
+  if (path_.empty() && traits_of(format).binary && isatty(STDOUT_FILENO) == 1) {
     return Failure{std::string(name_of(format)) + " is a binary format, and the output is a terminal",
                    "Name a file with -f, or redirect the output."};
   }

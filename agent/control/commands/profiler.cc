@@ -12,9 +12,6 @@ namespace {
 
 using options::Action;
 
-constexpr const char* kEvents =
-    "Basic events:\n  cpu\n  alloc\n  live\n  lock\n  holders\n  wall\n  itimer\n  ctimer\n";
-
 std::string local_time() {
   const time_t now = time(nullptr);
   tm local{};
@@ -68,7 +65,7 @@ Reply Profiler::dispatch(const Request& request) {
   const Action action = request.options.action;
   if (action == Action::kStatus) return {.text = status()};
   if (action == Action::kMetrics) return {.text = metrics()};
-  if (action == Action::kList) return {.text = kEvents};
+  if (action == Action::kList) return {.text = options::event_list()};
   if (action == Action::kVersion) return {.text = BELAY_VERSION};
   if (action == Action::kNone) return {};
   if (disabled_) return Reply::failure(disabled_text());

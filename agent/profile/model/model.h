@@ -22,12 +22,6 @@ using FrameId = uint32_t;
 using StackId = uint32_t;
 using ThreadId = uint32_t;  // Not the kernel's id, which can be reused.
 
-// Monitor waits and parks are both kLock.
-constexpr Metric metric_of(record::Event event) {
-  if (event == record::Event::kHolder) return Metric::kHolders;
-  return event == record::Event::kPark ? Metric::kLock : static_cast<Metric>(event);
-}
-
 enum class Origin : uint16_t {
   kJava,
   kNative,
@@ -114,7 +108,7 @@ struct Sample {
 struct EventInfo {
   Metric metric = Metric::kCpu;
   std::string engine;     // Such as "perf_events", "ctimer" or "jvmti".
-  uint64_t interval = 0;  // In the metric's unit. For kLock, the threshold.
+  uint64_t interval = 0;  // In the metric's unit. See MetricTraits::Interval.
   std::string fallback;   // Why a better engine is not in use; empty if it is.
 };
 

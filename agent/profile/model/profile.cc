@@ -1,7 +1,6 @@
 #include "agent/profile/model/profile.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "agent/plumbing/text.h"
 
@@ -19,7 +18,7 @@ bool is_named(const Thread& thread) { return thread.name != 0 || thread.java_id 
 bool Profile::add(const Sample& sample) {
   if (any_refused({sample.stack, sample.thread, sample.class_name, sample.labels})) return false;
   const auto event = static_cast<size_t>(sample.event);
-  const bool derived = sample.event == record::Event::kLive;
+  const bool derived = traits_of(metric_of(sample.event)).snapshot;
   if (!growth_refused_ || derived) {
     samples_[event].append(sample);
   } else if (!samples_[event].merge_into_existing(sample)) {
@@ -36,26 +35,6 @@ void Profile::clear_event(record::Event event) {
   totals_[static_cast<size_t>(event)] = {};
 }
 
-void Profile::add_snapshot(LiveSnapshot snapshot) {
-  bool replaced_any = false;
-  for (LiveSnapshot& other : live_snapshots_) {
-    if (other.replaces(snapshot)) snapshot.samples = std::vector<Sample>();
-    if (snapshot.replaces(other)) replaced_any |= !std::exchange(other.samples, {}).empty();
-  }
-  std::vector<Sample> added = snapshot.samples;
-  if (replaced_any) {
-    // Those from collapsed stacks have no weight or time, and belong to no snapshot.
-    for_each_sample(Metric::kLive, [&](const Sample& sample) {
-      if (sample.weight == 0 && sample.time == 0) added.push_back(sample);
-    });
-    clear_event(record::Event::kLive);
-    for (const LiveSnapshot& other : live_snapshots_)
-      added.insert(added.end(), other.samples.begin(), other.samples.end());
-  }
-  for (const Sample& sample : added) (void)add(sample);
-  live_snapshots_.push_back(std::move(snapshot));
-}
-
 void Profile::compact() {
   uint64_t timed = 0;
   for (SampleLog& log : samples_) timed += log.compact();
@@ -68,28 +47,6 @@ void Profile::inherit_threads(const Profile& earlier, const std::function<bool(u
     const Thread& thread = earlier.threads_[earlier.current_threads_.value(i)];
     if (alive(thread.os_id)) name_thread(thread.os_id, thread.java_id, earlier.strings_[thread.name], false);
   }
-}
-
-Sample Profile::import(const Profile& other, const Sample& sample) {
-  const auto text = [&](StringId id) { return intern(other.strings_[id]); };
-  std::vector<FrameId> frames;
-  for (StackId id = sample.stack; id != 0; id = other.stacks_[id].caller) {
-    Frame frame = other.frames_[other.stacks_[id].frame];
-    Function function = other.functions_[frame.function];
-    for (StringId* id_of_text : {&function.owner, &function.name, &function.signature, &function.source}) {
-      *id_of_text = text(*id_of_text);
-    }
-    frame.function = intern(function);
-    frames.push_back(intern(frame));
-  }
-  Sample copy = sample;
-  copy.stack = 0;
-  for (const FrameId frame : std::views::reverse(frames)) copy.stack = intern(StackNode{copy.stack, frame});
-  copy.class_name = text(sample.class_name);
-  copy.labels = text(sample.labels);
-  const Thread& thread = other.threads_[sample.thread];
-  copy.thread = name_thread(thread.os_id, thread.java_id, other.strings_[thread.name], false);
-  return copy;
 }
 
 template <typename Table, typename Value>
@@ -133,12 +90,18 @@ ThreadId Profile::name_thread(uint32_t os_id, uint64_t java_id, std::string_view
   return *current;
 }
 
+ThreadId Profile::adopt_thread(uint32_t os_id, uint64_t java_id, std::string_view name) {
+  const ThreadId current = thread_with(os_id);
+  const StringId known = current == kRefused ? 0 : threads_[current].name;
+  return name_thread(os_id, java_id, name, known != 0 && known != intern(name));
+}
+
 Profile::Totals Profile::totals(Metric metric) const {
   Totals sum;
-  for (size_t event = 0; event < totals_.size(); ++event) {
-    if (metric_of(static_cast<record::Event>(event)) != metric) continue;
-    sum.count += totals_[event].count;
-    sum.weight += totals_[event].weight;
+  for (const record::Event event : kEveryEvent) {
+    if (metric_of(event) != metric) continue;
+    sum.count += totals_[static_cast<size_t>(event)].count;
+    sum.weight += totals_[static_cast<size_t>(event)].weight;
   }
   return sum;
 }
@@ -147,17 +110,15 @@ std::vector<Metric> Profile::metrics() const {
   std::vector<Metric> held;
   held.reserve(kMetrics.size());
   for (const EventInfo& event : info_.events) held.push_back(event.metric);
-  for (size_t i = 0; i < kMetrics.size(); ++i) {
-    const auto metric = static_cast<Metric>(i);
+  for (const Metric metric : kEveryMetric) {
     if (info_.find(metric) == nullptr && totals(metric).count > 0) held.push_back(metric);
   }
   return held;
 }
 
 void Profile::for_each_sample(Metric metric, const SampleVisitor& visit) const {
-  for (size_t i = 0; i < samples_.size(); ++i) {
-    const auto event = static_cast<record::Event>(i);
-    if (metric_of(event) == metric) samples_[i].for_each(event, visit);
+  for (const record::Event event : kEveryEvent) {
+    if (metric_of(event) == metric) samples_[static_cast<size_t>(event)].for_each(event, visit);
   }
 }
 

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "agent/profile/model/interner.h"
-#include "agent/profile/model/live_snapshots.h"
 #include "agent/profile/model/model.h"
 #include "agent/profile/model/quality.h"
 #include "agent/profile/model/sample_log.h"
+#include "agent/profile/model/snapshot.h"
 
 namespace belay::profile {
 
@@ -26,17 +26,21 @@ class Profile {
   Quality& quality() { return quality_; }
   const Quality& quality() const { return quality_; }
 
-  // Counts the sample as recorded, unless it is kLive. False if it was refused: the caller counts the loss.
+  // Counts the sample as recorded, unless it is a snapshot's. False if it was refused: the caller counts the
+  // loss.
   [[nodiscard]] bool add(const Sample& sample);
-  // For kLive, whose samples are derived afresh for each dump.
+  // For a snapshot metric, whose samples are derived afresh for each dump.
   void clear_event(record::Event event);
   // For readers. It takes the place of earlier ones of its process, in whatever order they come.
-  void add_snapshot(LiveSnapshot snapshot);
+  void add_snapshot(Snapshot snapshot);
+  // Takes in another closed recording: its period, quality and samples, which keep their wall-clock times.
+  // Snapshot metrics follow Snapshot::replaces, and the others add up. What is refused is counted as lost.
+  void merge(const Profile& other);
 
   // Merges equal samples and gives up their times and trace ids, to free memory. Later samples keep theirs.
   void compact();
   // While set, the profile takes no more memory: it accepts only samples equal to one that compact() has
-  // merged, and kLive samples, whose number the caller bounds.
+  // merged, and those of snapshots, whose number the caller bounds.
   void refuse_growth(bool refuse) { growth_refused_ = refuse; }
 
   // For the next profile of a loop: takes over the names of the threads for which `alive(os_id)` holds.
@@ -53,6 +57,8 @@ class Profile {
   // An empty name or a zero java_id changes nothing. With `just_started`, earlier samples are another
   // thread's if that one was named. Otherwise they overtook the news of their own thread's start.
   ThreadId name_thread(uint32_t os_id, uint64_t java_id, std::string_view name, bool just_started);
+  // For a thread of another recording: the one that has its kernel id now, unless that has another name.
+  ThreadId adopt_thread(uint32_t os_id, uint64_t java_id, std::string_view name);
 
   const StringTable& strings() const { return strings_; }
   const Interner<Function>& functions() const { return functions_; }
@@ -70,6 +76,10 @@ class Profile {
   void for_each_sample(Metric metric, const SampleVisitor& visit) const;
 
  private:
+  class Importer;
+
+  // Those that were added, and this recording as one for each snapshot metric that has none.
+  std::vector<Snapshot> snapshots() const;
   template <typename Table, typename Value>
   uint32_t intern_in(Table& table, const Value& value);
 
@@ -82,10 +92,9 @@ class Profile {
   Interner<StackNode> stacks_;
   std::deque<Thread> threads_ = std::deque<Thread>(1);
   DenseMap<uint32_t, ThreadId> current_threads_;
-  std::array<SampleLog, record::kEventCount> samples_;
-  std::array<Totals, record::kEventCount> totals_;
-  std::vector<LiveSnapshot>
-      live_snapshots_;  // One that was replaced has no samples, and still replaces others.
+  std::array<SampleLog, kEvents.size()> samples_;
+  std::array<Totals, kEvents.size()> totals_;
+  std::vector<Snapshot> snapshots_;  // One that was replaced has no samples, and still replaces others.
 };
 
 }  // namespace belay::profile

@@ -85,12 +85,10 @@ TEST(Profile, CarriesSamplesAndLivingThreadsIntoTheNext) {
 }
 
 TEST(Quality, StatesEveryFactAsTextAndAsMetrics) {
-  Quality quality{.attempted = 10,
-                  .recorded = 7,
-                  .contained_faults = 1,
-                  .fault = "SIGSEGV",
-                  .profiler_cpu_ns = 2'500'000,
-                  .memory_bytes = 4096};
+  Quality quality{.attempted = 10, .recorded = 7, .fault = "SIGSEGV"};
+  quality.contained_faults = 1;
+  quality.profiler_cpu_ns = 2'500'000;
+  quality.memory_bytes = 4096;
   quality.lose(record::Loss::kMemoryLimit, 3);
   quality.broken[0] = 2;
   quality.note("two\nlines");

@@ -1,11 +1,12 @@
 #include "agent/profile/model/quality.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <span>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::profile {
 namespace {
@@ -15,28 +16,27 @@ constexpr uint64_t kPercentWorthAWarning = 2;
 
 // " (rings_full 3, memory_limit 1)", or nothing.
 std::string reasons(std::span<const uint64_t> counts, std::span<const std::string_view> names) {
-  std::string out;
+  std::vector<std::string> found;
   for (size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] > 0) out += concat({out.empty() ? " (" : ", ", names[i], " ", std::to_string(counts[i])});
+    if (counts[i] > 0) found.push_back(formatted("{} {}", names[i], counts[i]));
   }
-  return out.empty() ? out : out + ")";
+  return found.empty() ? "" : formatted(" ({})", joined(found, ", "));
 }
 
 std::string engine_line(const EventInfo& event) {
   const MetricTraits& traits = traits_of(event.metric);
   std::string line =
-      concat({"Event ", traits.name, ": ", event.engine.empty() ? "unknown engine" : event.engine});
+      formatted("Event {}: {}", traits.name, event.engine.empty() ? "unknown engine" : event.engine);
   if (event.interval > 0) {
-    line += event.metric == Metric::kLock ? ", waits from " : ", every ";
+    line += traits.interval == MetricTraits::Interval::kThreshold ? ", waits from " : ", every ";
     line += readable_amount(event.interval, traits.unit);
   }
-  return event.fallback.empty() ? line : concat({line, " (fallback: ", event.fallback, ")"});
+  return event.fallback.empty() ? line : formatted("{} (fallback: {})", line, event.fallback);
 }
 
 std::string samples_line(const Quality& quality) {
-  return concat({"Samples: ", std::to_string(quality.attempted), " attempted, ",
-                 std::to_string(quality.recorded), " recorded, ", std::to_string(quality.lost_total()),
-                 " lost", reasons(quality.lost, record::kLossNames)});
+  return formatted("Samples: {} attempted, {} recorded, {} lost{}", quality.attempted, quality.recorded,
+                   quality.lost_total(), reasons(quality.lost, record::kLossNames));
 }
 
 // What an audit found.
@@ -58,20 +58,19 @@ std::vector<Audited> audits_of(const Quality& quality) {
 
 std::string coverage_line(const Audited& audit) {
   const uint64_t sampled = audit.whole - std::min(audit.whole, audit.unsampled);
-  const auto tenths = std::lround(1000 * static_cast<double>(sampled) / static_cast<double>(audit.whole));
-  return concat({audit.what, " sampled: ", std::to_string(tenths / 10), ".", std::to_string(tenths % 10),
-                 "% of the ", audit.by, "'s ", readable_amount(audit.whole, traits_of(audit.metric).unit),
-                 audit.unsampled == 0 ? "" : "; the rest is shown as [unsampled]"});
+  return formatted("{} sampled: {} of the {}'s {}{}", audit.what, percent(sampled, audit.whole, 1), audit.by,
+                   readable_amount(audit.whole, traits_of(audit.metric).unit),
+                   audit.unsampled == 0 ? "" : "; the rest is shown as [unsampled]");
 }
 
 std::string broken_line(const Quality& quality) {
-  return concat({"Broken stacks: ", std::to_string(quality.broken_total()),
-                 reasons(quality.broken, record::kBreakNames)});
+  return formatted("Broken stacks: {}{}", quality.broken_total(),
+                   reasons(quality.broken, record::kBreakNames));
 }
 
 std::string faults_line(const Quality& quality) {
-  const std::string line = "Contained faults: " + std::to_string(quality.contained_faults);
-  return quality.fault.empty() ? line : concat({line, " (", quality.fault, ")"});
+  const std::string line = formatted("Contained faults: {}", quality.contained_faults);
+  return quality.fault.empty() ? line : formatted("{} ({})", line, quality.fault);
 }
 
 std::vector<std::string> with_notes(std::vector<std::string> lines, const Quality& quality) {
@@ -86,6 +85,20 @@ void Quality::note(std::string_view text) {
   if (notes.size() < kMostNotes && std::ranges::find(notes, text) == notes.end()) notes.emplace_back(text);
 }
 
+void Quality::merge(const Quality& other) {
+  attempted += other.attempted;
+  recorded += other.recorded;
+  std::ranges::transform(lost, other.lost, lost.begin(), std::plus());
+  std::ranges::transform(broken, other.broken, broken.begin(), std::plus());
+  for (const CounterTraits& counter : kCounters) {
+    uint64_t& own = this->*counter.field;
+    const uint64_t more = other.*counter.field;
+    own = counter.kind == CounterTraits::Kind::kLevel ? std::max(own, more) : own + more;
+  }
+  if (!other.fault.empty()) fault = other.fault;
+  for (const std::string& text : other.notes) note(text);
+}
+
 uint64_t Quality::lost_total() const { return std::accumulate(lost.begin(), lost.end(), uint64_t{0}); }
 uint64_t Quality::broken_total() const { return std::accumulate(broken.begin(), broken.end(), uint64_t{0}); }
 
@@ -95,8 +108,9 @@ std::vector<std::string> quality_lines(const Info& info, const Quality& quality)
   lines.insert(lines.end(), {samples_line(quality), broken_line(quality), faults_line(quality)});
   for (const Audited& audit : audits_of(quality)) lines.push_back(coverage_line(audit));
   if (quality.profiler_cpu_ns > 0 || quality.memory_bytes > 0) {
-    lines.push_back(concat({"Profiler's own use: ", readable_duration(quality.profiler_cpu_ns), " of CPU, ",
-                            readable_size(quality.memory_bytes), " of memory"}));
+    lines.push_back(formatted("Profiler's own use: {} of CPU, {} of memory",
+                              readable_duration(quality.profiler_cpu_ns),
+                              readable_size(quality.memory_bytes)));
   }
   return with_notes(std::move(lines), quality);
 }
@@ -118,16 +132,12 @@ std::vector<std::string> quality_warnings(const Info& info, const Quality& quali
 }
 
 std::string quality_text(const Info& info, const Quality& quality) {
-  std::string text;
-  for (const std::string& line : quality_lines(info, quality)) text += line + "\n";
-  return text;
+  return joined(quality_lines(info, quality), "\n") + "\n";
 }
 
 std::string quality_metrics(const Quality& quality) {
   std::string text;
-  const auto put = [&](std::string_view name, uint64_t value) {
-    text += concat({name, " ", std::to_string(value), "\n"});
-  };
+  const auto put = [&](std::string_view name, uint64_t value) { text += formatted("{} {}\n", name, value); };
   put("samples_total", quality.attempted);
   put("samples_skipped_total", quality.lost_total());
   put("calltracestorage_overflows_total", quality.lost[static_cast<size_t>(record::Loss::kMemoryLimit)]);
@@ -135,19 +145,14 @@ std::string quality_metrics(const Quality& quality) {
   put("samples_recorded_total", quality.recorded);
   put("samples_lost_total", quality.lost_total());
   for (size_t i = 0; i < quality.lost.size(); ++i) {
-    put(concat({"samples_lost_", record::kLossNames[i], "_total"}), quality.lost[i]);
+    put(formatted("samples_lost_{}_total", record::kLossNames[i]), quality.lost[i]);
   }
   put("broken_stacks_total", quality.broken_total());
   for (size_t i = 0; i < quality.broken.size(); ++i) {
-    put(concat({"broken_stacks_", record::kBreakNames[i], "_total"}), quality.broken[i]);
+    put(formatted("broken_stacks_{}_total", record::kBreakNames[i]), quality.broken[i]);
   }
-  put("contained_faults_total", quality.contained_faults);
-  put("cpu_kernel_ms", quality.cpu_kernel_ns / 1'000'000);
-  put("cpu_unsampled_ms", quality.cpu_unsampled_ns / 1'000'000);
-  put("alloc_jvm_bytes", quality.alloc_jvm_bytes);
-  put("alloc_unsampled_bytes", quality.alloc_unsampled_bytes);
-  put("profiler_cpu_ms", quality.profiler_cpu_ns / 1'000'000);
-  put("mem_total_kb", quality.memory_bytes / 1024);
+  for (const CounterTraits& counter : kCounters)
+    put(counter.metrics_name, quality.*counter.field / counter.metrics_divisor);
   return text;
 }
 

@@ -9,29 +9,28 @@
 #include "agent/profile/model/model.h"
 #include "agent/record/frame.h"
 #include "agent/record/records.h"
+#include "agent/schema/counters.h"
 
 namespace belay::profile {
 
+// Lines for the user that an output itself does not show, without newlines.
+using Notes = std::vector<std::string>;
+
 // How far a profile can be trusted. Profile::add keeps `recorded` and Decoder keeps `broken`; whoever runs
 // the session keeps the rest. Engines and their fallbacks are in Info::events.
-struct Quality {
+struct Quality : ProfileCounters {
   uint64_t attempted = 0;
   uint64_t recorded = 0;
   std::array<uint64_t, record::kLossNames.size()> lost{};     // By record::Loss.
   std::array<uint64_t, record::kBreakNames.size()> broken{};  // Samples, by record::Break.
-  uint64_t contained_faults = 0;
-  std::string fault;           // Describes the latest one.
-  uint64_t cpu_kernel_ns = 0;  // The process's CPU time by the kernel, less the worker's. Zero if unknown.
-  uint64_t cpu_unsampled_ns = 0;
-  uint64_t alloc_jvm_bytes = 0;  // What Java threads allocated, by the JVM's count. Zero if unknown.
-  uint64_t alloc_unsampled_bytes = 0;
-  uint64_t profiler_cpu_ns = 0;
-  uint64_t memory_bytes = 0;
-  std::vector<std::string> notes;
+  std::string fault;                                          // Describes the latest contained fault.
+  Notes notes;
 
   void lose(record::Loss reason, uint64_t count) { lost[static_cast<size_t>(reason)] += count; }
   // Adds a warning or hint, unless it is there already. Only the first 64 are kept.
   void note(std::string_view text);
+  // Takes in the counts and notes of a later recording.
+  void merge(const Quality& other);
   uint64_t lost_total() const;
   uint64_t broken_total() const;
 };
@@ -47,13 +46,7 @@ void for_each_counter(AnyQuality& quality, Visit visit) {
   for (size_t i = 0; i < quality.broken.size(); ++i) {
     visit(std::string("broken_stacks_").append(record::kBreakNames[i]), quality.broken[i]);
   }
-  visit("contained_faults", quality.contained_faults);
-  visit("cpu_kernel_ns", quality.cpu_kernel_ns);
-  visit("cpu_unsampled_ns", quality.cpu_unsampled_ns);
-  visit("alloc_jvm_bytes", quality.alloc_jvm_bytes);
-  visit("alloc_unsampled_bytes", quality.alloc_unsampled_bytes);
-  visit("profiler_cpu_ns", quality.profiler_cpu_ns);
-  visit("memory_bytes", quality.memory_bytes);
+  for (const CounterTraits& counter : kCounters) visit(std::string(counter.name), quality.*counter.field);
 }
 
 // The whole statement, a line for each fact.

@@ -52,7 +52,7 @@ class CollapsedReader {
     }
     ++stacks_;
     if (!is_ascii(line) && to_utf8(line) != line) ++not_utf8_;
-    Sample sample{.event = static_cast<record::Event>(metric_), .count = count};
+    Sample sample{.event = first_event_of(metric_), .count = count};
     for (std::string_view frames = trimmed(line.substr(0, space)); !frames.empty();) {
       sample.stack = profile_.intern(StackNode{sample.stack, frame_of(take_until(frames, ";"))});
     }

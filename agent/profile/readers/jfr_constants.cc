@@ -90,10 +90,8 @@ ThreadId Constants::thread_of(const Value& thread) {
   const std::string name = java_name.empty() ? thread["osName"].text() : java_name;
   // A virtual thread has no kernel id.
   const uint64_t os_id = thread["osThreadId"].number();
-  const auto id = static_cast<uint32_t>(os_id != 0 ? os_id : java_id);
-  const StringId known = profile_.threads()[profile_.thread_with(id)].name;
   return entry->second =
-             profile_.name_thread(id, java_id, name, known != 0 && known != profile_.intern(name));
+             profile_.adopt_thread(static_cast<uint32_t>(os_id != 0 ? os_id : java_id), java_id, name);
 }
 
 StringId Constants::class_of(const Value& type) {

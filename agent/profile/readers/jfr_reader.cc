@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/readers/jfr_constants.h"
 #include "agent/profile/readers/readers.h"
@@ -14,31 +15,24 @@ namespace {
 
 using jfr::Value;
 using record::Event;
+using Holds = JfrField::Holds;
 
 constexpr size_t kMostLabelBytes = 4096;
 
 struct SampleType {
   std::string_view name;
   Event event;
-  std::string_view class_field;
   std::string_view weight_field;
-  // The JDK can record the same thing in two ways at once. Where it does, only this other one is read.
-  std::string_view yields_to;
+  // The JDK can record the same thing in two ways at once. Where it does, only this type is read.
+  bool preferred = false;
 };
 
-constexpr std::array<SampleType, 10> kSampleTypes = {{
-    {"jdk.ExecutionSample", Event::kCpu, "", "", "jdk.CPUTimeSample"},
-    {"jdk.CPUTimeSample", Event::kCpu, "", "samplingPeriod"},
-    {"profiler.WallClockSample", Event::kWall},
-    {"jdk.ObjectAllocationInNewTLAB", Event::kAlloc, "objectClass", "tlabSize", "jdk.ObjectAllocationSample"},
-    {"jdk.ObjectAllocationOutsideTLAB", Event::kAlloc, "objectClass", "allocationSize",
-     "jdk.ObjectAllocationSample"},
-    {"jdk.ObjectAllocationSample", Event::kAlloc, "objectClass", "weight"},
-    {"profiler.LiveObject", Event::kLive, "objectClass", "allocationSize"},
-    {"jdk.JavaMonitorEnter", Event::kMonitor, "monitorClass", "duration"},
-    {"jdk.ThreadPark", Event::kPark, "parkedClass", "duration"},
-    {"belay.LockHolder", Event::kHolder, "lockClass", "waited"},
-}};
+// The types that only the JDK writes. The schema has the rest.
+constexpr auto kJdkTypes = std::to_array<SampleType>({
+    {"jdk.CPUTimeSample", Event::kCpu, "samplingPeriod", true},
+    {"jdk.ObjectAllocationOutsideTLAB", Event::kAlloc, "allocationSize"},
+    {"jdk.ObjectAllocationSample", Event::kAlloc, "weight", true},
+});
 
 // From "20 ms", or a bare number of nanoseconds or bytes. Zero for anything else.
 uint64_t parse_interval(std::string_view text) {
@@ -68,17 +62,13 @@ class ChunkReader {
     info_ = {.start_wall_ns = header_.start_wall_ns, .duration_ns = header_.duration_ns};
     chunk_.for_each_event([&](const Value& event) { read_description(event); });
     profile_.info().merge(info_);
-    std::map<uint64_t, const SampleType*> wanted;
-    for (const SampleType& type : kSampleTypes) {
-      if (type.yields_to.empty() || !present_.contains(chunk_.id_of(type.yields_to)))
-        wanted[chunk_.id_of(type.name)] = &type;
-    }
+    const std::map<uint64_t, SampleType> wanted = wanted_types();
     std::vector<Value> context;
     chunk_.for_each_event([&](const Value& event) {
       if (event.type().name == "belay.Label" || event.type().name == "belay.Context")
         return context.push_back(event);
       const auto type = wanted.find(event.type().id);
-      if (type != wanted.end()) read_sample(event, *type->second, context);
+      if (type != wanted.end()) read_sample(event, type->second, context);
       context.clear();
     });
     std::ranges::sort(info_.events, {}, &EventInfo::metric);  // Belay's own are in the profile already.
@@ -86,9 +76,25 @@ class ChunkReader {
     return skipped_;
   }
 
-  LiveSnapshot take_live() { return {info_, std::move(live_)}; }
+  Snapshot take_snapshot(Metric metric) { return {metric, info_, std::move(snapshots_[metric])}; }
 
  private:
+  // By id.
+  std::map<uint64_t, SampleType> wanted_types() const {
+    std::map<uint64_t, SampleType> wanted;
+    for (const Event event : kEveryEvent) {
+      const EventTraits& traits = traits_of(event);
+      wanted[chunk_.id_of(traits.jfr_name)] = {traits.jfr_name, event, traits.jfr_field(Holds::kWeight)};
+    }
+    for (const SampleType& type : kJdkTypes) {
+      const uint64_t id = chunk_.id_of(type.name);
+      if (type.preferred && present_.contains(id))
+        std::erase_if(wanted, [&](const auto& other) { return other.second.event == type.event; });
+      wanted[id] = type;
+    }
+    return wanted;
+  }
+
   void read_description(const Value& event) {
     present_.insert(event.type().id);
     const std::string_view type = event.type().name;
@@ -137,7 +143,8 @@ class ChunkReader {
     if (metric == Metric::kCpu) {
       event.engine = from_profiler_ ? settings_["engine"] : "JDK Flight Recorder";
       if (timer) event.interval = setting(from_profiler_ ? "interval" : "period", 10'000'000);
-      if (!timer) profile_.quality().note("The samples shown as cpu count the event " + counted_event + ".");
+      if (!timer)
+        profile_.quality().note(formatted("The samples shown as cpu count the event {}.", counted_event));
     } else if (metric == Metric::kWall) {
       event.interval =
           setting("wall", counted_event == "wall" ? setting("interval", 50'000'000) : 50'000'000);
@@ -169,8 +176,10 @@ class ChunkReader {
   }
 
   void read_sample(const Value& event, const SampleType& type, const std::vector<Value>& context) {
-    Sample sample{.event = type.event, .count = std::max<uint64_t>(event["samples"].number() & INT32_MAX, 1)};
-    const std::optional<StackId> stack = constants_.stack_of(event["stackTrace"]);
+    const auto field = [&](Holds holds) { return event[traits_of(type.event).jfr_field(holds)]; };
+    Sample sample{.event = type.event,
+                  .count = std::max<uint64_t>(field(Holds::kCount).number() & INT32_MAX, 1)};
+    const std::optional<StackId> stack = constants_.stack_of(field(Holds::kStack));
     if (!stack) {
       skipped_ += sample.count;
       return;
@@ -178,22 +187,22 @@ class ChunkReader {
     // async-profiler writes unbatched wall samples as execution samples that have a state.
     const std::string state = event["state"].text();
     if (from_profiler_ && !state.empty() && state != "STATE_DEFAULT") {
-      sample.event = Event::kWall;
+      if (sample.event == Event::kCpu) sample.event = Event::kWall;
       sample.state =
           state == "STATE_SLEEPING" ? record::ThreadState::kSleeping : record::ThreadState::kRunnable;
     }
-    const Value sampled = event["sampledThread"];
+    const Value thread = field(Holds::kThread);
     const uint64_t wall =
         header_.start_wall_ns + nanoseconds(event["startTime"].number() - header_.start_ticks);
     sample.stack = *stack;
-    sample.thread = constants_.thread_of(sampled ? sampled : event["eventThread"]);
-    sample.class_name = constants_.class_of(event[type.class_field]);
+    sample.thread = constants_.thread_of(thread ? thread : event["eventThread"]);
+    sample.class_name = constants_.class_of(field(Holds::kClass));
     sample.time = profile_.info().sample_time_at(wall);
-    sample.detail = event["allocationSize"].number();
+    sample.detail = field(Holds::kSize).number();
     sample.weight = weight_of(event, type, sample);
     read_context(event, context, sample);
-    if (sample.event == Event::kLive) {
-      live_.push_back(sample);
+    if (const Metric metric = metric_of(sample.event); traits_of(metric).snapshot) {
+      snapshots_[metric].push_back(sample);
     } else if (!profile_.add(sample)) {
       skipped_ += sample.count;
     }
@@ -203,10 +212,10 @@ class ChunkReader {
     const Metric metric = metric_of(sample.event);
     const uint64_t interval = interval_of(metric);
     const uint64_t stated = event[type.weight_field].number();
-    if (type.weight_field.empty()) return interval * sample.count;
-    if (metric == Metric::kLive) return unbiased_bytes(stated, interval);
-    if (metric == Metric::kAlloc) return stated != 0 ? stated : sample.detail;
-    return nanoseconds(stated);
+    if (traits_of(metric).unit == "ns")
+      return type.weight_field.empty() ? interval * sample.count : nanoseconds(stated);
+    if (type.weight_field.empty()) return unbiased_bytes(sample.detail, interval);
+    return stated != 0 ? stated : sample.detail;
   }
 
   Profile& profile_;
@@ -219,18 +228,19 @@ class ChunkReader {
   Info info_;
   std::map<std::string, std::string> settings_;
   std::set<uint64_t> present_;  // Types that have events.
-  std::vector<Sample> live_;
+  std::map<Metric, std::vector<Sample>> snapshots_;
   uint64_t skipped_ = 0;
 };
 
-// Live samples come in the last chunk of a recording, as it is closed. A file can hold several recordings.
-class LiveReader {
+// A snapshot comes in the last chunk of a recording, as it is closed. A file can hold several recordings.
+class SnapshotReader {
  public:
-  explicit LiveReader(Profile& profile) : profile_(profile) {}
+  SnapshotReader(Profile& profile, Metric metric) : profile_(profile), metric_(metric) {}
 
-  void after_chunk(LiveSnapshot of_chunk, bool closed) {
+  void after_chunk(ChunkReader& chunk, bool closed) {
+    Snapshot of_chunk = chunk.take_snapshot(metric_);
     Info& info = of_chunk.recording;
-    if (info.find(Metric::kLive) == nullptr) return;
+    if (info.find(metric_) == nullptr) return;
     if (awaits_samples() && so_far_.pid == info.pid) info.merge(so_far_);
     closed_ = closed;
     so_far_ = of_chunk.samples.empty() ? info : Info();
@@ -239,15 +249,19 @@ class LiveReader {
 
   void after_file() {
     if (!awaits_samples()) return;
-    if (closed_) return profile_.add_snapshot({.recording = so_far_});
-    profile_.quality().note("A recording that was never closed does not say which objects were live.");
+    // One of no process replaces no other, now or in a later merge.
+    profile_.add_snapshot({metric_, closed_ ? so_far_ : Info()});
+    if (closed_) return;
+    profile_.quality().note(
+        formatted("A recording that was never closed does not say {}.", traits_of(metric_).snapshot_tells));
   }
 
  private:
   bool awaits_samples() const { return !so_far_.events.empty(); }
 
   Profile& profile_;
-  Info so_far_;  // Of the chunks since the last that had live samples.
+  Metric metric_;
+  Info so_far_;  // Of the chunks since the last that had such samples.
   bool closed_ = false;
 };
 
@@ -276,7 +290,10 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input) {
   uint64_t skipped_samples = 0;
   bool readable = false;
   bool cut_short = false;
-  LiveReader live(profile);
+  std::vector<SnapshotReader> snapshots;
+  for (const Metric metric : kEveryMetric) {
+    if (traits_of(metric).snapshot) snapshots.emplace_back(profile, metric);
+  }
   while (const std::optional<jfr::ChunkHeader> header = jfr::parse_header(input.peek(jfr::kHeaderBytes))) {
     // The JDK leaves the size of an unfinished chunk at that of its header.
     const uint64_t size = header->size > jfr::kHeaderBytes ? header->size : UINT64_MAX;
@@ -289,23 +306,24 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input) {
       readable = true;
       ChunkReader reader(profile, *header, chunk);
       skipped_samples += reader.read();
-      live.after_chunk(reader.take_live(), chunk.size() == size && !ends_in_spare_room(bytes));
+      for (SnapshotReader& snapshot : snapshots)
+        snapshot.after_chunk(reader, chunk.size() == size && !ends_in_spare_room(bytes));
     }
     cut_short |= chunk.size() < size;
     damaged_bytes += chunk.damaged_bytes();
     input.skip(chunk.size());
     damaged_bytes += skip_to_next_chunk(input);
   }
-  live.after_file();
+  for (SnapshotReader& snapshot : snapshots) snapshot.after_file();
   if (!readable)
     return Error{"no chunk of JFR version 1 or 2 has its metadata, without which nothing can be decoded"};
 
   Notes notes;
   if (cut_short) notes.emplace_back("a chunk is unfinished or cut short; read what is whole");
   if (damaged_bytes > 0)
-    notes.push_back("skipped " + counted(damaged_bytes, "byte") + " that could not be decoded");
+    notes.push_back(formatted("skipped {} that could not be decoded", counted(damaged_bytes, "byte")));
   if (skipped_samples > 0)
-    notes.push_back("skipped " + counted(skipped_samples, "sample") + " whose stacks are missing");
+    notes.push_back(formatted("skipped {} whose stacks are missing", counted(skipped_samples, "sample")));
   profile.quality().lose(record::Loss::kUnrecovered, skipped_samples);
   return notes;
 }

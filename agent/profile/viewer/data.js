@@ -1,9 +1,10 @@
-// The profile that views/html.cc writes, and the sums that the views draw. No DOM here.
+// The profile that writers/html.cc writes, and the sums that the views draw. No DOM here.
 
 /**
  * @typedef {object} EventData
  * @property {string} name
- * @property {string} unit Of weights: "ns", "bytes", or "" if there are only counts.
+ * @property {string} unit Of weights, as in schema/metrics.h, or "" if there are only counts.
+ * @property {boolean} timer Each sample stands for one interval, so that counts mean as much as weights.
  * @property {string} whyEmpty
  * @property {number[]} rows Seven numbers each: node, thread, label set, line, time bucket, count, weight.
  * @property {number[]} [baselineRows] The earlier profile of a comparison.

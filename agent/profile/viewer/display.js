@@ -43,10 +43,10 @@ export const themeColour = (name) => getComputedStyle(document.documentElement).
 
 /**
  * @param {number} amount
- * @param {string} unit "ns", "bytes", or "" for a count.
+ * @param {string} unit "ns" or "bytes"; anything else is a count.
  */
 export function formatAmount(amount, unit) {
-  if (!unit) return Math.round(amount).toLocaleString('en');
+  if (unit !== 'ns' && unit !== 'bytes') return Math.round(amount).toLocaleString('en');
   const [step, names] = unit === 'ns' ? [1000, ['ns', 'us', 'ms', 's']] : [1024, ['B', 'KB', 'MB', 'GB', 'TB']];
   let index = 0;
   for (; Math.abs(amount) >= step && index + 1 < names.length; index++) amount /= step;

@@ -54,7 +54,7 @@ function update(change) {
 /** @returns {import('./data.js').Filter} */
 function currentFilter() {
   const event = data.events.find(({ name }) => name === state.event) ?? data.events[0];
-  const byWeight = state.measure ? state.measure === 'total' : !['cpu', 'wall'].includes(event.name);
+  const byWeight = state.measure ? state.measure === 'total' : !event.timer;
   const [from, to] = state.period.split('-').map(Number);
   const labelSets = state.label ? data.labelSets.map((labels) => labels.includes(state.label)) : [];
   return { event, weighted: event.unit !== '' && byWeight, thread: Number(state.thread) || 0, labelSets, from, to };
@@ -101,7 +101,7 @@ function renderControls(filter) {
   }
   const { unit } = filter.event;
   measureMenu.hidden = !unit;
-  measureMenu.replaceChildren(new Option('Samples', 'samples'), new Option(unit === 'ns' ? 'Time' : 'Bytes', 'total'));
+  measureMenu.replaceChildren(new Option('Samples', 'samples'), new Option({ ns: 'Time', bytes: 'Bytes' }[unit] ?? 'Total', 'total'));
   measureMenu.value = filter.weighted ? 'total' : 'samples';
   if (searchBox.value !== state.search) searchBox.value = state.search;
 }

@@ -117,8 +117,10 @@ StackId site_below(const Profile& profile, StackId stack, std::span<const std::s
 
 StackId site_of(const Profile& profile, Metric metric, const Sample& sample) {
   if (name_of(profile, profile.stacks()[sample.stack].frame).starts_with(kSafepointNote)) return sample.stack;
-  if (metric == Metric::kHolders) return site_below(profile, sample.stack, kJdkCode);
-  const bool waiting = metric == Metric::kLock || sample.state == record::ThreadState::kSleeping;
+  const MetricTraits::Site site = traits_of(metric).site;
+  if (site == MetricTraits::Site::kOutsideJdk) return site_below(profile, sample.stack, kJdkCode);
+  const bool waiting =
+      site == MetricTraits::Site::kCallerOfWait || sample.state == record::ThreadState::kSleeping;
   return waiting ? site_below(profile, sample.stack, kWaitingCode) : sample.stack;
 }
 

@@ -29,9 +29,8 @@ bool matches(std::string_view pattern, std::string_view name) {
 Spelling::Spelling(const Profile& profile, const OutputSettings& settings)
     : profile_(profile),
       settings_(settings),
-      dotted_(settings.dot ||
-              (settings.format != Format::kCollapsed && settings.format != Format::kFlameGraph)),
-      stable_(settings.norm || settings.format == Format::kSummary || settings.format == Format::kJson) {}
+      dotted_(settings.dot || !traits_of(settings.format).keeps_slashes),
+      stable_(settings.norm || traits_of(settings.format).stable_names) {}
 
 std::string Spelling::owner_name(std::string_view name, bool dotted) const {
   if (settings_.simple) name.remove_prefix(name.rfind('/') + 1);

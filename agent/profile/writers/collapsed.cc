@@ -7,7 +7,8 @@
 
 namespace belay::profile {
 
-void write_collapsed(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+template <>
+void write_as<Format::kCollapsed>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const Metric metric = chosen_metric(profile, settings);
   const bool weighted = settings.total && profile.totals(metric).weight > 0;
   LabelTree tree;

@@ -127,6 +127,7 @@ class DataWriter {
       const bool empty = profile_.totals(metric).count == 0;
       events.item(concat({"{\"name\":", json_string(traits_of(metric).name),
                           ",\"unit\":", json_string(weighted ? traits_of(metric).unit : ""),
+                          ",\"timer\":", traits_of(metric).is_timer() ? "true" : "false",
                           ",\"whyEmpty\":", json_string(empty ? why_empty(profile_, metric) : "")}));
       write_rows(",\n\"rows\":", profile_, labeler, metric);
       if (baseline_ != nullptr) {
@@ -207,7 +208,8 @@ void write_page(const Profile& profile, const Baseline* baseline, const OutputSe
 
 }  // namespace
 
-void write_html(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+template <>
+void write_as<Format::kFlameGraph>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   write_page(profile, nullptr, settings, sink);
 }
 

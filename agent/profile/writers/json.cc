@@ -83,7 +83,8 @@ std::string json_quality(const Quality& quality) {
 
 }  // namespace
 
-void write_json(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+template <>
+void write_as<Format::kJson>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const Info& info = profile.info();
   const auto event = [&](Metric metric) { return json_event(profile, settings, metric); };
   sink.write(json_object(

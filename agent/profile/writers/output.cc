@@ -3,53 +3,42 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/plumbing/words.h"
 #include "agent/profile/writers/writers.h"
 
 namespace belay::profile {
 namespace {
 
-struct Writer {
-  void (*write)(const Profile&, const OutputSettings&, ByteSink&);
-  bool holds_one_event;
-  bool shows_warnings;  // To a person who reads the output.
-};
-
 // By Format.
-constexpr std::array<Writer, 8> kWriters = {{
-    {write_summary, false, true},
-    {write_text, true, true},
-    {write_collapsed, true, false},
-    {write_html, false, false},
-    {write_jfr, false, false},
-    {write_pprof, false, false},
-    {write_otlp, false, false},
-    {write_json, false, false},
-}};
+constexpr auto kWriters = []<size_t... kNumbers>(std::index_sequence<kNumbers...>) {
+  return std::array{&write_as<static_cast<Format>(kNumbers)>...};
+}(std::make_index_sequence<kFormats.size()>());
 
 std::string list_of(const std::vector<Metric>& metrics) {
-  std::string names;
-  for (const Metric metric : metrics) names += concat({names.empty() ? "" : ", ", traits_of(metric).name});
-  return names.empty() ? "none" : names;
+  std::vector<std::string_view> names(metrics.size());
+  std::ranges::transform(metrics, names.begin(), [](Metric metric) { return name_of(metric); });
+  return names.empty() ? "none" : joined(names, ", ");
 }
 
 Status check_event(const Profile& profile, const OutputSettings& settings) {
   const std::vector<Metric> held = profile.metrics();
   if (!settings.event || held.empty() || std::ranges::find(held, *settings.event) != held.end()) return Ok{};
-  return Error{
-      concat({"The profile has no ", traits_of(*settings.event).name, " event; it has ", list_of(held)})};
+  return Error{formatted("The profile has no {} event; it has {}", name_of(*settings.event), list_of(held))};
 }
 
-Notes notes_for(const Profile& profile, const OutputSettings& settings, const Writer& writer) {
-  Notes notes = writer.shows_warnings ? Notes() : quality_warnings(profile.info(), profile.quality());
+Notes notes_for(const Profile& profile, const OutputSettings& settings) {
+  const FormatTraits& format = traits_of(settings.format);
+  Notes notes = format.shows_warnings ? Notes() : quality_warnings(profile.info(), profile.quality());
   const std::vector<Metric> held = profile.metrics();
   const Metric chosen = chosen_metric(profile, settings);
-  if (writer.holds_one_event && held.size() > 1 && !settings.event) {
-    notes.push_back(concat({"This format holds one event: wrote ", traits_of(chosen).name, ", of ",
-                            list_of(held), ". Name an event to get another."}));
+  if (format.holds_one_event && held.size() > 1 && !settings.event) {
+    notes.push_back(formatted("This format holds one event: wrote {}, of {}. Name an event to get another.",
+                              name_of(chosen), list_of(held)));
   }
   const Profile::Totals totals = profile.totals(chosen);
-  if (totals.count == 0 && !writer.shows_warnings) notes.push_back(why_empty(profile, chosen));
+  if (totals.count == 0 && !format.shows_warnings) notes.push_back(why_empty(profile, chosen));
   if (totals.count > 0 && totals.weight == 0 && settings.total) {
     notes.emplace_back("The input has no times or sizes, so the numbers are sample counts.");
   }
@@ -73,27 +62,17 @@ std::vector<Metric> shown_metrics(const Profile& profile, const OutputSettings& 
 }
 
 std::string describe(const Info& info) {
-  std::string line;
-  for (const std::string& part :
-       {info.service, info.pid == 0 ? "" : "pid " + std::to_string(info.pid), info.jvm,
-        info.duration_ns == 0 ? "" : readable_duration(info.duration_ns)}) {
-    if (!part.empty()) line += concat({line.empty() ? "" : ", ", part});
-  }
-  return printable(line);
+  std::vector<std::string> parts = {info.service, info.pid == 0 ? "" : formatted("pid {}", info.pid),
+                                    info.jvm,
+                                    info.duration_ns == 0 ? "" : readable_duration(info.duration_ns)};
+  std::erase(parts, "");
+  return printable(joined(parts, ", "));
 }
 
 std::string why_empty(const Profile& profile, Metric metric) {
-  // By Metric.
-  constexpr std::array<std::string_view, kMetrics.size()> kCauses = {
-      "the process was idle, or the recording was too short for the interval",
-      "the recording was shorter than the interval",
-      "less was allocated than the sampling interval",
-      "none of the sampled objects is still reachable",
-      "no thread waited for a lock as long as the threshold",
-      "no thread was found waiting for a lock"};
   const bool all_lost = profile.quality().recorded == 0 && profile.quality().lost_total() > 0;
-  return concat({"No ", traits_of(metric).name, " samples: ",
-                 all_lost ? "every sample was lost" : kCauses[static_cast<size_t>(metric)], "."});
+  return formatted("No {} samples: {}.", name_of(metric),
+                   all_lost ? "every sample was lost" : traits_of(metric).why_empty);
 }
 
 bool Baseline::weighted(const Profile& later, Metric metric) const {
@@ -109,16 +88,16 @@ double Baseline::scale(const Profile& later, Metric metric) const {
   };
   if (!both_have_a_length(profile, later))
     return ratio(later.totals(metric).count, profile.totals(metric).count);
-  // Live objects are a state, and do not pile up with time as the other events do.
-  return metric == Metric::kLive ? 1 : ratio(later.info().duration_ns, profile.info().duration_ns);
+  // A snapshot is a state, and does not pile up with time as the other metrics do.
+  return traits_of(metric).snapshot ? 1 : ratio(later.info().duration_ns, profile.info().duration_ns);
 }
 
 std::string Baseline::explain(const Profile& later) const {
   if (!both_have_a_length(profile, later))
     return "The earlier profile is scaled to the same number of samples.";
-  return concat({"The earlier profile (", readable_duration(profile.info().duration_ns),
-                 ") is scaled to the length of the later (", readable_duration(later.info().duration_ns),
-                 ")."});
+  return formatted("The earlier profile ({}) is scaled to the length of the later ({}).",
+                   readable_duration(profile.info().duration_ns),
+                   readable_duration(later.info().duration_ns));
 }
 
 Result<Notes> write_profile(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
@@ -126,10 +105,9 @@ Result<Notes> write_profile(const Profile& profile, const OutputSettings& settin
   if (settings.format == Format::kJfr) {
     if (const Status fits = check_jfr_size(profile); !fits) return fits.error();
   }
-  const Writer& writer = kWriters[static_cast<size_t>(settings.format)];
-  writer.write(profile, settings, sink);
+  kWriters[static_cast<size_t>(settings.format)](profile, settings, sink);
   if (const Status written = sink.flush(); !written) return written.error();
-  return notes_for(profile, settings, writer);
+  return notes_for(profile, settings);
 }
 
 Result<Notes> write_diff(const Profile& before, const Profile& after, const OutputSettings& settings,
@@ -141,14 +119,14 @@ Result<Notes> write_diff(const Profile& before, const Profile& after, const Outp
   for (const Profile* profile : {&before, &after}) {
     if (const Status usable = check_event(*profile, settings); !usable) return usable.error();
     for (const std::string& warning : quality_warnings(profile->info(), profile->quality())) {
-      notes.push_back(concat({profile == &before ? "Earlier profile: " : "Later profile: ", warning}));
+      notes.push_back(formatted("{} profile: {}", profile == &before ? "Earlier" : "Later", warning));
     }
   }
   const std::vector<Metric> earlier = before.metrics();
   const std::vector<Metric> later = after.metrics();
   if (std::ranges::find_first_of(earlier, later) == earlier.end()) {
     return Error{
-        concat({"The profiles have no event in common: ", list_of(earlier), " against ", list_of(later)})};
+        formatted("The profiles have no event in common: {} against {}", list_of(earlier), list_of(later))};
   }
   OutputSettings stable = settings;
   stable.norm = true;

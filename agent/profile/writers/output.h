@@ -12,9 +12,6 @@
 
 namespace belay::profile {
 
-// Lines for the user that the output itself does not show, without newlines.
-using Notes = std::vector<std::string>;
-
 // Writes the profile and flushes the sink. Fails if the sink does, or, before writing anything, if the
 // settings name an event that the profile does not hold.
 Result<Notes> write_profile(const Profile& profile, const OutputSettings& settings, ByteSink& sink);

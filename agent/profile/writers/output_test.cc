@@ -53,7 +53,7 @@ TEST(Output, SaysWhichEventItWroteAndRefusesOneThatIsAbsent) {
 
 TEST(Output, EveryFormatReportsAFullDiskAndExplainsAnEmptyProfile) {
   const Descriptor full("/dev/full", O_WRONLY);
-  for (int number = 0; number <= static_cast<int>(Format::kJson); ++number) {
+  for (size_t number = 0; number < kFormats.size(); ++number) {
     const OutputSettings settings{.format = static_cast<Format>(number)};
     DescriptorSink sink(full.get(), "out");
     EXPECT_EQ(write_profile(example(), settings, sink).error().message,

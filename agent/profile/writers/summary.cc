@@ -77,7 +77,7 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
 
   const size_t class_rows =
       room.dense ? 0 : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
-  const bool by_site = metric != Metric::kCpu && metric != Metric::kWall;
+  const bool by_site = !traits_of(metric).is_timer();
   if (!room.dense && !ranking.methods.empty()) write_row("self", "total", by_site ? "site" : "method", sink);
   write_methods(ranking, std::max(room.rows - class_rows, kLeastRows), sink);
   write_shares(ranking.classes, class_rows, "class", ranking.whole, room, sink);
@@ -87,7 +87,8 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
 
 }  // namespace
 
-void write_summary(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+template <>
+void write_as<Format::kSummary>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const std::string subject = describe(profile.info());
   sink.write(concat({settings.title.empty() ? "Profile" : printable(settings.title),
                      subject.empty() ? "" : ": ", subject, "\n"}));

@@ -32,7 +32,8 @@ void write_heading(const Profile& profile, Metric metric, ByteSink& sink) {
 
 }  // namespace
 
-void write_text(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+template <>
+void write_as<Format::kText>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const Metric metric = chosen_metric(profile, settings);
   write_heading(profile, metric, sink);
   LabelTree tree;

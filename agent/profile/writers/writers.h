@@ -1,6 +1,6 @@
 #pragma once
 
-// One function for each format. write_profile checks the settings first, and the sink afterwards.
+// What writers share. write_profile checks the settings first, and the sink afterwards.
 
 #include <string>
 
@@ -25,14 +25,9 @@ std::string why_empty(const Profile& profile, Metric metric);
 // JFR has an event for each sample, and the counts in collapsed stacks can be of any size.
 Status check_jfr_size(const Profile& profile);
 
-void write_summary(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
-void write_json(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
-void write_text(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
-void write_collapsed(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
-void write_html(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
-void write_jfr(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
-void write_pprof(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
-void write_otlp(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+// Each format's file specializes it. A format without a writer fails to link.
+template <Format>
+void write_as(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
 
 // An earlier profile to compare with.
 struct Baseline {

@@ -1,5 +1,6 @@
 // A whole profile as one JFR chunk.
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/views/spelling.h"
 #include "agent/profile/writers/jfr/encoder.h"
@@ -33,16 +34,17 @@ Status check_jfr_size(const Profile& profile) {
   constexpr uint64_t kMostEvents = 50'000'000;
   uint64_t events = 0;
   for (const Metric metric : profile.metrics()) {
-    events += profile.totals(metric).count / jfr::samples_per_event(metric);
+    events += profile.totals(metric).count / jfr::samples_per_event(first_event_of(metric));
   }
   if (events <= kMostEvents) return Ok{};
-  return Error{concat({"The profile has ", counted(events, "sample"), ", and the limit for a JFR dump is ",
-                       std::to_string(kMostEvents), "; choose another format"})};
+  return Error{formatted("The profile has {}, and the limit for a JFR dump is {}; choose another format",
+                         counted(events, "sample"), kMostEvents)};
 }
 
 // Sizes come first, then constants, so that a file cut short keeps its names. Encoding three times gives that
 // order without holding the stack traces or the events in memory.
-void write_jfr(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+template <>
+void write_as<Format::kJfr>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const Info& info = profile.info();
   const std::string metadata = jfr::metadata_event(info.start_wall_ns + 1, settings.jfr_context);
   jfr::ChunkHeader header{.last_checkpoint = jfr::kHeaderBytes + metadata.size(),

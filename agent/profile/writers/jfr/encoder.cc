@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/varint.h"
 
@@ -10,6 +11,7 @@ namespace belay::profile::jfr {
 namespace {
 
 using record::Event;
+using Holds = JfrField::Holds;
 
 constexpr size_t kBatchBytes = size_t{256} << 10;
 constexpr uint64_t kNativeModifier = 0x100;
@@ -59,38 +61,32 @@ Encoder::Encoder(const Profile& profile, uint64_t start_ticks, bool context_fiel
 }
 
 void Encoder::describe_recording(uint64_t ticks) {
-  // By Metric: async-profiler's name for the interval, and the event that it belongs to.
-  constexpr std::array<std::pair<std::string_view, TypeId>, kMetrics.size()> kSettings = {
-      {{"interval", TypeId::kExecutionSample},
-       {"wall", TypeId::kWallClockSample},
-       {"alloc", TypeId::kAllocation},
-       {"alloc", TypeId::kLiveObject},
-       {"lock", TypeId::kMonitorEnter},
-       {"holders", TypeId::kLockHolder}}};
   const Info& info = profile_.info();
-  const auto setting = [&](TypeId type, std::string_view name, std::string_view value) {
-    put_event(events_, TypeId::kActiveSetting, fields(ticks, static_cast<uint64_t>(type), name, value));
+  const auto setting = [&](Event event, std::string_view name, std::string_view value) {
+    put_event(events_, TypeId::kActiveSetting,
+              fields(ticks, static_cast<uint64_t>(type_of(event)), name, value));
   };
   put_event(events_, TypeId::kRecording, fields(ticks, info.pid, info.jvm, info.service, info.profiler));
-  setting(TypeId::kExecutionSample, "clock", "monotonic");
+  setting(Event::kCpu, "clock", "monotonic");
   // Pyroscope takes runnable wall samples for CPU time if this says wall, so cpu wins.
   const EventInfo* main = info.find(info.find(Metric::kCpu) != nullptr ? Metric::kCpu : Metric::kWall);
   if (main != nullptr) {
-    setting(TypeId::kExecutionSample, "event", traits_of(main->metric).name);
-    setting(TypeId::kExecutionSample, "engine", main->engine);
+    setting(Event::kCpu, "event", traits_of(main->metric).name);
+    setting(Event::kCpu, "engine", main->engine);
   }
   for (const EventInfo& event : info.events) {
     put_event(events_, TypeId::kEngine,
               fields(ticks, traits_of(event.metric).name, event.engine, event.interval, event.fallback));
-    const auto [name, type] = kSettings[static_cast<size_t>(event.metric)];
-    setting(type, "enabled", "true");
-    setting(type, name, std::to_string(event.interval));
-    if (event.metric == Metric::kLock) setting(TypeId::kThreadPark, "enabled", "true");
+    for (const Event kind : kEveryEvent) {
+      if (metric_of(kind) == event.metric) setting(kind, "enabled", "true");
+      if (kind == first_event_of(event.metric))
+        setting(kind, traits_of(event.metric).jfr_interval, std::to_string(event.interval));
+    }
   }
 }
 
 void Encoder::add(const Sample& sample, const std::function<void()>& drain) {
-  const uint64_t most = samples_per_event(metric_of(sample.event));
+  const uint64_t most = samples_per_event(sample.event);
   for (Sample rest = sample; rest.count > 0;) {
     Sample part = rest;
     part.count = std::min(rest.count, most);
@@ -103,47 +99,51 @@ void Encoder::add(const Sample& sample, const std::function<void()>& drain) {
 }
 
 // Adds events for what the sample's own cannot hold. Returns the context fields of that, if it has them.
-std::string Encoder::add_context(const Sample& sample, uint64_t ticks) {
+std::string Encoder::add_context(const Sample& sample, uint64_t ticks, bool own_fields) {
   std::string ids;
   for (const auto& [name, id] : kTraceFields) put(ids, sample.trace.*id);
-  const bool own_fields = context_fields_ && sample.event != Event::kLive && sample.event != Event::kPark &&
-                          sample.event != Event::kHolder;
   if (sample.trace != TraceIds{} && !own_fields) put_event(events_, TypeId::kContext, fields(ticks) + ids);
   for (const auto& [key, value] : parse_labels(profile_.strings()[sample.labels])) {
-    put_event(events_, TypeId::kSampleLabel, fields(ticks, extra_symbol(key), extra_symbol(value)));
+    put_event(events_, TypeId::kLabel, fields(ticks, extra_symbol(key), extra_symbol(value)));
   }
   return own_fields ? ids : std::string();
 }
 
+uint64_t Encoder::value_of(Holds holds, const Sample& sample, uint64_t ticks) {
+  switch (holds) {
+    case Holds::kThread:
+      return thread(sample.thread);
+    case Holds::kStack:
+      return stack(sample.stack);
+    case Holds::kClass:
+      return sample.class_name == 0 ? 0 : java_class(sample.class_name);
+    case Holds::kState:
+      return sample.state == record::ThreadState::kSleeping ? 2 : 1;
+    case Holds::kWeight:
+      return sample.weight;
+    case Holds::kSize:
+      return sample.detail;
+    case Holds::kCount:
+      return sample.count;
+    case Holds::kTimeSpan:
+      return sample.weight - (sample.weight / sample.count);
+    case Holds::kTime:
+      return ticks;
+    default:
+      return holds == Holds::kNoTimeout || holds == Holds::kNoDeadline ? kAbsent : 0;
+  }
+}
+
 void Encoder::add_event(const Sample& sample) {
   const uint64_t ticks = sample.time == 0 ? profile_.info().start_monotonic_ns : sample.time;
-  const uint64_t who = thread(sample.thread);
-  const uint64_t where = stack(sample.stack);
-  const uint64_t what = sample.class_name == 0 ? 0 : java_class(sample.class_name);
-  const uint64_t state = sample.state == record::ThreadState::kSleeping ? 2 : 1;
-  const std::string context = add_context(sample, ticks);
-  switch (sample.event) {
-    case Event::kCpu:
-      return put_event(events_, TypeId::kExecutionSample, fields(ticks, who, where, 0U) + context);
-    case Event::kWall:
-      return put_event(events_, TypeId::kWallClockSample,
-                       fields(ticks, who, where, state) + context +
-                           fields(sample.count, sample.weight - (sample.weight / sample.count)));
-    case Event::kAlloc:
-      return put_event(events_, TypeId::kAllocation,
-                       fields(ticks, who, where, what, sample.detail, sample.weight) + context);
-    case Event::kLive:
-      return put_event(events_, TypeId::kLiveObject, fields(ticks, who, where, what, sample.detail, ticks));
-    case Event::kMonitor:
-      return put_event(events_, TypeId::kMonitorEnter,
-                       fields(ticks, sample.weight, who, where, what, 0U, 0U) + context);
-    case Event::kPark:
-      return put_event(events_, TypeId::kThreadPark,
-                       fields(ticks, sample.weight, who, where, what, kAbsent, kAbsent, 0U));
-    case Event::kHolder:
-      return put_event(events_, TypeId::kLockHolder,
-                       fields(ticks, who, where, what, sample.weight, sample.count));
+  std::string values = fields(ticks);
+  size_t context_at = 0;
+  for (const auto& [holds, name] : traits_of(sample.event).jfr_fields) {
+    if (!name.empty()) put(values, value_of(holds, sample, ticks));
+    if (holds == Holds::kContext) context_at = values.size();
   }
+  values.insert(context_at, add_context(sample, ticks, context_fields_ && context_at != 0));
+  put_event(events_, type_of(sample.event), values);
 }
 
 void Encoder::add_quality(Quality& written, uint64_t ticks) {
@@ -193,7 +193,7 @@ uint64_t Encoder::method(FunctionId id) {
   const bool java =
       function.origin == Origin::kJava || (function.origin == Origin::kText && function.owner != 0);
   const uint64_t name = function.origin == Origin::kProblem
-                            ? extra_symbol(concat({"[", profile_.strings()[function.name], "]"}))
+                            ? extra_symbol(formatted("[{}]", profile_.strings()[function.name]))
                             : symbol(function.name);
   const uint64_t descriptor =
       function.origin == Origin::kJava && function.signature != 0

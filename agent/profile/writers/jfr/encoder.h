@@ -60,7 +60,8 @@ class Encoder {
 
   void describe_recording(uint64_t ticks);
   void add_event(const Sample& sample);
-  std::string add_context(const Sample& sample, uint64_t ticks);
+  std::string add_context(const Sample& sample, uint64_t ticks, bool own_fields);
+  uint64_t value_of(JfrField::Holds holds, const Sample& sample, uint64_t ticks);
   uint64_t symbol(StringId id);
   uint64_t extra_symbol(std::string_view text);
   uint64_t java_class(StringId name);

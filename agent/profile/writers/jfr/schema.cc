@@ -38,10 +38,10 @@ class MetadataWriter {
     declare(id, name, {{"superType", "java.lang.annotation.Annotation"}}, fields, is_unit ? 1 : 0);
     if (is_unit) element("annotation", {{"class", id_text(kContentType)}}, 0);
   }
-  void event(TypeId id, std::string_view name, std::string_view label, std::vector<Field> fields) {
+  void event(TypeId id, std::string_view name, std::string_view title, std::vector<Field> fields) {
     fields.insert(fields.begin(), {"startTime", kLong, Form::kInstant});
     declare(id, name, {{"superType", "jdk.jfr.Event"}}, fields, 1);
-    annotate(kLabel, label);
+    annotate(kTitle, title);
   }
 
   std::string finish(uint64_t id) {
@@ -128,56 +128,58 @@ void declare_values(MetadataWriter& out) {
   out.wrapper(kThreadState, "jdk.types.ThreadState", "name");
   out.wrapper(kSymbol, "jdk.types.Symbol", "string");
   out.annotation(kContentType, "jdk.jfr.ContentType", {}, false);
-  out.annotation(kLabel, "jdk.jfr.Label", {{"value", kString}}, false);
+  out.annotation(kTitle, "jdk.jfr.Label", {{"value", kString}}, false);
   out.annotation(kTimestamp, "jdk.jfr.Timestamp", {{"value", kString}}, true);
   out.annotation(kTimespan, "jdk.jfr.Timespan", {{"value", kString}}, true);
   out.annotation(kDataAmount, "jdk.jfr.DataAmount", {{"value", kString}}, true);
+}
+
+Field declared(const JfrField& field, std::string_view unit) {
+  using Holds = JfrField::Holds;
+  switch (field.holds) {
+    case Holds::kThread:
+    case Holds::kNoThread:
+      return pooled(field.name, kThread);
+    case Holds::kStack:
+      return pooled(field.name, kStackTrace);
+    case Holds::kClass:
+      return pooled(field.name, kClass);
+    case Holds::kState:
+    case Holds::kNoState:
+      return pooled(field.name, kThreadState);
+    case Holds::kWeight:
+      if (unit == "ns") return {field.name, kLong, Form::kTicks};
+      return {field.name, kLong, unit == "bytes" ? Form::kBytes : Form::kPlain};
+    case Holds::kSize:
+      return {field.name, kLong, Form::kBytes};
+    case Holds::kCount:
+      return {field.name, kInt};
+    case Holds::kTimeSpan:
+    case Holds::kNoTimeout:
+      return {field.name, kLong, Form::kTicks};
+    case Holds::kTime:
+      return {field.name, kLong, Form::kInstant};
+    default:
+      return {field.name, kLong};
+  }
 }
 
 // jfrconv reads the fields of samples by position, so it rejects a recording that has context fields.
 void declare_samples(MetadataWriter& out, bool context_fields) {
   std::vector<Field> trace;
   for (const auto& [name, id] : kTraceFields) trace.push_back({name, kLong});
-  const auto with_context = [&](std::vector<Field> fields, std::initializer_list<Field> after = {}) {
-    if (context_fields) fields.insert(fields.end(), trace.begin(), trace.end());
-    fields.insert(fields.end(), after);
-    return fields;
-  };
-  constexpr Field kSampled = pooled("sampledThread", kThread);
-  constexpr Field kOwnThread = pooled("eventThread", kThread);
-  constexpr Field kStack = pooled("stackTrace", kStackTrace);
-  constexpr Field kState = pooled("state", kThreadState);
-  constexpr Field kObjectClass = pooled("objectClass", kClass);
-  constexpr Field kSize = {"allocationSize", kLong, Form::kBytes};
-  constexpr Field kDuration = {"duration", kLong, Form::kTicks};
-  out.event(kExecutionSample, "jdk.ExecutionSample", "Method Profiling Sample",
-            with_context({kSampled, kStack, kState}));
-  out.event(kWallClockSample, "profiler.WallClockSample", "Wall Clock Sample",
-            with_context({kSampled, kStack, kState}, {{"samples", kInt}, {"timeSpan", kLong, Form::kTicks}}));
-  out.event(kAllocation, "jdk.ObjectAllocationInNewTLAB", "Allocation in new TLAB",
-            with_context({kOwnThread, kStack, kObjectClass, kSize, {"tlabSize", kLong, Form::kBytes}}));
-  out.event(kLiveObject, "profiler.LiveObject", "Live Object",
-            {kOwnThread, kStack, kObjectClass, kSize, {"allocationTime", kLong, Form::kInstant}});
-  out.event(kMonitorEnter, "jdk.JavaMonitorEnter", "Java Monitor Blocked",
-            with_context({kDuration,
-                          kOwnThread,
-                          kStack,
-                          pooled("monitorClass", kClass),
-                          pooled("previousOwner", kThread),
-                          {"address", kLong}}));
-  out.event(kThreadPark, "jdk.ThreadPark", "Java Thread Park",
-            {kDuration,
-             kOwnThread,
-             kStack,
-             pooled("parkedClass", kClass),
-             {"timeout", kLong, Form::kTicks},
-             {"until", kLong},
-             {"address", kLong}});
-  out.event(
-      kLockHolder, "belay.LockHolder", "Lock Holder",
-      {kSampled, kStack, pooled("lockClass", kClass), {"waited", kLong, Form::kTicks}, {"samples", kInt}});
+  for (const record::Event event : kEveryEvent) {
+    const EventTraits& traits = traits_of(event);
+    std::vector<Field> fields;
+    for (const JfrField& field : traits.jfr_fields) {
+      if (!field.name.empty()) fields.push_back(declared(field, traits_of(traits.metric).unit));
+      if (field.holds == JfrField::Holds::kContext && context_fields)
+        fields.insert(fields.end(), trace.begin(), trace.end());
+    }
+    out.event(type_of(event), traits.jfr_name, traits.jfr_title, fields);
+  }
   // An event for each label, because `jfr print` fails on arrays.
-  out.event(kSampleLabel, "belay.Label", "Label of the Next Sample",
+  out.event(kLabel, "belay.Label", "Label of the Next Sample",
             {pooled("key", kSymbol), pooled("value", kSymbol)});
   out.event(kContext, "belay.Context", "Context of the Next Sample", trace);
 }

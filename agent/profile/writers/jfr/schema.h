@@ -46,30 +46,29 @@ enum class TypeId : uint8_t {
   kMethod,
   kPackage,
   kSymbol,
-  kLabel = 50,
+  kTitle = 50,
   kContentType,
   kTimestamp,
   kTimespan,
   kDataAmount,
-  kExecutionSample = 100,
-  kWallClockSample,
-  kAllocation,
-  kLiveObject,
-  kMonitorEnter,
-  kThreadPark,
-  kActiveSetting,
+  kActiveSetting = 106,
   kRecording,
   kEngine,
   kQuality,
   kNote,
   kContext,
-  kSampleLabel,
-  kLockHolder,
+  kLabel,
 };
 
+// Those of samples are on both sides of the events above, and must fit in one byte of a varint.
+constexpr TypeId type_of(record::Event event) {
+  return static_cast<TypeId>(static_cast<int>(event) + (event <= record::Event::kPark ? 100 : 107));
+}
+static_assert(type_of(kEveryEvent.back()) < TypeId{128});
+
 // Only some events can say how many samples they stand for.
-constexpr uint64_t samples_per_event(Metric metric) {
-  return metric == Metric::kWall || metric == Metric::kHolders ? INT32_MAX : 1;
+constexpr uint64_t samples_per_event(record::Event event) {
+  return traits_of(event).jfr_field(JfrField::Holds::kCount).empty() ? 1 : INT32_MAX;
 }
 
 struct ChunkHeader {

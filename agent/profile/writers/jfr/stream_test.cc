@@ -106,7 +106,7 @@ TEST_F(JfrStreamTest, AWriteThatFailsPartWayLeavesAValidFile) {
   setrlimit(RLIMIT_FSIZE, &small);
   const Status status = apply(stream.flush(kStart));
   setrlimit(RLIMIT_FSIZE, &usual);
-  EXPECT_THAT(status.error().message, HasSubstr("f.jfr: Descriptor too large"));
+  EXPECT_THAT(status.error().message, HasSubstr("f.jfr: File too large"));
   EXPECT_EQ(listing(read_back()), listing(profile));
 }
 

@@ -43,7 +43,8 @@ class CodeTables {
 };
 
 inline std::string_view long_unit(Metric metric) {
-  return traits_of(metric).unit == "ns" ? "nanoseconds" : "bytes";
+  const std::string_view unit = traits_of(metric).unit;
+  return unit == "ns" ? "nanoseconds" : unit;
 }
 
 }  // namespace belay::profile

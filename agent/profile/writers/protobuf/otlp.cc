@@ -161,18 +161,18 @@ class OtlpWriter {
   void write_event(Metric metric, const Emit& emit) {
     const Info& info = profile_.info();
     // A count of timer ticks converts to time through the period; other counts mean little.
-    const bool periodic = metric == Metric::kCpu || metric == Metric::kWall;
-    const bool weighted = (settings_.total || !periodic) && profile_.totals(metric).weight > 0;
-    const std::string_view name = traits_of(metric).name;
+    const MetricTraits& traits = traits_of(metric);
+    const bool weighted = (settings_.total || !traits.is_timer()) && profile_.totals(metric).weight > 0;
     const uint64_t quality =
         attribute_of("belay.quality", text_value(quality_text(info, profile_.quality())));
     Message head;
-    head.child(one_profile::kSampleType, type_of(name, weighted ? long_unit(metric) : "count"))
+    head.child(one_profile::kSampleType, type_of(traits.name, weighted ? long_unit(metric) : "count"))
         .fixed64(one_profile::kTime, info.start_wall_ns)
         .number(one_profile::kDuration, info.duration_ns)
         .numbers(one_profile::kAttributes, {&quality, 1});
-    if (const EventInfo* event = info.find(metric); event != nullptr && metric != Metric::kLock) {
-      head.child(one_profile::kPeriodType, type_of(name, long_unit(metric)))
+    if (const EventInfo* event = info.find(metric);
+        event != nullptr && traits.interval != MetricTraits::Interval::kThreshold) {
+      head.child(one_profile::kPeriodType, type_of(traits.name, long_unit(metric)))
           .number(one_profile::kPeriod, event->interval);
     }
     emit(head);
@@ -255,7 +255,8 @@ class OtlpWriter {
 }  // namespace
 }  // namespace otlp
 
-void write_otlp(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+template <>
+void write_as<Format::kOtlp>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   otlp::OtlpWriter(profile, settings).write([&](const Message& fields) { sink.write(fields.bytes()); });
 }
 

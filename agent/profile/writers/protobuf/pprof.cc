@@ -1,7 +1,6 @@
 // perftools.profiles.Profile, gzipped. Each event has two sample types of its own: a count and a weight.
 
 #include <algorithm>
-#include <array>
 
 #include "agent/profile/writers/gzip.h"
 #include "agent/profile/writers/protobuf/code_tables.h"
@@ -38,14 +37,6 @@ namespace function {
 enum : uint8_t { kId = 1, kName, kFile = 4 };
 }
 
-// By Metric.
-constexpr std::array<std::array<std::string_view, 2>, kMetrics.size()> kValueNames = {
-    {{"samples", "cpu"},
-     {"wall_samples", "wall"},
-     {"alloc_samples", "alloc_space"},
-     {"inuse_samples", "inuse_space"},
-     {"contentions", "delay"},
-     {"holder_samples", "delay_caused"}}};
 // libdeflate cannot stream, so the output is a series of gzip members.
 constexpr size_t kMemberBytes = size_t{512} << 10;
 
@@ -69,7 +60,6 @@ class PprofWriter {
 
  private:
   uint32_t string(std::string_view text) { return tables_.strings.intern(text); }
-  static const auto& names_of(Metric metric) { return kValueNames[static_cast<size_t>(metric)]; }
   Message type_of(std::string_view name, std::string_view unit) {
     return Message().number(value_type::kType, string(name)).number(value_type::kUnit, string(unit));
   }
@@ -81,8 +71,8 @@ class PprofWriter {
   void put(uint32_t field, const Message& child) { put(Message().child(field, child)); }
 
   void write_event(Metric metric, size_t column, size_t columns) {
-    put(top::kSampleType, type_of(names_of(metric)[0], "count"));
-    put(top::kSampleType, type_of(names_of(metric)[1], long_unit(metric)));
+    put(top::kSampleType, type_of(traits_of(metric).pprof_count, "count"));
+    put(top::kSampleType, type_of(traits_of(metric).pprof_weight, long_unit(metric)));
     SampleLog merged;
     profile_.for_each_sample(metric, [&](const Sample& one) {
       if (spelling_.admits(one)) merged.merge(one);
@@ -111,12 +101,13 @@ class PprofWriter {
   void write_description() {
     const Info& info = profile_.info();
     const Metric first = chosen_metric(profile_, settings_);
+    const MetricTraits& traits = traits_of(first);
     put(Message()
             .number(top::kTime, info.start_wall_ns)
             .number(top::kDuration, info.duration_ns)
             .number(top::kDefaultSampleType,
-                    string(names_of(first)[profile_.totals(first).weight > 0 ? 1 : 0])));
-    put(top::kPeriodType, type_of(names_of(first)[1], long_unit(first)));
+                    string(profile_.totals(first).weight > 0 ? traits.pprof_weight : traits.pprof_count)));
+    put(top::kPeriodType, type_of(traits.pprof_weight, long_unit(first)));
     if (const EventInfo* event = info.find(first)) put(Message().number(top::kPeriod, event->interval));
     put(Message().number(top::kComment, string(describe(info))));
     for (const std::string& text : quality_lines(info, profile_.quality())) {
@@ -158,7 +149,8 @@ class PprofWriter {
 
 }  // namespace
 
-void write_pprof(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+template <>
+void write_as<Format::kPprof>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   PprofWriter(profile, settings, sink).write();
 }
 

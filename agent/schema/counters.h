@@ -1,0 +1,48 @@
+#pragma once
+
+// The numbers that a profile carries beside its count of samples: a field and a row for each. JFR, JSON,
+// `metrics` and merges take them from the table. Samples that were lost or broke are counted by their reason,
+// a record::Loss or a record::Break.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace belay {
+
+struct ProfileCounters {
+  uint64_t contained_faults = 0;
+  uint64_t cpu_kernel_ns = 0;  // The process's CPU time by the kernel, less the worker's. Zero if unknown.
+  uint64_t cpu_unsampled_ns = 0;
+  uint64_t alloc_jvm_bytes = 0;  // What Java threads allocated, by the JVM's count. Zero if unknown.
+  uint64_t alloc_unsampled_bytes = 0;
+  uint64_t profiler_cpu_ns = 0;
+  uint64_t memory_bytes = 0;
+};
+
+struct CounterTraits {
+  enum class Kind : uint8_t {
+    kSum,          // Over a recording. `metrics` shows the current recording's.
+    kLifetimeSum,  // The same, but `metrics` shows the sum over the life of the process.
+    kLevel,        // A merge keeps the highest.
+  };
+
+  uint64_t ProfileCounters::* field;
+  std::string_view name;  // In JFR and JSON.
+  std::string_view metrics_name = name;
+  uint64_t metrics_divisor = 1;
+  Kind kind = Kind::kSum;
+};
+
+inline constexpr auto kCounters = std::to_array<CounterTraits>({
+    {&ProfileCounters::contained_faults, "contained_faults", "contained_faults_total", 1,
+     CounterTraits::Kind::kLifetimeSum},
+    {&ProfileCounters::cpu_kernel_ns, "cpu_kernel_ns", "cpu_kernel_ms", 1'000'000},
+    {&ProfileCounters::cpu_unsampled_ns, "cpu_unsampled_ns", "cpu_unsampled_ms", 1'000'000},
+    {&ProfileCounters::alloc_jvm_bytes, "alloc_jvm_bytes"},
+    {&ProfileCounters::alloc_unsampled_bytes, "alloc_unsampled_bytes"},
+    {&ProfileCounters::profiler_cpu_ns, "profiler_cpu_ns", "profiler_cpu_ms", 1'000'000},
+    {&ProfileCounters::memory_bytes, "memory_bytes", "mem_total_kb", 1024, CounterTraits::Kind::kLevel},
+});
+
+}  // namespace belay
