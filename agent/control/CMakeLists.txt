@@ -1,8 +1,10 @@
 set(in_every_variant entry/agent_entry.cc entry/c_entry.cc entry/heap.cc entry/java_context.cc entry/java_entry.cc
   entry/no_exceptions.cc)
-belay_glob(sources tests EXCEPT entry/backend_handlers.cc ${in_every_variant})
-belay_folder(control SIGNAL_SAFE entry/backend_handlers.cc SOURCES ${sources}
+set(in_handlers entry/backend_handlers.cc shared_state.cc)
+belay_glob(sources tests EXCEPT ${in_handlers} ${in_every_variant})
+belay_folder(control SIGNAL_SAFE ${in_handlers} SOURCES ${sources}
   USES belay_sources belay_resident belay_profile belay_wire belay_native belay_jni)
+belay_test(control SOURCES ${tests} test_jvm.cc USES belay_control)
 
 add_library(belay_entry OBJECT ${in_every_variant})
 target_link_libraries(belay_entry PRIVATE belay_jni)

@@ -5,16 +5,17 @@
 
 #include "safety/bell.h"
 #include "safety/breaker.h"
+#include "safety/budget.h"
 
 namespace belay::sources {
-class Sources;
+class SourceList;
 }
 
 namespace belay::control {
 
 // What other threads may know of the profiler without asking the worker.
 struct SharedState {
-  std::atomic<sources::Sources*> sources{nullptr};
+  std::atomic<sources::SourceList*> sources{nullptr};
   std::atomic<bool> running{false};
   std::atomic<bool> has_data{false};
   std::atomic<uint64_t> samples{0};
@@ -24,6 +25,7 @@ struct SharedState {
   std::atomic<uint64_t> file_device{0};
   std::atomic<uint64_t> file_inode{0};
 
+  Budget budget{size_t{64} << 20};
   Bell bell;  // The worker's.
   // For every fault outside capture. Our data cannot be trusted after one, so this build profiles no more.
   Breaker breaker;
@@ -31,5 +33,8 @@ struct SharedState {
 
 // Signal-safe.
 SharedState& shared_state();
+
+// `memlimit`. This library's operator new is charged to it, as are its mappings.
+inline Budget& memory_budget() { return shared_state().budget; }
 
 }  // namespace belay::control

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "agent/control/heap.h"
+#include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
 
 namespace belay::control {

@@ -47,6 +47,7 @@ class Vm {
   // `libjvm` is a handle for dlsym. Call at VMInit or later. The error names the row that is missing.
   static Result<Vm> read(void* libjvm);
 
+  Vm() = default;  // It has no threads and no flags.
   Vm(Vm&&) = default;
   Vm& operator=(Vm&&) = default;
 
@@ -88,7 +89,7 @@ class Vm {
   Vm(void* libjvm, Tables tables, const Layout& layout)
       : libjvm_(libjvm), tables_(std::move(tables)), layout_(layout) {}
 
-  void* libjvm_;
+  void* libjvm_ = nullptr;
   Tables tables_;
   Layout layout_;
   std::vector<NamedStub> named_stubs_;  // The layout points into it.

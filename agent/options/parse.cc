@@ -174,7 +174,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   if (Status applied = apply_all(draft, items); !applied) return applied.error();
   if (Status settled = settle_interval(draft); !settled) return settled.error();
   if (Status settled = settle_format(options); !settled) return settled.error();
-  options.output.event = sole_event(draft);
+  options.sole_event = options.output.event = sole_event(draft);
   if (options.events.empty() && options.starts()) options.events.push_back(Metric::kCpu);
   if (options.action == Action::kNone && options.output.requested()) options.action = Action::kDump;
   if (Status checked = check_combination(options); !checked) return checked.error();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "agent/schema/metrics.h"
@@ -15,6 +16,7 @@ enum class CpuEngine : uint8_t { kAuto, kPerf, kCtimer, kItimer };
 struct SamplingSettings {
   // In the order named, without repeats; never empty for start and resume. kLive can come without kAlloc.
   std::vector<Metric> events;
+  std::optional<Metric> sole_event;  // If the others come only with it.
   std::array<uint64_t, kMetrics.size()> intervals = [] {
     std::array<uint64_t, kMetrics.size()> defaults{};
     std::ranges::transform(kMetrics, defaults.begin(), &MetricTraits::default_interval);

@@ -13,6 +13,7 @@
 #include "agent/capture/capture.h"
 #include "agent/hotspot/vm.h"
 #include "agent/resident/tables.h"
+#include "agent/schema/counters.h"
 #include "safety/budget.h"
 #include "safety/containment.h"
 #include "safety/epoch.h"
@@ -25,6 +26,18 @@ struct VmSymbol {
   Address address;
   bool is_code;
   AddressRange in_file;  // As ELF virtual addresses.
+};
+
+// Where the work that sources do on the worker goes.
+class Outlet {
+ public:
+  // Empties the rings. A source that commits many records at once does it now and then.
+  virtual void drain() = 0;
+  virtual void count(uint64_t ProfileCounters::* counter, uint64_t amount) = 0;
+  virtual void warn(const std::string& text) = 0;
+
+ protected:
+  ~Outlet() = default;
 };
 
 // What sources need from around them. It lives as long as the process.
@@ -42,6 +55,7 @@ struct Host {
   Budget& budget;
   Reclaimer& reclaimer;
   std::function<std::vector<VmSymbol>(const std::function<bool(std::string_view)>& wanted)> find_vm_symbols;
+  Outlet* outlet = nullptr;  // From `begin` until stop.
 
   // What sampling has cost application threads, less the kernel's part.
   mutable std::atomic<uint64_t> capture_ns{0};
@@ -75,13 +89,6 @@ struct Host {
   void set_event(jvmtiEvent event, bool on) const {
     jvmti->SetEventNotificationMode(on ? JVMTI_ENABLE : JVMTI_DISABLE, event, nullptr);
   }
-};
-
-// How a source is doing its job, for the quality statement.
-struct Report {
-  std::string engine;
-  std::string fallback;
-  std::vector<std::string> notes;
 };
 
 }  // namespace belay::sources

@@ -1,7 +1,8 @@
 #include "agent/sources/signal_choice.h"
 
 #include <csignal>
-#include <string>
+
+#include "agent/plumbing/formatted.h"
 
 namespace belay::sources {
 
@@ -12,7 +13,7 @@ Result<int> choose_signal(const resident::ResidentTable& resident, int wanted) {
   if (wanted == 0 && resident.claim_signal(SIGURG, false)) return SIGURG;
   const int signal = wanted != 0 ? wanted : SIGWINCH;
   if (resident.claim_signal(signal, true)) return signal;
-  return Error{"Signal " + std::to_string(signal) + " cannot be used for sampling in this process"};
+  return Error{formatted("Signal {} cannot be used for sampling in this process", signal)};
 }
 
 }  // namespace belay::sources

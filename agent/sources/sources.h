@@ -1,96 +1,66 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <vector>
 
-#include "agent/sources/alloc/alloc.h"
-#include "agent/sources/cpu/cpu.h"
-#include "agent/sources/cpu/cpu_audit.h"
-#include "agent/sources/lock/holders.h"
-#include "agent/sources/lock/locks.h"
+#include "agent/sources/source.h"
 #include "agent/sources/thread_key.h"
 #include "agent/sources/threads.h"
-#include "agent/sources/wall/wall.h"
 
 namespace belay::sources {
 
-// What one session samples.
-struct Plan {
-  std::optional<CpuPlan> cpu;
-  std::optional<WallPlan> wall;
-  std::optional<AllocPlan> alloc;
-  std::optional<LockPlan> lock;
-  std::optional<HoldersPlan> holders;  // Only with `lock`.
-};
-
-// All sources. They live as long as the process, since a signal or a callback can outlast its session.
+// Runs the sources that the settings need, and tells them of threads. It knows none by name: list.h does.
 class Sources {
  public:
-  explicit Sources(const Host& host)
-      : host_(host),
-        threads_(host),
-        cpu_(host),
-        cpu_audit_(host),
-        wall_(host),
-        alloc_(host),
-        holders_(host),
-        locks_(host, holders_) {}
+  explicit Sources(Host& host) : host_(host), threads_(host) {}
 
-  Threads& threads() { return threads_; }
-  Cpu& cpu() { return cpu_; }
-  CpuAudit& cpu_audit() { return cpu_audit_; }
-  Wall& wall() { return wall_; }
-  Alloc& alloc() { return alloc_; }
-  Holders& holders() { return holders_; }
-  Locks& locks() { return locks_; }
-
-  // Signal-safe, and it needs next to no stack. False when the signal is no source's.
-  bool on_signal(const siginfo_t& info, const ucontext_t& context);
+  // Before any other thread can reach this.
+  void add(Source& source) { all_.push_back(&source); }
 
   // On the thread concerned.
   void on_thread_born();
   void on_java_thread(JNIEnv* jni, jthread thread, bool started);
 
-  // For the worker. On failure nothing is left running.
-  Status start(const Plan& plan);
-  // Once capture has somewhere to put samples.
-  void admit_samples();
+  // The rest is for the worker. Source says what most of it is for.
+
+  // On failure nothing is left running. The outlet must last until stop.
+  Status start(const SamplingSettings& settings, Outlet& outlet);
+  Status begin();
   // Afterwards every attempt has reached capture, unless a thread has stayed in a sample for seconds.
   void stop();
-  const Plan& running() const { return running_; }
+  void forget();
 
-  // The sampling that the worker does itself. `drain` empties the rings.
+  std::span<Source* const> running() const { return running_; }
+  bool any(bool (Source::*quality)() const) const { return std::ranges::any_of(running_, quality); }
+  Report describe(Metric metric) const;
   uint64_t next_tick() const;
-  void tick(uint64_t now, const std::function<void()>& drain);
-  // Before capture moves to a new generation, and after.
-  void commit_kept_stacks(const std::function<void()>& drain);
-  void forget_stacks();
-  // Before a profile is read: records all that has come due.
-  void settle(const std::function<void()>& drain);
+  void tick(uint64_t now);
+  // Also follows threads, and moves away from a signal that another library has taken.
+  void tend(uint64_t now);
+  void settle(bool last);
 
+  Threads& threads() { return threads_; }
   void on_java_thread_started(pid_t thread);
   // For while the worker cannot drain the records that announce new threads.
   void discover_threads() { follow(threads_.discover()); }
-  // A few times a second: follows threads, and moves away from a signal that another library has taken.
-  // Returns what the user should hear of.
-  std::vector<std::string> tend(uint64_t now);
+
+ protected:
+  Host& host_;
 
  private:
-  void on_thread_dying();
-  bool offer(const siginfo_t& info, const ucontext_t& context);
-  Status start_each(const Plan& plan);
-  Status start_clocks(const Plan& plan);
-  void stop_clocks();
+  Status start_needed();
+  Status follow_all_threads();
   void follow(const Threads::Changes& changes);
+  void hook_births() const;
+  void on_thread_dying();
+  void refuse_samples() const;
+  void leave_lost_signals();
 
-  const Host& host_;
-  Plan running_;
+  std::vector<Source*> all_;
+  std::vector<Source*> running_;
+  SamplingSettings settings_;
   Threads threads_;
-  Cpu cpu_;
-  CpuAudit cpu_audit_;
-  Wall wall_;
-  Alloc alloc_;
-  Holders holders_;
-  Locks locks_;
   const std::optional<pthread_key_t> at_death_ =
       make_thread_key([](void* self) { static_cast<Sources*>(self)->on_thread_dying(); });
 };

@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "agent/plumbing/formatted.h"
+
 namespace belay::sources {
 namespace {
 
@@ -18,7 +20,7 @@ constexpr const char* kTasks = "/proc/self/task/";
 
 // Without its newline; empty on any failure.
 std::string first_line(pid_t task, const char* file) {
-  const int descriptor = open((kTasks + std::to_string(task) + file).c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = open(formatted("{}{}{}", kTasks, task, file).c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return {};
   std::array<char, 256> text;
   const ssize_t size = read(descriptor, text.data(), text.size());

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 #include <span>
 
 #include "agent/resident/clock.h"
@@ -55,11 +54,6 @@ bool Threads::add(pid_t thread) {
   threads_[thread] = Naming::kPending;
   unsettled_ = true;
   return true;
-}
-
-std::vector<pid_t> Threads::all() const {
-  const auto ids = std::views::keys(threads_);
-  return {ids.begin(), ids.end()};
 }
 
 Threads::Changes Threads::poll(uint64_t now) {

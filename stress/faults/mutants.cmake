@@ -76,7 +76,7 @@ belay_mutant(deaf-to-faults safety/safe_access.cc safety/safe_access.cc
   "if (target_of(entry.instruction) == pc)" "if (target_of(entry.resume) == pc)")
 
 belay_mutant(interrupting-cpu agent/sources/cpu/cpu.cc agent/sources/cpu/cpu.cc
-  "engine_ = plan.engine`" "engine_ = CpuEngine::kPerf`")
+  "? CpuEngine::kCtimer : settings.engine`" "? CpuEngine::kPerf : settings.engine`")
 
 belay_mutant(start-while-exiting agent/control/commands/profiler.cc agent/control/commands/profiler.cc
   "if (shared_state().jvm_exiting.load()) return Error{\"The JVM is exiting\"}`" "")

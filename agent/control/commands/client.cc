@@ -6,6 +6,7 @@
 #include <array>
 
 #include "agent/control/commands/commands.h"
+#include "agent/plumbing/formatted.h"
 
 namespace belay::control {
 namespace {
@@ -76,7 +77,7 @@ Reply Client::run(wire::Command& command) {
     return Reply::failure("The JVM has no file descriptors left");
   }
   Request request{.options = *std::move(options),
-                  .who = command.user + " (pid " + std::to_string(command.pid) + ")",
+                  .who = formatted("{} (pid {})", command.user, command.pid),
                   .from_client = true,
                   .destination = command.destination,
                   .lease = lease_};
@@ -117,9 +118,9 @@ void Client::stop_for_absent_client() {
   if (!command || report_ending()) return;
   const auto asked = options::parse(command->items);
   if (!asked || asked->action != Action::kDump) return send(reply);
-  send(Reply::failure(
-      "The session has ended, because this command was suspended or its output was not read for " +
-      std::to_string(wire::kLeaseGrace.count()) + " s"));
+  send(Reply::failure(formatted(
+      "The session has ended, because this command was suspended or its output was not read for {} s",
+      wire::kLeaseGrace.count())));
 }
 
 bool Client::report_ending() {

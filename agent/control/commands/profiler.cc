@@ -3,14 +3,15 @@
 #include <array>
 #include <ctime>
 
-#include "agent/control/heap.h"
 #include "agent/control/survival.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 
 namespace belay::control {
 namespace {
 
 using options::Action;
+using sources::kNever;
 
 std::string local_time() {
   const time_t now = time(nullptr);
@@ -26,7 +27,7 @@ std::string describe_first_fault() {
   return fault ? describe(*fault) : "its cause is not yet known";
 }
 
-std::string disabled_text() { return std::string(kAbandonedText) + ": " + describe_first_fault(); }
+std::string disabled_text() { return formatted("{}: {}", kAbandonedText, describe_first_fault()); }
 
 void add(Reply& reply, Reply part) {
   if (reply.ok() && !part.ok()) {
@@ -75,10 +76,9 @@ Reply Profiler::dispatch(const Request& request) {
 Status Profiler::prepare() {
   if (shared_state().jvm_exiting.load()) return Error{"The JVM is exiting"};
   if (runtime_ == nullptr) {
-    const auto created = Runtime::create(resident_);
+    const auto created = make_runtime_();
     if (!created) return created.error();
     runtime_ = *created;
-    shared_state().sources.store(&runtime_->sources());
   }
   if (Status guarded = require_guarded_faults(resident_); !guarded) return guarded;
   runtime_->scan_modules();
@@ -93,38 +93,43 @@ Reply Profiler::start(const Request& request) {
   }
   if (Status prepared = prepare(); !prepared) return Reply::failure(prepared.error().message);
 
-  Session::Setup setup{
-      .options = request.options, .build = build_, .file = request.file, .series = request.series};
   backlog_.begin_session();
-  if (session_ != nullptr && request.options.action == Action::kResume) setup.resumed = session_->recording();
-  if (setup.resumed != nullptr && setup.resumed->on_loan()) {
+  const bool resumes = session_ != nullptr && request.options.action == Action::kResume;
+  std::shared_ptr<Recording> resumed = resumes ? session_->recording() : nullptr;
+  if (resumes && resumed->on_loan()) {
     return Reply::failure("The profile is still being written out; resume when that is done");
-  }
-  // The other events happen at calls, where positions are always exact.
-  if (request.options.has(Metric::kCpu) || request.options.has(Metric::kWall)) {
-    if (auto hint = runtime_->debug_info_hint(shared_state().debug_info_since_launch.load()))
-      setup.notes.push_back(*hint);
   }
 
   // Earlier data is kept until the start has succeeded, and must not count against the new limit meanwhile.
   Budget& budget = memory_budget();
   const size_t earlier_limit = budget.limit();
   budget.set_limit(request.options.memlimit_bytes + budget.used());
-  auto session = Session::start(*runtime_, totals_, backlog_, std::move(setup));
-  budget.set_limit(session ? request.options.memlimit_bytes : earlier_limit);
-  if (!session) {
+  auto session = std::make_unique<Session>(*runtime_, totals_, backlog_, request.options, std::move(resumed));
+  const Status started = session->start();
+  budget.set_limit(started ? request.options.memlimit_bytes : earlier_limit);
+  if (!started) {
     runtime_->free_retired();
-    return Reply::failure(session.error().message);
+    return Reply::failure(started.error().message);
   }
 
-  session_ = *std::move(session);
-  origin_ = request.who + " at " + local_time() + ", for";
-  for (const Metric event : request.options.events) origin_ += " " + std::string(options::name_of(event));
+  session_ = std::move(session);
+  if (request.file != nullptr) {
+    session_->set_file(request.file, request.file->facts().rewritable,
+                       request.series != nullptr ? request.series->on_complete() : nullptr);
+  }
+  if (request.options.loop && request.series != nullptr) loop_.emplace(*session_, request.series, totals_);
+  origin_ = formatted("{} at {}, for", request.who, local_time());
+  for (const Metric event : request.options.events) origin_ += formatted(" {}", name_of(event));
   started_at_launch_ = request.at_launch;
   lease_ = request.lease;
   Reply reply{.text = request.options.quiet ? "" : "Profiling started\n"};
   if (request.file != nullptr) reply.writes.push_back(request.file);
   return reply;
+}
+
+void Profiler::stop_session() {
+  loop_.reset();
+  session_->sampler().stop();
 }
 
 Reply Profiler::stop_or_dump(const Request& request) {
@@ -149,18 +154,18 @@ Reply Profiler::stop_or_dump(const Request& request) {
                            (request.from_client || own->streams() || !asked.output.requested());
   const bool to_own = names_own || implies_own;
   if (to_own && own->streams() && output.format != Format::kJfr) {
-    return Reply::failure(own->file()->name() +
-                          " is this session's JFR recording; name another file for this format");
+    return Reply::failure(formatted("{} is this session's JFR recording; name another file for this format",
+                                    own->file()->name()));
   }
 
   Reply reply;
   const bool ends_now = stops && running();
   if (ends_now) {
-    session_->stop();
+    stop_session();
     if (request.lease == nullptr) end_lease(request.who, std::nullopt);
     lease_ = nullptr;
   } else if (running()) {
-    session_->update_profile();
+    session_->sampler().update_recordings();
   }
   if (own != nullptr && (to_own || ends_now)) {
     Reply written = write_own_file(to_own ? output : at_start);
@@ -176,7 +181,7 @@ Reply Profiler::stop_or_dump(const Request& request) {
     request.file->replace(std::exchange(reply.output, nullptr));
     reply.writes.push_back(request.file);
   }
-  if (ends_now && reply.ok()) after_writes(reply, session_->release_blackboxes());
+  if (ends_now && reply.ok()) after_writes(reply, session_->sampler().release_blackboxes());
   return reply;
 }
 
@@ -184,7 +189,7 @@ Reply Profiler::write_own_file(const OutputSettings& output) {
   Reply reply{.writes = running() ? decltype(reply.writes)() : backlog_.hurry(!exiting_)};
   std::erase(reply.writes, session_->file()->file());
   reply.writes.insert(reply.writes.begin(), session_->file()->file());
-  auto notes = session_->write_file(output);
+  auto notes = running() ? session_->file()->write(output, false) : session_->finish_file(output);
   add(reply, notes ? Reply{.notes = *std::move(notes)} : Reply::failure(notes.error().message));
   return reply;
 }
@@ -197,7 +202,7 @@ Reply Profiler::render_reply(Recording& recording, const OutputSettings& output)
 
 // The profile goes where the start said. With nowhere to go, a blackbox is all that can outlive the JVM.
 Reply Profiler::stop_unasked(const std::string& by, bool exiting) {
-  session_->stop();
+  stop_session();
   const OutputSettings& output = session_->options().output;
   Reply reply;
   if (session_->file() != nullptr) {
@@ -210,9 +215,9 @@ Reply Profiler::stop_unasked(const std::string& by, bool exiting) {
     reply.writes.back()->replace(std::exchange(reply.output, nullptr));
   }
   if (reply.ok() && (!exiting || !reply.writes.empty())) {
-    after_writes(reply, session_->release_blackboxes());
+    after_writes(reply, session_->sampler().release_blackboxes());
   } else if (reply.ok() && reply.output != nullptr) {
-    reply.on_delivered = session_->release_blackboxes();
+    reply.on_delivered = session_->sampler().release_blackboxes();
   }
   end_lease(by, reply);
   return reply;
@@ -225,7 +230,8 @@ void Profiler::end_lease(const std::string& by, std::optional<Reply> result) {
 std::optional<uint64_t> Profiler::next_due() const {
   if (disabled_) return std::nullopt;
   const std::optional<uint64_t> writing = backlog_.next_due();
-  return running() ? std::min(session_->next_due(), writing.value_or(UINT64_MAX)) : writing;
+  if (!running()) return writing;
+  return std::min({session_->next_due(), loop_ ? loop_->next_due() : kNever, writing.value_or(kNever)});
 }
 
 void Profiler::work() {
@@ -240,9 +246,12 @@ void Profiler::work() {
 
 void Profiler::work_on_session() {
   session_->work();
-  if (!session_->timed_out()) return;
-  const Reply reply = stop_unasked("its timeout", false);
-  if (!reply.ok()) session_->log().write(options::LogLevel::kError, reply.text);
+  if (session_->timed_out()) {
+    const Reply reply = stop_unasked("its timeout", false);
+    if (!reply.ok()) session_->log().write(options::LogLevel::kError, reply.text);
+  } else if (loop_ && resident::now() >= loop_->next_due()) {
+    loop_->close_period();
+  }
 }
 
 Profiler::Exit Profiler::exit() {
@@ -266,7 +275,7 @@ void Profiler::drop_data() {
   session_ = nullptr;
   if (runtime_ != nullptr && !disabled_) {
     runtime_->forget_symbols();
-    runtime_->sources().alloc().live().free_all();
+    runtime_->sources().forget();
   }
   settle();
 }
@@ -274,16 +283,17 @@ void Profiler::drop_data() {
 std::string Profiler::status() {
   std::string text = "Profiler is not active\n";
   if (running()) {
-    session_->update_counts();
-    text = "Profiling is running for " + std::to_string(session_->seconds_running()) + " seconds\n";
+    session_->sampler().update_counts();
+    text = formatted("Profiling is running for {} seconds\n",
+                     (resident::now() - session_->sampler().started_at()) / resident::kNanosPerSecond);
   }
-  text += "Build: " + build_ + "\n";
-  if (disabled_) return text + "Disabled after a contained fault: " + describe_first_fault() + "\n";
+  text += formatted("Build: {}\n", build_);
+  if (disabled_) return text + formatted("Disabled after a contained fault: {}\n", describe_first_fault());
   if (session_ != nullptr) {
     const profile::Profile& profile = session_->recording()->profile();
-    text += (running() ? "Started by " : "Last started by ") + origin_ + "\n";
+    text += formatted("{} by {}\n", running() ? "Started" : "Last started", origin_);
     if (const SessionFile* own = session_->file()) {
-      text += "File: " + printable(own->file()->name()) + "\n";
+      text += formatted("File: {}\n", printable(own->file()->name()));
       if (running() && !own->trouble().empty()) text += waiting_line(own->trouble(), own->samples_waiting());
     }
     text += profile::quality_text(profile.info(), profile.quality());
@@ -291,13 +301,12 @@ std::string Profiler::status() {
   backlog_.tend();
   text += backlog_.status();
   const uint64_t unsaved = totals_.sum(Totals::kUnsaved);
-  return unsaved == 0 ? text
-                      : text + "Never saved: " + std::to_string(unsaved) +
-                            " samples, whose files could not be written\n";
+  if (unsaved != 0) text += formatted("Never saved: {} samples, whose files could not be written\n", unsaved);
+  return text;
 }
 
 std::string Profiler::metrics() {
-  if (running()) session_->update_counts();
+  if (running()) session_->sampler().update_counts();
   if (!disabled_) backlog_.tend();
   update_totals();
   const SessionFile* own = running() ? session_->file() : nullptr;

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "agent/control/commands/request.h"
-#include "agent/control/session/runtime.h"
-#include "agent/control/session/session.h"
+#include "agent/control/session/loop.h"
 #include "agent/control/shared_state.h"
 
 namespace belay::control {
@@ -13,8 +14,10 @@ namespace belay::control {
 // The state machine: no session, a running one, a stopped one, or disabled by a fault. For the worker.
 class Profiler {
  public:
-  Profiler(const resident::ResidentTable& resident, std::string build)
-      : resident_(resident), build_(std::move(build)) {}
+  // The runtime is made at the first start.
+  Profiler(const resident::ResidentTable& resident, std::string build,
+           std::function<Result<Runtime*>()> make_runtime)
+      : resident_(resident), build_(std::move(build)), make_runtime_(std::move(make_runtime)) {}
 
   Reply run(const Request& request);
 
@@ -40,6 +43,7 @@ class Profiler {
   void work_on_session();
   Reply start(const Request& request);
   Status prepare();
+  void stop_session();
   Reply stop_or_dump(const Request& request);
   Reply stop_unasked(const std::string& by, bool exiting);
   Reply write_own_file(const OutputSettings& output);
@@ -53,12 +57,14 @@ class Profiler {
 
   const resident::ResidentTable& resident_;
   const std::string build_;
+  const std::function<Result<Runtime*>()> make_runtime_;
   Totals totals_{resident_};
   Backlog backlog_{totals_};
 
   Runtime* runtime_ = nullptr;
   std::unique_ptr<Session> session_;
-  std::string origin_;  // Who started the session, and when.
+  std::optional<Loop> loop_;  // Only while the session runs.
+  std::string origin_;        // Who started the session, and when.
   bool started_at_launch_ = false;
   std::shared_ptr<Lease> lease_;
   bool exiting_ = false;

@@ -1,6 +1,7 @@
 #include "agent/control/commands/worker.h"
 
 #include "agent/control/survival.h"
+#include "agent/plumbing/formatted.h"
 
 namespace belay::control {
 
@@ -8,7 +9,7 @@ Status Worker::ensure_started() {
   if (started_) return Ok{};
   const Status spawned = spawn("Belay", [this] { serve(); });
   started_ = static_cast<bool>(spawned);
-  return started_ ? spawned : Error{"The profiler cannot start: " + spawned.error().message};
+  return started_ ? spawned : Error{formatted("The profiler cannot start: {}", spawned.error().message)};
 }
 
 bool Worker::started() const {
@@ -47,15 +48,15 @@ void Worker::post(Job job) {
 }
 
 void Worker::serve() {
-  Profiler profiler(resident_, build_);
+  const std::unique_ptr<Profiler> profiler = make_profiler_();
   for (;;) {
     survive("the worker", [&] {
-      const std::optional<uint64_t> due = profiler.next_due();
+      const std::optional<uint64_t> due = profiler->next_due();
       const uint64_t now = resident::now();
       const timespec wait = resident::to_timespec(due > now ? *due - now : 0);
       shared_state().bell.wait(due ? &wait : nullptr);
-      run_next_job(profiler);
-      profiler.work();
+      run_next_job(*profiler);
+      profiler->work();
     });
   }
 }

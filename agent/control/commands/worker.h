@@ -17,8 +17,9 @@ class Worker {
  public:
   using Job = std::function<void(Profiler&)>;
 
-  Worker(const resident::ResidentTable& resident, std::string build)
-      : resident_(resident), build_(std::move(build)) {}
+  // The profiler is made on the worker's thread.
+  explicit Worker(std::function<std::unique_ptr<Profiler>()> make_profiler)
+      : make_profiler_(std::move(make_profiler)) {}
 
   // A job that has not begun within `patience` never runs. One that has begun may outlast a failed call, so
   // it must own all that it touches.
@@ -41,8 +42,7 @@ class Worker {
   std::shared_ptr<Ticket> take_next_job();
   void run_next_job(Profiler& profiler);
 
-  const resident::ResidentTable& resident_;
-  const std::string build_;
+  const std::function<std::unique_ptr<Profiler>()> make_profiler_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

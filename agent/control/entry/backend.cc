@@ -8,7 +8,9 @@
 #include "agent/control/commands/commands.h"
 #include "agent/control/output/log.h"
 #include "agent/control/survival.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/resident/image.h"
+#include "agent/sources/list.h"
 
 namespace belay::control {
 namespace {
@@ -17,10 +19,19 @@ using options::LogLevel;
 using resident::ReplySink;
 using resident::Verdict;
 
+sources::Sources& make_sources(sources::Host& host) {
+  auto* list = new sources::SourceList(host);
+  shared_state().sources.store(list);
+  return *list;
+}
+
 class Backend {
  public:
   explicit Backend(const resident::Membership& membership)
-      : resident_(*membership.resident), build_(membership.build), worker_(resident_, build_) {}
+      : resident_(*membership.resident), build_(membership.build), worker_([this] {
+          return std::make_unique<Profiler>(
+              resident_, build_, [this] { return Runtime::create(resident_, build_, make_sources); });
+        }) {}
 
   Verdict execute(const std::string& text, const ReplySink* sink, bool at_launch);
   void serve(const std::string& socket_path);
@@ -134,7 +145,8 @@ void Backend::on_vm_death() {
   const Status called =
       worker_.call([exit](Profiler& profiler) { *exit = profiler.exit(); }, kWorkerPatience);
   if (!called)
-    return log_error("The JVM exits before the profile could be written. " + called.error().message);
+    return log_error(
+        formatted("The JVM exits before the profile could be written. {}", called.error().message));
   // A failure costs only time.
   (void)worker_.call([](Profiler& profiler) { profiler.leave_jvm(); }, std::chrono::seconds(1));
   if (exit->lease != nullptr) {
@@ -160,7 +172,7 @@ Backend& backend() {
 
 template <typename Use>
 void with_sources(Use use) {
-  sources::Sources* sources = shared_state().sources.load();
+  sources::SourceList* sources = shared_state().sources.load();
   if (sources == nullptr || shared_state().breaker.tripped()) return;
   survive("a callback", [&] { use(*sources); });
 }
@@ -188,40 +200,37 @@ constinit resident::BackendTable table{
     .on_signal = on_signal,
     .on_hooked_call =
         [](const void* function, const uint64_t* arguments) {
-          with_sources([&](auto& all) { all.alloc().hooks().on_call(function, arguments); });
+          with_sources([&](auto& all) { all.alloc.hooks().on_call(function, arguments); });
         },
     .on_vm_init = [](JNIEnv* /*jni*/) { survive("the JVM's start", [] { backend().on_vm_init(); }); },
     .on_vm_death = [] { survive("the JVM's exit", [] { backend().on_vm_death(); }); },
     .on_thread =
         [](JNIEnv* jni, jthread thread, bool started) {
-          with_sources([&](auto& all) {
-            all.on_java_thread(jni, thread, started);
-            if (!started) all.locks().on_thread_end(jni);
-          });
+          with_sources([&](auto& all) { all.on_java_thread(jni, thread, started); });
         },
     .on_thread_born = [] { with_sources([](auto& all) { all.on_thread_born(); }); },
-    .on_collection = [] { with_sources([](auto& all) { all.alloc().live().on_collection(); }); },
+    .on_collection = [] { with_sources([](auto& all) { all.alloc.on_collection(); }); },
     .on_allocation =
         [](JNIEnv* jni, jobject object, jclass type, jlong size) {
-          with_sources([&](auto& all) { all.alloc().on_allocation(jni, object, type, size); });
+          with_sources([&](auto& all) { all.alloc.on_allocation(jni, object, type, size); });
         },
     .on_monitor_wait =
         [](JNIEnv* jni, jobject monitor) {
-          with_sources([&](auto& all) { all.locks().on_monitor_wait(jni, monitor); });
+          with_sources([&](auto& all) { all.locks.on_monitor_wait(jni, monitor); });
         },
     .on_monitor_entered =
         [](JNIEnv* jni, jobject monitor) {
-          with_sources([&](auto& all) { all.locks().on_monitor_entered(jni, monitor); });
+          with_sources([&](auto& all) { all.locks.on_monitor_entered(jni, monitor); });
         },
     .on_parking =
         [](JNIEnv* jni, uint64_t timeout) {
           uint64_t parked_at = 0;
-          with_sources([&](auto& all) { parked_at = all.locks().on_parking(jni, timeout); });
+          with_sources([&](auto& all) { parked_at = all.locks.on_parking(jni, timeout); });
           return parked_at != 0 ? parked_at : resident::now();
         },
     .on_unparked =
         [](JNIEnv* jni, uint64_t parked_at) {
-          with_sources([&](auto& all) { all.locks().on_unparked(jni, parked_at); });
+          with_sources([&](auto& all) { all.locks.on_unparked(jni, parked_at); });
         },
 };
 

@@ -2,7 +2,7 @@
 
 // This build's profiler, as the resident and other copies of the library see it.
 
-#include "agent/control/commands/profiler.h"
+#include "agent/control/shared_state.h"
 #include "agent/resident/election.h"
 #include "agent/resident/tables.h"
 

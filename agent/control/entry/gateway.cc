@@ -4,6 +4,7 @@
 
 #include "agent/control/entry/backend.h"
 #include "agent/control/survival.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
 #include "agent/resident/election.h"
 
@@ -12,9 +13,9 @@ namespace belay::control {
 Status with_backend(JavaVM* vm, bool starts, const std::function<void(const resident::BackendTable&)>& use) {
   const resident::Membership membership = resident::join();
   if (!membership.compatible()) {
-    return Error{std::string("Belay ") + membership.build + " is incompatible with Belay " +
-                 membership.resident->header.build +
-                 ", which this JVM has loaded. Use that one, or restart the JVM"};
+    return Error{formatted(
+        "Belay {} is incompatible with Belay {}, which this JVM has loaded. Use that one, or restart the JVM",
+        membership.build, membership.resident->header.build)};
   }
   const resident::BackendTable* backend = membership.resident->enter(vm, &own_backend(membership), starts);
   if (backend == nullptr) return Error{"This process has no JVM that has started and offers JVMTI"};

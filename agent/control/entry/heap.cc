@@ -1,4 +1,4 @@
-#include "agent/control/heap.h"
+// The library's own operator new, which is charged to `memlimit`.
 
 #include <malloc.h>
 #include <unistd.h>
@@ -8,11 +8,10 @@
 #include <new>
 
 #include "agent/control/entry/no_exceptions.h"
+#include "agent/control/shared_state.h"
 
 namespace belay::control {
 namespace {
-
-constinit Budget budget(size_t{64} << 20);
 
 // Throwing would end the JVM. A shortage may pass, and meanwhile only a command misses its deadline.
 void* allocate(size_t size, size_t alignment) {
@@ -23,19 +22,17 @@ void* allocate(size_t size, size_t alignment) {
     if (attempts == kMostAttempts) fault();
     usleep(kRetryAfter);
   }
-  budget.take(malloc_usable_size(block) + sizeof(size_t));
+  memory_budget().take(malloc_usable_size(block) + sizeof(size_t));
   return block;
 }
 
 void release(void* block) {
   if (block == nullptr) return;
-  budget.give_back(malloc_usable_size(block) + sizeof(size_t));
+  memory_budget().give_back(malloc_usable_size(block) + sizeof(size_t));
   std::free(block);
 }
 
 }  // namespace
-
-Budget& memory_budget() { return budget; }
 
 }  // namespace belay::control
 

@@ -13,6 +13,7 @@
 #include "agent/control/entry/java_context.h"
 #include "agent/control/survival.h"
 #include "agent/options/options.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
 #include "agent/resident/election.h"
 #include "agent/resident/jni_support.h"
@@ -101,7 +102,7 @@ JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_start0(JNIEnv* jni, jobje
     std::string options = (reset == JNI_TRUE ? "start,event=" : "resume,event=") + *name;
     // Here, unlike in an option string, a bare number is in the event's own unit.
     const std::string key = *name == "alloc" || *name == "lock" ? *name : "interval";
-    if (interval != 0) options += "," + key + "=" + std::to_string(interval);
+    if (interval != 0) options += formatted(",{}={}", key, interval);
     run(jni, self, options);
   });
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "agent/control/heap.h"
+#include "agent/control/shared_state.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/resident/clock.h"
 
 namespace belay::control {
@@ -105,7 +106,7 @@ void Backlog::give_up(Entry& entry) const {
   totals_.add(Totals::kUnsaved, missing);
   entry.remove_blackboxes();
   entry.log.write(options::LogLevel::kError,
-                  std::to_string(missing) + " samples of " + entry.file->name() + " could not be saved");
+                  formatted("{} samples of {} could not be saved", missing, entry.file->name()));
 }
 
 // The newest stays, whatever its size.
@@ -140,7 +141,7 @@ uint64_t rest_after(uint32_t attempts) {
 }
 
 std::string waiting_line(const std::string& trouble, uint64_t samples) {
-  return "Not yet saved: " + std::to_string(samples) + " samples wait in memory. " + trouble + "\n";
+  return formatted("Not yet saved: {} samples wait in memory. {}\n", samples, trouble);
 }
 
 }  // namespace belay::control

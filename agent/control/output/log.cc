@@ -13,6 +13,10 @@ void Log::write(options::LogLevel level, std::string_view text) {
   file_->append(formatted("[{}] {}\n", options::name_of(level), text));
 }
 
+void Log::warn_unless_repeated(const std::string& text) {
+  if (std::exchange(last_warning_, text) != text) write(options::LogLevel::kWarn, text);
+}
+
 void Log::wait() const {
   if (file_ != nullptr) (void)file_->wait();
 }

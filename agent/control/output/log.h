@@ -17,6 +17,8 @@ class Log {
   explicit Log(const options::Options& options) : path_(options.log), level_(options.loglevel) {}
 
   void write(options::LogLevel level, std::string_view text);
+  // For trouble that is noticed again and again.
+  void warn_unless_repeated(const std::string& text);
   // Gives what was written a few seconds to get out.
   void wait() const;
 
@@ -24,6 +26,7 @@ class Log {
   std::string path_;
   options::LogLevel level_ = options::LogLevel::kInfo;
   std::shared_ptr<OutputFile> file_;
+  std::string last_warning_;
 };
 
 // To stderr, and waits for it.

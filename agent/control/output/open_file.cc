@@ -69,7 +69,7 @@ Status OpenFile::open(std::string path, std::optional<FileId> unless) {
 Status OpenFile::open_by_name() {
   const std::string& path = facts_.name;
   const auto refuse = [&](const Error& why) {
-    return Error{"Could not open output file " + path + ": " + why.message};
+    return Error{formatted("Could not open output file {}: {}", path, why.message)};
   };
   profile::ClaimRules rules{.replaces = mode_ == Mode::kReplace};
   struct stat named{};
@@ -207,7 +207,7 @@ Status OpenFile::append(std::string_view text) {
 Status OpenFile::patch(std::span<const profile::FileWrite> writes, uint64_t samples) {
   const auto lost = [&](const char* how) {
     facts_.samples_on_disk = 0;
-    return error(std::string("something else has ") + how + " it");
+    return error(formatted("something else has {} it", how));
   };
   written_ = false;
   if (status().st_size != size_) return lost("truncated or overwritten");

@@ -10,6 +10,7 @@
 
 #include "agent/control/output/spool.h"
 #include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/profile/writers/jfr/stream.h"
 #include "agent/wire/wire.h"
 #include "safety/result.h"
@@ -68,7 +69,7 @@ class OpenFile {
   struct stat status() const;
   bool is_at_its_name() const;
   bool was_deleted() const { return had_name_ && status().st_nlink == 0; }
-  Error error(const std::string& why) const { return {"Cannot write " + facts_.name + ": " + why}; }
+  Error error(const std::string& why) const { return {formatted("Cannot write {}: {}", facts_.name, why)}; }
 
   Facts facts_;
   Mode mode_;

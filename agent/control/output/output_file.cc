@@ -5,9 +5,10 @@
 #include <condition_variable>
 #include <deque>
 
-#include "agent/control/heap.h"
+#include "agent/control/shared_state.h"
 #include "agent/control/survival.h"
 #include "agent/control/threads.h"
+#include "agent/plumbing/formatted.h"
 
 namespace belay::control {
 namespace {
@@ -134,7 +135,7 @@ void OutputFile::post(Step step) {
   Shared& shared = *shared_;
   const Lock lock(shared.mutex);
   const auto fail = [&](const std::string& why) {
-    shared.fail({"Cannot write " + shared.facts.name + ": " + why});
+    shared.fail({formatted("Cannot write {}: {}", shared.facts.name, why)});
   };
   if (!shared.failure && !shared.serving) {
     const Status spawned = spawn("Belay writer", [keep = shared_] { keep->serve(); });
@@ -203,7 +204,7 @@ Status OutputFile::wait() const {
     }
     const uint64_t before = shared.progress;
     if (!shared.changed.wait_for(lock, kLongestStall, [&] { return shared.progress != before; })) {
-      return Error{"Cannot write " + shared.facts.name + ": its disk or its reader has stalled"};
+      return Error{formatted("Cannot write {}: its disk or its reader has stalled", shared.facts.name)};
     }
   }
   return shared.failure ? Status(*shared.failure) : Status(Ok{});

@@ -2,7 +2,7 @@
 
 #include <libdeflate.h>
 
-#include "agent/control/heap.h"
+#include "agent/control/shared_state.h"
 
 namespace belay::control {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "agent/control/heap.h"
 #include "agent/control/shared_state.h"
+#include "agent/plumbing/formatted.h"
 #include "safety/failpoint.h"
 
 namespace belay::control {
@@ -33,11 +33,12 @@ record::StoreShape shape_for(const options::Options& options) {
 }  // namespace
 
 Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Options& options,
-                                           Recording& recording) {
+                                           const std::vector<Feed>& feeds, Trackers trackers) {
   const record::StoreShape shape = shape_for(options);
   std::unique_ptr<profile::Blackbox> blackbox;
   if (!options.blackbox.empty()) {
-    auto created = profile::Blackbox::create(options.blackbox, recording.profile().info(), shape);
+    auto created =
+        profile::Blackbox::create(options.blackbox, feeds.front().recording->profile().info(), shape);
     if (!created) return created.error();
     blackbox = *std::move(created);
   }
@@ -46,7 +47,7 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
   auto cache = runtime.mapper().map(share_of(options.memlimit_bytes));
   if (!memory || !cache) {
     if (blackbox) blackbox->remove();
-    return Error{"Cannot make room for samples: " + (memory ? cache : memory).error().message};
+    return Error{formatted("Cannot make room for samples: {}", (memory ? cache : memory).error().message)};
   }
   auto generation = std::make_shared<capture::Generation>(
       *std::move(memory), blackbox ? profile::Blackbox::kStoreOffset : 0, shape, *std::move(cache),
@@ -55,16 +56,18 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
                         .virtual_names = options.output.threads});
   BELAY_FAILPOINT(kReclamationStep);
   runtime.capture().publish(generation.get());
-  return std::make_unique<Drain>(runtime, recording, std::move(generation), std::move(blackbox));
+  return std::make_unique<Drain>(runtime, feeds, trackers, std::move(generation), std::move(blackbox));
 }
 
-Drain::Drain(Runtime& runtime, Recording& recording, std::shared_ptr<capture::Generation> generation,
-             std::unique_ptr<profile::Blackbox> blackbox)
+Drain::Drain(Runtime& runtime, const std::vector<Feed>& feeds, Trackers trackers,
+             std::shared_ptr<capture::Generation> generation, std::unique_ptr<profile::Blackbox> blackbox)
     : runtime_(runtime),
-      recording_(recording),
+      trackers_(trackers),
       generation_(std::move(generation)),
-      blackbox_(std::move(blackbox)),
-      decoder_(generation_->store(), recording.profile(), runtime.symbols()) {
+      blackbox_(std::move(blackbox)) {
+  feeds_.reserve(feeds.size());
+  for (const Feed& feed : feeds)
+    feeds_.push_back({feed, {generation_->store(), feed.recording->profile(), runtime.symbols()}});
   drained_.reserve(generation_->store().shape().ring_bytes);
   sizes_.reserve(drained_.capacity() / sizeof(record::SampleRecord));
 }
@@ -96,16 +99,15 @@ std::optional<std::string> Drain::check_blackbox() const {
   return std::nullopt;
 }
 
-void Drain::drain(const SampleHandler& on_sample) {
+void Drain::drain() {
   BELAY_FAILPOINT(kWildPointerInWorker);
   const Pin pin = runtime_.epochs().owner_pin();
-  for (size_t ring = 0; ring < generation_->store().shape().ring_count; ++ring)
-    drain_ring(pin, ring, on_sample);
+  for (size_t ring = 0; ring < generation_->store().shape().ring_count; ++ring) drain_ring(pin, ring);
   count(pin);
 }
 
 // The records are copied first, so that a file which is cut short cannot leave the profile half changed.
-void Drain::drain_ring(const Pin& pin, size_t index, const SampleHandler& on_sample) {
+void Drain::drain_ring(const Pin& pin, size_t index) {
   const record::Ring ring = generation_->store().ring(pin, index);
   uint64_t from = 0;
   record::Ring::Progress progress{};
@@ -122,26 +124,31 @@ void Drain::drain_ring(const Pin& pin, size_t index, const SampleHandler& on_sam
   damaged_ = damaged_ || progress.damaged;
   std::span<const std::byte> rest = drained_;
   for (const uint32_t size : sizes_) {
-    take(pin, rest.first(size), on_sample);
+    take(pin, rest.first(size));
     rest = rest.subspan(size);
   }
   if (blackbox_ != nullptr && blackbox_is_whole()) {
-    const Status journaled = blackbox_->commit(index, progress.position, recording_.profile());
+    const Status journaled = blackbox_->commit(index, progress.position, feeds_.front().recording->profile());
     if (!std::exchange(journal_failing_, !journaled) && !journaled) journal_failure_ = journaled.error();
   }
   in_store([&] { ring.consume(pin, progress.position); });
 }
 
-void Drain::take(const Pin& pin, std::span<const std::byte> bytes, const SampleHandler& on_sample) {
+void Drain::take(const Pin& pin, std::span<const std::byte> bytes) {
   constexpr uint64_t kRecordsBetweenChecks = 16;
   if (records_++ % kRecordsBetweenChecks == 0) {
     const size_t next_generation = generation_->memory().size() + share_of(memory_budget().limit());
-    recording_.stay_within(memory_budget(), closing_ ? 0 : next_generation);
+    for (const Feed& feed : feeds_)
+      feed.recording->stay_within(memory_budget(), closing_ ? 0 : next_generation);
   }
   if (blackbox_) blackbox_->append(bytes);
-  const profile::Decoded decoded = decoder_.decode(pin, bytes);
-  recording_.account_for(decoded, runtime_.sources().alloc().live());
-  if (decoded.sample) on_sample(*decoded.sample);
+  for (DecodedFeed& feed : feeds_) {
+    const profile::Decoded decoded = feed.decoder.decode(pin, bytes);
+    feed.recording->account_for(decoded, trackers_);
+    if (!decoded.sample) continue;
+    feed.subscriber->on_sample(*decoded.sample);
+    if (&feed == &feeds_.front()) tell_sources(*decoded.sample);
+  }
 
   record::ThreadRecord thread{};
   std::memcpy(&thread, bytes.data(), std::min(bytes.size(), sizeof thread));
@@ -150,28 +157,36 @@ void Drain::take(const Pin& pin, std::span<const std::byte> bytes, const SampleH
   }
 }
 
+void Drain::tell_sources(const profile::Sample& sample) const {
+  const auto thread = static_cast<pid_t>(feeds_.front().recording->profile().threads()[sample.thread].os_id);
+  for (sources::Source* source : runtime_.sources().running())
+    source->on_recorded(sample.event, thread, sample.weight, sample.detail);
+}
+
 // Attempts are read last, so they exceed the rest by the samples that are still on their way.
 void Drain::count(const Pin& pin) {
-  profile::Quality& quality = recording_.quality();
   const record::Counters& counters = generation_->counters();
   for (size_t loss = 0; loss < losses_counted_.size(); ++loss) {
     const uint64_t lost = counters.lost[loss].load(std::memory_order_relaxed);
     const uint64_t more = lost - std::exchange(losses_counted_[loss], lost);
     if (more == 0) continue;
-    quality.lost[loss] += more;
+    for (const Feed& feed : feeds_) feed.recording->quality().lost[loss] += more;
     in_store([&] {
       generation_->store().counters(pin).attempted += more;
       generation_->store().counters(pin).lost[loss] += more;
     });
   }
   const uint64_t attempts = counters.attempted.load(std::memory_order_relaxed);
-  quality.attempted += attempts - std::exchange(attempts_counted_, attempts);
-
   const uint64_t faults = generation_->breaker().faults();
-  quality.contained_faults += faults - std::exchange(faults_counted_, faults);
-  if (const auto fault = generation_->breaker().first_fault()) {
-    quality.fault = describe(*fault) + "; sampling is off until the next start";
+  const std::optional<Fault> fault = generation_->breaker().first_fault();
+  for (const Feed& feed : feeds_) {
+    profile::Quality& quality = feed.recording->quality();
+    quality.attempted += attempts - attempts_counted_;
+    quality.contained_faults += faults - faults_counted_;
+    if (fault) quality.fault = formatted("{}; sampling is off until the next start", describe(*fault));
   }
+  attempts_counted_ = attempts;
+  faults_counted_ = faults;
 }
 
 bool Drain::nearly_full() const {
@@ -181,21 +196,23 @@ bool Drain::nearly_full() const {
   return percent >= kPercent;
 }
 
-std::unique_ptr<profile::Blackbox> Drain::close(const SampleHandler& on_sample) {
+std::unique_ptr<profile::Blackbox> Drain::close() {
   BELAY_FAILPOINT(kReclamationStep);
   const bool readers_gone = wait_for_readers(runtime_.epochs());
   closing_ = true;
-  drain(on_sample);
-  profile::Quality& quality = recording_.quality();
-  const uint64_t accounted_for = quality.recorded + quality.lost_total();
+  drain();
   const bool cut = blackbox_cut();
-  if ((cut || damaged_ || !readers_gone) && quality.attempted > accounted_for) {
-    quality.lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord,
-                 quality.attempted - accounted_for);
-  }
-  if (!readers_gone) {
-    quality.note(
-        "A thread has stayed inside the profiler for seconds; the memory that it may use is kept for it.");
+  for (const Feed& feed : feeds_) {
+    profile::Quality& quality = feed.recording->quality();
+    const uint64_t accounted_for = quality.recorded + quality.lost_total();
+    if ((cut || damaged_ || !readers_gone) && quality.attempted > accounted_for) {
+      quality.lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord,
+                   quality.attempted - accounted_for);
+    }
+    if (!readers_gone) {
+      quality.note(
+          "A thread has stayed inside the profiler for seconds; the memory that it may use is kept for it.");
+    }
   }
   BELAY_FAILPOINT(kReclamationStep);
   runtime_.reclaimer().retire(std::move(generation_));

@@ -1,31 +1,37 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "agent/capture/generation.h"
-#include "agent/control/session/recording.h"
 #include "agent/control/session/runtime.h"
+#include "agent/control/session/subscriber.h"
 #include "agent/options/options.h"
 #include "agent/profile/blackbox/blackbox.h"
 #include "agent/profile/decoder.h"
 
 namespace belay::control {
 
-// One generation, and the way from its rings into a recording.
+struct Feed {
+  Subscriber* subscriber;
+  std::shared_ptr<Recording> recording;
+};
+
+// One generation, and the way from its rings into each feed's recording. The blackbox and the audits follow
+// the first.
 class Drain {
  public:
-  using SampleHandler = std::function<void(const profile::Sample&)>;
+  using Trackers = std::span<sources::Tracker* const>;
 
   // Publishes a new generation. The one that it replaces must then be closed.
   static Result<std::unique_ptr<Drain>> open(Runtime& runtime, const options::Options& options,
-                                             Recording& recording);
-  Drain(Runtime& runtime, Recording& recording, std::shared_ptr<capture::Generation> generation,
-        std::unique_ptr<profile::Blackbox> blackbox);
+                                             const std::vector<Feed>& feeds, Trackers trackers);
+  Drain(Runtime& runtime, const std::vector<Feed>& feeds, Trackers trackers,
+        std::shared_ptr<capture::Generation> generation, std::unique_ptr<profile::Blackbox> blackbox);
 
-  void drain(const SampleHandler& on_sample);
+  void drain();
   // Java threads whose start was drained since the last call.
   std::vector<pid_t> take_started_threads() { return std::exchange(started_threads_, {}); }
   bool nearly_full() const;
@@ -40,21 +46,26 @@ class Drain {
 
   // After unpublishing: drains what samples in progress still commit, settles the counts, and retires the
   // generation. Returns its blackbox, if it has one, which is needed until the samples are safe elsewhere.
-  std::unique_ptr<profile::Blackbox> close(const SampleHandler& on_sample);
+  std::unique_ptr<profile::Blackbox> close();
 
  private:
+  struct DecodedFeed : Feed {
+    profile::Decoder decoder;
+  };
+
   template <typename Work>
   bool in_store(Work work) const;
   bool blackbox_is_whole() const;
-  void drain_ring(const Pin& pin, size_t index, const SampleHandler& on_sample);
-  void take(const Pin& pin, std::span<const std::byte> bytes, const SampleHandler& on_sample);
+  void drain_ring(const Pin& pin, size_t index);
+  void take(const Pin& pin, std::span<const std::byte> bytes);
+  void tell_sources(const profile::Sample& sample) const;
   void count(const Pin& pin);
 
   Runtime& runtime_;
-  Recording& recording_;
+  const Trackers trackers_;
   std::shared_ptr<capture::Generation> generation_;
   std::unique_ptr<profile::Blackbox> blackbox_;
-  profile::Decoder decoder_;
+  std::vector<DecodedFeed> feeds_;
   std::array<uint64_t, record::kLossNames.size()> losses_counted_{};
   std::vector<std::byte> drained_;  // One ring's records, out of the store,
   std::vector<uint32_t> sizes_;     // and the size of each.

@@ -7,27 +7,31 @@ std::shared_ptr<const profile::Profile> Recording::lend() {
   return {&profile_, [self = shared_from_this()](const profile::Profile* /*returned*/) { --self->loans_; }};
 }
 
-void Recording::account_for(const profile::Decoded& decoded, const sources::LiveObjects& live) {
+void Recording::account_for(const profile::Decoded& decoded, std::span<sources::Tracker* const> trackers) {
   quality().lose(decoded.loss, decoded.lost);
-  if (decoded.sample && live.holds(decoded.live_slot, decoded.sample->time)) {
-    tracked_[decoded.live_slot] = *decoded.sample;
+  if (!decoded.sample) return;
+  for (const sources::Tracker* tracker : trackers) {
+    if (tracker->holds(decoded.live_slot, decoded.sample->time))
+      tracked_[tracker][decoded.live_slot] = *decoded.sample;
   }
 }
 
-void Recording::update_live(const sources::LiveObjects& live) {
-  profile_.clear_event(record::Event::kLive);
-  for (auto [slot, sample] : tracked_) {
-    sample.event = record::Event::kLive;
-    if (live.survived(slot, sample.time)) (void)profile_.add(sample);
+void Recording::update_snapshot(const sources::Tracker& tracker) {
+  profile_.clear_event(tracker.event());
+  for (auto [slot, sample] : tracked_[&tracker]) {
+    sample.event = tracker.event();
+    if (tracker.survived(slot, sample.time)) (void)profile_.add(sample);
   }
 }
 
-void Recording::inherit(const Recording& earlier, const sources::Threads& threads,
-                        const sources::LiveObjects& live) {
+void Recording::inherit(const Recording& earlier, const sources::Threads& threads) {
   profile_.inherit_threads(earlier.profile_,
                            [&](uint32_t id) { return threads.alive(static_cast<pid_t>(id)); });
-  for (const auto& [slot, sample] : earlier.tracked_) {
-    if (live.holds(slot, sample.time)) tracked_[slot] = profile_.import(earlier.profile_, sample);
+  for (const auto& [tracker, samples] : earlier.tracked_) {
+    for (const auto& [slot, sample] : samples) {
+      if (tracker->holds(slot, sample.time))
+        tracked_[tracker][slot] = profile_.import(earlier.profile_, sample);
+    }
   }
 }
 

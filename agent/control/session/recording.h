@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "agent/profile/decoder.h"
 #include "agent/profile/model/profile.h"
-#include "agent/sources/alloc/live.h"
+#include "agent/sources/source.h"
 #include "agent/sources/threads.h"
 
 namespace belay::control {
@@ -23,14 +24,14 @@ class Recording : public std::enable_shared_from_this<Recording> {
   std::shared_ptr<const profile::Profile> lend();
   bool on_loan() const { return loans_.load() != 0; }
 
-  // Counts a loss, or remembers where a tracked object came from.
-  void account_for(const profile::Decoded& decoded, const sources::LiveObjects& live);
+  // Counts a loss, or remembers where a tracked thing came from.
+  void account_for(const profile::Decoded& decoded, std::span<sources::Tracker* const> trackers);
   // For Totals: the quality's counters as it last saw them.
   std::vector<uint64_t>& counted_in_totals() { return counted_in_totals_; }
-  // Replaces the profile's live samples with those whose objects survive now.
-  void update_live(const sources::LiveObjects& live);
+  // Replaces the profile's samples of the tracker's event with those whose things survive now.
+  void update_snapshot(const sources::Tracker& tracker);
   // For the next period of a loop.
-  void inherit(const Recording& earlier, const sources::Threads& threads, const sources::LiveObjects& live);
+  void inherit(const Recording& earlier, const sources::Threads& threads);
 
   // Keeps `reserved` bytes free, and room for an output: first by giving up times, then by refusing new
   // stacks.
@@ -38,7 +39,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
 
  private:
   profile::Profile profile_;
-  std::map<uint16_t, profile::Sample> tracked_;  // By live slot.
+  std::map<const sources::Tracker*, std::map<uint16_t, profile::Sample>> tracked_;  // Then by slot.
   std::atomic<int> loans_{0};
   std::vector<uint64_t> counted_in_totals_;
   size_t used_after_compacting_ = 0;

@@ -3,11 +3,9 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstdio>
-
-#include "agent/control/heap.h"
 #include "agent/control/shared_state.h"
+#include "agent/plumbing/formatted.h"
+#include "agent/plumbing/words.h"
 #include "agent/resident/clock.h"
 #include "agent/resident/image.h"
 #include "agent/sources/jvmti_text.h"
@@ -50,13 +48,10 @@ void* open_libjvm(JavaVM* vm) {
 }
 
 std::string describe(const Fault& fault) {
-  if (fault.signal == 0) return std::string("no memory was left, or a check failed, in ") + fault.work;
-  const uintptr_t offset = fault.pc.value() - resident::Image::own().bias;
-  std::array<char, 160> text{};
-  (void)std::snprintf(text.data(), text.size(), "%s in %s, at address 0x%lx, from libbelay.so+0x%lx",
-                      fault.signal == SIGBUS ? "SIGBUS" : "SIGSEGV", fault.work, fault.address.value(),
-                      offset);
-  return text.data();
+  if (fault.signal == 0) return formatted("no memory was left, or a check failed, in {}", fault.work);
+  return formatted("{} in {}, at address {:#x}, from libbelay.so+{:#x}",
+                   fault.signal == SIGBUS ? "SIGBUS" : "SIGSEGV", fault.work, fault.address.value(),
+                   fault.pc.value() - resident::Image::own().bias);
 }
 
 Status require_guarded_faults(const resident::ResidentTable& resident) {
@@ -66,7 +61,8 @@ Status require_guarded_faults(const resident::ResidentTable& resident) {
   return Error{"Other libraries keep replacing the handler for SIGSEGV, without which stacks cannot be read"};
 }
 
-Result<Runtime*> Runtime::create(const resident::ResidentTable& resident) {
+Result<Runtime*> Runtime::create(const resident::ResidentTable& resident, const std::string& build,
+                                 const MakeSources& make_sources) {
   JavaVMAttachArgs as{.version = JNI_VERSION_1_6, .name = const_cast<char*>("Belay")};
   JNIEnv* jni = nullptr;
   if (resident.vm()->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &as) != JNI_OK) {
@@ -79,16 +75,16 @@ Result<Runtime*> Runtime::create(const resident::ResidentTable& resident) {
   if (Status learnt = vm->learn_threads(jni); !learnt) return learnt.error();
 
   const Result<std::byte*> stacks = reserve_for_good(SideStacks::kBytes);
-  if (!stacks) return Error{"Cannot make stacks for sampling: " + stacks.error().message};
+  if (!stacks) return Error{formatted("Cannot make stacks for sampling: {}", stacks.error().message)};
 
-  auto* runtime = new Runtime(resident, jni, *std::move(vm), *stacks);
   memory_budget().take(kUncountedBytes);
-  runtime->capture_.set_bell(shared_state().bell);
-  return runtime;
+  return new Runtime(resident, build, jni, *std::move(vm), *stacks, make_sources);
 }
 
-Runtime::Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::Vm vm, std::byte* stacks)
-    : vm_(std::move(vm)),
+Runtime::Runtime(const resident::ResidentTable& resident, const std::string& build, JNIEnv* jni,
+                 hotspot::Vm vm, std::byte* stacks, const MakeSources& make_sources)
+    : build_(build),
+      vm_(std::move(vm)),
       mapper_(memory_budget()),
       stacks_(stacks),
       host_{.resident = resident,
@@ -102,7 +98,10 @@ Runtime::Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::
             .budget = memory_budget(),
             .reclaimer = reclaimer_,
             .find_vm_symbols = [this](const auto& wanted) { return find_vm_symbols(wanted); }},
-      search_{.budget = &memory_budget()} {}
+      search_{.budget = &memory_budget()},
+      sources_(make_sources(host_)) {
+  capture_.set_bell(shared_state().bell);
+}
 
 void Runtime::free_retired() {
   wait_for_readers(epochs_);
@@ -146,16 +145,27 @@ uint64_t Runtime::own_cpu_ns() const {
   return resident::read_clock(CLOCK_THREAD_CPUTIME_ID) + host_.capture_ns.load(std::memory_order_relaxed);
 }
 
-std::optional<std::string> Runtime::debug_info_hint(bool on_since_launch) const {
+std::optional<std::string> Runtime::debug_info_hint() const {
   constexpr std::string_view kFlag = "DebugNonSafepoints";
-  if (on_since_launch || vm_.flag<bool>("UseCompiler") == false) return std::nullopt;
+  if (shared_state().debug_info_since_launch.load() || vm_.flag<bool>("UseCompiler") == false)
+    return std::nullopt;
   if (hotspot::enable_debug_non_safepoints(open_libjvm(host_.resident.vm())) == hotspot::DebugInfo::kOff) {
     return "Inlined frames are blurred, because -XX:-DebugNonSafepoints is set.";
   }
   if (!vm_.flag_is_default(kFlag)) return std::nullopt;
   return "Inlined frames are blurred in code compiled before the first attach. For exact ones, start the JVM "
-         "with "
-         "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.";
+         "with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.";
+}
+
+profile::Info Runtime::begin_info(const std::string& service) const {
+  const std::string command = property("sun.java.command");
+  const auto words = pieces(command, ' ');
+  return {.start_wall_ns = resident::read_clock(CLOCK_REALTIME),
+          .start_monotonic_ns = resident::now(),
+          .pid = static_cast<uint32_t>(getpid()),
+          .jvm = formatted("{} {}", property("java.vm.name"), property("java.vm.version")),
+          .service = !service.empty() || words.empty() ? service : std::string(words.front()),
+          .profiler = formatted("Belay {}", build_)};
 }
 
 std::string Runtime::property(const char* name) const {

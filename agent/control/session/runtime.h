@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 #include "agent/capture/capture.h"
 #include "agent/hotspot/vm.h"
 #include "agent/native/modules.h"
+#include "agent/profile/model/model.h"
 #include "agent/profile/symbols/symbols.h"
 #include "agent/resident/tables.h"
 #include "agent/sources/sources.h"
@@ -24,15 +26,19 @@ std::string describe(const Fault& fault);
 Status require_guarded_faults(const resident::ResidentTable& resident);
 
 // All that outlives a session. It is made at the first start and never destroyed, since a signal or a
-// callback can come at any later time. For the worker, but for sources().
+// callback can come at any later time. For the worker.
 class Runtime {
  public:
-  // Attaches the calling thread to the JVM.
-  static Result<Runtime*> create(const resident::ResidentTable& resident);
+  using MakeSources = std::function<sources::Sources&(sources::Host&)>;
+
+  // Attaches the calling thread to the JVM, and learns how to read it.
+  static Result<Runtime*> create(const resident::ResidentTable& resident, const std::string& build,
+                                 const MakeSources& make_sources);
+  Runtime(const resident::ResidentTable& resident, const std::string& build, JNIEnv* jni, hotspot::Vm vm,
+          std::byte* stacks, const MakeSources& make_sources);
 
   sources::Sources& sources() { return sources_; }
   capture::Capture& capture() { return capture_; }
-  const hotspot::Vm& vm() const { return vm_; }
   Epochs& epochs() { return epochs_; }
   Reclaimer& reclaimer() { return reclaimer_; }
   Mapper& mapper() { return mapper_; }
@@ -48,14 +54,15 @@ class Runtime {
   // The worker's CPU time, and what sampling took from other threads.
   uint64_t own_cpu_ns() const;
   // Has the compilers record every position from now on, and says what that leaves blurred.
-  std::optional<std::string> debug_info_hint(bool on_since_launch) const;
-  std::string property(const char* name) const;
+  std::optional<std::string> debug_info_hint() const;
+  // What is known when a recording begins. Without a `service`, it is named for the main class.
+  profile::Info begin_info(const std::string& service) const;
 
  private:
-  Runtime(const resident::ResidentTable& resident, JNIEnv* jni, hotspot::Vm vm, std::byte* stacks);
-
+  std::string property(const char* name) const;
   std::vector<sources::VmSymbol> find_vm_symbols(const std::function<bool(std::string_view)>& wanted) const;
 
+  const std::string build_;
   const hotspot::Vm vm_;
   Epochs epochs_;
   Reclaimer reclaimer_{epochs_};
@@ -63,10 +70,10 @@ class Runtime {
   capture::Capture capture_{epochs_, vm_};
   SideStacks stacks_;
   sources::Host host_;
-  sources::Sources sources_{host_};
   const profile::SymbolSearch search_;
   std::optional<profile::Symbols> symbols_{std::in_place, profile::Symbols::Source::kThisProcess, search_};
   std::shared_ptr<native::ModuleTable> modules_;
+  sources::Sources& sources_;  // Last: from then on, other threads reach the rest.
 };
 
 }  // namespace belay::control

@@ -25,7 +25,7 @@ Steering::Sampler sampler_of(const hotspot::Vm& vm) {
 }  // namespace
 
 Alloc::Alloc(const Host& host)
-    : host_(host),
+    : Source(host, {Metric::kAlloc, Metric::kLive}),
       interval_of_gap_(make_thread_key()),
       interval_(kJvmDefaultInterval),
       sampler_(sampler_of(host.vm)),
@@ -79,7 +79,7 @@ void Alloc::on_allocation(JNIEnv* jni, jobject object, jclass type, jlong signed
   if (meter != nullptr) meter->sampled += weight;
 }
 
-void Alloc::on_thread(JNIEnv* /*jni*/, jthread /*thread*/, bool started) {
+void Alloc::on_java_thread(JNIEnv* /*jni*/, bool started) {
   if (started) exchange_interval_of_gap();
   Meters* meters = open_meters();
   if (meters == nullptr) return;
@@ -117,25 +117,32 @@ Status Alloc::prepare() {
   return Ok{};
 }
 
-Status Alloc::start(const AllocPlan& plan) {
+// On JDK 8, `all` means all that there is. Only asking for live objects alone is refused.
+Status Alloc::check(const SamplingSettings& settings) const {
+  if (has_sampler() || settings.sole_event != Metric::kLive) return Ok{};
+  return Error{"live needs JDK 11 or later, whose sampler hands over the objects"};
+}
+
+Status Alloc::start(const SamplingSettings& settings) {
+  const uint64_t interval = settings.interval_of(Metric::kAlloc);
+  const bool live = settings.has(Metric::kLive);
   if (Status prepared = prepare(); !prepared) return prepared;
   if (!has_sampler()) {
-    if (plan.live) return Error{"live needs JDK 11 or later, whose sampler hands over the objects"};
-    interval_.store(plan.interval);
-    return hooks_.start(plan.interval, *meters_.load());
+    interval_.store(interval);
+    return hooks_.start(interval, *meters_.load());
   }
   jvmtiCapabilities capabilities = sampling_capability();
-  capabilities.can_generate_garbage_collection_events = plan.live ? 1 : 0;
+  capabilities.can_generate_garbage_collection_events = live ? 1 : 0;
   if (host_.jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE) {
     return Error{
         "Allocations cannot be sampled: another agent in this JVM holds the capability "
         "can_generate_sampled_object_alloc_events, and the JVM grants it to only one"};
   }
-  interval_.store(plan.interval);
-  if (plan.live) host_.set_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, true);
-  if (plan.live) live_.start();
-  tracking_.store(plan.live);
-  host_.jvmti->SetHeapSamplingInterval(static_cast<jint>(plan.interval));
+  interval_.store(interval);
+  if (live) host_.set_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, true);
+  if (live) live_.start();
+  tracking_.store(live);
+  host_.jvmti->SetHeapSamplingInterval(static_cast<jint>(interval));
   host_.set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
   return Ok{};
 }
@@ -153,10 +160,22 @@ Status Alloc::begin() {
   });
 }
 
-void Alloc::end() { meters_.load()->set_open(false); }
+void Alloc::tend() {
+  if (tracking_.load()) live_.tend();
+  audit_->look(false);
+}
+
+void Alloc::settle(bool last) {
+  if (last) meters_.load()->set_open(false);
+  if (audit_) audit_->look(true);
+}
+
+void Alloc::on_recorded(record::Event event, pid_t thread, uint64_t weight, uint64_t detail) {
+  if (event == record::Event::kAlloc && audit_) audit_->count_recorded(thread, weight, detail);
+}
 
 void Alloc::stop() {
-  end();
+  if (Meters* meters = meters_.load()) meters->set_open(false);
   audit_.reset();
   if (!has_sampler()) return hooks_.stop();
   host_.set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
@@ -169,6 +188,11 @@ void Alloc::stop() {
   live_.stop();
 }
 
-Report Alloc::report() const { return {.engine = has_sampler() ? "jvmti" : "tlab"}; }
+std::optional<Report> Alloc::describe(Metric metric) const {
+  if (metric != Metric::kAlloc && metric != Metric::kLive) return std::nullopt;
+  if (metric == Metric::kLive && !has_sampler())
+    return Report{.notes = {"Live objects are not tracked: that needs JDK 11 or later."}};
+  return Report{.engine = has_sampler() ? "jvmti" : "tlab", .interval = interval_.load()};
+}
 
 }  // namespace belay::sources

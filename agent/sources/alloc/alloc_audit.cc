@@ -23,16 +23,15 @@ uint64_t AllocAudit::take_waiting(Meter& meter, uint64_t position, bool ended) c
   return meter.owed.exchange(0) + (taken ? beyond + of_point : 0);
 }
 
-AllocAudit::Coverage AllocAudit::look(bool settles, const std::function<void()>& drain) {
+void AllocAudit::look(bool settles) {
   constexpr size_t kRecordsBetweenDrains = 1024;
-  Coverage news;
-  if (!host_.resident.faults_guarded()) return news;
+  if (!host_.resident.faults_guarded()) return;
   close_idle_accounts();
   meters_.sweep([&](Meter& meter, Address java_thread) {
     const std::optional<uint64_t> seen = position_of(meter, java_thread);
     const uint64_t position = std::max({seen.value_or(0), meter.last.load(), meter.audited.load()});
     const bool ended = !java_thread || !seen;
-    news.jvm_bytes += position - meter.audited.exchange(position);
+    host_.outlet->count(&ProfileCounters::alloc_jvm_bytes, position - meter.audited.exchange(position));
     Account& account = accounts_[meter.thread.load()];
     account.in_use = true;
     account.samples.attempted += meter.sampled.exchange(0);
@@ -42,19 +41,21 @@ AllocAudit::Coverage AllocAudit::look(bool settles, const std::function<void()>&
   });
 
   // A sample counts in its meter only once it is in a ring or lost.
-  drain();
+  host_.outlet->drain();
   size_t records = 0;
   for (auto& [thread, account] : accounts_) {
     const uint64_t fresh = round_to_interval(std::exchange(account.missed, 0) + account.samples.take_lost());
-    news.unsampled_bytes += fresh;
+    host_.outlet->count(&ProfileCounters::alloc_unsampled_bytes, fresh);
     // What loses samples loses the audit's too.
     const uint64_t bytes = fresh + (settles ? account.own.take_lost() : 0);
     if (bytes == 0) continue;
     account.own.attempted += bytes;
     record_missed(thread, bytes);
-    if (++records % kRecordsBetweenDrains == 0) drain();
+    if (++records % kRecordsBetweenDrains == 0) host_.outlet->drain();
   }
-  return news;
+  if (meters_.take_overflowed())
+    host_.outlet->warn(
+        "There were too many threads to check the allocations of all against the JVM's count.");
 }
 
 // What they still owe goes under no thread.

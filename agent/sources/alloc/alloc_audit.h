@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <utility>
 
@@ -15,11 +14,6 @@ namespace belay::sources {
 // thread's bad luck, which its good luck would not offset. For the worker.
 class AllocAudit {
  public:
-  struct Coverage {
-    uint64_t jvm_bytes = 0;
-    uint64_t unsampled_bytes = 0;
-  };
-
   AllocAudit(const Host& host, const Tlabs& tlabs, Meters& meters, uint64_t interval)
       : host_(host), tlabs_(tlabs), meters_(meters), interval_(interval) {}
 
@@ -30,9 +24,8 @@ class AllocAudit {
     account.in_use = true;
   }
 
-  // Returns what is new since the last look. Unless it `settles`, it leaves the bytes that a later sample may
-  // yet stand for.
-  Coverage look(bool settles, const std::function<void()>& drain);
+  // Unless it `settles`, it leaves the bytes that a later sample may yet stand for.
+  void look(bool settles);
 
  private:
   struct Weights {

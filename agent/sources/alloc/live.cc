@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/resident/clock.h"
-#include "agent/sources/alloc/alloc_events.h"
+#include "agent/sources/own_events.h"
 
 namespace belay::sources {
 
@@ -66,7 +67,7 @@ void LiveObjects::tend() {
   horizon_.tend();
 }
 
-void LiveObjects::settle(bool jvm_exits) {
+void LiveObjects::refresh(bool jvm_exits) {
   sweep();
   shows_exhaustion_ = jvm_exits && remembers_exhaustion();
 }
@@ -135,8 +136,10 @@ std::vector<std::string> LiveObjects::notes() const {
     notes.emplace_back("No garbage collection has run since the start, so no object is known to be live.");
   }
   if (overflowed_.load()) {
-    notes.push_back("Live bytes are undercounted: more than " + std::to_string(kSlots) +
-                    " sampled objects existed at once. Use a longer alloc interval.");
+    notes.push_back(
+        formatted("Live bytes are undercounted: more than {} sampled objects existed at once. Use a longer "
+                  "alloc interval.",
+                  kSlots));
   }
   return notes;
 }

@@ -5,12 +5,12 @@
 #include <cstdint>
 
 #include "agent/sources/alloc/live_horizon.h"
-#include "agent/sources/host.h"
+#include "agent/sources/source.h"
 
 namespace belay::sources {
 
-// Weak references to sampled objects. A sample names its object by slot and time, since slots are reused.
-class LiveObjects {
+// Weak references to sampled objects.
+class LiveObjects final : public Tracker {
  public:
   static constexpr uint16_t kSlots = 16384;
 
@@ -25,14 +25,15 @@ class LiveObjects {
   void start();
   void tend();
   void stop();
-  // Before `survived`. An OutOfMemoryError unwinds the stacks that hold what filled the heap, so a JVM that
-  // exits soon after one is shown as it was then.
-  void settle(bool jvm_exits);
   void free_all();
-  bool holds(uint16_t slot, uint64_t time) const;
+  record::Event event() const override { return record::Event::kLive; }
+  bool holds(uint16_t slot, uint64_t time) const override;
+  // An OutOfMemoryError unwinds the stacks that hold what filled the heap, so a JVM that exits soon after one
+  // is shown as it was then.
+  void refresh(bool jvm_exits) override;
   // An object that no collection has looked at yet may be garbage, and does not count.
-  bool survived(uint16_t slot, uint64_t time) const;
-  std::vector<std::string> notes() const;
+  bool survived(uint16_t slot, uint64_t time) const override;
+  std::vector<std::string> notes() const override;
 
  private:
   struct Slot {

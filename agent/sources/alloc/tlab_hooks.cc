@@ -1,7 +1,7 @@
 #include "agent/sources/alloc/tlab_hooks.h"
 
 #include "agent/resident/clock.h"
-#include "agent/sources/alloc/alloc_events.h"
+#include "agent/sources/own_events.h"
 
 namespace belay::sources {
 

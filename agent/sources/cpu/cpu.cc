@@ -5,8 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 
+#include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/resident/clock.h"
 #include "agent/sources/signal_choice.h"
 #include "agent/sources/tasks.h"
@@ -14,6 +15,9 @@
 
 namespace belay::sources {
 namespace {
+
+// They take 2 to 4 MB, which a smaller limit needs for the profile.
+constexpr uint64_t kLeastForKernelNames = uint64_t{24} << 20;
 
 int descriptor_limit() {
   rlimit limit{};
@@ -23,41 +27,42 @@ int descriptor_limit() {
 
 }  // namespace
 
-Status Cpu::start(const CpuPlan& plan) {
-  report_ = {};
+Status Cpu::start(const SamplingSettings& settings) {
+  const uint64_t interval = settings.interval_of(Metric::kCpu);
+  report_ = {.interval = interval};
   unsampled_threads_ = 0;
   random_ = resident::now();
   descriptor_limit_ = descriptor_limit();
-  interval_.store(plan.interval);
-  most_due_at_a_tick_.store(static_cast<uint32_t>(1 + (kernel_tick() / plan.interval)));
-  kernel_frames_.store(plan.kernel_frames);
-  engine_ = plan.engine;
-  if (const auto obstacle = engine_ == CpuEngine::kPerf ? probe_perf(plan) : std::nullopt) {
-    return Error{"Perf events are not available: " + *obstacle + ". Try event cpu"};
+  interval_.store(interval);
+  most_due_at_a_tick_.store(static_cast<uint32_t>(1 + (kernel_tick() / interval)));
+  kernel_frames_.store(settings.native_frames && settings.memlimit_bytes >= kLeastForKernelNames);
+  engine_ = settings.engine == CpuEngine::kAuto ? CpuEngine::kCtimer : settings.engine;
+  if (const auto obstacle = engine_ == CpuEngine::kPerf ? probe_perf(settings) : std::nullopt) {
+    return Error{formatted("Perf events are not available: {}. Try event cpu", *obstacle)};
   }
   if (engine_ == CpuEngine::kItimer) {
     if (!host_.resident.claim_signal(SIGPROF, true))
       return Error{"itimer needs SIGPROF, which another library has taken"};
     signal_ = SIGPROF;
-    return set_itimer(plan.interval);
+    return set_itimer(interval);
   }
-  const auto signal = choose_signal(host_.resident, plan.signal);
+  const auto signal = choose_signal(host_.resident, settings.cpu_signal);
   if (!signal) return signal.error();
   signal_ = *signal;
-  if (engine_ == CpuEngine::kCtimer) newborns_.start(plan.interval, signal_);
+  if (engine_ == CpuEngine::kCtimer) newborns_.start(interval, signal_);
   return Ok{};
 }
 
-std::optional<std::string> Cpu::probe_perf(const CpuPlan& plan) {
+std::optional<std::string> Cpu::probe_perf(const SamplingSettings& settings) {
   // When the queue of a real-time signal overflows, a perf event sends SIGIO, which ends the process.
-  if (plan.signal >= SIGRTMIN) return "perf events cannot use a real-time signal safely";
+  if (settings.cpu_signal >= SIGRTMIN) return "perf events cannot use a real-time signal safely";
   with_kernel_ =
-      !plan.user_only && PerfEvent::open(current_task(), plan.interval, true, host_.budget) != nullptr;
+      !settings.all_user && PerfEvent::open(current_task(), interval_.load(), true, host_.budget) != nullptr;
   if (with_kernel_) return std::nullopt;
-  if (PerfEvent::open(current_task(), plan.interval, false, host_.budget) == nullptr) {
-    return std::string("perf_event_open failed: ") + std::strerror(errno);
+  if (PerfEvent::open(current_task(), interval_.load(), false, host_.budget) == nullptr) {
+    return "perf_event_open failed: " + error_text(errno);
   }
-  if (!plan.user_only) {
+  if (!settings.all_user) {
     report_.notes.emplace_back(
         "Time in the kernel is not sampled, since kernel.perf_event_paranoid forbids it. Event cpu counts "
         "it.");
@@ -116,7 +121,7 @@ bool Cpu::add_perf_event(pid_t thread) {
       std::max(first_period(), std::min(PerfEvent::kShortestFirstPeriod, interval_.load()));
   std::shared_ptr<PerfEvent> event = PerfEvent::open(thread, first, with_kernel_, host_.budget);
   if (event == nullptr) {
-    return errno == ESRCH || fall_back(std::string("their perf events failed: ") + std::strerror(errno));
+    return errno == ESRCH || fall_back("their perf events failed: " + error_text(errno));
   }
   if (event->descriptor() >= std::min(kDescriptors, descriptor_limit_ / 2)) {
     return fall_back("file descriptors are short");
@@ -149,7 +154,8 @@ void Cpu::release(Clock& clock) {
   --perf_events_;
 }
 
-Report Cpu::report() const {
+std::optional<Report> Cpu::describe(Metric metric) const {
+  if (metric != Metric::kCpu) return std::nullopt;
   Report report = report_;
   report.engine = engine_ == CpuEngine::kPerf     ? "perf_events"
                   : engine_ == CpuEngine::kCtimer ? "ctimer"

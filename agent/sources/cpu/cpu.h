@@ -8,44 +8,35 @@
 #include <optional>
 #include <variant>
 
-#include "agent/schema/sampling_settings.h"
 #include "agent/sources/cpu/newborn_timers.h"
 #include "agent/sources/cpu/perf_event.h"
 #include "agent/sources/cpu_timer.h"
-#include "agent/sources/host.h"
 #include "agent/sources/pacer.h"
+#include "agent/sources/source.h"
 
 namespace belay::sources {
 
-struct CpuPlan {
-  CpuEngine engine = CpuEngine::kCtimer;
-  uint64_t interval = 0;
-  bool user_only = false;
-  bool kernel_frames = true;
-  int signal = 0;
-};
-
 // Samples each thread once for every interval of CPU time that it uses.
-class Cpu {
+class Cpu final : public Source {
  public:
-  explicit Cpu(const Host& host) : host_(host) {}
+  explicit Cpu(const Host& host) : Source(host, {Metric::kCpu}) {}
 
   // Signal-safe.
   bool owns(const Pin& pin, const siginfo_t& info) const;
   void on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context);
 
-  NewbornTimers& newborns() { return newborns_; }
-
-  // For the worker.
-  Status start(const CpuPlan& plan);
-  void stop();
-  void add_thread(pid_t thread);
-  void remove_thread(pid_t thread);
-  int signal() const { return signal_; }
-  bool records_kernel_frames() const {
-    return signal_ != 0 && engine_ == CpuEngine::kPerf && with_kernel_ && kernel_frames_.load();
+  Status start(const SamplingSettings& settings) override;
+  void stop() override;
+  std::optional<Report> describe(Metric metric) const override;
+  void add_thread(pid_t thread) override;
+  void remove_thread(pid_t thread) override;
+  int signal() const override { return signal_; }
+  bool samples_anywhere() const override { return true; }
+  bool records_kernel_frames() const override {
+    return engine_ == CpuEngine::kPerf && with_kernel_ && kernel_frames_.load();
   }
-  Report report() const;
+  void on_birth(pid_t thread) override { newborns_.on_birth(thread); }
+  void on_death(pid_t thread) override { newborns_.on_death(thread); }
 
  private:
   // Threads whose event would get a higher descriptor are given timers.
@@ -57,13 +48,12 @@ class Cpu {
   void record_periods(const PerfEvent& event, uint32_t others, const ucontext_t& context) const;
   void record(uint32_t count, std::span<const uint64_t> kernel_pcs, const ucontext_t& context) const;
 
-  std::optional<std::string> probe_perf(const CpuPlan& plan);  // What stands in the way.
+  std::optional<std::string> probe_perf(const SamplingSettings& settings);  // What stands in the way.
   Status set_itimer(uint64_t interval);
   bool add_perf_event(pid_t thread);
   uint64_t first_period();
   void release(Clock& clock);
 
-  const Host& host_;
   std::atomic<uint64_t> interval_{0};
   std::atomic<uint32_t> most_due_at_a_tick_{0};
   std::atomic<bool> kernel_frames_{true};

@@ -11,6 +11,7 @@ namespace {
 
 using resident::read_clock;
 
+constexpr uint64_t kUnsampledDetail = 1;  // Marks the audit's own samples.
 constexpr uint64_t kMillisecond = 1'000'000;
 constexpr uint64_t kLongestPutOff = 200 * kMillisecond;  // A rest, and the sample before it.
 
@@ -24,32 +25,32 @@ uint64_t process_clock_without_worker() {
 
 }  // namespace
 
-void CpuAudit::start(uint64_t interval, bool by_thread, const std::vector<pid_t>& threads) {
-  interval_ = interval;
-  by_thread_ = by_thread;
-  started_at_ = next_look_ = resident::now();
-  for (const pid_t thread : threads) {
-    const uint64_t clock = read_clock(cpu_clock_of(thread));
-    accounts_[thread] = {.before = clock, .seen = clock};
-  }
-  const uint64_t clock = process_clock_without_worker();
-  process_ = {.before = clock, .seen = clock};
+Status CpuAudit::start(const SamplingSettings& settings) {
+  interval_ = settings.interval_of(Metric::kCpu);
+  by_thread_ = settings.engine != CpuEngine::kItimer;
+  began_at_ = kNever;
+  return Ok{};
 }
 
-void CpuAudit::stop() {
-  interval_ = 0;
-  accounts_.clear();
+Status CpuAudit::begin() {
+  began_at_ = next_look_ = resident::now();
+  for (auto& [thread, account] : accounts_) account.before = account.seen = read_clock(cpu_clock_of(thread));
+  const uint64_t clock = process_clock_without_worker();
+  process_ = {.before = clock, .seen = clock};
+  return Ok{};
 }
 
 // One that has run for longer than the session was there at its start, and the listing skipped it.
-void CpuAudit::follow(pid_t thread) {
-  if (!running() || accounts_.contains(thread)) return;
+void CpuAudit::add_thread(pid_t thread) {
+  const auto [account, is_new] = accounts_.try_emplace(thread);
+  if (!is_new || began_at_ == kNever) return;
   const uint64_t clock = read_clock(cpu_clock_of(thread));
-  accounts_[thread] = {.before = clock > resident::now() - started_at_ ? clock : 0, .seen = clock};
+  account->second = {.before = clock > resident::now() - began_at_ ? clock : 0, .seen = clock};
 }
 
-void CpuAudit::count_recorded(pid_t thread, uint64_t weight) {
-  if (by_thread_) follow(thread);  // Its first samples can come before the news of its birth.
+void CpuAudit::on_recorded(record::Event event, pid_t thread, uint64_t weight, uint64_t detail) {
+  if (event != record::Event::kCpu || detail == kUnsampledDetail) return;
+  if (by_thread_) add_thread(thread);  // Its first samples can come before the news of its birth.
   const auto found = by_thread_ ? accounts_.find(thread) : accounts_.end();
   (found != accounts_.end() ? found->second : process_).covered += weight;
 }
@@ -63,13 +64,14 @@ void CpuAudit::read_clocks() {
   }
 }
 
-CpuAudit::Coverage CpuAudit::look(bool settles, const std::function<void()>& drain) {
+void CpuAudit::look(bool settles) {
   constexpr size_t kRecordsBetweenDrains = 1024;
   const uint64_t process_clock = std::max(process_.seen, process_clock_without_worker());
-  Coverage news{.kernel_ns = process_clock - std::exchange(process_.seen, process_clock)};
+  host_.outlet->count(&ProfileCounters::cpu_kernel_ns,
+                      process_clock - std::exchange(process_.seen, process_clock));
   if (!by_thread_) accounts_.clear();
   read_clocks();
-  drain();
+  host_.outlet->drain();
 
   uint64_t of_living_threads = 0;
   size_t records = 0;
@@ -79,23 +81,19 @@ CpuAudit::Coverage CpuAudit::look(bool settles, const std::function<void()>& dra
     const uint64_t missing =
         record_missing(thread, minus(used, settles || account.ended ? 0 : kLongestPutOff), account.covered);
     account.covered += missing;
-    news.unsampled_ns += missing;
     lagging = lagging || minus(used, account.covered) > 2 * (interval_ + kernel_tick());
     account.ended ? process_.covered += account.covered : of_living_threads += used;
-    if (missing != 0 && ++records % kRecordsBetweenDrains == 0) drain();
+    if (missing != 0 && ++records % kRecordsBetweenDrains == 0) host_.outlet->drain();
   }
   std::erase_if(accounts_, [](const auto& entry) { return entry.second.ended; });
   // What ended threads have handed on is put off too.
-  const uint64_t missing = record_missing(
+  process_.covered += record_missing(
       0, minus(process_.seen - process_.before, of_living_threads + (settles ? 0 : kLongestPutOff)),
       process_.covered);
-  process_.covered += missing;
-  news.unsampled_ns += missing;
 
   // A thread's clock goes with it, so one that gets no samples is watched closely.
   next_look_ =
       resident::now() + (std::clamp<uint64_t>(accounts_.size(), lagging ? 20 : 100, 1000) * kMillisecond);
-  return news;
 }
 
 uint64_t CpuAudit::record_missing(pid_t thread, uint64_t used, uint64_t covered) const {
@@ -109,6 +107,7 @@ uint64_t CpuAudit::record_missing(pid_t thread, uint64_t used, uint64_t covered)
                         .count = count},
                        thread, {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}},
                        nullptr);
+  host_.outlet->count(&ProfileCounters::cpu_unsampled_ns, count * interval_);
   return count * interval_;
 }
 

@@ -3,39 +3,27 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <functional>
 #include <map>
 
-#include "agent/sources/host.h"
+#include "agent/sources/source.h"
 
 namespace belay::sources {
 
 // Checks the CPU samples that reach the profile against the kernel's clocks. What they missed is recorded as
 // [unsampled]: under its thread as far as that thread's clock was seen, and otherwise under none. The
-// worker's own time is left out. For the worker.
-class CpuAudit {
+// worker's own time is left out.
+class CpuAudit final : public Source {
  public:
-  static constexpr uint64_t kUnsampledDetail = 1;  // Marks the audit's own samples.
+  explicit CpuAudit(const Host& host) : Source(host, {Metric::kCpu}) {}
 
-  struct Coverage {
-    uint64_t kernel_ns = 0;
-    uint64_t unsampled_ns = 0;
-  };
-
-  explicit CpuAudit(const Host& host) : host_(host) {}
-
-  // Without `by_thread`, an engine's samples fall on the threads at random and only their sum can be checked.
-  void start(uint64_t interval, bool by_thread, const std::vector<pid_t>& threads);
-  void stop();
-  bool running() const { return interval_ != 0; }
-
-  void follow(pid_t thread);
-  void count_recorded(pid_t thread, uint64_t weight);
-
-  uint64_t next_look() const { return next_look_; }
-  // Returns what is new since the last look. Unless it `settles`, it leaves time for samples that are put
-  // off.
-  Coverage look(bool settles, const std::function<void()>& drain);
+  Status start(const SamplingSettings& settings) override;
+  Status begin() override;
+  void stop() override { accounts_.clear(); }
+  uint64_t next_tick() const override { return next_look_; }
+  void tick(uint64_t /*now*/) override { look(false); }
+  void settle(bool /*last*/) override { look(true); }
+  void add_thread(pid_t thread) override;
+  void on_recorded(record::Event event, pid_t thread, uint64_t weight, uint64_t detail) override;
 
  private:
   // In nanoseconds of the thread's clock.
@@ -46,14 +34,16 @@ class CpuAudit {
     bool ended = false;
   };
 
+  // Unless it `settles`, it leaves time for samples that are put off.
+  void look(bool settles);
   void read_clocks();
   // Records the whole intervals by which `used` exceeds `covered`, if that is more than chance allows.
   uint64_t record_missing(pid_t thread, uint64_t used, uint64_t covered) const;
 
-  const Host& host_;
   uint64_t interval_ = 0;
+  // Without it, samples fall on the threads at random and only their sum can be checked.
   bool by_thread_ = false;
-  uint64_t started_at_ = 0;
+  uint64_t began_at_ = kNever;
   uint64_t next_look_ = 0;
   std::map<pid_t, Account> accounts_;
   Account process_;  // `covered` is that of the threads that have ended, and what was recorded under none.

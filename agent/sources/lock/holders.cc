@@ -28,8 +28,8 @@ void Holders::on_wait_over(uint64_t began) const {
   if (Waiters* waiters = waiters_.load()) waiters->leave(began);
 }
 
-Status Holders::start(const HoldersPlan& plan) {
-  const auto signal = choose_signal(host_.resident, plan.signal);
+Status Holders::start(const SamplingSettings& settings) {
+  const auto signal = choose_signal(host_.resident, settings.wall_signal);
   if (!signal) return signal.error();
   signal_ = *signal;
   if (waiters_.load() == nullptr) waiters_.store(new Waiters);
@@ -52,15 +52,16 @@ void Holders::forget_waits() {
   if (Waiters* waiters = waiters_.load()) waiters->clear();
 }
 
-Report Holders::report() const {
-  Report report{.engine = "owner fields"};
+std::optional<Report> Holders::describe(Metric metric) const {
+  if (metric != Metric::kHolders) return std::nullopt;
+  Report report{.engine = "owner fields", .interval = kInterval};
   if (!host_.vm.layout().objects.readable && synchronizers_ == nullptr) {
     report.notes.emplace_back("This JVM does not tell who holds a java.util.concurrent lock.");
   }
   return report;
 }
 
-void Holders::tick(uint64_t now, const std::function<void()>& make_room) {
+void Holders::tick(uint64_t now) {
   const auto ticks = static_cast<uint32_t>(1 + ((now - next_tick_) / kInterval));
   next_tick_ += ticks * kInterval;
   if (!host_.resident.faults_guarded()) return host_.attempt_in_vain(record::Loss::kHandlerDisplaced, ticks);
@@ -82,7 +83,7 @@ void Holders::tick(uint64_t now, const std::function<void()>& make_room) {
       charge_nobody(owner.is_nobody() ? NoStack::kLockFree : NoStack::kUnknownHolder, queue.wait.class_name(),
                     queue.length * ticks);
     }
-    if (++charged % kChargesBetweenDrains == 0) make_room();
+    if (++charged % kChargesBetweenDrains == 0) host_.outlet->drain();
   }
   release_settled(now);
 }

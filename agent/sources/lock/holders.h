@@ -3,7 +3,6 @@
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,27 +10,23 @@
 #include <vector>
 
 #include "agent/sources/cpu_timer.h"
-#include "agent/sources/host.h"
 #include "agent/sources/lock/synchronizers.h"
 #include "agent/sources/lock/thread_objects.h"
 #include "agent/sources/lock/waiters.h"
 #include "agent/sources/pacer.h"
+#include "agent/sources/source.h"
 #include "agent/sources/still_reader.h"
 
 namespace belay::sources {
 
-struct HoldersPlan {
-  int signal = 0;
-};
-
 // At each tick, charges one interval for each waiting thread to the holder of its lock. The worker reads the
 // stack of a holder that stands still. One that is moving takes its own sample, when a timer on its CPU clock
 // next finds it holding that lock with somebody waiting.
-class Holders {
+class Holders final : public Source {
  public:
   static constexpr uint64_t kInterval = 5'000'000;
 
-  explicit Holders(const Host& host) : host_(host) {}
+  explicit Holders(const Host& host) : Source(host, {Metric::kHolders}) {}
 
   // On the waiting thread, or on the worker for a wait that only it can see. on_wait returns the time to give
   // to on_wait_over.
@@ -40,18 +35,17 @@ class Holders {
   void on_wait_over(uint64_t began) const;
 
   // Signal-safe.
-  bool owns(const siginfo_t& info) const { return is_timer_of(requests_, info); }
-  void on_signal(const siginfo_t& info, const ucontext_t& context);
+  bool owns(const Pin& /*pin*/, const siginfo_t& info) const { return is_timer_of(requests_, info); }
+  void on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context);
 
-  // For the worker. `make_room` empties the rings.
-  Status start(const HoldersPlan& plan);
-  void stop();
   // Before the lock source starts: waits that ended while it was off are still listed.
   void forget_waits();
-  uint64_t next_tick() const { return next_tick_; }
-  void tick(uint64_t now, const std::function<void()>& make_room);
-  int signal() const { return signal_; }
-  Report report() const;
+  Status start(const SamplingSettings& settings) override;
+  void stop() override;
+  std::optional<Report> describe(Metric metric) const override;
+  uint64_t next_tick() const override { return next_tick_; }
+  void tick(uint64_t now) override;
+  int signal() const override { return signal_; }
 
  private:
   // Samples that a moving holder has yet to take.
@@ -96,10 +90,9 @@ class Holders {
   void release(const Asked& asked) const;
   void release_settled(uint64_t now);
 
-  const Host& host_;
   std::atomic<bool> running_{false};
-  std::atomic<Waiters*> waiters_{
-      nullptr};  // Made at the first start and never freed: a wait can end at any time.
+  // Made at the first start and never freed: a wait can end at any time.
+  std::atomic<Waiters*> waiters_{nullptr};
   std::array<Request, 256> requests_;
   Pacer pacer_;
 

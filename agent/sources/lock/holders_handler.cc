@@ -15,7 +15,7 @@ capture::Sample Holders::sample_of(std::string_view class_name, uint32_t count) 
           .class_name = class_name};
 }
 
-void Holders::on_signal(const siginfo_t& info, const ucontext_t& context) {
+void Holders::on_signal(const Pin& /*pin*/, const siginfo_t& info, const ucontext_t& context) {
   const Request& signalled = *static_cast<const Request*>(info.si_value.sival_ptr);
   const pid_t thread = current_task();
   if ((signalled.owed.load() & kSampleBits) == 0 || signalled.thread.load() != thread) return;

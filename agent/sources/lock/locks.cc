@@ -88,8 +88,8 @@ void Locks::on_unparked(JNIEnv* jni, uint64_t parked_at) const {
   entry->node.store(queue_node(jni, park), std::memory_order_relaxed);
 }
 
-void Locks::on_thread_end(JNIEnv* jni) const {
-  if (WaitLedger* ledger = ledger_.load()) ledger->remove(java_thread_of(jni));
+void Locks::on_java_thread(JNIEnv* jni, bool started) {
+  if (WaitLedger* ledger = started ? nullptr : ledger_.load()) ledger->remove(java_thread_of(jni));
 }
 
 bool Locks::is_virtual_thread(JNIEnv* jni) const {
@@ -145,7 +145,8 @@ bool Locks::record(JNIEnv* jni, record::Event event, jobject lock, const Ended& 
   return true;
 }
 
-Status Locks::start(const LockPlan& plan) {
+Status Locks::start(const SamplingSettings& settings) {
+  holders_.forget_waits();
   jvmtiCapabilities capabilities{};
   capabilities.can_generate_monitor_events = 1;
   if (host_.jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE) {
@@ -154,13 +155,14 @@ Status Locks::start(const LockPlan& plan) {
   if (ledger_.load() == nullptr) ledger_.store(new WaitLedger);
   if (synchronizers_.load() == nullptr)
     synchronizers_.store(Synchronizers::learn(host_.jni, host_.jvmti).release());
-  report_ = {.engine = "jvmti"};
+  report_ = {.engine = "jvmti", .interval = settings.interval_of(Metric::kLock)};
   if (synchronizers_.load() == nullptr) {
     report_.fallback = "monitors only, because java.util.concurrent is not as expected";
   } else if (const char* failure = hook_park()) {
     report_.fallback = std::string("parks are sampled, because ") + failure;
   }
-  threshold_.store(plan.threshold);
+  // For the holders alone it records nothing, and only tells who waits.
+  threshold_.store(settings.has(Metric::kLock) ? report_.interval : UINT64_MAX);
   host_.set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, true);
   host_.set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, true);
   return Ok{};
@@ -172,27 +174,11 @@ const char* Locks::hook_park() {
   });
 }
 
-void Locks::on_admitted() {
-  if (watch_) return;
+Status Locks::begin() {
   started_at_.store(resident::now());
   watch_.emplace(host_, holders_, *ledger_.load(),
                  WaitWatch::Setup{started_at_.load(), threshold_.load(), synchronizers_.load()});
-}
-
-void Locks::tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room) {
-  if (watch_) watch_->tick(now, at_safepoint, make_room);
-}
-
-void Locks::flush(const std::function<void()>& make_room) {
-  if (watch_) watch_->flush(make_room);
-}
-
-void Locks::commit_kept_stacks(const std::function<void()>& make_room) {
-  if (watch_) watch_->commit_followed(make_room);
-}
-
-void Locks::forget_stacks() {
-  if (watch_) watch_->forget_stacks();
+  return Ok{};
 }
 
 void Locks::stop() {

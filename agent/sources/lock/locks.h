@@ -2,48 +2,43 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <optional>
 
-#include "agent/sources/host.h"
 #include "agent/sources/lock/holders.h"
 #include "agent/sources/lock/synchronizers.h"
 #include "agent/sources/lock/wait_ledger.h"
 #include "agent/sources/lock/wait_watch.h"
+#include "agent/sources/safepoints.h"
+#include "agent/sources/source.h"
 
 namespace belay::sources {
-
-struct LockPlan {
-  uint64_t threshold = 0;
-};
 
 // Records each wait for a monitor or for a java.util.concurrent lock that reaches the threshold. A thread
 // announces its wait and records it at the end; a WaitWatch does the rest. Tells the holders source of every
 // wait.
-class Locks {
+class Locks final : public Source {
  public:
-  Locks(const Host& host, const Holders& holders) : host_(host), holders_(holders) {}
+  Locks(const Host& host, Holders& holders, const Safepoints& safepoints)
+      : Source(host, {Metric::kLock, Metric::kHolders}), holders_(holders), safepoints_(safepoints) {}
 
   // On the waiting thread.
   void on_monitor_wait(JNIEnv* jni, jobject monitor) const;
   void on_monitor_entered(JNIEnv* jni, jobject monitor) const;
   uint64_t on_parking(JNIEnv* jni, uint64_t timeout) const;
   void on_unparked(JNIEnv* jni, uint64_t parked_at) const;
-  void on_thread_end(JNIEnv* jni) const;
 
-  // For the worker. `make_room` empties the rings.
-  Status start(const LockPlan& plan);
-  // Capture has just begun to take samples.
-  void on_admitted();
-  uint64_t next_tick() const { return watch_ ? watch_->next_tick() : UINT64_MAX; }
-  void tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room);
-  // Before a profile is read, a period ends or the session stops.
-  void flush(const std::function<void()>& make_room);
-  // Before capture moves to a new generation, and after.
-  void commit_kept_stacks(const std::function<void()>& make_room);
-  void forget_stacks();
-  void stop();
-  Report report() const { return report_; }
+  Status start(const SamplingSettings& settings) override;
+  Status begin() override;
+  void stop() override;
+  std::optional<Report> describe(Metric metric) const override {
+    return metric == Metric::kLock ? std::optional(report_) : std::nullopt;
+  }
+  uint64_t next_tick() const override { return watch_->next_tick(); }
+  void tick(uint64_t now) override { watch_->tick(now, safepoints_.in_progress()); }
+  void settle(bool /*last*/) override { watch_->flush(); }
+  void commit_kept_stacks() override { watch_->commit_followed(); }
+  void forget_stacks() override { watch_->forget_stacks(); }
+  void on_java_thread(JNIEnv* jni, bool started) override;
 
  private:
   // A wait that has just ended.
@@ -68,15 +63,15 @@ class Locks {
   bool record(JNIEnv* jni, record::Event event, jobject lock, const Ended& wait) const;
   const char* hook_park();
 
-  const Host& host_;
-  const Holders& holders_;
+  Holders& holders_;
+  const Safepoints& safepoints_;
   std::atomic<uint64_t> started_at_{0};  // Zero unless samples are admitted.
   std::atomic<uint64_t> threshold_{0};
   // Made at the first start and never freed: a wait can end at any time.
   std::atomic<WaitLedger*> ledger_{nullptr};
   std::atomic<const Synchronizers*> synchronizers_{nullptr};
 
-  std::optional<WaitWatch> watch_;
+  std::optional<WaitWatch> watch_;  // From begin to stop.
   Report report_;
 };
 

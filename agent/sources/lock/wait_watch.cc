@@ -24,30 +24,30 @@ record::Event event_of(const Sighting& sighting) {
 
 WaitWatch::WaitWatch(const Host& host, const Holders& holders, WaitLedger& ledger, const Setup& setup)
     : host_(host), holders_(holders), ledger_(ledger), setup_(setup), survey_(host, setup.synchronizers) {
-  look(false, [] {});
+  look(false);
 }
 
 WaitWatch::~WaitWatch() {
   for (auto& [thread, followed] : followed_) release(followed);
 }
 
-void WaitWatch::tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room) {
+void WaitWatch::tick(uint64_t now, bool at_safepoint) {
   next_confirmation_ = UINT64_MAX;
   // The other sources need the worker during a pause, and no wait begins or ends in one.
   if (at_safepoint || !host_.resident.faults_guarded() || hotspot::collector_is_pausing(host_.vm.layout())) {
     last_pause_ = now;
     next_look_ = now + kLookEvery;
   } else if (now >= next_look_) {
-    look(false, make_room);
+    look(false);
   } else {
     confirm(now);
   }
 }
 
-void WaitWatch::flush(const std::function<void()>& make_room) { look(true, make_room); }
+void WaitWatch::flush() { look(true); }
 
-void WaitWatch::commit_followed(const std::function<void()>& make_room) {
-  for (auto& [thread, followed] : followed_) commit(followed, last_look_, make_room);
+void WaitWatch::commit_followed() {
+  for (auto& [thread, followed] : followed_) commit(followed, last_look_);
 }
 
 void WaitWatch::forget_stacks() {
@@ -55,13 +55,13 @@ void WaitWatch::forget_stacks() {
   if (!followed_.empty()) next_look_ = 0;
 }
 
-void WaitWatch::look(bool flushes, const std::function<void()>& make_room) {
+void WaitWatch::look(bool flushes) {
   if (!host_.resident.faults_guarded()) return;
   const uint64_t cpu_time = resident::read_clock(CLOCK_THREAD_CPUTIME_ID);
   const uint64_t now = resident::now();
   const Look look{now,
                   last_look_ == 0 ? setup_.started_at : std::midpoint(std::max(last_look_, last_pause_), now),
-                  flushes, make_room};
+                  flushes};
   last_monitor_classes_ = std::exchange(monitor_classes_, {});
   for (const hotspot::JavaThread& thread : host_.vm.java_threads()) visit(thread, look);
   for (auto next = followed_.begin(); next != followed_.end();) {
@@ -76,7 +76,7 @@ void WaitWatch::look(bool flushes, const std::function<void()>& make_room) {
   }
   survey_.end_round();
   last_look_ = now;
-  if (flushes) commit_followed(make_room);
+  if (flushes) commit_followed();
   plan_next_look(now, resident::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
 }
 
@@ -119,7 +119,7 @@ void WaitWatch::cut_announced(const Sighting& sighting, WaitLedger::Entry& entry
   read_stack(sighting.thread, waiter);
   if (!waiter.stack.frames.empty() && entry.key.load() == key &&
       entry.announced.compare_exchange_strong(from, look.now)) {
-    record(waiter, from, look.now, look.make_room);
+    record(waiter, from, look.now);
   }
 }
 
@@ -210,7 +210,7 @@ void WaitWatch::tell_holders(Followed& followed, const Sighting& sighting) const
       holders_.on_wait(resident::now(), {lock, followed.waiter.class_name, sighting.thread.address});
 }
 
-void WaitWatch::commit(Followed& followed, uint64_t until, const std::function<void()>& make_room) {
+void WaitWatch::commit(Followed& followed, uint64_t until) {
   if (followed.waiter.stack.frames.empty() || until <= followed.counted) return;
   // On average a wait is first seen halfway through, or sooner if it is long.
   const uint64_t likely_length =
@@ -218,7 +218,7 @@ void WaitWatch::commit(Followed& followed, uint64_t until, const std::function<v
   if (std::min(until - followed.began, likely_length) < setup_.threshold) return;
   uint64_t from = std::exchange(followed.counted, until);
   if (followed.entry == nullptr || followed.entry->adopted.compare_exchange_strong(from, until)) {
-    record(followed.waiter, from, until, make_room);
+    record(followed.waiter, from, until);
     if (followed.entry == nullptr) last_recorded_ = until;
   }
 }
@@ -226,7 +226,7 @@ void WaitWatch::commit(Followed& followed, uint64_t until, const std::function<v
 // A thread always reports that it has entered a monitor, but perhaps has yet to. If its park went through the
 // hook, it has taken the rest by now.
 void WaitWatch::end(Followed& followed, const Look& look) {
-  if (followed.way != Sighting::Way::kEntering) commit(followed, look.boundary, look.make_room);
+  if (followed.way != Sighting::Way::kEntering) commit(followed, look.boundary);
   release(followed);
 }
 
@@ -248,14 +248,13 @@ void WaitWatch::read_stack(const hotspot::JavaThread& thread, Waiter& waiter) co
                        : nullptr;
 }
 
-void WaitWatch::record(const Waiter& waiter, uint64_t from, uint64_t until,
-                       const std::function<void()>& make_room) {
+void WaitWatch::record(const Waiter& waiter, uint64_t from, uint64_t until) {
   from = std::max(from, setup_.started_at);
   host_.count_attempts(1);
   host_.record_stopped(
       {.event = waiter.event, .time = from, .weight = until - from, .class_name = waiter.class_name},
       waiter.id, waiter.stack, waiter.context.get());
-  if (++recorded_ % kWaitsBetweenDrains == 0) make_room();
+  if (++recorded_ % kWaitsBetweenDrains == 0) host_.outlet->drain();
 }
 
 }  // namespace belay::sources

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -29,13 +28,12 @@ class WaitWatch {
   WaitWatch& operator=(const WaitWatch&) = delete;
   ~WaitWatch();
 
-  // `make_room` empties the rings.
   uint64_t next_tick() const { return std::min(next_look_, next_confirmation_); }
-  void tick(uint64_t now, bool at_safepoint, const std::function<void()>& make_room);
+  void tick(uint64_t now, bool at_safepoint);
   // Records every wait in progress, up to now.
-  void flush(const std::function<void()>& make_room);
+  void flush();
   // Records those whose stacks are kept here, up to the last look.
-  void commit_followed(const std::function<void()>& make_room);
+  void commit_followed();
   void forget_stacks();
 
  private:
@@ -68,10 +66,9 @@ class WaitWatch {
     uint64_t now;
     uint64_t boundary;  // When what has changed since the last look is taken to have changed.
     bool flushes;
-    const std::function<void()>& make_room;
   };
 
-  void look(bool flushes, const std::function<void()>& make_room);
+  void look(bool flushes);
   void visit(const hotspot::JavaThread& thread, const Look& look);
   void confirm(uint64_t now);
   void plan_next_look(uint64_t now, uint64_t cost);
@@ -84,12 +81,12 @@ class WaitWatch {
   std::optional<Followed> begin(const Sighting& sighting, const Look& look);
   bool goes_on(const Followed& followed, Address thread);
   void tell_holders(Followed& followed, const Sighting& sighting) const;
-  void commit(Followed& followed, uint64_t until, const std::function<void()>& make_room);
+  void commit(Followed& followed, uint64_t until);
   void end(Followed& followed, const Look& look);
   void release(Followed& followed) const;
 
   void read_stack(const hotspot::JavaThread& thread, Waiter& waiter) const;
-  void record(const Waiter& waiter, uint64_t from, uint64_t until, const std::function<void()>& make_room);
+  void record(const Waiter& waiter, uint64_t from, uint64_t until);
 
   const Host& host_;
   const Holders& holders_;

@@ -16,14 +16,14 @@ constexpr uint64_t kLongestCredibleDelay = 20'000'000;
 
 }  // namespace
 
-Status Wall::start(const WallPlan& plan) {
-  const auto signal = choose_signal(host_.resident, plan.signal);
+Status Wall::start(const SamplingSettings& settings) {
+  const auto signal = choose_signal(host_.resident, settings.wall_signal);
   if (!signal) return signal.error();
   signal_ = *signal;
   safepoints_.prepare();
   for (Birth& birth : births_) birth.thread.store(0);
-  interval_.store(plan.interval);
-  first_tick_ = next_tick_ = resident::now() + (plan.interval / 2);
+  interval_.store(settings.interval_of(Metric::kWall));
+  first_tick_ = next_tick_ = resident::now() + (interval_.load() / 2);
   return Ok{};
 }
 
@@ -32,6 +32,11 @@ void Wall::stop() {
   threads_.clear();
   host_.lose_unanswered(pacer_.take_leftovers());
   signal_ = 0;
+}
+
+std::optional<Report> Wall::describe(Metric metric) const {
+  if (metric != Metric::kWall) return std::nullopt;
+  return Report{.engine = "wall", .interval = interval_.load()};
 }
 
 void Wall::on_birth(pid_t thread) {
@@ -69,7 +74,7 @@ void Wall::remove_thread(pid_t thread) {
   host_.lose_unanswered(pacer_.take_leftovers(thread));
 }
 
-void Wall::tick(uint64_t now, const std::function<void()>& make_room) {
+void Wall::tick(uint64_t now) {
   const uint64_t interval = interval_.load();
   const auto ticks = static_cast<uint32_t>(1 + ((now - next_tick_) / interval));
   next_tick_ += ticks * interval;
@@ -88,7 +93,7 @@ void Wall::tick(uint64_t now, const std::function<void()>& make_room) {
       hotspot::prefetch_blocked_frames(host_.vm.layout(), later.java_thread, later.stack.java_root);
     }
     look_at(thread, watched, now, safepoint);
-    if (++seen % kThreadsBetweenDrains == 0) make_room();
+    if (++seen % kThreadsBetweenDrains == 0) host_.outlet->drain();
   }
 }
 
@@ -185,11 +190,11 @@ void Wall::ask(pid_t thread, Watched& watched, uint32_t ticks) {
   if (watched.request->ticks.fetch_add(ticks) == 0) watched.timer->set(CpuTimer::kSoonest);
 }
 
-void Wall::flush(const std::function<void()>& make_room) {
+void Wall::commit_kept_stacks() {
   size_t seen = 0;
   for (auto& [thread, watched] : threads_) {
     commit(thread, watched);
-    if (++seen % kThreadsBetweenDrains == 0) make_room();
+    if (++seen % kThreadsBetweenDrains == 0) host_.outlet->drain();
   }
 }
 

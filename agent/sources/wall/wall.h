@@ -3,55 +3,47 @@
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "agent/sources/cpu_timer.h"
-#include "agent/sources/host.h"
 #include "agent/sources/pacer.h"
+#include "agent/sources/safepoints.h"
+#include "agent/sources/source.h"
 #include "agent/sources/still_reader.h"
-#include "agent/sources/wall/safepoints.h"
 
 namespace belay::sources {
-
-struct WallPlan {
-  uint64_t interval = 0;
-  int signal = 0;
-};
 
 // Samples every thread once an interval, and never interrupts a system call. The worker reads the stack of a
 // thread that stands still, and counts further ticks against it for as long as the thread's CPU clock stays
 // the same. A thread that is moving takes its own sample, when a timer on its CPU clock next finds it
 // running.
-class Wall {
+class Wall final : public Source {
  public:
-  explicit Wall(const Host& host) : host_(host) {}
+  Wall(const Host& host, Safepoints& safepoints) : Source(host, {Metric::kWall}), safepoints_(safepoints) {}
 
   // Signal-safe.
-  bool owns(const siginfo_t& info) const { return is_timer_of(requests_, info); }
-  void on_signal(const siginfo_t& info, const ucontext_t& context);
+  bool owns(const Pin& /*pin*/, const siginfo_t& info) const { return is_timer_of(requests_, info); }
+  void on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context);
 
-  // On the thread concerned, whose ticks count from one to the other, however late the worker hears of it.
-  void on_birth(pid_t thread);
-  void on_death(pid_t thread);
-
-  // For the worker. `make_room` empties the rings.
-  Status start(const WallPlan& plan);
-  void stop();
-  void add_thread(pid_t thread);
-  void remove_thread(pid_t thread);
-  uint64_t next_tick() const { return next_tick_; }
-  void tick(uint64_t now, const std::function<void()>& make_room);
-  // Commits the ticks counted so far.
-  void flush(const std::function<void()>& make_room);
-  // Has every stack read again. Before a new generation, in which they mean nothing, flush first.
-  void forget_stacks();
-  // Only once a session has sampled wall time.
-  bool sees_safepoint() const { return host_.resident.faults_guarded() && !safepoints_.current().empty(); }
-  int signal() const { return signal_; }
+  Status start(const SamplingSettings& settings) override;
+  void stop() override;
+  std::optional<Report> describe(Metric metric) const override;
+  uint64_t next_tick() const override { return next_tick_; }
+  void tick(uint64_t now) override;
+  void settle(bool /*last*/) override { commit_kept_stacks(); }
+  void commit_kept_stacks() override;
+  void forget_stacks() override;
+  void forget_native_frames() override { forget_stacks(); }
+  void add_thread(pid_t thread) override;
+  void remove_thread(pid_t thread) override;
+  int signal() const override { return signal_; }
+  bool samples_anywhere() const override { return true; }
+  // A thread's ticks count from one to the other, however late the worker hears of it.
+  void on_birth(pid_t thread) override;
+  void on_death(pid_t thread) override;
 
  private:
   // Ticks that a moving thread has yet to take.
@@ -92,7 +84,6 @@ class Wall {
   void release(pid_t thread, Watched& watched);
   void find_java_threads();
 
-  const Host& host_;
   std::atomic<uint64_t> interval_{0};
   std::array<Request, 4096> requests_;
   std::array<Birth, 1024> births_;  // A later one takes the place.
@@ -104,7 +95,7 @@ class Wall {
   std::map<pid_t, Watched> threads_;
   bool has_new_threads_ = false;
   StillReader reader_{host_};
-  Safepoints safepoints_{host_};
+  Safepoints& safepoints_;
 };
 
 }  // namespace belay::sources

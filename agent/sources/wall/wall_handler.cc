@@ -6,7 +6,7 @@
 
 namespace belay::sources {
 
-void Wall::on_signal(const siginfo_t& info, const ucontext_t& context) {
+void Wall::on_signal(const Pin& /*pin*/, const siginfo_t& info, const ucontext_t& context) {
   Request& request = *static_cast<Request*>(info.si_value.sival_ptr);
   const pid_t thread = current_task();
   const uint32_t ticks = request.thread.load() == thread ? request.ticks.exchange(0) : 0;

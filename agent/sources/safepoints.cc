@@ -1,8 +1,9 @@
-#include "agent/sources/wall/safepoints.h"
+#include "agent/sources/safepoints.h"
 
 #include <algorithm>
 
 #include "agent/hotspot/thread.h"
+#include "agent/plumbing/formatted.h"
 
 namespace belay::sources {
 namespace {
@@ -44,7 +45,7 @@ void Safepoints::prepare() {
       waiting_code_.push_back(symbol.in_file);
     } else {
       frames_[symbol.address.word(kWordsBeforeFunctions)] =
-          std::string(kSafepointFrame).append(" ").append(operation_with_table(symbol.mangled_name));
+          formatted("{} {}", kSafepointFrame, operation_with_table(symbol.mangled_name));
     }
   }
   pending_monitor_ = host_.vm.tables()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "agent/sources/alloc/alloc.h"
+#include "agent/sources/cpu/cpu.h"
+#include "agent/sources/cpu/cpu_audit.h"
+#include "agent/sources/lock/holders.h"
+#include "agent/sources/lock/locks.h"
+#include "agent/sources/sources.h"
+#include "agent/sources/wall/wall.h"
+
+namespace belay::sources {
+
+// Every source that there is. A new one gets a member, and a place in `each`.
+class SourceList final : public Sources {
+ public:
+  explicit SourceList(Host& host) : Sources(host) {
+    each([&](auto&... source) { (add(source), ...); });
+  }
+
+  // Signal-safe, and it needs next to no stack. False when the signal is no source's.
+  bool on_signal(const siginfo_t& info, const ucontext_t& context);
+
+  Safepoints safepoints{host_};
+  Alloc alloc{host_};
+  Cpu cpu{host_};
+  Wall wall{host_, safepoints};
+  Holders holders{host_};
+  Locks locks{host_, holders, safepoints};
+  CpuAudit cpu_audit{host_};
+
+ private:
+  // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
+  // is seen by the rest, and the holders know who waits.
+  template <typename Use>
+  auto each(Use use) {
+    return use(alloc, cpu, wall, locks, holders, cpu_audit);
+  }
+
+  bool offer(const siginfo_t& info, const ucontext_t& context);
+};
+
+}  // namespace belay::sources
