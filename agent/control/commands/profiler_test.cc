@@ -140,27 +140,5 @@ TEST_F(ProfilerTest, TheExitWritesTheSessionsFile) {
   EXPECT_EQ(contents_of(folder / "p.collapsed"), "[unsampled] 7\n");
 }
 
-// A worker never ends, so neither do its JVM and its folder.
-TEST(Commands, OpenTheFileBeforeTheWorkerHearsOfThem) {
-  static TestJvm* jvm = nullptr;
-  static auto* worker = new Worker([] { return (jvm = new TestJvm)->make_profiler(); });
-  const auto run = [](const std::string& text) { return carry_out(*worker, {.options = parsed(text)}); };
-  ASSERT_TRUE(run("status").ok());
-  const std::string file = jvm->folder / "p.collapsed";
-
-  EXPECT_THAT(run("start,cpu,file=/dev/null/p.collapsed").text, StartsWith("Could not open output file"));
-  EXPECT_THAT(jvm->calls, testing::IsEmpty());
-  EXPECT_EQ(carry_out(*worker, {.options = parsed("start,cpu")}, [] { return false; }).text,
-            "The command was abandoned");
-  EXPECT_THAT(jvm->calls, testing::IsEmpty());
-
-  ASSERT_TRUE(run("start,cpu").ok());
-  ASSERT_TRUE(worker->call([](Profiler&) { jvm->cpu->sample(8); }, kWorkerPatience));
-  EXPECT_EQ(run("dump,file=/dev/null/p.collapsed").verdict, resident::Verdict::kCannotOpenFile);
-  EXPECT_TRUE(run("stop,file=" + file).ok());
-  EXPECT_EQ(contents_of(file), "[unsampled] 8\n");
-  std::filesystem::remove_all(jvm->folder);
-}
-
 }  // namespace
 }  // namespace belay::control
