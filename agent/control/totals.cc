@@ -1,7 +1,5 @@
 #include "agent/control/totals.h"
 
-#include <vector>
-
 #include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
 
@@ -21,10 +19,9 @@ void Totals::follow(const char* name, uint64_t count) {
   if (growth != 0) add(name, growth);
 }
 
-void Totals::count(Recording& recording) const {
-  std::vector<uint64_t>& counted = recording.counted_in_totals();
+void Totals::count(const profile::Quality& quality, std::vector<uint64_t>& counted) const {
   size_t index = 0;
-  for_each_counter(recording.quality(), [&](const std::string& name, uint64_t value) {
+  for_each_counter(quality, [&](const std::string& name, uint64_t value) {
     if (index == counted.size()) counted.push_back(0);
     const uint64_t growth = value - std::exchange(counted[index++], value);
     if (growth != 0 && comes_from_recordings(name)) add(name.c_str(), growth);

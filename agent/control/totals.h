@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
-#include "agent/control/session/recording.h"
+#include "agent/profile/model/quality.h"
 #include "agent/resident/tables.h"
 
 namespace belay::control {
@@ -24,8 +25,8 @@ class Totals {
   uint64_t sum(const char* name) const { return add(name, 0); }
   // For a count that this backend keeps itself, under one of the names above: adds what it has grown by.
   void follow(const char* name, uint64_t count);
-  // Adds what the recording has recorded and lost since the last call.
-  void count(Recording& recording) const;
+  // Adds what a recording has recorded and lost beyond `counted`, which it keeps for the next call.
+  void count(const profile::Quality& quality, std::vector<uint64_t>& counted) const;
   // For after a fault: what was attempted and will now never be counted.
   void write_off_attempts() const;
 

@@ -31,10 +31,7 @@ class SourceList final : public Sources {
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
-  template <typename Use>
-  auto each(Use use) {
-    return use(alloc, cpu, wall, locks, holders, cpu_audit);
-  }
+  void each(auto use) { use(alloc, cpu, wall, locks, holders, cpu_audit); }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);
 };

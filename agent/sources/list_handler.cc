@@ -23,7 +23,9 @@ bool SourceList::on_signal(const siginfo_t& info, const ucontext_t& context) {
     }
     return false;
   };
-  return each([&](auto&... source) { return (taken_by(source) || ...); });
+  bool taken = false;
+  each([&](auto&... source) { taken = (taken_by(source) || ...); });
+  return taken;
 }
 
 }  // namespace belay::sources

@@ -4,6 +4,7 @@
 
 #include "agent/control/entry/backend.h"
 #include "agent/control/survival.h"
+#include "agent/options/options.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
 #include "agent/resident/election.h"

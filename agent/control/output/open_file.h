@@ -12,7 +12,6 @@
 #include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/profile/writers/jfr/stream.h"
-#include "agent/wire/wire.h"
 #include "safety/result.h"
 
 namespace belay::control {

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "agent/control/totals.h"
 #include "agent/profile/decoder.h"
 #include "agent/profile/model/profile.h"
 #include "agent/sources/source.h"
@@ -26,8 +27,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
 
   // Counts a loss, or remembers where a tracked thing came from.
   void account_for(const profile::Decoded& decoded, std::span<sources::Tracker* const> trackers);
-  // For Totals: the quality's counters as it last saw them.
-  std::vector<uint64_t>& counted_in_totals() { return counted_in_totals_; }
+  void add_news_to(const Totals& totals) { totals.count(quality(), counted_in_totals_); }
   // Replaces the profile's samples of the tracker's event with those whose things survive now.
   void update_snapshot(const sources::Tracker& tracker);
   // For the next period of a loop.

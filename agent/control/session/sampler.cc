@@ -181,7 +181,7 @@ void Sampler::update_counts() {
   }
   counted_until_ = now;
   cpu_counted_ = cpu;
-  totals_.count(*feeds_.front().recording);
+  feeds_.front().recording->add_news_to(totals_);
 }
 
 void Sampler::update_recordings() {
@@ -236,7 +236,7 @@ void Sampler::move_on_to(std::unique_ptr<Drain> next, const std::vector<Feed>& f
 
 void Sampler::close_generation(Drain& closed) {
   auto blackbox = closed.close();
-  totals_.count(*feeds_.front().recording);
+  feeds_.front().recording->add_news_to(totals_);
   if (blackbox != nullptr) blackboxes_.push_back(std::move(blackbox));
   if (blackboxes_.size() >= kMostBlackboxes) {
     blackboxes_.front()->remove();

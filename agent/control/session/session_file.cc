@@ -5,15 +5,14 @@
 namespace belay::control {
 
 Result<Rendered> render(Recording& recording, const OutputSettings& output, bool finished) {
-  const OutputSettings settings = output;
   auto spool = std::make_shared<Spool>();
-  auto notes = profile::write_profile(recording.profile(), settings, *spool);
+  auto notes = profile::write_profile(recording.profile(), output, *spool);
   if (!notes) return notes.error();
   if (spool->overflowed()) {
     if (!finished)
       return Error{"The output does not fit in memlimit while sampling goes on. Stop first, or dump JFR"};
-    spool->rewrite_with([lent = recording.lend(), settings](profile::ByteSink& sink) {
-      const auto written = profile::write_profile(*lent, settings, sink);
+    spool->rewrite_with([lent = recording.lend(), output](profile::ByteSink& sink) {
+      const auto written = profile::write_profile(*lent, output, sink);
       return written ? Status(Ok{}) : written.error();
     });
   }
@@ -26,8 +25,7 @@ SessionFile::SessionFile(std::shared_ptr<OutputFile> file, bool rewritable, cons
       options_(options),
       recording_(recording),
       streams_(rewritable && options.output.format == Format::kJfr),
-      settings_(options.output),
-      filter_(recording.profile(), settings_) {
+      filter_(recording.profile(), options.output) {
   if (streams_) begin_stream();
 }
 
@@ -41,10 +39,7 @@ void SessionFile::begin_stream() {
                                           .constant_bytes = options_.memlimit_bytes / 32,
                                           .context_fields = options_.output.jfr_context});
   samples_added_ = 0;
-  for (const Metric metric : profile.metrics()) {
-    if (metric == Metric::kLive) continue;
-    profile.for_each_sample(metric, [&](const auto& sample) { add(sample); });
-  }
+  add_all(false);
   flush();
   // A file that keeps failing half-way must not take all of the worker's time.
   constexpr uint64_t kRestPerAttempt = 10;
@@ -53,12 +48,19 @@ void SessionFile::begin_stream() {
 
 void SessionFile::add(const profile::Sample& sample) {
   if (!stream_) return;
-  if (sample.event != record::Event::kLive) samples_added_ += sample.count;
+  if (!traits_of(metric_of(sample.event)).snapshot) samples_added_ += sample.count;
   if (!filter_.admits(sample)) return;
   stream_->add(sample);
   // Less than the room that a new beginning is sure of, so that it never ends short of the old contents.
   constexpr size_t kLargestBatch = 96 << 10;
   if (stream_->pending_bytes() > kLargestBatch) flush();
+}
+
+void SessionFile::add_all(bool snapshots) {
+  for (const Metric metric : recording_.profile().metrics()) {
+    if (traits_of(metric).snapshot != snapshots) continue;
+    recording_.profile().for_each_sample(metric, [&](const auto& sample) { add(sample); });
+  }
 }
 
 void SessionFile::flush() {
@@ -112,7 +114,7 @@ Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool las
   if (!streams_) return write_whole(output, last);
   if (!notice_failure() && stream_) {
     if (last) {
-      recording_.profile().for_each_sample(Metric::kLive, [&](const auto& sample) { add(sample); });
+      add_all(true);
       file_->patch(stream_->finish(resident::now()), samples_added_);
       stream_.reset();
     }
@@ -124,7 +126,8 @@ Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool las
   } else if (!trouble_.empty()) {
     mend();
   }
-  if (output.include == settings_.include && output.exclude == settings_.exclude) return profile::Notes{};
+  if (output.include == options_.output.include && output.exclude == options_.output.exclude)
+    return profile::Notes{};
   return profile::Notes{file_->name() +
                         " was written as samples arrived, with the filters given at the start."};
 }

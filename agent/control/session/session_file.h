@@ -45,6 +45,8 @@ class SessionFile {
 
  private:
   void begin_stream();
+  // Snapshots are written only at the end.
+  void add_all(bool snapshots);
   void flush();
   bool notice_failure();
   void mend();
@@ -54,7 +56,6 @@ class SessionFile {
   const options::Options& options_;
   Recording& recording_;
   const bool streams_;
-  const OutputSettings settings_;
   profile::Spelling filter_;
   std::optional<profile::JfrStream> stream_;
   uint64_t samples_added_ = 0;
