@@ -12,6 +12,7 @@
 
 #include "agent/plumbing/descriptor.h"
 #include "agent/profile/writers/claim.h"
+#include "agent/wire/wire.h"
 
 namespace belay::control {
 namespace {

@@ -9,6 +9,7 @@
 #include "agent/control/survival.h"
 #include "agent/control/threads.h"
 #include "agent/plumbing/formatted.h"
+#include "agent/wire/wire.h"
 
 namespace belay::control {
 namespace {
