@@ -88,6 +88,11 @@ Status TestSource::start(const SamplingSettings& settings) {
   return call("start");
 }
 
+void TestSource::stop() {
+  if (faults_in_stop) give_up();
+  (void)call("stop");
+}
+
 std::optional<sources::Report> TestSource::describe(Metric metric) const {
   if (traits_of(metric).interval_from != metric_) return std::nullopt;
   return sources::Report{.engine = "test", .interval = TestJvm::kWeight};

@@ -28,6 +28,7 @@ class TestSource final : public sources::Source, public sources::Tracker {
   std::string fails_in;       // "check", "start" or "begin".
   uint32_t kept_samples = 0;  // As the wall clock keeps those of a sleeping thread.
   int wanted_signal = 0;
+  bool faults_in_stop = false;
   bool tracks = false;
   std::set<uint16_t> live_slots;
   uint64_t weight_recorded = 0;
@@ -38,7 +39,7 @@ class TestSource final : public sources::Source, public sources::Tracker {
   Status check(const SamplingSettings& /*settings*/) const override { return call("check"); }
   Status start(const SamplingSettings& settings) override;
   Status begin() override { return call("begin"); }
-  void stop() override { (void)call("stop"); }
+  void stop() override;
   std::optional<sources::Report> describe(Metric metric) const override;
   void settle(bool /*last*/) override { commit_kept_stacks(); }
   void commit_kept_stacks() override { sample(std::exchange(kept_samples, 0)); }

@@ -20,7 +20,7 @@ class Safepoints {
   // The name of a frame for the safepoint that is in progress, or being reached. Empty if none is. It stays
   // valid.
   std::string_view current() const;
-  // Only once it has been prepared.
+  // False until it has been prepared.
   bool in_progress() const { return host_.resident.faults_guarded() && !current().empty(); }
   // Whether a thread that stands still with this stack would be running, but for a safepoint in progress.
   bool would_hold(Address java_thread, const capture::StoppedStack& stack) const;

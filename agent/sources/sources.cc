@@ -47,6 +47,12 @@ void Sources::stop() {
   threads_.stop();
 }
 
+void Sources::stop_after_fault() {
+  refuse_samples();
+  for (; !running_.empty(); running_.pop_back()) host_.contain_sampling([&] { running_.back()->stop(); });
+  stop();
+}
+
 void Sources::refuse_samples() const {
   if (host_.sampling.exchange(false)) wait_for_readers(host_.epochs);
 }

@@ -29,6 +29,8 @@ class Sources {
   Status begin();
   // Afterwards every attempt has reached capture, unless a thread has stayed in a sample for seconds.
   void stop();
+  // The same, when each source may fault again, and must not keep the others running.
+  void stop_after_fault();
   void forget();
 
   std::span<Source* const> running() const { return running_; }

@@ -106,6 +106,10 @@ Reply Profiler::start(const Request& request) {
   budget.set_limit(request.options.memlimit_bytes + budget.used());
   auto session = std::make_unique<Session>(*runtime_, totals_, backlog_, request.options, std::move(resumed));
   const Status started = session->start();
+  if (started && request.file != nullptr) {
+    session->set_file(request.file, request.file->facts().rewritable,
+                      request.series != nullptr ? request.series->on_complete() : nullptr);
+  }
   budget.set_limit(started ? request.options.memlimit_bytes : earlier_limit);
   if (!started) {
     runtime_->free_retired();
@@ -113,10 +117,6 @@ Reply Profiler::start(const Request& request) {
   }
 
   session_ = std::move(session);
-  if (request.file != nullptr) {
-    session_->set_file(request.file, request.file->facts().rewritable,
-                       request.series != nullptr ? request.series->on_complete() : nullptr);
-  }
   if (request.options.loop && request.series != nullptr) loop_.emplace(*session_, request.series, totals_);
   origin_ = formatted("{} at {}, for", request.who, local_time());
   for (const Metric event : request.options.events) origin_ += formatted(" {}", name_of(event));
@@ -330,7 +330,7 @@ void Profiler::disable() {
   disabled_ = true;
   Session* session = session_.release();
   if (runtime_ != nullptr) {
-    survive("the worker", [&] { runtime_->sources().stop(); });
+    survive("the worker", [&] { runtime_->sources().stop_after_fault(); });
     runtime_->capture().publish(static_cast<capture::Generation*>(nullptr));
   }
   survive("the worker", [&] {

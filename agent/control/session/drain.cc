@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
@@ -65,11 +66,17 @@ Drain::Drain(Runtime& runtime, const std::vector<Feed>& feeds, Trackers trackers
       trackers_(trackers),
       generation_(std::move(generation)),
       blackbox_(std::move(blackbox)) {
-  feeds_.reserve(feeds.size());
-  for (const Feed& feed : feeds)
-    feeds_.push_back({feed, {generation_->store(), feed.recording->profile(), runtime.symbols()}});
+  for (const Feed& feed : feeds) attach(feed);
   drained_.reserve(generation_->store().shape().ring_bytes);
   sizes_.reserve(drained_.capacity() / sizeof(record::SampleRecord));
+}
+
+void Drain::attach(const Feed& feed) {
+  feeds_.push_back({feed, {generation_->store(), feed.recording->profile(), runtime_.symbols()}});
+}
+
+void Drain::detach(const Subscriber& subscriber) {
+  feeds_.remove_if([&](const Feed& feed) { return feed.subscriber == &subscriber; });
 }
 
 // False if the work was not done to its end.
@@ -170,23 +177,36 @@ void Drain::count(const Pin& pin) {
     const uint64_t lost = counters.lost[loss].load(std::memory_order_relaxed);
     const uint64_t more = lost - std::exchange(losses_counted_[loss], lost);
     if (more == 0) continue;
-    for (const Feed& feed : feeds_) feed.recording->quality().lost[loss] += more;
+    lose(static_cast<record::Loss>(loss), more);
     in_store([&] {
       generation_->store().counters(pin).attempted += more;
       generation_->store().counters(pin).lost[loss] += more;
     });
   }
   const uint64_t attempts = counters.attempted.load(std::memory_order_relaxed);
+  feeds_.front().recording->quality().attempted += attempts - std::exchange(attempts_counted_, attempts);
+
   const uint64_t faults = generation_->breaker().faults();
   const std::optional<Fault> fault = generation_->breaker().first_fault();
   for (const Feed& feed : feeds_) {
     profile::Quality& quality = feed.recording->quality();
-    quality.attempted += attempts - attempts_counted_;
     quality.contained_faults += faults - faults_counted_;
     if (fault) quality.fault = formatted("{}; sampling is off until the next start", describe(*fault));
   }
-  attempts_counted_ = attempts;
   faults_counted_ = faults;
+  account_for_attempts();
+}
+
+void Drain::lose(record::Loss reason, uint64_t count) const {
+  for (const Feed& feed : feeds_) feed.recording->quality().lose(reason, count);
+}
+
+// The other feeds come and go while samples are on their way, so theirs are those that have arrived.
+void Drain::account_for_attempts() const {
+  for (const Feed& feed : std::views::drop(feeds_, 1)) {
+    profile::Quality& quality = feed.recording->quality();
+    quality.attempted = quality.recorded + quality.lost_total();
+  }
 }
 
 bool Drain::nearly_full() const {
@@ -201,18 +221,16 @@ std::unique_ptr<profile::Blackbox> Drain::close() {
   const bool readers_gone = wait_for_readers(runtime_.epochs());
   closing_ = true;
   drain();
+  profile::Quality& quality = feeds_.front().recording->quality();
+  const uint64_t accounted_for = quality.recorded + quality.lost_total();
   const bool cut = blackbox_cut();
-  for (const Feed& feed : feeds_) {
-    profile::Quality& quality = feed.recording->quality();
-    const uint64_t accounted_for = quality.recorded + quality.lost_total();
-    if ((cut || damaged_ || !readers_gone) && quality.attempted > accounted_for) {
-      quality.lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord,
-                   quality.attempted - accounted_for);
-    }
-    if (!readers_gone) {
-      quality.note(
-          "A thread has stayed inside the profiler for seconds; the memory that it may use is kept for it.");
-    }
+  if ((cut || damaged_ || !readers_gone) && quality.attempted > accounted_for) {
+    lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord, quality.attempted - accounted_for);
+    account_for_attempts();
+  }
+  if (!readers_gone) {
+    quality.note(
+        "A thread has stayed inside the profiler for seconds; the memory that it may use is kept for it.");
   }
   BELAY_FAILPOINT(kReclamationStep);
   runtime_.reclaimer().retire(std::move(generation_));

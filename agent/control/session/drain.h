@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -31,6 +32,9 @@ class Drain {
   Drain(Runtime& runtime, const std::vector<Feed>& feeds, Trackers trackers,
         std::shared_ptr<capture::Generation> generation, std::unique_ptr<profile::Blackbox> blackbox);
 
+  void attach(const Feed& feed);
+  void detach(const Subscriber& subscriber);
+
   void drain();
   // Java threads whose start was drained since the last call.
   std::vector<pid_t> take_started_threads() { return std::exchange(started_threads_, {}); }
@@ -60,12 +64,14 @@ class Drain {
   void take(const Pin& pin, std::span<const std::byte> bytes);
   void tell_sources(const profile::Sample& sample) const;
   void count(const Pin& pin);
+  void account_for_attempts() const;
+  void lose(record::Loss reason, uint64_t count) const;
 
   Runtime& runtime_;
   const Trackers trackers_;
   std::shared_ptr<capture::Generation> generation_;
   std::unique_ptr<profile::Blackbox> blackbox_;
-  std::vector<DecodedFeed> feeds_;
+  std::list<DecodedFeed> feeds_;
   std::array<uint64_t, record::kLossNames.size()> losses_counted_{};
   std::vector<std::byte> drained_;  // One ring's records, out of the store,
   std::vector<uint32_t> sizes_;     // and the size of each.

@@ -15,7 +15,7 @@ class Loop {
       : session_(session),
         series_(std::move(series)),
         totals_(totals),
-        period_end_(when_due(*session.options().loop, session.sampler().started_at())) {}
+        period_end_(when_due(*session.options().loop, resident::now())) {}
 
   // While the session runs.
   uint64_t next_due() const { return session_.sampler().jvm_crashing() ? sources::kNever : period_end_; }

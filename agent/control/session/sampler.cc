@@ -39,37 +39,44 @@ Status Sampler::start(Subscriber& first) {
   drain_ = *std::move(opened);
   Status begun = sources_.begin();
   if (!begun) {
-    stop();
+    shut_down();
     release_blackboxes()();
   }
   return begun;
 }
 
-bool Sampler::subscribe(Subscriber& subscriber) {
+void Sampler::subscribe(Subscriber& subscriber) {
   update_recordings();
-  std::vector<Feed> feeds = feeds_;
-  feeds.push_back(
-      {&subscriber, subscriber.recording_ != nullptr ? subscriber.recording_ : begin_recording()});
-  if (!next_generation(feeds)) return false;
-  subscriber.recording_ = feeds.back().recording;
+  if (subscriber.recording_ == nullptr) subscriber.recording_ = begin_recording();
+  attach({&subscriber, subscriber.recording_});
   sources_.threads().record_names();
-  return true;
 }
 
-bool Sampler::unsubscribe(Subscriber& subscriber) {
+void Sampler::unsubscribe(Subscriber& subscriber) {
   update_recordings();
-  std::vector<Feed> feeds = feeds_;
-  std::erase_if(feeds, [&](const Feed& feed) { return feed.subscriber == &subscriber; });
-  return next_generation(feeds);
+  detach(subscriber);
 }
 
 std::shared_ptr<Recording> Sampler::renew(Subscriber& subscriber) {
   update_recordings();
-  std::vector<Feed> feeds = feeds_;
-  const auto fresh = std::ranges::find(feeds, &subscriber, &Feed::subscriber)->recording = begin_recording();
-  if (!next_generation(feeds)) return nullptr;
-  fresh->inherit(*subscriber.recording_, sources_.threads());
-  return std::exchange(subscriber.recording_, fresh);
+  const Feed fresh{&subscriber, begin_recording()};
+  if (&subscriber == feeds_.front().subscriber) {
+    std::vector<Feed> feeds = feeds_;
+    feeds.front() = fresh;
+    if (!next_generation(feeds)) return nullptr;
+  } else {
+    detach(subscriber);
+    attach(fresh);
+  }
+  fresh.recording->inherit(*subscriber.recording_, sources_.threads());
+  return std::exchange(subscriber.recording_, fresh.recording);
+}
+
+void Sampler::attach(const Feed& feed) { drain_->attach(feeds_.emplace_back(feed)); }
+
+void Sampler::detach(const Subscriber& subscriber) {
+  std::erase_if(feeds_, [&](const Feed& feed) { return feed.subscriber == &subscriber; });
+  drain_->detach(subscriber);
 }
 
 std::shared_ptr<Recording> Sampler::begin_recording() const {
@@ -200,6 +207,10 @@ void Sampler::update_snapshots() const {
 void Sampler::stop() {
   sources_.settle(true);
   update_counts();
+  shut_down();
+}
+
+void Sampler::shut_down() {
   sources_.stop();
   runtime_.capture().publish(static_cast<capture::Generation*>(nullptr));
   close_generation(*std::exchange(drain_, nullptr));
@@ -210,6 +221,7 @@ void Sampler::stop() {
   feeds_.clear();
 }
 
+// Capture moves on to the new generation before the old one closes, so there is no gap.
 bool Sampler::next_generation(const std::vector<Feed>& feeds) {
   commit_kept_stacks();
   auto next = Drain::open(runtime_, options_, feeds, trackers_);

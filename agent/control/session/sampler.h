@@ -12,9 +12,9 @@
 
 namespace belay::control {
 
-// One run of the sources, which feeds any number of subscribers. Every change among them opens a new
-// generation before the old one closes, so that no sample falls between two recordings. The first subscriber
-// stays to the end: the blackbox, the audits and the totals follow its recording. For the worker.
+// One run of the sources, which feeds any number of subscribers. The first stays to the end, and the
+// blackbox, the audits and the totals follow its recording: what that has no room for is [unsampled] in all.
+// The others come and go between two drains. For the worker.
 class Sampler final : private sources::Outlet {
  public:
   // All of these outlive it.
@@ -29,10 +29,11 @@ class Sampler final : private sources::Outlet {
 
   // The rest is for while it runs.
 
-  // False, with nothing changed, when there is no room for a new generation.
-  bool subscribe(Subscriber& subscriber);
-  bool unsubscribe(Subscriber& subscriber);
-  // Gives the subscriber a fresh recording, and returns the closed one. Null likewise.
+  // Any but the first.
+  void subscribe(Subscriber& subscriber);
+  void unsubscribe(Subscriber& subscriber);
+  // Gives a subscriber a fresh recording, and returns the closed one; no sample falls between them. The first
+  // needs a new generation for that, and gets null, with nothing changed, when there is no room.
   std::shared_ptr<Recording> renew(Subscriber& subscriber);
 
   // Call work at next_due, and whenever capture asks.
@@ -53,6 +54,9 @@ class Sampler final : private sources::Outlet {
 
   std::shared_ptr<Recording> begin_recording() const;
   void describe_sources(profile::Profile& profile) const;
+  void attach(const Feed& feed);
+  void detach(const Subscriber& subscriber);
+  void shut_down();
   void note(std::string_view text) const;
   void update_snapshots() const;
   void tend(uint64_t now);

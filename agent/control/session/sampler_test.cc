@@ -67,11 +67,11 @@ TEST_F(SamplerTest, EachSubscriberGetsTheSamplesOfItsOwnTime) {
   Counter second;
   Counter third;
   cpu->sample(1);
-  ASSERT_TRUE(sampler.subscribe(second));
+  sampler.subscribe(second);
   cpu->sample(10);
-  ASSERT_TRUE(sampler.subscribe(third));
+  sampler.subscribe(third);
   cpu->kept_samples = 100;
-  ASSERT_TRUE(sampler.unsubscribe(second));
+  sampler.unsubscribe(second);
   cpu->sample(1000);
   sampler.stop();
   for (const auto& [subscriber, expected] : {std::pair{&first, 1111}, {&second, 110}, {&third, 1100}}) {
@@ -87,7 +87,7 @@ TEST_F(SamplerTest, EachSubscriberGetsTheSamplesOfItsOwnTime) {
 TEST_F(SamplerTest, EverySubscriberHearsOfALoss) {
   ASSERT_TRUE(start("cpu"));
   Counter second;
-  ASSERT_TRUE(sampler.subscribe(second));
+  sampler.subscribe(second);
   runtime->capture().lose(record::Loss::kTooManyThreads, 3);
   sampler.stop();
   EXPECT_EQ(first.recording()->quality().lost_total(), 3);
@@ -97,7 +97,7 @@ TEST_F(SamplerTest, EverySubscriberHearsOfALoss) {
 TEST_F(SamplerTest, RenewingOneRecordingLeavesTheOthersWhole) {
   ASSERT_TRUE(start("cpu"));
   Counter second;
-  ASSERT_TRUE(sampler.subscribe(second));
+  sampler.subscribe(second);
   cpu->sample(1);
   cpu->kept_samples = 10;
   const std::shared_ptr<Recording> closed = sampler.renew(second);
@@ -106,6 +106,35 @@ TEST_F(SamplerTest, RenewingOneRecordingLeavesTheOthersWhole) {
   EXPECT_EQ(samples_of(*closed, Metric::kCpu), 11);
   EXPECT_EQ(samples_of(*second.recording(), Metric::kCpu), 100);
   EXPECT_EQ(samples_of(*first.recording(), Metric::kCpu), 111);
+}
+
+TEST_F(SamplerTest, OtherSubscribersLeaveTheBlackboxAlone) {
+  ASSERT_TRUE(start("cpu,blackbox=" + folder.string()));
+  const auto files = [&] {
+    return std::set<std::filesystem::path>(std::filesystem::directory_iterator(folder), {});
+  };
+  const auto at_first = files();
+  Counter second;
+  sampler.subscribe(second);
+  sampler.renew(second);
+  sampler.unsubscribe(second);
+  EXPECT_EQ(files(), at_first);
+  sampler.stop();
+}
+
+TEST_F(SamplerTest, ASourceThatFaultsDoesNotKeepTheOthersRunning) {
+  ASSERT_TRUE(start("cpu,alloc"));
+  calls.clear();
+  alloc->faults_in_stop = true;
+  // In a child, since the fault trips the breaker of the whole process.
+  EXPECT_EXIT(
+      {
+        sources->stop_after_fault();
+        _exit(calls == std::vector<std::string>{"stop cpu"} ? 0 : 1);
+      },
+      testing::ExitedWithCode(0), "");
+  alloc->faults_in_stop = false;
+  sampler.stop();
 }
 
 TEST_F(SamplerTest, ClosedRecordingsMergeToWhatOneWouldHold) {

@@ -17,7 +17,7 @@ Session::Session(Runtime& runtime, Totals& totals, Backlog& backlog, options::Op
 
 Status Session::start() {
   Status started = sampler_.start(*this);
-  if (started && options_.timeout) ends_at_ = when_due(*options_.timeout, sampler_.started_at());
+  if (started && options_.timeout) ends_at_ = when_due(*options_.timeout, resident::now());
   return started;
 }
 
@@ -30,16 +30,15 @@ void Session::work() {
   const uint64_t now = resident::now();
   const bool was_crashing = sampler_.jvm_crashing();
   sampler_.work();
-  if (file_ && !sampler_.jvm_crashing()) {
-    for (const std::string& news : file_->file()->take_news()) warn(news);
-  }
 
   // What lives only in the worker's memory would be lost in a crash.
   if (now < next_flush_ && sampler_.jvm_crashing() == was_crashing) return;
   next_flush_ = now + kFlushPeriod;
   if ((file_ && file_->streams()) || !options_.blackbox.empty()) sampler_.commit_kept_stacks();
   sampler_.update_counts();
-  if (file_) file_->keep_up();
+  if (!file_) return;
+  for (const std::string& news : file_->file()->take_news()) warn(news);
+  file_->keep_up();
 }
 
 void Session::warn(const std::string& text) {
