@@ -20,7 +20,7 @@ void belay::fuzz::fuzz(std::string_view input) {
   for (Address pc = module.code.begin; pc < module.code.end; pc = pc + 13) {
     const auto rule = native::find_rule(memory, module, pc);
     if (!rule) continue;
-    const native::Registers callee{pc, kTables, kTables + 32};
+    const native::Cursor callee{pc, kTables, kTables + 32};
     const auto caller = native::step(memory, *rule, callee);
     require(!caller || rule->signal_frame || caller->sp > callee.sp, "a step goes up the stack");
   }

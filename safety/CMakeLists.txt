@@ -1,7 +1,7 @@
 belay_folder(safety
-  SIGNAL_SAFE containment.cc dictionary.cc epoch.cc fault_handler.cc machine_x86_64.cc safe_access.cc
-              side_stacks.cc
-  SOURCES loaded_code.cc mapping.cc standalone_fault_handler.cc wait_for_readers.cc
+  SIGNAL_SAFE containment.cc dictionary.cc epoch.cc fault_handler.cc safe_access.cc side_stacks.cc
+              platform/machine_${BELAY_PROCESSOR}.cc
+  SOURCES mapping.cc platform/loaded_code.cc wait_for_readers.cc
   USES Threads::Threads)
 
 belay_test(safety

@@ -4,15 +4,15 @@
 #include <atomic>
 
 #include "safety/hash.h"
-#include "safety/machine.h"
+#include "safety/platform/machine.h"
+#include "safety/platform/sanitizer.h"
 #include "safety/safe_access.h"
-#include "safety/sanitizer.h"
 
 namespace belay {
 namespace {
 
 // What run_contained needs after the work was abandoned. It lies above the frames that are dropped.
-struct Aftermath {
+struct Recovery {
   struct Undo {
     void (*run)(void*);
     void* argument;
@@ -27,7 +27,7 @@ struct Aftermath {
 struct alignas(64) Scope {
   std::atomic<uintptr_t> thread{0};
   std::atomic<uintptr_t> recovery_sp{0};  // Non-zero exactly while the work runs.
-  Aftermath* aftermath = nullptr;
+  Recovery* recovery = nullptr;
 };
 
 // A thread's scopes lie within kProbes of its hash, which keeps the search short.
@@ -80,7 +80,7 @@ bool is_our_fault(const siginfo_t& info, const ucontext_t& context) {
 
 Address drop_frames(const Scope& scope, Address sp, const Fault& fault) {
   const Address recovery_sp(scope.recovery_sp.load(std::memory_order_relaxed));
-  scope.aftermath->fault = fault;
+  scope.recovery->fault = fault;
   sanitizer::unpoison(reinterpret_cast<void*>(sp.value()), recovery_sp - sp);
   return recovery_sp;
 }
@@ -90,17 +90,17 @@ Address drop_frames(const Scope& scope, Address sp, const Fault& fault) {
 Outcome run_contained(Breaker& breaker, const char* name, void (*work)(void*), void* argument) {
   Scope* scope = claim_scope();
   if (scope == nullptr) return Outcome::kNotRun;
-  Aftermath aftermath;
-  scope->aftermath = &aftermath;
+  Recovery recovery;
+  scope->recovery = &recovery;
   const bool completed = machine::belay_recoverable_call(work, argument, &scope->recovery_sp);
   scope->thread.store(0, std::memory_order_release);  // Acquired in claim_scope.
   if (completed) return Outcome::kCompleted;
 
-  aftermath.fault.work = name;
-  const bool file_lost = breaker.blames_file(aftermath.fault);
-  file_lost ? breaker.lose_file() : breaker.trip(aftermath.fault);
-  while (aftermath.undo_count > 0) {
-    const Aftermath::Undo& undo = aftermath.undos[--aftermath.undo_count];
+  recovery.fault.work = name;
+  const bool file_lost = breaker.blames_file(recovery.fault);
+  file_lost ? breaker.lose_file() : breaker.trip(recovery.fault);
+  while (recovery.undo_count > 0) {
+    const Recovery::Undo& undo = recovery.undos[--recovery.undo_count];
     undo.run(undo.argument);
   }
   return file_lost ? Outcome::kFileLost : Outcome::kAbandoned;
@@ -129,9 +129,9 @@ void give_up() {
 
 OnAbandon::OnAbandon(void (*undo)(void*), void* argument) {
   const Scope* scope = innermost_scope(Address::of(__builtin_frame_address(0)));
-  if (scope == nullptr || scope->aftermath->undo_count == scope->aftermath->undos.size()) return;
-  count_ = &scope->aftermath->undo_count;
-  scope->aftermath->undos[(*count_)++] = {undo, argument};
+  if (scope == nullptr || scope->recovery->undo_count == scope->recovery->undos.size()) return;
+  count_ = &scope->recovery->undo_count;
+  scope->recovery->undos[(*count_)++] = {undo, argument};
 }
 
 OnAbandon::~OnAbandon() {

@@ -9,9 +9,9 @@
 #include <thread>
 #include <vector>
 
-#include "safety/fault_handler.h"
+#include "safety/platform/sanitizer.h"
 #include "safety/safe_access.h"
-#include "safety/sanitizer.h"
+#include "safety/test_fault_handler.h"
 #include "safety/test_signals.h"
 
 namespace belay {

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "safety/hash.h"
+#include "safety/platform/sanitizer.h"
 #include "safety/safe_access.h"
-#include "safety/sanitizer.h"
 
 namespace belay {
 namespace {

@@ -11,8 +11,8 @@
 #include <thread>
 #include <vector>
 
-#include "safety/fault_handler.h"
 #include "safety/mapping.h"
+#include "safety/test_fault_handler.h"
 
 namespace belay {
 namespace {

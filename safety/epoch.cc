@@ -4,7 +4,7 @@
 
 #include "safety/failpoint.h"
 #include "safety/hash.h"
-#include "safety/machine.h"
+#include "safety/platform/machine.h"
 
 namespace belay {
 

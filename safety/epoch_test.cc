@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "safety/dictionary.h"
-#include "safety/fault_handler.h"
 #include "safety/mapping.h"
+#include "safety/test_fault_handler.h"
 #include "safety/test_signals.h"
 
 namespace belay {

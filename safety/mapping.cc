@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "safety/sanitizer.h"
+#include "safety/platform/sanitizer.h"
 
 namespace belay {
 namespace {

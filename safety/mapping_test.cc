@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "safety/fault_handler.h"
 #include "safety/safe_access.h"
+#include "safety/test_fault_handler.h"
 
 namespace belay {
 namespace {

@@ -3,7 +3,6 @@
 // Reads that fail in place of crashing. Signal-safe. They need a SIGSEGV and SIGBUS handler that calls
 // handle_fault (fault_handler.h), and both signals unblocked.
 
-#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +10,7 @@
 #include <type_traits>
 
 #include "safety/address.h"
-#include "safety/machine.h"
+#include "safety/platform/machine.h"
 
 namespace belay {
 

@@ -7,16 +7,17 @@
 #include <cerrno>
 #include <csignal>
 
-#include "safety/machine.h"
+#include "safety/platform/libc.h"
+#include "safety/platform/machine.h"
 
 namespace belay {
 namespace {
 
 constexpr uint64_t bit_of(int signal) { return uint64_t{1} << (signal - 1); }
-// As a handler of ours finds it. The kernel and the C library keep the last four for themselves.
+// As a handler of ours finds it. The kernel and the C library keep the last ones for themselves.
 constexpr uint64_t kAllButFaults =
     ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGTRAP) | bit_of(SIGKILL) |
-      bit_of(SIGSTOP) | bit_of(32) | bit_of(33));
+      bit_of(SIGSTOP) | libc::kReservedSignals);
 
 struct Call {
   const ucontext_t* context;

@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "safety/address.h"
-#include "safety/sanitizer.h"
+#include "safety/platform/sanitizer.h"
 
 namespace belay {
 

@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "safety/fault_handler.h"
 #include "safety/mapping.h"
 #include "safety/safe_access.h"
+#include "safety/test_fault_handler.h"
 #include "safety/test_signals.h"
 
 namespace belay {

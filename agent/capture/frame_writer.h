@@ -2,7 +2,6 @@
 
 // Writes one stack's frames, leaf first, naming them as it goes. It is the walker's sink. Signal-safe.
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <span>

@@ -66,7 +66,6 @@ class Generation {
 
   // From 0 to 100. Once the names are full, a stack that needs a new one ends in Break::kNamesFull.
   size_t names_percent_full(const Pin& pin) const { return store_.dictionary().percent_full(pin); }
-  size_t cache_percent_full(const Pin& pin) const { return cache_.percent_full(pin); }
 
  private:
   size_t call_bytes() const { return std::bit_floor(cache_memory_.bytes().size() / 4); }

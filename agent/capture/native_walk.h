@@ -12,7 +12,7 @@ namespace belay::capture {
 
 // Where a walk is.
 struct Position {
-  native::Registers registers;
+  machine::Cursor registers;
   bool interrupted = false;  // The pc is the next instruction to run, and not a return address.
 };
 
@@ -127,7 +127,9 @@ class NativeWalk {
     const auto distance = fde ? hotspot::cpu::native_fp_above_sp(read, {fde->first_pc, pc}) : std::nullopt;
     if (!distance) return {};
     const Address fp = sp + *distance;
-    return is_return_address(read.word(fp.word(hotspot::cpu::kReturnSlot))) ? fp : Address();
+    return is_return_address(hotspot::cpu::saved_pc(fp.word(hotspot::cpu::kCallerSpSlot), read.words()))
+               ? fp
+               : Address();
   }
 
   [[gnu::noinline]] bool is_return_address(Address pc) {

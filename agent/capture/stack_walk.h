@@ -5,7 +5,6 @@
 #include <ucontext.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "agent/capture/frame_writer.h"
 #include "agent/capture/generation.h"
@@ -31,7 +30,7 @@ class StackWalk {
 
   void from_context(const ucontext_t& context) {
     const hotspot::cpu::Registers registers(context);
-    walk({{machine::pc_of(context), registers.sp(), registers.fp()}, true}, &registers);
+    walk({machine::cursor_of(context), true}, &registers);
   }
 
   // The kernel tells only the pc and sp of a thread that sleeps.
@@ -74,10 +73,10 @@ class StackWalk {
       }
       if (anchored) return finish(java_.from_anchor());
 
-      const hotspot::cpu::Registers some_registers(at.registers.sp, at.registers.fp);
+      const hotspot::cpu::Registers some_registers(at.registers);
       const bool knows_all = all_registers != nullptr && crossing == 0 && !was_in_native;
-      step = java_.from_code(at.registers.pc, knows_all ? *all_registers : some_registers, at.interrupted);
-      at = {{java_.cursor().pc, java_.cursor().sp, java_.cursor().fp}, false};
+      step = java_.from_code(at.registers, knows_all ? *all_registers : some_registers, at.interrupted);
+      at = {java_.cursor(), false};
     }
     finish(step);
   }

@@ -1,4 +1,5 @@
-set(in_handlers walk/instruction_x86_64.cc)
+set(in_handlers walk/instruction_${BELAY_PROCESSOR}.cc)
 belay_glob(sources tests EXCEPT ${in_handlers})
-belay_folder(hotspot SIGNAL_SAFE ${in_handlers} SOURCES ${sources} USES belay_safety belay_jni ${CMAKE_DL_LIBS})
+belay_folder(hotspot SIGNAL_SAFE ${in_handlers} SOURCES ${sources}
+  USES belay_safety belay_plumbing belay_jni ${CMAKE_DL_LIBS})
 belay_test(hotspot SOURCES ${tests} USES belay_hotspot)

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <string>
 
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/method.h"
@@ -107,8 +106,7 @@ void learn_chunks(Inspector& java, const Tables& tables, jclass continuation, La
   const auto instance_size = tables.offset({"Klass::_layout_helper"});
   const auto heap = tables.address({"Universe::_collectedHeap"});
   const auto collections = tables.offset({"CollectedHeap::_total_collections"});
-  const auto collecting = tables.offset({"CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active"});
-  if (!chunk_class || !instance_size || !heap || !collections || !collecting) return;
+  if (!chunk_class || !instance_size || !heap || !collections) return;
 
   found.continuation = java.offset(java.find_class("java/lang/Thread"), "cont");
   found.tail = java.offset(continuation, "tail");
@@ -123,7 +121,6 @@ void learn_chunks(Inspector& java, const Tables& tables, jclass continuation, La
                 found.chunk_size, std::max(found.chunk_bottom, found.chunk_argument_size)}) < 0) {
     return;
   }
-  found.collecting = static_value<Address>(*heap) + *collecting;
   found.collections = static_value<Address>(*heap) + *collections;
 }
 
@@ -136,7 +133,8 @@ Layout::Continuations learn_continuations(JNIEnv* jni, void* libjvm, const Table
   jclass continuation = java.find_class("jdk/internal/vm/Continuation");
   Layout::Continuations found{
       .enter_method = find_method(tables, layout, java.klass(continuation, tables), "enterSpecial")};
-  if (layout.objects.readable && learn_mounted_threads(jni, java, tables, found)) {
+  if (layout.objects.readable && learn_mounted_threads(jni, java, tables, found) &&
+      layout.objects.collecting) {
     learn_chunks(java, tables, continuation, found);
   }
   return found;

@@ -1,13 +1,12 @@
 #include "agent/hotspot/layout.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <string>
 
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/reader.h"
 #include "agent/hotspot/tables.h"
+#include "safety/platform/machine.h"
 
 namespace belay::hotspot {
 namespace {
@@ -46,9 +45,9 @@ class LayoutReader {
     const Address address = required(tables_.address(names), names);
     return address ? static_value<T>(address) : T{};
   }
-  Place pointer_or_offset(Names pointer, Names offset) {
+  BlobAddress pointer_or_offset(Names pointer, Names offset) {
     const auto found = tables_.offset(pointer);
-    return found ? Place{.pointer = *found} : Place{.offset = field(offset)};
+    return found ? BlobAddress{.pointer = *found} : BlobAddress{.offset = field(offset)};
   }
 
   void read_version() {
@@ -80,12 +79,12 @@ class LayoutReader {
         .descriptors = {immutable, field({"nmethod::_scopes_pcs_offset"})},
         .descriptors_end = {immutable, field({data_is_apart ? "nmethod::_scopes_data_offset"
                                                             : "nmethod::_dependencies_offset"})},
-        .scopes = data_is_apart ? Place{immutable, field({"nmethod::_scopes_data_offset"})}
+        .scopes = data_is_apart ? BlobAddress{immutable, field({"nmethod::_scopes_data_offset"})}
                                 : pointer_or_offset({"CompiledMethod::_scopes_data_begin"},
                                                     {"nmethod::_scopes_data_offset"}),
-        .metadata = data_is_apart
-                        ? Place{field({"CodeBlob::_mutable_data"}), field({"CodeBlob::_relocation_size"})}
-                        : Place{.offset = field({"nmethod::_metadata_offset"})},
+        .metadata = data_is_apart ? BlobAddress{field({"CodeBlob::_mutable_data"}),
+                                                field({"CodeBlob::_relocation_size"})}
+                                  : BlobAddress{.offset = field({"nmethod::_metadata_offset"})},
         .deopt_handler = pointer_or_offset({"CompiledMethod::_deopt_handler_begin"},
                                            {"nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"}),
         .method_handle_deopt_handler =
@@ -143,7 +142,7 @@ class LayoutReader {
                       .poll_pc = field({"JavaThread::_saved_exception_pc"}),
                       .os_thread = field({"Thread::_osthread", "JavaThread::_osthread"}),
                       .kernel_id = field({"OSThread::_thread_id"}),
-                      .guard_bytes = guard_pages * getpagesize()};
+                      .guard_bytes = guard_pages * machine::page_size()};
 
     const Names root = {"ThreadsSMRSupport::_java_thread_list", "Threads::_thread_list"};
     const bool is_array = tables_.address({*root.begin()}).has_value();

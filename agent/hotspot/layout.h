@@ -16,7 +16,7 @@ class Tables;
 inline constexpr int kAbsent = -1;
 
 // An address that a blob gives as a pointer, as a 32-bit offset from the blob, or as the sum of both.
-struct Place {
+struct BlobAddress {
   int pointer = kAbsent;
   int offset = kAbsent;
 };
@@ -48,13 +48,13 @@ struct Layout {
 
   struct Blob {
     int name, size, frame_words, frame_complete;
-    Place code;
+    BlobAddress code;
     int upcall_frame_data, upcall_anchor;  // Absent before JDK 22.
   } blob{};
 
   struct Nmethod {
     int method, compile_id, level, original_pc, stubs, handlers;
-    Place descriptors, descriptors_end, scopes, metadata, deopt_handler, method_handle_deopt_handler;
+    BlobAddress descriptors, descriptors_end, scopes, metadata, deopt_handler, method_handle_deopt_handler;
     int mutable_size;  // Absent before JDK 25, when the scopes follow the metadata.
     int descriptor_size, descriptor_pc, descriptor_scope;
     int reference_maps, reference_map_count;
@@ -128,7 +128,7 @@ struct Layout {
   struct Continuations {
     Address enter_method;  // Continuation.enterSpecial, whose frame starts at a ContinuationEntry.
     // The rest is set only for collectors that move objects in pauses alone, and count the pauses.
-    Address collections, collecting;
+    Address collections;
     int thread_object, mounted_thread, continuation, tail;
     int thread_id, thread_name, string_bytes, string_coder, array_length, array_bytes;
     int chunk_parent, chunk_sp, chunk_stack;

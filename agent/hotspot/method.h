@@ -11,6 +11,7 @@
 #include "agent/hotspot/layout.h"
 #include "agent/hotspot/reader.h"
 #include "safety/hash.h"
+#include "safety/platform/machine.h"
 
 namespace belay::hotspot {
 
@@ -41,8 +42,7 @@ struct MethodDetails {
 // Tells a garbage pointer from metadata before it costs a fault.
 constexpr bool could_be_metadata(Address address) {
   constexpr uintptr_t kLowest = 0x10000;
-  constexpr uintptr_t kHighest = uintptr_t{1} << 56;
-  return address.word_aligned() && address.value() - kLowest < kHighest;
+  return address.word_aligned() && address.value() - kLowest < machine::kUserAddresses;
 }
 
 template <MemoryPolicy Memory>

@@ -5,12 +5,13 @@
 
 #include <jni.h>
 
-#include <bit>
 #include <cstdint>
 #include <string>
 
 #include "agent/hotspot/layout.h"
 #include "agent/hotspot/reader.h"
+#include "safety/platform/machine.h"
+#include BELAY_FOR_PROCESSOR(colors)
 
 namespace belay::hotspot {
 
@@ -41,11 +42,7 @@ Address object_of_monitor(Reader<Memory>& read, const Layout& layout, Address mo
   const Address field = read.word(monitor + layout.monitor.object);
   // From JDK 16 it is a weak handle (JDK-8247281).
   const Address object = layout.java_version >= 16 && field ? read.word(field) : field;
-  if (!layout.objects.colored) return object;
-  // The address begins just above the one bit that is set among these four.
-  constexpr int kLowestRemapBit = 12;
-  const uintptr_t remap_bits = (object.value() >> kLowestRemapBit) & 0xF;
-  return Address(object.value() >> (kLowestRemapBit + 1 + std::countr_zero(remap_bits | 8)));
+  return layout.objects.colored ? cpu::without_color(object) : object;
 }
 
 // An object's mark word. Shenandoah leaves the address of the new copy in that of the old. Signal-safe.

@@ -32,7 +32,12 @@ class Reader {
   [[gnu::always_inline]] uint16_t u16(Address from) { return get<uint16_t>(from); }
   [[gnu::always_inline]] uint8_t u8(Address from) { return get<uint8_t>(from); }
 
-  Address place(Address blob, Place where) {
+  // word, as a function.
+  auto words() {
+    return [this](Address from) { return word(from); };
+  }
+
+  Address place(Address blob, BlobAddress where) {
     const Address base = where.pointer == kAbsent ? blob : word(blob + where.pointer);
     return where.offset == kAbsent ? base : base + i32(blob + where.offset);
   }

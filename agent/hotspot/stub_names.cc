@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "agent/hotspot/code_cache.h"
-#include "safety/machine.h"
+#include "safety/platform/machine.h"
 
 namespace belay::hotspot {
 namespace {

@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "agent/plumbing/formatted.h"
+
 namespace belay::hotspot {
 namespace {
 
@@ -13,7 +15,7 @@ class Table {
   Table(void* libjvm, const std::string& kind, std::string& missing)
       : libjvm_(libjvm), prefix_("gHotSpotVM" + kind), missing_(missing) {}
 
-  int64_t cell(const char* name) const { return exported(prefix_ + "Entry" + name + "Offset"); }
+  int64_t cell(const char* name) const { return exported(formatted("{}Entry{}Offset", prefix_, name)); }
 
   // A row whose name is null ends the array.
   template <typename Visit>

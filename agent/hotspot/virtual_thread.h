@@ -37,7 +37,7 @@ std::optional<VirtualThread> describe_mounted_thread(Reader<Memory>& read, const
   if (!fields.collections) return std::nullopt;
   const int32_t collections = read.i32(fields.collections);
   const Address object =
-      read.u8(fields.collecting) == 0 ? mounted_thread(read, layout, java_thread) : Address();
+      read.u8(layout.objects.collecting) == 0 ? mounted_thread(read, layout, java_thread) : Address();
   const Address name = read_reference(read, layout, object, fields.thread_name);
   const Address bytes = read_reference(read, layout, name, fields.string_bytes);
   if (!bytes) return std::nullopt;
@@ -50,7 +50,8 @@ std::optional<VirtualThread> describe_mounted_thread(Reader<Memory>& read, const
     const Address at = bytes + fields.array_bytes + static_cast<int64_t>(i * width);
     thread.name[i] = width == 1 ? read.u8(at) : read.u16(at);
   }
-  const bool undisturbed = read.u8(fields.collecting) == 0 && read.i32(fields.collections) == collections;
+  const bool undisturbed =
+      read.u8(layout.objects.collecting) == 0 && read.i32(fields.collections) == collections;
   return undisturbed && !read.failed() ? std::optional(thread) : std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-belay_folder(native SOURCES debug_frame.cc maps.cc modules.cc USES belay_safety)
+belay_folder(native SOURCES debug_frame.cc modules.cc USES belay_safety belay_plumbing)
 
 if(BELAY_TESTS)
   find_library(BELAY_LIBUNWIND unwind REQUIRED)

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "agent/native/dwarf_reader.h"
-#include "agent/native/frames.h"
 #include "agent/native/rule.h"
 
 namespace belay::native {
@@ -21,23 +20,23 @@ constexpr Base base_of(uint64_t dwarf_register) {
   return dwarf_register == cpu::kFpRegister ? Base::kFp : Base::kOther;
 }
 
-struct Place {
+struct BaseAndOffset {
   Base base = Base::kOther;
   int64_t offset = 0;
 };
 
 // The "register + offset" that an expression starts with.
 template <MemoryPolicy Memory>
-Place read_register_and_offset(DwarfReader<Memory>& expression) {
+BaseAndOffset read_register_and_offset(DwarfReader<Memory>& expression) {
   const Base base = base_of(static_cast<uint8_t>(expression.byte() - operation::kRegister0));
   return {base, base == Base::kOther ? 0 : expression.sleb()};
 }
 
 // Where a register is saved, in a signal frame or a function that realigns the stack.
 template <MemoryPolicy Memory>
-Place read_saved_expression(DwarfReader<Memory>& expression) {
-  const Place place = read_register_and_offset(expression);
-  return expression.at_end() ? place : Place{};
+BaseAndOffset read_saved_expression(DwarfReader<Memory>& expression) {
+  const BaseAndOffset place = read_register_and_offset(expression);
+  return expression.at_end() ? place : BaseAndOffset{};
 }
 
 // What a PLT entry has pushed at `pc`, if the rest of the expression, from `first` on, is a PLT's.
@@ -62,7 +61,7 @@ std::optional<int> read_plt_expression(DwarfReader<Memory>& expression, uint8_t 
 // a load and an addend (OpenSSL's assembly), or a PLT's expression. Any other leaves Base::kOther.
 template <MemoryPolicy Memory>
 void read_cfa_expression(DwarfReader<Memory>& expression, Address pc, Rule& rule) {
-  const Place place = read_register_and_offset(expression);
+  const BaseAndOffset place = read_register_and_offset(expression);
   bool understood = place.base != Base::kOther && std::in_range<int32_t>(place.offset);
   int64_t offset = understood ? place.offset : 0;
   uint64_t addend = 0;

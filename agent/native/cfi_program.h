@@ -2,13 +2,11 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 #include "agent/native/cfi_expression.h"
 #include "agent/native/dwarf_reader.h"
 #include "agent/native/eh_frame.h"
-#include "agent/native/frames.h"
 #include "agent/native/rule.h"
 #include "safety/result.h"
 
@@ -128,7 +126,7 @@ class CfiProgram {
   }
 
   // The rest of an instruction whose first operand is a register.
-  Place read_place(Reader& reader, uint8_t opcode, uint64_t dwarf_register) {
+  BaseAndOffset read_place(Reader& reader, uint8_t opcode, uint64_t dwarf_register) {
     switch (opcode) {
       case kOffsetExtended:
         return {Base::kCfa, scaled(reader.uleb())};
@@ -152,7 +150,7 @@ class CfiProgram {
         return {};
       case kExpression: {
         Reader expression(memory_, reader.take(reader.uleb()));
-        const Place place = read_saved_expression(expression);
+        const BaseAndOffset place = read_saved_expression(expression);
         if (const auto failure = expression.failure()) reader.fail(*failure);
         return place;
       }
@@ -179,12 +177,12 @@ class CfiProgram {
     rule_.cfa_offset = static_cast<int32_t>(offset);
   }
 
-  Place initial_place(uint64_t dwarf_register) const {
-    return dwarf_register == cpu::kFpRegister ? Place{initial_.fp_base, initial_.fp_offset}
-                                              : Place{initial_.return_base, initial_.return_offset};
+  BaseAndOffset initial_place(uint64_t dwarf_register) const {
+    return dwarf_register == cpu::kFpRegister ? BaseAndOffset{initial_.fp_base, initial_.fp_offset}
+                                              : BaseAndOffset{initial_.return_base, initial_.return_offset};
   }
 
-  void save(uint64_t dwarf_register, Place place) {
+  void save(uint64_t dwarf_register, BaseAndOffset place) {
     if (dwarf_register == cpu::kFpRegister) {
       rule_.fp_base = std::in_range<int32_t>(place.offset) ? place.base : Base::kOther;
       rule_.fp_offset = static_cast<int32_t>(place.offset);
@@ -196,8 +194,7 @@ class CfiProgram {
 
   Result<Rule, Failure> finish() {
     if (rule_.root()) return Rule{.return_base = Base::kUndefined};
-    if (rule_.cfa_base == Base::kOther || rule_.return_base == Base::kOther ||
-        rule_.return_base == Base::kUnchanged) {
+    if (rule_.cfa_base == Base::kOther || !cpu::can_find_return(rule_.return_base)) {
       return Failure::kUnsupported;
     }
     if (rule_.fp_base == Base::kOther) rule_.fp_base = Base::kUndefined;

@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "agent/native/dwarf_reader.h"
-#include "agent/native/frames.h"
 #include "agent/native/rule.h"
 #include "safety/result.h"
 #include "safety/safe_access.h"

@@ -1,29 +1,14 @@
 #pragma once
 
-// All that agent/native/ knows of the processor. Signal-safe.
-
-#include <elf.h>
+// All that agent/native/ knows of the processor. Signal-safe. Include rule.h for this.
 
 #include <array>
 #include <cstdint>
-
-#include "agent/native/rule.h"
+#include <optional>
 
 namespace belay::native {
 
-// Guesses for code without an FDE. Either can yield a wrong caller, so check what step returns.
-
-// For a function that has run `push %rbp; mov %rsp, %rbp`.
-constexpr Rule frame_pointer_rule() {
-  return {.cfa_offset = 2 * kWordSize,
-          .fp_offset = -2 * kWordSize,
-          .return_offset = -kWordSize,
-          .cfa_base = Base::kFp,
-          .fp_base = Base::kCfa,
-          .return_base = Base::kCfa};
-}
-
-// For a function that has pushed nothing.
+// A guess for code without an FDE, in a function that has pushed nothing. Check what step returns.
 constexpr Rule leaf_rule() {
   return {
       .cfa_offset = kWordSize, .return_offset = -kWordSize, .cfa_base = Base::kSp, .return_base = Base::kCfa};
@@ -31,7 +16,13 @@ constexpr Rule leaf_rule() {
 
 namespace cpu {
 
-inline constexpr uint16_t kElfMachine = EM_X86_64;
+// A call pushes its return address, which is therefore never left in a register.
+constexpr bool can_find_return(Base base) { return base != Base::kOther && base != Base::kUnchanged; }
+constexpr bool could_be_callers_sp(Address sp, const Cursor& callee) { return sp > callee.sp; }
+std::optional<Address> return_address(auto& memory, const Rule& /*rule*/, const Cursor& /*callee*/,
+                                      Address slot) {
+  return memory.template load<Address>(slot);
+}
 
 // DWARF's register numbers.
 inline constexpr uint64_t kFpRegister = 6;

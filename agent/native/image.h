@@ -11,9 +11,10 @@
 #include <cstring>
 #include <optional>
 
-#include "agent/native/frames.h"
+#include "agent/plumbing/elf_notes.h"
 #include "safety/address.h"
 #include "safety/hash.h"
+#include "safety/platform/machine.h"
 #include "safety/safe_access.h"
 
 namespace belay::native {
@@ -58,7 +59,7 @@ bool for_each_segment(Memory& memory, Address at, Visit visit) {
   constexpr size_t kMostSegments = 256;
   const auto header = read_struct<Elf64_Ehdr>(memory, at);
   if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-      header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != cpu::kElfMachine ||
+      header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != machine::kElfMachine ||
       header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > kMostSegments) {
     return false;
   }
@@ -98,29 +99,6 @@ std::optional<uint64_t> hash_head(Memory& memory, const Image& image) {
 }
 
 namespace image_parts {
-
-// Empty when the note segment holds no build id, and nothing when it cannot be read.
-template <MemoryPolicy Memory>
-std::optional<AddressRange> find_build_id(Memory& memory, Address notes, const Elf64_Phdr& segment) {
-  constexpr uint64_t kMostNoteBytes = 4096;
-  const uint64_t alignment = segment.p_align == 8 ? 8 : 4;
-  const auto aligned = [&](uint64_t offset) { return (offset + alignment - 1) / alignment * alignment; };
-  const uint64_t size = std::min(segment.p_filesz, kMostNoteBytes);
-  for (uint64_t offset = 0; offset + sizeof(Elf64_Nhdr) <= size;) {
-    const Address at(notes.value() + offset);
-    const auto note = read_struct<Elf64_Nhdr>(memory, at);
-    if (!note) return std::nullopt;
-    const uint64_t value = aligned(offset + sizeof(Elf64_Nhdr) + note->n_namesz);
-    if (note->n_type == NT_GNU_BUILD_ID && value + note->n_descsz <= size) {
-      const auto owner = read_struct<std::array<char, 4>>(memory, at + sizeof(Elf64_Nhdr));
-      if (!owner) return std::nullopt;
-      const Address id(notes.value() + value);
-      if (*owner == std::to_array(ELF_NOTE_GNU)) return AddressRange{id, id + note->n_descsz};
-    }
-    offset = aligned(value + note->n_descsz);
-  }
-  return AddressRange();
-}
 
 // The headers give the size of every segment. Small libraries can agree in all of those, so their exported
 // names count too, unless code lies among them: a debugger may write to that.
@@ -175,7 +153,7 @@ template <MemoryPolicy Memory>
     if (segment.p_type == PT_DYNAMIC) image.dynamic = at;
     if (segment.p_type == PT_GNU_EH_FRAME) image.eh_frame_hdr = at;
     if (segment.p_type == PT_NOTE && build_id && !build_id->begin)
-      build_id = image_parts::find_build_id(memory, at, segment);
+      build_id = find_note(memory, at, segment.p_filesz, segment.p_align, kBuildIdNote);
   });
   if (!whole || !build_id) return false;
   if (is_program) image.entry = Address(image.load_bias + header->e_entry);

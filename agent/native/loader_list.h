@@ -16,7 +16,7 @@
 
 namespace belay::native {
 
-struct Listing {
+struct LoaderEntry {
   Address link;
   Address dynamic;
   AddressRange name;  // The path by which it was opened; empty for the program.
@@ -36,7 +36,7 @@ void for_each_link(Memory& memory, Address link, Visit visit) {
 
 // Nothing if the entry has left the list: an allocator may leave a freed one as it was.
 template <MemoryPolicy Memory>
-std::optional<Listing> read_listing(Memory& memory, Address link) {
+std::optional<LoaderEntry> read_loader_entry(Memory& memory, Address link) {
   static_assert(std::endian::native == std::endian::little);
   const auto previous = memory.template load<Address>(link + offsetof(link_map, l_prev));
   const auto dynamic = memory.template load<Address>(link + offsetof(link_map, l_ld));
@@ -58,17 +58,17 @@ std::optional<Listing> read_listing(Memory& memory, Address link) {
     if (zeros != 0) {
       const int size = std::countr_zero(zeros) / CHAR_BIT;
       const uint64_t rest = word & ((uint64_t{1} << (size * CHAR_BIT)) - 1);
-      return Listing{link, *dynamic, {*name, at + size}, hash_word(hash, rest)};
+      return LoaderEntry{link, *dynamic, {*name, at + size}, hash_word(hash, rest)};
     }
     hash = hash_word(hash, word);
   }
   return std::nullopt;
 }
 
-inline void add_listing(Image& image, const Listing& listing) {
-  image.link = listing.link;
-  image.name_hash = listing.name_hash;
-  image.identity = hash_word(image.identity, listing.name_hash) | 1;
+inline void add_loader_entry(Image& image, const LoaderEntry& entry) {
+  image.link = entry.link;
+  image.name_hash = entry.name_hash;
+  image.identity = hash_word(image.identity, entry.name_hash) | 1;
 }
 
 // Describes the library whose code holds `pc`, and gives its path.
@@ -87,11 +87,11 @@ template <MemoryPolicy Memory>
   for_each_segment(memory, header, [&](const Elf64_Phdr& segment) {
     if (code_of(image, segment).contains(pc)) image.code = code_of(image, segment);
   });
-  const auto listing = read_listing(memory, nearest);
-  if (!image.code.contains(pc) || !listing || listing->dynamic != image.dynamic || listing->name.size() == 0)
+  const auto entry = read_loader_entry(memory, nearest);
+  if (!image.code.contains(pc) || !entry || entry->dynamic != image.dynamic || entry->name.size() == 0)
     return std::nullopt;
-  add_listing(image, *listing);
-  return listing->name;
+  add_loader_entry(image, *entry);
+  return entry->name;
 }
 
 // False once the file was unloaded, whatever has its address now. Two files of one path and without build ids
@@ -99,8 +99,8 @@ template <MemoryPolicy Memory>
 template <MemoryPolicy Memory>
 [[gnu::noinline]] bool still_loaded(Memory& memory, const Image& image) {
   if (image.link) {
-    const auto listing = read_listing(memory, image.link);
-    if (!listing || listing->dynamic != image.dynamic || listing->name_hash != image.name_hash) return false;
+    const auto entry = read_loader_entry(memory, image.link);
+    if (!entry || entry->dynamic != image.dynamic || entry->name_hash != image.name_hash) return false;
   }
   const auto agrees = [&](const Image::Witness& witness) {
     return memory.template load<uint64_t>(witness.address) == witness.value;

@@ -1,11 +1,8 @@
 #include "agent/native/modules.h"
 
-#include <link.h>
-
-#include <optional>
-
 #include "agent/native/debug_frame.h"
-#include "agent/native/maps.h"
+#include "agent/plumbing/maps.h"
+#include "safety/platform/libc.h"
 
 namespace belay::native {
 namespace {
@@ -14,14 +11,14 @@ namespace {
 constexpr uint32_t kMostDescribedByLinker = 4;
 
 // In the order of their dynamic sections.
-std::vector<Listing> read_listings(Address first_link) {
+std::vector<LoaderEntry> read_loader_entries(Address first_link) {
   SafeAccess live;
-  std::vector<Listing> listings;
+  std::vector<LoaderEntry> entries;
   for_each_link(live, first_link, [&](Address link, Address /*bias*/) {
-    if (const auto listing = read_listing(live, link)) listings.push_back(*listing);
+    if (const auto entry = read_loader_entry(live, link)) entries.push_back(*entry);
   });
-  std::ranges::sort(listings, {}, &Listing::dynamic);
-  return listings;
+  std::ranges::sort(entries, {}, &LoaderEntry::dynamic);
+  return entries;
 }
 
 // A file's first page is also mapped by whoever reads it as data, and again for each segment that shares
@@ -34,15 +31,15 @@ bool is_mapped_as_code(std::span<const FileMapping> mappings, const Module& modu
          found->inode == module.inode && found->offset + (begin - found->range.begin) == file_offset;
 }
 
-void add_modules(std::span<const FileMapping> mappings, std::span<const Listing> listings,
+void add_modules(std::span<const FileMapping> mappings, std::span<const LoaderEntry> entries,
                  const FileMapping& start, std::vector<Module>& to) {
   SafeAccess live;
   Module module;
   if (!describe_image(live, start.range.begin, module)) return;
   module.inode = start.inode;
   module.path = start.path;
-  const auto listing = std::ranges::lower_bound(listings, module.dynamic, {}, &Listing::dynamic);
-  if (listing != listings.end() && listing->dynamic == module.dynamic) add_listing(module, *listing);
+  const auto entry = std::ranges::lower_bound(entries, module.dynamic, {}, &LoaderEntry::dynamic);
+  if (entry != entries.end() && entry->dynamic == module.dynamic) add_loader_entry(module, *entry);
   // Listed before the kernel gave its path and after its headers were read, it is one file throughout.
   if (!still_loaded(live, module)) return;
   for_each_segment(live, module.header, [&](const Elf64_Phdr& segment) {
@@ -59,9 +56,9 @@ void add_modules(std::span<const FileMapping> mappings, std::span<const Listing>
 
 Result<ModuleTable> ModuleTable::scan(const ModuleTable* earlier) {
   ModuleTable table;
-  table.first_link_ = Address::of(_r_debug.r_map);
-  const std::vector<Listing> listings = read_listings(table.first_link_);
-  const auto mappings = read_file_mappings();
+  table.first_link_ = Address::of(libc::first_link());
+  const std::vector<LoaderEntry> entries = read_loader_entries(table.first_link_);
+  const auto mappings = own_file_mappings();
   if (!mappings) return mappings.error();
 
   // Files without code are never touched: a read could wake a device, or wait for a disk.
@@ -73,7 +70,7 @@ Result<ModuleTable> ModuleTable::scan(const ModuleTable* earlier) {
 
   for (const FileMapping& mapping : *mappings) {
     if (mapping.offset == 0 && mapping.readable && std::ranges::binary_search(with_code, mapping.inode)) {
-      add_modules(*mappings, listings, mapping, table.modules_);
+      add_modules(*mappings, entries, mapping, table.modules_);
     }
   }
   for (Module& module : table.modules_) {

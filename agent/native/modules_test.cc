@@ -9,30 +9,11 @@
 #include <filesystem>
 #include <list>
 
-#include "agent/native/maps.h"
 #include "agent/native/test_loading.h"
-#include "safety/fault_handler.h"
+#include "safety/test_fault_handler.h"
 
 namespace belay::native {
 namespace {
-
-TEST(ParseMapping, KeepsTheWholePath) {
-  const auto mapping = parse_mapping("7f00-8f00 r-xp 00026000 fe:01 1234       /a  b/lib (1).so (deleted)");
-  ASSERT_TRUE(mapping);
-  EXPECT_EQ(mapping->path, "/a  b/lib (1).so");
-  EXPECT_EQ(mapping->range.end, Address(0x8f00));
-  EXPECT_EQ(mapping->offset, 0x26000);
-  EXPECT_EQ(mapping->inode, 1234);
-  EXPECT_TRUE(mapping->readable && mapping->executable);
-}
-
-TEST(ParseMapping, PassesOverAllButFilesAndTheVdso) {
-  EXPECT_TRUE(parse_mapping("1-2 r-xp 0 00:00 0 [vdso]"));
-  for (const char* line : {"", "1-2 rwxp 0 00:00 0 ", "1-2 r--p 0 00:00 0 [vvar]", "2-1 r-xp 0 0:0 1 /a",
-                           "1-2 r 0 0:0 1 /a", "1-2x r-xp 0 0:0 1 /a", "1-2 r-xp"}) {
-    EXPECT_FALSE(parse_mapping(line)) << line;
-  }
-}
 
 class ModulesTest : public testing::Test {
  protected:

@@ -3,24 +3,18 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "safety/address.h"
+#include "safety/platform/machine.h"
 
 namespace belay::native {
 
-struct Registers {
-  Address pc;
-  Address sp;
-  Address fp;  // Zero when unknown.
-
-  bool operator==(const Registers&) const = default;
-};
+using machine::Cursor;
 
 enum class Failure : uint8_t {
   kUnreadable,   // A guarded read failed.
-  kNoFde,        // The module's tables say nothing of this pc: try frame_pointer_rule or leaf_rule.
+  kNoFde,        // The module's tables say nothing of this pc: try leaf_rule.
   kBadTable,     // The tables make no sense, or exceed a bound.
   kUnsupported,  // The caller is found through a register or an expression that we do not follow.
-  kUnknownFp,    // The rule needs Registers::fp, which is zero.
+  kUnknownFp,    // The rule needs Cursor::fp, which is zero.
   kBadFrame,     // The caller's frame would be misaligned, not above this one, or without a return address.
   kNoCaller,     // The rule is a root.
 };
@@ -54,3 +48,5 @@ struct Rule {
 static_assert(sizeof(Rule) == 16 && std::has_unique_object_representations_v<Rule>);
 
 }  // namespace belay::native
+
+#include BELAY_FOR_PROCESSOR(frames)  // IWYU pragma: export

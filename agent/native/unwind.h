@@ -2,12 +2,9 @@
 
 // Steps from a native frame to its caller, by .eh_frame or else .debug_frame. Signal-safe.
 
-#include <optional>
-
 #include "agent/native/cfi_program.h"
 #include "agent/native/debug_frame.h"
 #include "agent/native/eh_frame.h"
-#include "agent/native/frames.h"  // IWYU pragma: export
 #include "agent/native/modules.h"
 #include "agent/native/rule.h"  // IWYU pragma: export
 #include "safety/result.h"
@@ -34,10 +31,10 @@ Result<Rule, Failure> find_rule(Memory& memory, const Image& module, Address pc)
   return fde.error();
 }
 
-// The caller's registers. Its sp is above the callee's, unless the rule is a signal frame's: the handler may
-// have had a stack of its own.
+// The caller's registers. Its sp is not below the callee's, unless the rule is a signal frame's: the handler
+// may have had a stack of its own.
 template <MemoryPolicy Memory>
-Result<Registers, Failure> step(Memory& memory, const Rule& rule, const Registers& callee) {
+Result<Cursor, Failure> step(Memory& memory, const Rule& rule, const Cursor& callee) {
   if (rule.root()) return Failure::kNoCaller;
   if (!callee.fp && (rule.cfa_base == Base::kFp || rule.return_base == Base::kFp)) return Failure::kUnknownFp;
 
@@ -47,26 +44,27 @@ Result<Registers, Failure> step(Memory& memory, const Rule& rule, const Register
     if (!loaded) return Failure::kUnreadable;
     cfa = *loaded + rule.cfa_addend;
   }
-  if (!rule.signal_frame && (cfa <= callee.sp || !cfa.word_aligned())) return Failure::kBadFrame;
+  if (!rule.signal_frame && (!cpu::could_be_callers_sp(cfa, callee) || !cfa.word_aligned()))
+    return Failure::kBadFrame;
 
   const auto slot = [&](Base base, int32_t offset) {
     if (base == Base::kCfa) return cfa + offset;
     return (base == Base::kFp ? callee.fp : callee.sp) + offset;
   };
-  const auto pc = memory.template load<Address>(slot(rule.return_base, rule.return_offset));
+  const auto pc = cpu::return_address(memory, rule, callee, slot(rule.return_base, rule.return_offset));
   if (!pc) return Failure::kUnreadable;
   if (!*pc && !rule.signal_frame) return Failure::kBadFrame;
 
-  if (rule.fp_base == Base::kUndefined) return Registers{*pc, cfa, Address()};
+  if (rule.fp_base == Base::kUndefined) return Cursor{*pc, cfa, Address()};
   // An epilogue's CFI goes on naming a slot that was popped. In the red zone the slot is still right, and may
   // be the only copy; below it a signal may have overwritten the slot, but the register is restored.
   const Address fp_slot = slot(rule.fp_base, rule.fp_offset);
   if (rule.fp_base == Base::kUnchanged || fp_slot < callee.sp - cpu::kRedZone) {
-    return Registers{*pc, cfa, callee.fp};
+    return Cursor{*pc, cfa, callee.fp};
   }
   const auto fp = memory.template load<Address>(fp_slot);
   if (!fp) return Failure::kUnreadable;
-  return Registers{*pc, cfa, *fp};
+  return Cursor{*pc, cfa, *fp};
 }
 
 }  // namespace belay::native

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "agent/native/test_loading.h"
-#include "safety/fault_handler.h"
+#include "safety/test_fault_handler.h"
 #include "safety/test_memory.h"
 #include "safety/test_signals.h"
 
@@ -27,10 +27,20 @@ struct Walk {
   int signal_frames = 0;
 };
 
+// For a function that has run `push %rbp; mov %rsp, %rbp`.
+constexpr Rule frame_pointer_rule() {
+  return {.cfa_offset = 2 * kWordSize,
+          .fp_offset = -2 * kWordSize,
+          .return_offset = -kWordSize,
+          .cfa_base = Base::kFp,
+          .fp_base = Base::kCfa,
+          .return_base = Base::kCfa};
+}
+
 template <MemoryPolicy Memory>
 Walk walk(Memory& memory, const ModuleTable& modules, const ucontext_t& context) {
   Walk result;
-  Registers frame{machine::pc_of(context), machine::sp_of(context), machine::fp_of(context)};
+  Cursor frame = machine::cursor_of(context);
   for (bool interrupted = true; result.frames.size() < kMostFrames;) {
     result.frames.emplace_back(frame.pc.value(), frame.sp.value());
     const Address pc = interrupted ? frame.pc : frame.pc - 1;
@@ -217,9 +227,9 @@ TEST_F(UnwindTest, GuessedRulesStepUpButNeverDown) {
   stack.put(Address(0x100), {0x80, 1, 0, 0, 0, 0, 0, 0, 0x44, 0, 0, 0, 0, 0, 0, 0});
   const Address pc(1);
   EXPECT_EQ(*step(stack, frame_pointer_rule(), {pc, Address(0xf0), Address(0x100)}),
-            (Registers{Address(0x44), Address(0x110), Address(0x180)}));
+            (Cursor{Address(0x44), Address(0x110), Address(0x180)}));
   EXPECT_EQ(*step(stack, leaf_rule(), {pc, Address(0x108), Address(7)}),
-            (Registers{Address(0x44), Address(0x110), Address(7)}));
+            (Cursor{Address(0x44), Address(0x110), Address(7)}));
   EXPECT_EQ(step(stack, frame_pointer_rule(), {pc, Address(0x110), Address(0x100)}).error(),
             Failure::kBadFrame);
   EXPECT_EQ(step(stack, frame_pointer_rule(), {pc, Address(0xf0), Address()}).error(), Failure::kUnknownFp);

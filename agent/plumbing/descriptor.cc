@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstring>
 
 #include "agent/plumbing/formatted.h"
+#include "safety/platform/libc.h"
 
 namespace belay {
 
 std::string error_text(int error) {
   std::array<char, 128> buffer{};
-  return strerror_r(error, buffer.data(), buffer.size());
+  return libc::describe_error(error, buffer.data(), buffer.size());
 }
 
 Error system_error(std::string_view action, std::string_view name) {
@@ -95,7 +95,8 @@ bool StreamReader::fill() {
   buffer_.erase(0, std::exchange(start_, 0));
   const size_t held = buffer_.size();
   buffer_.resize(held + kStep);
-  const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, &buffer_[held], kStep));
+  ssize_t count = 0;
+  while ((count = read(descriptor_, &buffer_[held], kStep)) < 0 && errno == EINTR) continue;
   if (count < 0) error_ = errno;
   buffer_.resize(held + static_cast<size_t>(std::max<ssize_t>(count, 0)));
   return count > 0;

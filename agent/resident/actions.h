@@ -6,10 +6,7 @@
 #include <csignal>
 #include <initializer_list>
 
-// glibc's own sigaction, under the name that libjsig does not interpose. Through libjsig a handler lands
-// behind HotSpot's, which takes a guarded read of a guard page for a stack overflow.
-extern "C" int libc_sigaction(int signal, const struct sigaction* next,
-                              struct sigaction* previous) asm("__sigaction");
+#include "safety/platform/libc.h"
 
 namespace belay::resident {
 
@@ -17,7 +14,7 @@ using Handler = void (*)(int, siginfo_t*, void*);
 
 inline struct sigaction current_action(int signal) {
   struct sigaction action{};
-  libc_sigaction(signal, nullptr, &action);
+  libc::direct_sigaction(signal, nullptr, &action);
   return action;
 }
 

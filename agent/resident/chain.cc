@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "safety/platform/machine.h"
+
 namespace belay::resident {
 namespace {
 
@@ -15,7 +17,7 @@ bool is_mapped(const struct sigaction& action) {
   const ErrnoGuard errno_guard;
   const auto code = reinterpret_cast<uintptr_t>(action.sa_sigaction);
   unsigned char in_memory = 0;
-  return syscall(SYS_mincore, code - (code % getpagesize()), 1, &in_memory) == 0 || errno != ENOMEM;
+  return syscall(SYS_mincore, machine::page_start(code), 1, &in_memory) == 0 || errno != ENOMEM;
 }
 
 }  // namespace
@@ -44,9 +46,9 @@ bool Chain::step_in_front(int signal, const Handlers& handlers, const struct sig
   }
   ours.sa_sigaction = handlers[level];
   struct sigaction replaced{};
-  if (libc_sigaction(signal, &ours, &replaced) != 0) return false;
+  if (libc::direct_sigaction(signal, &ours, &replaced) != 0) return false;
   if (replaced.sa_sigaction != found.sa_sigaction) {  // Yet another came in between, and must not be lost.
-    libc_sigaction(signal, &replaced, nullptr);
+    libc::direct_sigaction(signal, &replaced, nullptr);
     return false;
   }
   note_front(level);

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "agent/resident/actions.h"
 
@@ -17,6 +18,11 @@ namespace belay::resident {
 
 inline constexpr size_t kLevels = 16;
 using Handlers = std::array<Handler, kLevels>;  // One for each level.
+template <void (*Handle)(size_t level, int signal, siginfo_t* info, void* context)>
+constexpr Handlers kHandlersCalling = []<size_t... Levels>(std::index_sequence<Levels...>) {
+  return Handlers{
+      [](int signal, siginfo_t* info, void* context) { Handle(Levels, signal, info, context); }...};
+}(std::make_index_sequence<kLevels>());
 
 // kLevels if the action is not ours. Signal-safe.
 size_t level_of(const Handlers& handlers, const struct sigaction& action);
@@ -43,8 +49,8 @@ class Chain {
  private:
   struct Level {
     struct sigaction replaced;
-    size_t
-        beneath;  // One more than the level that its library displaced at first; zero if it came before us.
+    // One more than the level that its library displaced at first; zero if it came before us.
+    size_t beneath;
   };
 
   uintptr_t levels_of_front_handler(int signal) const;

@@ -1,19 +1,19 @@
 #include "agent/resident/election.h"
 
-#include <link.h>
-
 #include <atomic>
 #include <cstring>
 #include <mutex>
 
 #include "agent/resident/image.h"
 #include "agent/resident/resident.h"
+#include "safety/platform/loaded_code.h"
+#include "safety/platform/machine.h"
 
 namespace belay::resident {
 
 // Every copy has a seat, and no copy is ever unloaded, so all agree on the first seat in load order. The
 // resident is whoever sits there. A page of its own keeps it clear of the pages that detach_from_file copies.
-struct alignas(4096) Seat {
+struct alignas(machine::kLargestPageSize) Seat {
   std::atomic<const ResidentTable*> resident;  // First in every version.
 
   std::mutex joining;
@@ -37,20 +37,16 @@ asm(R"(
 
 namespace {
 
-// The callback runs under the loader's lock, where allocating can deadlock with a heap profiler.
 Seat* first_seat() {
   Seat* first = &belay_seat;
-  dl_iterate_phdr(
-      [](dl_phdr_info* file, size_t /*size*/, void* result) {
-        const auto note = Image{file->dlpi_addr, {file->dlpi_phdr, file->dlpi_phnum}}.note("Belay", 1);
-        int32_t distance = 0;
-        if (note.size() != sizeof distance) return 0;
-        std::memcpy(&distance, note.data(), sizeof distance);
-        *static_cast<Seat**>(result) =
-            reinterpret_cast<Seat*>(reinterpret_cast<intptr_t>(note.data()) + distance);
-        return 1;
-      },
-      static_cast<void*>(&first));
+  for_each_loaded_file([&](const dl_phdr_info& file) {
+    const auto note = Image{file.dlpi_addr, {file.dlpi_phdr, file.dlpi_phnum}}.note({"Belay", 1});
+    int32_t distance = 0;
+    if (note.size() != sizeof distance) return false;
+    std::memcpy(&distance, note.data(), sizeof distance);
+    first = reinterpret_cast<Seat*>(reinterpret_cast<intptr_t>(note.data()) + distance);
+    return true;
+  });
   return first;
 }
 
@@ -80,7 +76,7 @@ Membership join() {
   return membership;
 }
 
-void rest() {
+void shrink_if_spare() {
   if (join().is_spare) release_touched_code(Image::own().bias);
 }
 

@@ -18,6 +18,6 @@ struct Membership {
 Membership join();
 
 // The last call of an entry point that loads a copy. It keeps a spare one from costing memory.
-void rest();
+void shrink_if_spare();
 
 }  // namespace belay::resident

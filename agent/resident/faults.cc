@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <utility>
 
 #include "agent/resident/backends.h"
 #include "agent/resident/chain.h"
@@ -17,7 +16,7 @@ Chain& fault_chain(int signal) { return fault_chains[signal == SIGSEGV ? 0 : 1];
 
 [[gnu::noinline]] void die_by(int signal) {
   const struct sigaction by_default{};
-  libc_sigaction(signal, &by_default, nullptr);
+  libc::direct_sigaction(signal, &by_default, nullptr);
   raise(signal);
 }
 
@@ -35,10 +34,7 @@ void handle_fault_at(size_t level, int signal, siginfo_t* info, void* context) {
   }
 }
 
-constexpr Handlers kFaultHandlers = []<size_t... Levels>(std::index_sequence<Levels...>) {
-  return Handlers{
-      [](int signal, siginfo_t* info, void* context) { handle_fault_at(Levels, signal, info, context); }...};
-}(std::make_index_sequence<kLevels>());
+constexpr const Handlers& kFaultHandlers = kHandlersCalling<handle_fault_at>;
 
 Guard guard(int signal) {
   Chain& chain = fault_chain(signal);

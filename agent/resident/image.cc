@@ -9,28 +9,20 @@
 #include <cstdio>
 #include <cstring>
 
-#include "safety/sanitizer.h"
+#include "safety/platform/machine.h"
+#include "safety/platform/sanitizer.h"
 
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) own_elf_header asm("__ehdr_start");
-
-// One page that stays mapped from the file. The loader knows a library by its inode too, so that number must
-// not be freed for another file to reuse.
-asm(R"(
-  .pushsection .rodata.belay_file_page, "a"
-  .balign 4096
-belay_file_page:
-  .zero 4096
-  .popsection
-)");
-extern "C" [[gnu::visibility("hidden")]] const char belay_file_page[];
 
 namespace belay::resident {
 namespace {
 
-constexpr uintptr_t kPageSize = 4096;
+using machine::page_start;
 
-constexpr uintptr_t round_up(uintptr_t value, uintptr_t unit) { return (value + unit - 1) / unit * unit; }
-constexpr uintptr_t page_of(uintptr_t address) { return address / kPageSize * kPageSize; }
+// One page that stays mapped from the file. The loader knows a library by its inode too, so that number must
+// not be freed for another file to reuse.
+alignas(machine::kLargestPageSize) constexpr std::array<char, machine::kLargestPageSize> kFilePage{};
+
 void* pointer_to(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
 struct Pages {
@@ -42,18 +34,18 @@ struct Pages {
 
 Pages file_pages(const Image& image, const ElfW(Phdr) & segment) {
   const uintptr_t begin = image.bias + segment.p_vaddr;
-  return {page_of(begin), round_up(begin + segment.p_filesz, kPageSize)};
+  return {page_start(begin), page_start(begin + segment.p_filesz + machine::page_size() - 1)};
 }
 
 template <typename Visit>
 void for_each_constant_range(const Image& image, Visit visit) {
-  const auto kept = reinterpret_cast<uintptr_t>(belay_file_page);
+  const auto kept = reinterpret_cast<uintptr_t>(&kFilePage);
   for (const auto& segment : image.segments) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
     const int protection = PROT_READ | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
     const Pages all = file_pages(image, segment);
-    for (const Pages part :
-         {Pages{all.begin, std::min(all.end, kept)}, Pages{std::max(all.begin, kept + kPageSize), all.end}}) {
+    for (const Pages part : {Pages{all.begin, std::min(all.end, kept)},
+                             Pages{std::max(all.begin, kept + kFilePage.size()), all.end}}) {
       if (part.begin < part.end) visit(part, protection);
     }
   }
@@ -98,7 +90,8 @@ void copy_variables(const Image& image) {
   for (const auto& segment : image.segments) {
     if (segment.p_type != PT_GNU_RELRO) continue;
     const uintptr_t begin = image.bias + segment.p_vaddr;
-    mprotect(pointer_to(page_of(begin)), page_of(begin + segment.p_memsz) - page_of(begin), PROT_READ);
+    mprotect(pointer_to(page_start(begin)), page_start(begin + segment.p_memsz) - page_start(begin),
+             PROT_READ);
   }
 }
 
@@ -110,26 +103,15 @@ Image Image::own() {
           {reinterpret_cast<const ElfW(Phdr)*>(header + own_elf_header.e_phoff), own_elf_header.e_phnum}};
 }
 
-std::span<const std::byte> Image::note(std::string_view owner, uint32_t type) const {
+std::string_view Image::note(NoteKind kind) const {
   for (const auto& notes : segments) {
     const auto maps_notes = [&](const ElfW(Phdr) & load) {
       return load.p_type == PT_LOAD && (load.p_flags & PF_R) != 0 && load.p_vaddr <= notes.p_vaddr &&
              notes.p_vaddr + notes.p_filesz <= load.p_vaddr + load.p_filesz;
     };
     if (notes.p_type != PT_NOTE || notes.p_align != 4 || !std::ranges::any_of(segments, maps_notes)) continue;
-    std::span rest(reinterpret_cast<const std::byte*>(bias + notes.p_vaddr), notes.p_filesz);
-    while (rest.size() >= sizeof(ElfW(Nhdr))) {
-      ElfW(Nhdr) header;
-      std::memcpy(&header, rest.data(), sizeof header);
-      const size_t contents = sizeof header + round_up(header.n_namesz, 4);
-      const size_t size = contents + round_up(header.n_descsz, 4);
-      if (size > rest.size()) break;
-      if (header.n_type == type && header.n_namesz == owner.size() + 1 &&
-          std::memcmp(&rest[sizeof header], owner.data(), owner.size()) == 0) {
-        return rest.subspan(contents, header.n_descsz);
-      }
-      rest = rest.subspan(size);
-    }
+    const std::string_view bytes(reinterpret_cast<const char*>(bias + notes.p_vaddr), notes.p_filesz);
+    if (const std::string_view found = find_note(bytes, notes.p_align, kind); !found.empty()) return found;
   }
   return {};
 }
@@ -137,10 +119,8 @@ std::span<const std::byte> Image::note(std::string_view owner, uint32_t type) co
 BuildName own_build_name() {
   constexpr size_t kBytesShown = 6;
   uint64_t id = 0;
-  const auto bytes = Image::own().note("GNU", NT_GNU_BUILD_ID);
-  for (const std::byte byte : bytes.first(std::min(bytes.size(), kBytesShown))) {
-    id = (id << 8) | std::to_integer<uint64_t>(byte);
-  }
+  for (const char byte : Image::own().note(kBuildIdNote).substr(0, kBytesShown))
+    id = (id << 8) | static_cast<uint8_t>(byte);
   BuildName name{};
   (void)std::snprintf(name.data(), name.size(), "%s (%012lx)", BELAY_VERSION, id);
   return name;

@@ -5,10 +5,11 @@
 #include <link.h>
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
+
+#include "agent/plumbing/elf_notes.h"
 
 namespace belay::resident {
 
@@ -19,7 +20,7 @@ struct Image {
   static Image own();
 
   // The contents of a note, or nothing. It neither allocates nor locks.
-  std::span<const std::byte> note(std::string_view owner, uint32_t type) const;
+  std::string_view note(NoteKind kind) const;
 };
 
 // "VERSION (the build id's first 12 digits)".

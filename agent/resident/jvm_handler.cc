@@ -2,7 +2,7 @@
 
 #include "agent/resident/actions.h"
 #include "agent/resident/faults.h"
-#include "safety/loaded_code.h"
+#include "safety/platform/loaded_code.h"
 
 namespace belay::resident {
 namespace {

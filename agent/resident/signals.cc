@@ -1,7 +1,5 @@
 #include "agent/resident/signals.h"
 
-#include <utility>
-
 #include "agent/resident/backends.h"
 #include "agent/resident/chain.h"
 
@@ -21,10 +19,7 @@ void handle_signal_at(size_t level, int signal, siginfo_t* info, void* context) 
   signal_chains[signal].pass_down(level, signal, info, context, nullptr);
 }
 
-constexpr Handlers kSignalHandlers = []<size_t... Levels>(std::index_sequence<Levels...>) {
-  return Handlers{
-      [](int signal, siginfo_t* info, void* context) { handle_signal_at(Levels, signal, info, context); }...};
-}(std::make_index_sequence<kLevels>());
+constexpr const Handlers& kSignalHandlers = kHandlersCalling<handle_signal_at>;
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "agent/sources/tasks.h"
+#include "safety/platform/libc.h"
 
 // The system calls are made directly, because before glibc 2.34 their wrappers are in a library of their own.
 
@@ -22,7 +23,7 @@ std::optional<CpuTimer> CpuTimer::create(pid_t thread, int signal, void* cookie)
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = signal;
   event.sigev_value.sival_ptr = cookie;
-  event._sigev_un._tid = thread;
+  libc::set_target_thread(event, thread);
   int id = kNone;
   if (syscall(SYS_timer_create, cpu_clock_of(thread), &event, &id) != 0) return std::nullopt;
   return CpuTimer(id);

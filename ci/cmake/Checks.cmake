@@ -4,6 +4,10 @@ cmake_path(SET checks NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../checks)
 
 add_custom_target(check_layering ALL COMMAND ${checks}/layering ${PROJECT_SOURCE_DIR}
   COMMENT "Checking includes" VERBATIM)
+add_custom_target(check_seams ALL COMMAND ${checks}/seams ${PROJECT_SOURCE_DIR}
+  COMMENT "Checking for the processor and the C library" VERBATIM)
+add_custom_target(check_folder_size ALL COMMAND ${checks}/folder-size ${PROJECT_SOURCE_DIR}
+  COMMENT "Checking the size of folders" VERBATIM)
 
 get_property(signal_safe_targets GLOBAL PROPERTY BELAY_SIGNAL_SAFE_TARGETS)
 list(TRANSFORM signal_safe_targets REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE signal_safe_objects)

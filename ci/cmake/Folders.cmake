@@ -9,9 +9,18 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# The one place that chooses the processor: see safety/platform/machine.h.
+set(BELAY_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT EXISTS ${CMAKE_CURRENT_LIST_DIR}/../../safety/platform/machine_${BELAY_PROCESSOR}.h)
+  message(FATAL_ERROR "Belay does not run on ${BELAY_PROCESSOR}")
+endif()
+set(other_processors x86_64 aarch64)
+list(REMOVE_ITEM other_processors ${BELAY_PROCESSOR})
+list(JOIN other_processors | BELAY_OTHER_PROCESSORS)
+
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
-add_compile_definitions(BELAY_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(BELAY_VERSION="${PROJECT_VERSION}" BELAY_PROCESSOR=${BELAY_PROCESSOR})
 if(BELAY_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -32,10 +41,11 @@ if(BELAY_TESTS)
   find_package(GTest REQUIRED)
 endif()
 
-# belay_glob(SOURCES TESTS [EXCEPT ...]) lists the .cc files in and under this folder, without test_*.cc.
+# belay_glob(SOURCES TESTS [EXCEPT ...]) lists the .cc files in and under this folder, without test_*.cc
+# and those for other processors.
 function(belay_glob sources_variable tests_variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
-  list(FILTER sources EXCLUDE REGEX "(^|/)test_")
+  list(FILTER sources EXCLUDE REGEX "(^|/)test_|_(${BELAY_OTHER_PROCESSORS})(_test)?\\.cc$")
   list(REMOVE_ITEM sources EXCEPT ${ARGN})
   set(tests ${sources})
   list(FILTER tests INCLUDE REGEX "_test\\.cc$")

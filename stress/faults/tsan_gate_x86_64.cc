@@ -13,7 +13,7 @@
 #include <cstring>
 #include <initializer_list>
 
-#include "safety/sanitizer.h"
+#include "safety/platform/sanitizer.h"
 
 #if defined(BELAY_TSAN)
 #define BELAY_UNINSTRUMENTED [[clang::disable_sanitizer_instrumentation]]

@@ -5,7 +5,7 @@
 
 #include <cxxabi.h>
 
-#include "safety/sanitizer.h"
+#include "safety/platform/sanitizer.h"
 
 extern "C" int __real___cxa_guard_acquire(abi::__guard* guard);
 extern "C" void __real___cxa_guard_release(abi::__guard* guard);

@@ -13,11 +13,10 @@
 #include "safety/fault_handler.h"
 #include "stress/walker/failing_reads.h"
 #include "stress/walker/recording.h"
+#include BELAY_FOR_PROCESSOR(stepping)
 
 namespace belay::walker {
 namespace {
-
-constexpr greg_t kTrapFlag = 0x100;
 
 jvmtiEnv* jvmti;
 void* libjvm;
@@ -52,12 +51,11 @@ void on_timer(int signal, siginfo_t* info, void* context) {
   errno = saved_errno;
 }
 
-// The processor traps after each instruction while the flag is set. The JVM's own C++ is sampled thinly.
+// The JVM's own C++ is sampled thinly.
 void on_step(int signal, siginfo_t* info, void* raw_context) {
   constexpr uint64_t kNativeStride = 13;
   auto& context = *static_cast<ucontext_t*>(raw_context);
-  greg_t& flags = context.uc_mcontext.gregs[REG_EFL];
-  flags = stepping ? flags | kTrapFlag : flags & ~kTrapFlag;
+  machine::set_stepping(context, stepping);
   if (vm->layout().code.bounds.contains(machine::pc_of(context)) || ++native_steps % kNativeStride == 0) {
     on_sample(signal, info, raw_context);
   }

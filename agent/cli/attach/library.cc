@@ -1,13 +1,16 @@
 #include "agent/cli/attach/library.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/statvfs.h>
 
 #include <array>
 #include <climits>
 #include <cstdlib>
-#include <cstring>
+
+#include "agent/plumbing/formatted.h"
+#include "agent/plumbing/text.h"
+#include "agent/profile/symbols/elf_file.h"
+#include "safety/platform/libc.h"
 
 namespace belay::cli {
 namespace {
@@ -32,7 +35,7 @@ Outcome<std::string> installed_path() {
   for (const char* relative : {"/../lib/libbelay.so", "/libbelay.so"}) {
     if (std::string path = real_path(folder + relative); !path.empty()) return path;
   }
-  return Failure{"There is no library at " + folder + "/../lib/libbelay.so",
+  return Failure{formatted("There is no library at {}/../lib/libbelay.so", folder),
                  "Keep bin/ and lib/ together, or name the library with --libpath."};
 }
 
@@ -57,40 +60,19 @@ Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, cons
   Place place = beside(*folder, name);
   const Descriptor file = place.open(O_WRONLY | O_CREAT | O_EXCL);
   if (!file) return Error{last_error()};
-  TemporaryFile litter(std::move(place));
+  TemporaryFile copy(std::move(place));
   if (!write_all(file.get(), bytes) || fchmod(file.get(), S_IRUSR | S_IRGRP | S_IROTH) != 0)
     return Error{last_error()};
-  return litter;
-}
-
-// Zeros if it is not all there.
-template <typename T>
-T struct_at(std::string_view bytes, uint64_t offset) {
-  T value{};
-  if (offset <= bytes.size() && sizeof(T) <= bytes.size() - offset)
-    std::memcpy(&value, &bytes[offset], sizeof(T));
-  return value;
+  return copy;
 }
 
 }  // namespace
 
 std::string build_id_of(std::string_view elf) {
-  const auto header = struct_at<Elf64_Ehdr>(elf, 0);
-  const auto aligned = [](uint64_t size) { return (size + 3) & ~uint64_t{3}; };
-  for (uint64_t i = 0; i < header.e_phnum; ++i) {
-    const auto segment = struct_at<Elf64_Phdr>(elf, header.e_phoff + (i * sizeof(Elf64_Phdr)));
-    if (segment.p_type != PT_NOTE || segment.p_offset > elf.size()) continue;
-    const std::string_view notes = elf.substr(segment.p_offset, segment.p_filesz);
-    for (uint64_t at = 0; at < notes.size();) {
-      const auto note = struct_at<Elf64_Nhdr>(notes, at);
-      const uint64_t content = at + sizeof(note) + aligned(note.n_namesz);
-      at = content + aligned(note.n_descsz);
-      if (note.n_type != NT_GNU_BUILD_ID || at > notes.size()) continue;
-      std::string digits;
-      for (const char byte : notes.substr(content, note.n_descsz))
-        digits += hexadecimal(static_cast<uint8_t>(byte)).substr(14);
-      return digits;
-    }
+  const profile::ElfBytes bytes{std::string(elf)};
+  for (const Elf64_Phdr& segment : profile::read_segments(bytes, 0)) {
+    if (const auto id = profile::read_build_id(bytes, segment.p_offset, segment); !id.empty())
+      return hex_bytes(id);
   }
   return "";
 }
@@ -102,10 +84,11 @@ std::string spell_for_build(const std::string& path, uint64_t build) {
 }
 
 Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jvm) {
-  for (const MappedFile& mapped : jvm.mapped_files().value_or(std::vector<MappedFile>())) {
-    if (base_name(mapped.path).starts_with("ld-musl")) {
-      return Failure{jvm.label() + " runs on musl, as in Alpine images, and the library needs glibc",
-                     "Use a JDK image that is based on glibc."};
+  for (const FileMapping& mapped : jvm.mapped_files().value_or(std::vector<FileMapping>())) {
+    if (base_name(mapped.path).starts_with(libc::kOtherLoader)) {
+      return Failure{
+          formatted("{} runs on {}, and the library needs {}", jvm.label(), libc::kOtherName, libc::kName),
+          formatted("Use a JDK image that is based on {}.", libc::kName)};
     }
   }
   const Outcome<std::string> path = path_in_jvm.empty() ? installed_path() : absolute(path_in_jvm);
@@ -114,7 +97,7 @@ Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jv
   Result<Descriptor> file = path_in_jvm.empty() ? Error{} : jvm.open_path(*path, O_RDONLY);
   if (!file) file = Descriptor(open(path->c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   std::optional<std::string> bytes = *file ? read_all(file->get()) : std::nullopt;
-  if (!bytes) return Failure{"Could not read the library " + *path + ": " + last_error()};
+  if (!bytes) return Failure{formatted("Could not read the library {}: {}", *path, last_error())};
   if (!bytes->starts_with("\177ELF")) return Failure{*path + " is not a shared library"};
   Library library;
   library.path_ = *path;
@@ -125,7 +108,7 @@ Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jv
   return library;
 }
 
-std::string Library::copy_prefix() const { return ".libbelay-" + hexadecimal(content_hash_) + "-"; }
+std::string Library::copy_prefix() const { return formatted(".libbelay-{:016x}-", content_hash_); }
 
 bool Library::is_build(const std::string& announced) const {
   return announced.find(build_id_.substr(0, kDigitsAnnounced)) != std::string::npos;
@@ -133,12 +116,12 @@ bool Library::is_build(const std::string& announced) const {
 
 std::optional<std::string> Library::name_of_loaded_copy(const Process& jvm) const {
   const std::string prefix = copy_prefix();
-  for (const MappedFile& mapped : jvm.mapped_files().value_or(std::vector<MappedFile>())) {
+  for (const FileMapping& mapped : jvm.mapped_files().value_or(std::vector<FileMapping>())) {
     const std::string name = base_name(mapped.path);
     if (!name.starts_with(prefix)) continue;
     // The kernel shows the path with its links resolved, so the name itself says which folder was asked for.
     const auto folder = static_cast<size_t>(name[prefix.size()] - '0');
-    if (folder < kFoldersForCopies.size()) return std::string(kFoldersForCopies[folder]) + "/" + name;
+    if (folder < kFoldersForCopies.size()) return formatted("{}/{}", kFoldersForCopies[folder], name);
   }
   return std::nullopt;
 }
@@ -153,20 +136,21 @@ std::optional<std::string> Library::name_in_place(const Process& jvm) const {
 Outcome<LoadableLibrary> Library::copy_into(const Process& jvm) const {
   std::string reasons;
   for (size_t i = 0; i < kFoldersForCopies.size(); ++i) {
-    const std::string folder(kFoldersForCopies[i]);
+    const std::string_view folder = kFoldersForCopies[i];
     const auto name_with = [&](const std::string& part) {
-      return copy_prefix() + std::to_string(i) + part + ".so";
+      return formatted("{}{}{}.so", copy_prefix(), i, part);
     };
     // A closed JVM does not show which copies it has. Under the name of one of them, it loads no other.
-    std::string name = name_with(jvm.is_closed() ? hexadecimal(jvm.pid_in_own_namespace()) : random_name());
+    std::string name =
+        name_with(jvm.is_closed() ? formatted("{:016x}", jvm.pid_in_own_namespace()) : random_name());
     Result<TemporaryFile> copy = write_copy(jvm, folder, name, bytes_);
     if (!copy && jvm.is_closed()) copy = write_copy(jvm, folder, name = name_with(random_name()), bytes_);
-    if (copy) return LoadableLibrary{folder + "/" + name, std::move(*copy)};
-    reasons += "\n  " + folder + ": " + copy.error().message;
+    if (copy) return LoadableLibrary{formatted("{}/{}", folder, name), std::move(*copy)};
+    reasons += formatted("\n  {}: {}", folder, copy.error().message);
   }
-  return Failure{
-      jvm.label() + " cannot load " + path_ + ", and none of its folders will take a copy:" + reasons,
-      "Put the library where the JVM can run it, and name it with --libpath."};
+  return Failure{formatted("{} cannot load {}, and none of its folders will take a copy:{}", jvm.label(),
+                           path_, reasons),
+                 "Put the library where the JVM can run it, and name it with --libpath."};
 }
 
 }  // namespace belay::cli

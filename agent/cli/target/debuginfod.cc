@@ -122,12 +122,12 @@ void supply_symbols(const Process& jvm, Console& console) {
   const Debuginfod servers;
   if (!servers)
     return console.log(LogLevel::kWarn, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");
-  const std::optional<std::vector<MappedFile>> mapped = jvm.mapped_files();
+  const std::optional<std::vector<FileMapping>> mapped = jvm.mapped_files();
   if (!mapped) {
     return console.log(LogLevel::kWarn, "debuginfod is not asked: only root may list this JVM's libraries");
   }
   std::set<std::string> libraries;
-  for (const MappedFile& file : *mapped) {
+  for (const FileMapping& file : *mapped) {
     if (file.executable) libraries.insert(file.path);
   }
   for (const std::string& library : libraries) {

@@ -118,7 +118,7 @@ std::optional<std::string> perf_counter(const Process& jvm, std::string_view nam
     return find_perf_counter(read_if_made_by(jvm, path), name);
   }
   // A monitoring JVM maps other JVMs' files as well.
-  for (const MappedFile& file : jvm.mapped_files().value_or(std::vector<MappedFile>())) {
+  for (const FileMapping& file : jvm.mapped_files().value_or(std::vector<FileMapping>())) {
     if (file.path.find("/hsperfdata_") != std::string::npos && base_name(file.path) == own) {
       return find_perf_counter(read_its_file(jvm, file.path), name);
     }

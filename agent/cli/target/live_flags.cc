@@ -99,12 +99,12 @@ uint64_t describe_flags(const Memory& memory, const Exports& exports, const std:
 }  // namespace
 
 std::optional<bool> read_live_flag(const Process& jvm, std::string_view name) {
-  const std::vector<MappedFile> files = jvm.mapped_files().value_or(std::vector<MappedFile>());
+  const std::vector<FileMapping> files = jvm.mapped_files().value_or(std::vector<FileMapping>());
   const auto libjvm = std::ranges::find_if(
-      files, [](const MappedFile& file) { return file.offset == 0 && file.path.ends_with("/libjvm.so"); });
+      files, [](const FileMapping& file) { return file.offset == 0 && file.path.ends_with("/libjvm.so"); });
   if (libjvm == files.end()) return std::nullopt;
   const Memory memory(jvm);
-  const Exports exports(memory, libjvm->start);
+  const Exports exports(memory, libjvm->range.begin.value());
   const uint64_t count = memory.at(describe_flags(memory, exports, "Struct", "numFlags", "Address"));
   const uint64_t name_at = describe_flags(memory, exports, "Struct", "_name", "Offset");
   const uint64_t value_at = describe_flags(memory, exports, "Struct", "_addr", "Offset");

@@ -59,7 +59,7 @@ class HeldThread {
 class Unwinder {
  public:
   Unwinder(const Libunwind& api, const Process& process)
-      : api_(api), files_(process.mapped_files().value_or(std::vector<MappedFile>())) {
+      : api_(api), files_(process.mapped_files().value_or(std::vector<FileMapping>())) {
     api_.set_caching(space_.get(), UNW_CACHE_GLOBAL);
   }
 
@@ -74,7 +74,7 @@ class Unwinder {
       unw_word_t pc = 0;
       api_.get_register(&cursor, UNW_REG_IP, &pc);
       text += "  " + padded("#" + std::to_string(depth), 5) + "0x" + hexadecimal(pc) + " ";
-      const MappedFile* file = file_at(pc);
+      const FileMapping* file = file_at(pc);
       // Generated code has no unwind tables, and a guess would read as a fact.
       if (file == nullptr) return text + "[Java or other generated code]\n";
       text += name_at(cursor, pc) + " (" + base_name(file->path) + ")\n";
@@ -84,9 +84,9 @@ class Unwinder {
   }
 
  private:
-  const MappedFile* file_at(uint64_t pc) const {
-    for (const MappedFile& file : files_) {
-      if (file.start <= pc && pc < file.end) return &file;
+  const FileMapping* file_at(uint64_t pc) const {
+    for (const FileMapping& file : files_) {
+      if (file.range.contains(Address(pc))) return &file;
     }
     return nullptr;
   }
@@ -107,7 +107,7 @@ class Unwinder {
   const Libunwind& api_;
   std::unique_ptr<unw_addr_space, void (*)(unw_addr_space_t)> space_{
       api_.create_space(api_.ptrace_accessors, 0), api_.destroy_space};
-  std::vector<MappedFile> files_;
+  std::vector<FileMapping> files_;
   std::map<uint64_t, std::string> names_;
 };
 

@@ -6,6 +6,8 @@
 #include "agent/cli/files.h"
 #include "agent/cli/target/launch.h"
 #include "agent/cli/target/live_flags.h"
+#include "agent/plumbing/formatted.h"
+#include "safety/platform/machine.h"
 
 namespace belay::cli {
 namespace {
@@ -23,9 +25,9 @@ constexpr size_t kFewestThreadsOfStartedJvm = 8;
 constexpr std::string_view kKeepTheSocket =
     "Restart it, and keep whatever cleans /tmp away from .java_pid files.";
 
-std::string path_of(const std::vector<MappedFile>& files, std::string_view name_prefix) {
+std::string path_of(const std::vector<FileMapping>& files, std::string_view name_prefix) {
   const auto found = std::ranges::find_if(
-      files, [&](const MappedFile& file) { return base_name(file.path).starts_with(name_prefix); });
+      files, [&](const FileMapping& file) { return base_name(file.path).starts_with(name_prefix); });
   return found == files.end() ? "" : found->path;
 }
 
@@ -42,7 +44,7 @@ bool names_its_threads(const std::vector<Thread>& threads) {
 // Later JDKs no longer keep their libraries under the architecture's name, and have a thread more.
 bool is_jdk8(const Process& jvm) {
   if (jvm.is_closed()) return !has_thread(jvm.threads(kThreadsOfStartup), "Common-Cleaner");
-  return libjvm_of(jvm).find("/amd64/") != std::string::npos;
+  return libjvm_of(jvm).find(formatted("/{}/", machine::kFolderName)) != std::string::npos;
 }
 
 // The libraries of a closed process cannot be seen. These threads are HotSpot's alone, whatever its flags.
@@ -94,7 +96,7 @@ Failure not_a_jvm(const Process& process) {
 }  // namespace
 
 std::string libjvm_of(const Process& process) {
-  return path_of(process.mapped_files().value_or(std::vector<MappedFile>()), "libjvm.so");
+  return path_of(process.mapped_files().value_or(std::vector<FileMapping>()), "libjvm.so");
 }
 
 Outcome<> check_reachable(const Process& process) {
@@ -120,7 +122,7 @@ Outcome<> check_reachable(const Process& process) {
 Outcome<> await_hotspot(const Process& process, Deadline deadline) {
   for (;;) {
     if (Outcome<> reachable = check_reachable(process); !reachable) return reachable;
-    const std::vector<MappedFile> files = process.mapped_files().value_or(std::vector<MappedFile>());
+    const std::vector<FileMapping> files = process.mapped_files().value_or(std::vector<FileMapping>());
     if (!path_of(files, "libj9vm").empty()) return Failure{process.label() + " is OpenJ9, not a HotSpot JVM"};
     const bool is_jvm =
         process.is_closed() ? has_threads_of_hotspot(process) : !path_of(files, "libjvm.so").empty();

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <climits>
@@ -19,24 +18,10 @@ namespace {
 // The same on every architecture, and missing from older headers.
 constexpr long kPidfdSendSignal = 424;
 constexpr size_t kStartTimeField = 19;  // Of a stat file, counted from the one after the name.
-constexpr std::string_view kDeleted = " (deleted)";
 
 uint64_t number_at(std::string_view text, size_t index, uint64_t otherwise, int base = 10) {
   const std::vector<uint64_t> numbers = numbers_in(text, base);
   return index < numbers.size() ? numbers[index] : otherwise;
-}
-
-// "start-end perms offset device inode path"
-std::optional<MappedFile> parse_mapping(std::string_view line) {
-  const size_t path_at = line.find('/');
-  const std::vector<std::string_view> fields = pieces(line.substr(0, path_at), ' ');
-  if (path_at == std::string_view::npos || fields.size() < 5) return std::nullopt;
-  std::string_view path = line.substr(path_at);
-  if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
-  const size_t dash = fields[0].find('-');
-  return MappedFile{number_at(fields[0].substr(0, dash), 0, 0, 16),
-                    number_at(fields[0].substr(dash + 1), 0, 0, 16), number_at(fields[2], 0, 0, 16),
-                    fields[1].find('x') != std::string_view::npos, std::string(path)};
 }
 
 }  // namespace
@@ -66,13 +51,12 @@ std::vector<pid_t> numbered_entries(Descriptor folder, size_t most) {
 }
 
 Outcome<Process> Process::open(pid_t pid) {
-  Process process(
-      pid, Descriptor(::open(("/proc/" + std::to_string(pid)).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+  Process process(pid, Descriptor(formatted("/proc/{}", pid), O_RDONLY | O_DIRECTORY));
   if (!process.folder_) {
-    return Failure{"There is no process " + std::to_string(pid), "'belay ps' lists the running JVMs."};
+    return Failure{formatted("There is no process {}", pid), "'belay ps' lists the running JVMs."};
   }
   if (const std::string group = process.status("Tgid"); !group.empty() && group != std::to_string(pid)) {
-    return Failure{std::to_string(pid) + " is a thread, not a process", "Its process is " + group + "."};
+    return Failure{formatted("{} is a thread, not a process", pid), formatted("Its process is {}.", group)};
   }
   return process;
 }
@@ -121,7 +105,7 @@ bool Process::catches(int signal) const {
 }
 
 std::chrono::milliseconds Process::age_of(pid_t thread) const {
-  const std::string line = read("task/" + std::to_string(thread) + "/stat").value_or("");
+  const std::string line = read(formatted("task/{}/stat", thread)).value_or("");
   const std::vector<std::string_view> fields =
       pieces(std::string_view(line).substr(line.rfind(')') + 1), ' ');
   if (fields.size() <= kStartTimeField) return {};
@@ -135,7 +119,7 @@ std::chrono::milliseconds Process::age_of(pid_t thread) const {
 std::vector<Thread> Process::threads(size_t most) const {
   std::vector<Thread> threads;
   for (const pid_t id : numbered_entries(Descriptor(openat(folder(), "task", O_RDONLY | O_CLOEXEC)), most)) {
-    const std::string name = read("task/" + std::to_string(id) + "/comm").value_or("");
+    const std::string name = read(formatted("task/{}/comm", id)).value_or("");
     threads.push_back({id, std::string(trimmed(name))});
   }
   return threads;
@@ -145,13 +129,9 @@ bool Process::is_closed() const {
   return !Descriptor(openat(folder(), "root", O_PATH | O_CLOEXEC)) && errno == EACCES;
 }
 
-std::optional<std::vector<MappedFile>> Process::mapped_files() const {
-  const std::optional<std::string> maps = read("maps");
-  if (!maps) return std::nullopt;
-  std::vector<MappedFile> files;
-  for (const std::string_view line : pieces(*maps, '\n')) {
-    if (std::optional<MappedFile> file = parse_mapping(line)) files.push_back(std::move(*file));
-  }
+std::optional<std::vector<FileMapping>> Process::mapped_files() const {
+  auto files = read_file_mappings(Descriptor(openat(folder(), "maps", O_RDONLY | O_CLOEXEC)));
+  if (files) std::erase_if(*files, [](const FileMapping& file) { return !file.path.starts_with('/'); });
   return files;
 }
 

@@ -10,20 +10,14 @@
 
 #include "agent/cli/failure.h"
 #include "agent/cli/target/identity.h"
+#include "agent/plumbing/formatted.h"
+#include "agent/plumbing/maps.h"
 
 namespace belay::cli {
 
 struct Thread {
   pid_t id = 0;
   std::string name;
-};
-
-struct MappedFile {
-  uint64_t start = 0;
-  uint64_t end = 0;
-  uint64_t offset = 0;
-  bool executable = false;
-  std::string path;  // Without " (deleted)".
 };
 
 // Another process, held by its open folder in /proc. Everything goes through that folder, so if the pid is
@@ -33,7 +27,7 @@ class Process {
   static Outcome<Process> open(pid_t pid);
 
   pid_t pid() const { return pid_; }
-  std::string label() const { return "Process " + std::to_string(pid_); }
+  std::string label() const { return formatted("Process {}", pid_); }
   int folder() const { return folder_.get(); }
 
   std::optional<std::string> read(const std::string& entry) const;
@@ -54,7 +48,7 @@ class Process {
   // process, if that has a capability or is not dumpable.
   bool is_closed() const;
   // Nothing if it is closed.
-  std::optional<std::vector<MappedFile>> mapped_files() const;
+  std::optional<std::vector<FileMapping>> mapped_files() const;
 
   // Opens an absolute path as the process sees it, with no more rights than it has. Only regular files
   // and folders are opened, and for a closed process only those that this one has at the same path.

@@ -59,6 +59,6 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void* /*reserve
   jint result = belay::wire::kCommandFailed;
   belay::control::survive("an attach",
                           [&] { result = belay::control::attach(vm, options == nullptr ? "" : options); });
-  belay::resident::rest();
+  belay::resident::shrink_if_spare();
   return result;
 }

@@ -212,6 +212,6 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* /*reserved*/) {
       jni->ThrowNew(jni->FindClass("java/lang/UnsatisfiedLinkError"), reached.error().message.c_str());
     }
   });
-  resident::rest();
+  resident::shrink_if_spare();
   return JNI_VERSION_1_6;
 }

@@ -9,7 +9,7 @@
 #include "agent/resident/clock.h"
 #include "agent/resident/image.h"
 #include "agent/sources/jvmti_text.h"
-#include "safety/loaded_code.h"
+#include "safety/platform/loaded_code.h"
 
 namespace belay::control {
 namespace {

@@ -13,13 +13,6 @@
 
 namespace belay::hotspot {
 
-// A frame. `sp` is its own, from before an adapter or an interpreted callee extended it.
-struct Cursor {
-  Address pc;
-  Address sp;
-  Address fp;
-};
-
 enum class FrameType : uint8_t { kInterpreted, kC1, kC2, kInlined, kNativeMethod };
 inline constexpr int32_t kUnknownIndex = -1;
 
@@ -87,7 +80,7 @@ template <typename Load>
   return {.method = load(fp.word(cpu::kMethodSlot)),
           .pool_cache = load(fp.word(cpu::pool_cache_slot(layout))),
           .bytecode = load(fp.word(cpu::bytecode_slot(layout))),
-          .caller = {.pc = load(fp.word(cpu::kReturnSlot)),
+          .caller = {.pc = cpu::saved_pc(fp.word(cpu::kCallerSpSlot), load),
                      .sp = load(fp.word(cpu::kSenderSpSlot)),
                      .fp = load(fp.word(cpu::kSavedFpSlot))}};
 }
@@ -95,7 +88,7 @@ template <typename Load>
 // The caller of a whole frame of fixed size that ends at `sp`.
 template <typename Load>
 [[gnu::always_inline]] inline Cursor caller_at(Address sp, Load load) {
-  return {.pc = load(sp.word(cpu::kReturnBelowSp)), .sp = sp, .fp = load(sp.word(cpu::kSavedFpBelowSp))};
+  return {.pc = cpu::saved_pc(sp, load), .sp = sp, .fp = load(sp.word(cpu::kSavedFpBelowSp))};
 }
 
 }  // namespace belay::hotspot

@@ -1,6 +1,6 @@
 #pragma once
 
-// HotSpot's frames and registers on x86-64. Signal-safe.
+// HotSpot's frames and registers on x86-64. Signal-safe. Include cpu.h for this.
 
 #include <ucontext.h>
 
@@ -17,17 +17,21 @@ namespace belay::hotspot::cpu {
 inline constexpr int kFrameAlignment = 16;  // Of a compiled frame's sp.
 
 // Words from a caller's sp.
-inline constexpr int kReturnBelowSp = -1;
 inline constexpr int kSavedFpBelowSp = -2;
+
+// The pc of the frame at `sp`, which its callee saved. load(address) gives a word of the stack.
+template <typename Load>
+[[gnu::always_inline]] inline Address saved_pc(Address sp, Load load) {
+  return load(sp.word(-1));
+}
 
 // Words from a frame's fp.
 inline constexpr int kSavedFpSlot = 0;
 inline constexpr int kReturnSlot = 1;
 inline constexpr int kCallerSpSlot = 2;
 
-// Words from an interpreted frame's fp. The tables give only the first two, and not on JDK 8.
+// Words from an interpreted frame's fp. The tables give only the first, and not on JDK 8.
 inline constexpr int kSenderSpSlot = -1;
-inline constexpr int kLastSpSlot = -2;
 inline constexpr int kMethodSlot = -3;
 // JDK 9 put the class mirror above the rest.
 constexpr int pool_cache_slot(const Layout& layout) { return layout.java_version == 8 ? -5 : -6; }
@@ -37,9 +41,9 @@ constexpr int bytecode_slot(const Layout& layout) { return pool_cache_slot(layou
 // The general registers, by their number in an instruction. Zero stands for unknown.
 class Registers {
  public:
-  Registers(Address sp, Address fp) {
-    values_[kRsp] = sp;
-    values_[kRbp] = fp;
+  explicit Registers(const Cursor& frame) {
+    values_[kRsp] = frame.sp;
+    values_[kRbp] = frame.fp;
   }
   explicit Registers(const ucontext_t& context) {
     constexpr std::array<uint8_t, kRegisterCount> kContextIndex = {

@@ -31,11 +31,11 @@ class FrozenFrames {
     if (!fields_.collections) return Step::kFrozenFrames;
     // A thread outside Java does not hold up the collector, so a pause may move the chunks as we read.
     const int32_t collections = read_.i32(fields_.collections);
-    if (read_.u8(fields_.collecting) != 0) return Step::kFrozenFrames;
+    if (read_.u8(layout_.objects.collecting) != 0) return Step::kFrozenFrames;
     kept_ = sink_.size();
     const Step step = add_chunks(java_thread);
     const bool undisturbed =
-        read_.u8(fields_.collecting) == 0 && read_.i32(fields_.collections) == collections;
+        read_.u8(layout_.objects.collecting) == 0 && read_.i32(fields_.collections) == collections;
     if (undisturbed && (step == Step::kNext || step == Step::kRefused)) return step;
     sink_.shrink(kept_);
     return Step::kFrozenFrames;
@@ -73,7 +73,7 @@ class FrozenFrames {
 
   // Between freezing and unwinding, the young frames are both on the stack and in the chunk.
   void drop_frames_just_frozen(Address sp) {
-    const Address pc = read_.word(sp.word(cpu::kReturnBelowSp));
+    const Address pc = cpu::saved_pc(sp, read_.words());
     const Address bytecode = layout_.code.interpreter.contains(pc)
                                  ? read_.word(fp_at(sp).word(cpu::bytecode_slot(layout_)))
                                  : Address();
@@ -95,11 +95,11 @@ class FrozenFrames {
     Address sp = frames.begin;
     Address own_sp = sp;
     while (sp.word(cpu::kCallerSpSlot) < frames.end) {
-      const Address pc = read_.word(sp.word(cpu::kReturnBelowSp));
+      const Address pc = cpu::saved_pc(sp, read_.words());
       if (layout_.code.interpreter.contains(pc)) {
         const Address fp = fp_at(sp);
         if (fp < sp || fp >= frames.end) return Step::kFrozenFrames;
-        const auto frame = interpreted_frame_at(layout_, fp, [&](Address slot) { return read_.word(slot); });
+        const auto frame = interpreted_frame_at(layout_, fp, read_.words());
         if (const Step step = java.add_interpreted(frame); step != Step::kNext) return step;
         const Address locals = fp.word(read_.template get<int64_t>(fp.word(cpu::locals_slot(layout_))));
         if (locals.word(1) >= frames.end) break;

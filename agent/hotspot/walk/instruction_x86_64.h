@@ -8,7 +8,6 @@
 namespace belay::hotspot::cpu {
 
 using Register = uint8_t;
-inline constexpr Register kRax = 0;
 inline constexpr Register kRcx = 1;
 inline constexpr Register kRdx = 2;
 inline constexpr Register kRbx = 3;

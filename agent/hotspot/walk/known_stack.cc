@@ -4,6 +4,7 @@
 
 #include "agent/hotspot/compressed.h"
 #include "agent/hotspot/walk/walker.h"
+#include "agent/plumbing/formatted.h"
 
 namespace belay::hotspot {
 namespace {
@@ -87,7 +88,7 @@ class SelfTest {
 
 Status walk_known_stack(JNIEnv* jni, const Layout& layout) {
   // Each copy of the library has a class of its own, bound to its own code.
-  const std::string name = "belay/SelfTest" + std::to_string(reinterpret_cast<uintptr_t>(&SelfTest::walk));
+  const std::string name = formatted("belay/SelfTest{}", reinterpret_cast<uintptr_t>(&SelfTest::walk));
   const std::string bytes = class_file(name);
   jclass holder = jni->DefineClass(name.c_str(), nullptr, reinterpret_cast<const jbyte*>(bytes.data()),
                                    static_cast<jsize>(bytes.size()));

@@ -3,6 +3,7 @@
 // HotSpot describes a frame only at its calls. To unwind from any other instruction, such as one in a
 // prologue, an adapter or a stub, this follows the code forwards on a model of the stack until it leaves or
 // settles. The stack's height at an instruction is the same by every path, so any path will do. Signal-safe.
+// Include cpu.h for this.
 
 #include <algorithm>
 #include <array>
@@ -15,29 +16,10 @@
 
 namespace belay::hotspot::cpu {
 
-// Why following stopped.
-enum class Exit : uint8_t {
-  kSettled,  // Where the plan asks, or after a run of code that ignores the stack.
-  kReturn,
-  kTailJump,      // Out of the code, directly.
-  kJumpMemory,    // As a vtable stub does.
-  kJumpRegister,  // See Lookahead::jump_target.
-  kJumpTable,     // A switch, or the interpreter's dispatch.
-  kDeadEnd,
-};
-
-// Which conditional branches to take. Another way may get round a loop or a dead end.
-enum class Route : uint8_t { kStraight, kForward, kMixed };
-
-struct Plan {
-  AddressRange code;
-  Route route = Route::kStraight;
-  int most_instructions = 0;
-  int quiet_instructions = 0;  // So many in a row that ignore the stack mean that the frame is whole,
-  Address quiet_from;          // counting from this address on.
-  bool stop_at_leave = false;
-  int anchor_field = kAbsent;  // Stop where the code saves its sp at this offset in the JavaThread.
-};
+// Longer than any run without a use of the stack in a prologue or an epilogue, and than most that an
+// intrinsic makes between a push and its pop.
+inline constexpr int kQuietInMethod = 48;
+inline constexpr int kQuietInInterpreter = 32;
 
 template <MemoryPolicy Memory>
 class Lookahead {
@@ -47,21 +29,21 @@ class Lookahead {
 
   // settles(return address) says whether the frame is known to be whole at that call.
   template <typename Settles>
-  Exit follow(Address pc, const Plan& plan, Settles settles) {
+  Exit follow(Address pc, const LookaheadRules& rules, Settles settles) {
     int quiet = 0;
-    for (int count = 0; count < plan.most_instructions && !read_.failed(); ++count) {
+    for (int count = 0; count < rules.most_instructions && !read_.failed(); ++count) {
       const Instruction instruction = decode(read_.u64(pc), read_.u64(pc + kWordSize));
       pc = pc + instruction.length;
       if (instruction.operation == Operation::kCall && settles(pc)) return Exit::kSettled;
-      if (is_asked_stop(instruction, plan)) return Exit::kSettled;
-      if (const auto exit = transfer(instruction, plan, count, pc)) return *exit;
+      if (is_asked_stop(instruction, rules)) return Exit::kSettled;
+      if (const auto exit = transfer(instruction, rules, count, pc)) return *exit;
 
       const Address sp = registers_.sp();
       execute(instruction);
       if (stores_ > kMostStores) break;
       const bool ignores_stack = !instruction.addresses_stack && registers_.sp() == sp;
-      quiet = ignores_stack && pc >= plan.quiet_from ? quiet + 1 : 0;
-      if (quiet > plan.quiet_instructions) return Exit::kSettled;
+      quiet = ignores_stack && pc >= rules.quiet_from ? quiet + 1 : 0;
+      if (quiet > rules.quiet_instructions) return Exit::kSettled;
     }
     return Exit::kDeadEnd;
   }
@@ -75,6 +57,9 @@ class Lookahead {
     }
     return stack_.contains(slot) && slot.word_aligned() ? read_.word(slot) : Address();
   }
+
+  // Where a return from there would lead.
+  Cursor after_return() { return {load(sp()), sp().word(1), fp()}; }
 
   Address jump_target() const { return registers_.get(jump_register_); }
   // An adapter enters the interpreter through rcx, with the caller's own sp in r13.
@@ -92,15 +77,16 @@ class Lookahead {
     uintptr_t value;
   };
 
-  std::optional<Exit> transfer(const Instruction& instruction, const Plan& plan, int count, Address& pc) {
+  std::optional<Exit> transfer(const Instruction& instruction, const LookaheadRules& rules, int count,
+                               Address& pc) {
     const Address target = pc + instruction.value;
     switch (instruction.operation) {
       case Operation::kBranch:
-        if (plan.code.contains(target) && takes_branch(plan.route, instruction, count)) pc = target;
+        if (rules.code.contains(target) && takes_branch(rules.route, instruction, count)) pc = target;
         return std::nullopt;
       case Operation::kJump:
         pc = target;
-        return plan.code.contains(target) ? std::nullopt : std::optional(Exit::kTailJump);
+        return rules.code.contains(target) ? std::nullopt : std::optional(Exit::kTailJump);
       case Operation::kJumpRegister:
         jump_register_ = instruction.target;
         return Exit::kJumpRegister;
@@ -113,14 +99,14 @@ class Lookahead {
       case Operation::kTrap:
         return Exit::kDeadEnd;
       default:
-        return plan.code.contains(pc) ? std::nullopt : std::optional(Exit::kDeadEnd);
+        return rules.code.contains(pc) ? std::nullopt : std::optional(Exit::kDeadEnd);
     }
   }
 
-  static bool is_asked_stop(const Instruction& instruction, const Plan& plan) {
-    if (instruction.operation == Operation::kLeave) return plan.stop_at_leave;
+  static bool is_asked_stop(const Instruction& instruction, const LookaheadRules& rules) {
+    if (instruction.operation == Operation::kLeave) return rules.stop_at_leave;
     return instruction.operation == Operation::kStore && instruction.target == kRsp &&
-           instruction.base == kR15 && instruction.value == plan.anchor_field;
+           instruction.base == kR15 && instruction.value == rules.anchor_field;
   }
 
   static bool takes_branch(Route route, const Instruction& branch, int count) {

@@ -1,12 +1,11 @@
 // The code here is what HotSpot generates, one instruction to a word of hex.
 
-#include "agent/hotspot/walk/lookahead_x86_64.h"
-
 #include <gtest/gtest.h>
 
 #include <cstring>
 #include <string>
 
+#include "agent/hotspot/walk/cpu.h"
 #include "safety/test_memory.h"
 
 namespace belay::hotspot::cpu {
@@ -44,16 +43,16 @@ class Following : public testing::Test {
     read.memory().put(kStack, stack);
     read.memory().put(kCode, bytes_of(hex));
     ahead.emplace(read, AddressRange{kStack, kStack + 1024}, registers);
-    const Plan plan{.code = {kCode, kCode + std::ssize(bytes_of(hex))},
-                    .route = route,
-                    .most_instructions = 100,
-                    .quiet_instructions = 100};
-    return ahead->follow(kCode, plan, [&](Address /*return_address*/) { return calls_settle; });
+    const LookaheadRules rules{.code = {kCode, kCode + std::ssize(bytes_of(hex))},
+                               .route = route,
+                               .most_instructions = 100,
+                               .quiet_instructions = 100};
+    return ahead->follow(kCode, rules, [&](Address /*return_address*/) { return calls_settle; });
   }
 
   static constexpr Address kFp{0xF00};
   Reader<SnapshotMemory> read;
-  Registers registers{kSp, kFp};
+  Registers registers{Cursor{kCode, kSp, kFp}};
   bool calls_settle = true;
   std::optional<Lookahead<SnapshotMemory>> ahead;
 };

@@ -22,13 +22,13 @@ class TopFrame {
   // `method` is zero when no frame is left of it, or none is begun. `caller.pc` is zero on failure.
   [[gnu::noinline]] InterpretedFrame in_interpreter() {
     cpu::Lookahead ahead(read_, stack_, registers_);
-    const cpu::Plan plan{.code = layout_.code.interpreter,
-                         .most_instructions = kMostInMethod,
-                         .quiet_instructions = kQuietInInterpreter,
-                         .stop_at_leave = true};
+    const cpu::LookaheadRules rules{.code = layout_.code.interpreter,
+                                    .most_instructions = kMostInMethod,
+                                    .quiet_instructions = cpu::kQuietInInterpreter,
+                                    .stop_at_leave = true};
     // Not even a call settles it: the entries of Math's methods make calls with no frame.
-    const cpu::Exit exit = ahead.follow(pc_, plan, never);
-    Cursor next = on_top(ahead);
+    const cpu::Exit exit = ahead.follow(pc_, rules, never);
+    Cursor next = ahead.after_return();
     if (exit == cpu::Exit::kJumpRegister) {
       next = {ahead.throwing_pc() ? ahead.throwing_pc() : ahead.jump_target(), ahead.sp(), ahead.fp()};
     }
@@ -62,48 +62,40 @@ class TopFrame {
  private:
   static constexpr int kMostInMethod = 256;
   static constexpr int kMostInStub = 2048;
-  // Longer than any run without a use of the stack in a prologue or an epilogue, and than most that an
-  // intrinsic makes between a push and its pop.
-  static constexpr int kQuietInMethod = 48;
-  static constexpr int kQuietInInterpreter = 32;
   static constexpr std::array kRoutes = {cpu::Route::kStraight, cpu::Route::kForward, cpu::Route::kMixed};
 
   static bool never(Address /*return_address*/) { return false; }
 
-  static Cursor on_top(cpu::Lookahead<Memory>& ahead) {
-    return {ahead.load(ahead.sp()), ahead.sp().word(1), ahead.fp()};
-  }
-
   [[gnu::noinline]] Cursor follow_method(const Blob& blob, cpu::Route route) {
     cpu::Lookahead ahead(read_, stack_, registers_);
     const bool frameless = blob.frame_bytes <= 0;  // A method handle's linker.
-    const cpu::Plan plan{
+    const cpu::LookaheadRules rules{
         .code = blob.range(),
         .route = route,
         .most_instructions = kMostInMethod,
-        .quiet_instructions = route == cpu::Route::kStraight ? kQuietInMethod : kMostInMethod,
+        .quiet_instructions = route == cpu::Route::kStraight ? cpu::kQuietInMethod : kMostInMethod,
         .quiet_from = frame_complete(read_, layout_, blob)};
-    const cpu::Exit exit = ahead.follow(pc_, plan, [&](Address pc) {
+    const cpu::Exit exit = ahead.follow(pc_, rules, [&](Address pc) {
       return blob.kind == BlobKind::kCompiledMethod && Nmethod(read_, layout_, blob).describes(pc);
     });
     if (frameless || exit == cpu::Exit::kReturn || exit == cpu::Exit::kTailJump) {
-      return checked(on_top(ahead));
+      return checked(ahead.after_return());
     }
     return ahead.sp().value() % cpu::kFrameAlignment == 0 ? out_of_whole_frame(ahead, blob) : Cursor{};
   }
 
   [[gnu::noinline]] Cursor follow_stub(const Blob& blob, cpu::Route route) {
     cpu::Lookahead ahead(read_, stack_, registers_);
-    const cpu::Plan plan{
+    const cpu::LookaheadRules rules{
         .code = blob.range(),
         .route = route,
         .most_instructions = kMostInStub,
         .quiet_instructions = kMostInStub,
         .anchor_field = blob.frame_bytes > 0 ? layout_.thread.anchor + layout_.anchor.sp : kAbsent};
-    const cpu::Exit exit = ahead.follow(pc_, plan, never);
+    const cpu::Exit exit = ahead.follow(pc_, rules, never);
     if (exit == cpu::Exit::kDeadEnd) return {};
     if (exit == cpu::Exit::kSettled) return out_of_whole_frame(ahead, blob);
-    Cursor caller = on_top(ahead);
+    Cursor caller = ahead.after_return();
     if (exit == cpu::Exit::kReturn) {
       // Whoever unwinds native code checks a return address outside the code cache.
       return layout_.code.bounds.contains(caller.pc) ? checked(caller) : caller;
@@ -137,8 +129,7 @@ class TopFrame {
         !stack_.contains(fp.word(cpu::kReturnSlot)) || !stack_.contains(fp)) {
       return {};
     }
-    const Cursor caller =
-        caller_at(fp.word(cpu::kCallerSpSlot), [&](Address slot) { return read_.word(slot); });
+    const Cursor caller = caller_at(fp.word(cpu::kCallerSpSlot), read_.words());
     const bool called_here =
         find_blob(read_, layout_, caller.pc) && blob.range().contains(cpu::call_target(read_, caller.pc));
     return called_here ? caller : Cursor{};

@@ -32,14 +32,13 @@ class Walker {
     return walk_callers();
   }
 
-  // From generated code that was interrupted at `pc`, or that a leaf routine will return to there.
-  Step from_code(Address pc, const cpu::Registers& registers, bool interrupted) {
+  // From generated code that was interrupted `at`, or that a leaf routine will return to there.
+  Step from_code(const Cursor& at, const cpu::Registers& registers, bool interrupted) {
     if (is_deoptimizing()) return checked(Step::kDeoptimizing);
-    at_ = {pc, registers.sp(), registers.fp()};
+    at_ = at;
     Step step = leave_top(registers, interrupted);
     for (int stubs = 0; step == Step::kNext && in_leaf_caller_; ++stubs) {
-      step =
-          stubs < kMostNestedStubs ? leave_top(cpu::Registers(at_.sp, at_.fp), false) : Step::kBadStubFrame;
+      step = stubs < kMostNestedStubs ? leave_top(cpu::Registers(at_), false) : Step::kBadStubFrame;
     }
     return step == Step::kNext ? walk_callers() : checked(step);
   }
@@ -52,9 +51,6 @@ class Walker {
 
   Step checked(Step step) const { return read_.failed() ? Step::kUnreadable : step; }
   Address own_anchor() const { return thread_.java_thread + layout_.thread.anchor; }
-  auto stack_loader() {
-    return [this](Address slot) { return read_.word(slot); };
-  }
   bool is_older(Address address) const {
     return address >= at_.sp && address < thread_.stack.end && address.word_aligned();
   }
@@ -68,7 +64,7 @@ class Walker {
     const Address sp = read_.word(anchor + layout_.anchor.sp);
     if (!thread_.stack.contains(sp)) return {.sp = sp};
     const Address pc = read_.word(anchor + layout_.anchor.pc);
-    return {pc ? pc : read_.word(sp.word(cpu::kReturnBelowSp)), sp, read_.word(anchor + layout_.anchor.fp)};
+    return {pc ? pc : cpu::saved_pc(sp, read_.words()), sp, read_.word(anchor + layout_.anchor.fp)};
   }
 
   // The youngest frames, which need not be whole.
@@ -167,7 +163,7 @@ class Walker {
 
   [[gnu::flatten]] Step step_interpreted() {
     if (!is_older(at_.fp)) return Step::kBadInterpretedFrame;
-    const InterpretedFrame frame = interpreted_frame_at(layout_, at_.fp, stack_loader());
+    const InterpretedFrame frame = interpreted_frame_at(layout_, at_.fp, read_.words());
     if (frame.caller.sp <= at_.fp) return Step::kBadInterpretedFrame;
     at_ = frame.caller;
     return java_.add_interpreted(frame);
@@ -188,7 +184,7 @@ class Walker {
         return false;
       }
       sp = sp + call.frame_bytes;
-      caller_pc = pc = read_.word(sp.word(cpu::kReturnBelowSp));
+      caller_pc = pc = cpu::saved_pc(sp, read_.words());
       return true;
     });
     if (sp == at_.sp) return false;
@@ -230,7 +226,7 @@ class Walker {
   Step pop_frame(const Blob& blob, Step failure) {
     const Address sp = at_.sp + blob.frame_bytes;
     if (blob.frame_bytes <= 0 || !is_older(sp)) return failure;
-    at_ = caller_at(sp, stack_loader());
+    at_ = caller_at(sp, read_.words());
     return Step::kNext;
   }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "safety/platform/machine.h"
 #include "safety/safe_access.h"
 
 namespace belay::profile {
@@ -36,7 +37,7 @@ ElfBytes ElfBytes::of_own_memory() {
 }
 
 ElfBytes ElfBytes::of_mapping(Address start, uint64_t size) {
-  const int page = getpagesize();
+  const int page = machine::page_size();
   ElfBytes bytes;
   bytes.memory_ = start;
   bytes.size_ = size;
@@ -73,7 +74,7 @@ ElfBytes ElfBytes::keep(uint64_t offset, uint64_t size, size_t& room) const {
   constexpr uint64_t kLeastMapped = 64 << 10;
   constexpr uint64_t kMostCopied = 16 << 20;
   if (!holds(offset, size)) return {};
-  const uint64_t slack = offset % getpagesize();
+  const uint64_t slack = offset % machine::page_size();
   // Other tools take a mapping of a file's first page for a loaded library.
   if (size >= kLeastMapped && offset > slack) {
     ElfBytes part;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "agent/plumbing/varint.h"
+#include "agent/plumbing/elf_notes.h"
 #include "agent/profile/symbols/decompress.h"
 
 namespace belay::profile {
@@ -17,20 +17,16 @@ std::optional<Elf64_Ehdr> read_elf_header(const ElfBytes& bytes, uint64_t offset
   return valid ? header : std::nullopt;
 }
 
-std::string read_build_id(const ElfBytes& bytes, uint64_t offset, uint64_t size) {
-  constexpr uint64_t kMostNoteBytes = 4096;
-  const std::string notes = bytes.text(offset, std::min(size, kMostNoteBytes));
-  const auto padded = [](uint64_t length) { return (length + 3) & ~uint64_t{3}; };
-  for (ByteCursor in(notes); in.remaining() >= sizeof(Elf64_Nhdr);) {
-    Elf64_Nhdr note;
-    std::memcpy(&note, in.take(sizeof note).data(), sizeof note);
-    const std::string_view owner = in.take(padded(note.n_namesz));
-    const std::string_view value = in.take(padded(note.n_descsz));
-    if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) {
-      return std::string(value.substr(0, note.n_descsz));
-    }
-  }
-  return {};
+std::vector<Elf64_Phdr> read_segments(const ElfBytes& bytes, uint64_t offset) {
+  const auto header = read_elf_header(bytes, offset);
+  if (!header) return {};
+  return bytes.read_array<Elf64_Phdr>(offset + header->e_phoff, header->e_phnum);
+}
+
+std::string read_build_id(const ElfBytes& bytes, uint64_t offset, const Elf64_Phdr& segment) {
+  if (segment.p_type != PT_NOTE) return {};
+  const std::string notes = bytes.text(offset, std::min(segment.p_filesz, kMostNoteBytes));
+  return std::string(find_note(notes, segment.p_align, kBuildIdNote));
 }
 
 std::optional<ElfFile> ElfFile::read(ElfBytes bytes) {
@@ -83,7 +79,9 @@ const Elf64_Shdr* ElfFile::linked_to(const Elf64_Shdr& section) const {
 std::string ElfFile::build_id() const {
   for (const Elf64_Shdr& section : sections_) {
     if (section.sh_type != SHT_NOTE) continue;
-    if (std::string id = read_build_id(bytes_, section.sh_offset, section.sh_size); !id.empty()) return id;
+    const std::string notes = bytes_.text(section.sh_offset, std::min(section.sh_size, kMostNoteBytes));
+    if (const auto id = find_note(notes, section.sh_addralign, kBuildIdNote); !id.empty())
+      return std::string(id);
   }
   return {};
 }

@@ -14,8 +14,10 @@ namespace belay::profile {
 
 // Nothing unless a 64-bit ELF file starts there.
 std::optional<Elf64_Ehdr> read_elf_header(const ElfBytes& bytes, uint64_t offset);
-// The build id among the notes at that place, or empty.
-std::string read_build_id(const ElfBytes& bytes, uint64_t offset, uint64_t size);
+// The program headers of the file that starts there.
+std::vector<Elf64_Phdr> read_segments(const ElfBytes& bytes, uint64_t offset);
+// The build id in that segment, whose bytes are at `offset`; or empty.
+std::string read_build_id(const ElfBytes& bytes, uint64_t offset, const Elf64_Phdr& segment);
 
 // An ELF file, by its sections. It distrusts every byte.
 class ElfFile {

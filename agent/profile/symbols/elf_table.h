@@ -22,7 +22,6 @@ class ElfTable {
   ElfTable(const Module& module, Symbols::Source source, const SymbolSearch& search, size_t room,
            Contents contents = Contents::kFunctions);
 
-  bool empty() const { return parts_.empty(); }
   // Mangled, and with "@plt" for a stub. Empty if there is none.
   std::string function_at(uint64_t address) const;
   // Stubs are left out.

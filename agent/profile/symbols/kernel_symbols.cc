@@ -6,11 +6,12 @@
 #include <charconv>
 
 #include "agent/plumbing/descriptor.h"
+#include "safety/platform/machine.h"
 
 namespace belay::profile {
 namespace {
 
-bool in_top_4_gb(uint64_t address) { return address >> 32 == UINT32_MAX; }
+uint64_t offset_in_kernel(uint64_t address) { return address - machine::kKernelCode; }
 
 }  // namespace
 
@@ -33,22 +34,23 @@ KernelSymbols::KernelSymbols(const std::string& path, const std::function<void()
     if (address == 0) break;
     const std::string_view name = line->substr(kNameColumn, line->find('\t') - kNameColumn);
     // Every function has a __pfx_ symbol for the padding before it, where nothing runs.
-    if (!in_top_4_gb(address) || name.starts_with("__pfx_")) continue;
-    starts_.push_back({static_cast<uint32_t>(address), static_cast<uint32_t>(names_.size())});
+    if (offset_in_kernel(address) > UINT32_MAX || name.starts_with("__pfx_")) continue;
+    starts_.push_back(
+        {static_cast<uint32_t>(offset_in_kernel(address)), static_cast<uint32_t>(names_.size())});
     names_.insert(names_.end(), name.begin(), name.end());
     names_.push_back('\0');
   }
-  std::ranges::sort(starts_, {}, &Start::address);
+  std::ranges::sort(starts_, {}, &Start::offset);
 }
 
 std::optional<std::string> KernelSymbols::function_at(uint64_t pc) const {
   // The file gives no sizes. Beyond this, the code is something loaded since it was read.
   constexpr uint32_t kLargestFunction = 64U << 10;
-  const auto address = static_cast<uint32_t>(pc);
-  auto start = std::ranges::upper_bound(starts_, address, {}, &Start::address);
-  if (!in_top_4_gb(pc) || start == starts_.begin()) return std::nullopt;
+  const uint64_t offset = offset_in_kernel(pc);
+  auto start = std::ranges::upper_bound(starts_, offset, {}, &Start::offset);
+  if (offset > UINT32_MAX || start == starts_.begin()) return std::nullopt;
   --start;
-  if (address - start->address > kLargestFunction) return std::nullopt;
+  if (offset - start->offset > kLargestFunction) return std::nullopt;
   const auto name = names_.begin() + start->name;
   return std::string(name, std::find(name, names_.end(), '\0'));
 }

@@ -18,7 +18,7 @@ class KernelSymbols {
 
  private:
   struct Start {
-    uint32_t address;  // The low half: all kernel text is in the top 4 GB.
+    uint32_t offset;  // From machine::kKernelCode.
     uint32_t name;
   };
 

@@ -1,17 +1,18 @@
 #include "agent/profile/symbols/loaded_library.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
-#include "agent/plumbing/text.h"
+#include "agent/plumbing/formatted.h"
+#include "agent/plumbing/maps.h"
 #include "safety/hash.h"
+#include "safety/platform/loaded_code.h"
+#include "safety/platform/machine.h"
 
 namespace belay::profile {
 namespace {
@@ -51,13 +52,13 @@ bool is_as_in_its_file(Address page) {
   constexpr uint64_t kPresentOrSwapped = uint64_t{3} << 62;
   constexpr uint64_t kOfAFile = uint64_t{1} << 61;
   const auto entry = Descriptor("/proc/self/pagemap", O_RDONLY)
-                         .read_as<uint64_t>(page.value() / getpagesize() * sizeof(uint64_t));
+                         .read_as<uint64_t>(page.value() / machine::page_size() * sizeof(uint64_t));
   return entry && ((*entry & kOfAFile) != 0 || (*entry & kPresentOrSwapped) == 0);
 }
 
 bool have_same_bytes(const ElfBytes& memory, Address page, Address other) {
   using Block = std::array<uint64_t, 64>;
-  for (int at = 0; at < getpagesize(); at += sizeof(Block)) {
+  for (int at = 0; at < machine::page_size(); at += sizeof(Block)) {
     const auto block = memory.read_as<Block>((page + at).value());
     if (!block || block != memory.read_as<Block>((other + at).value())) return false;
   }
@@ -66,7 +67,7 @@ bool have_same_bytes(const ElfBytes& memory, Address page, Address other) {
 
 // The kernel moves the page to a new mapping and leaves the old one, which reads it from the file again.
 Address map_again(const ElfBytes& memory, Address header) {
-  const int page = getpagesize();
+  const int page = machine::page_size();
   // This fails for locked memory, which the move would unlock.
   if (msync(reinterpret_cast<void*>(header.value()), page, MS_ASYNC | MS_INVALIDATE) != 0) return {};
   const Address twin = remap(header, page, page, kDontUnmap);
@@ -79,28 +80,22 @@ Address map_again(const ElfBytes& memory, Address header) {
 // The loader unmaps nothing during the callback. Outside it, the address could be the application's by now.
 // Code that someone has patched must not be without its patch even for a moment.
 Address map_first_page(Address header) {
-  struct Search {
-    ElfBytes memory;
-    Address wanted;
-    bool may_be_code;
-    Address twin;
-  } search{ElfBytes::of_own_memory(), header, is_as_in_its_file(header)};
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* argument) {
-        auto& [memory, wanted, may_be_code, twin] = *static_cast<Search*>(argument);
-        if (!starts_unchanged_at(memory, *library, wanted, may_be_code)) return 0;
-        twin = map_again(memory, wanted);
-        return 1;
-      },
-      &search);
-  return search.twin;
+  const ElfBytes memory = ElfBytes::of_own_memory();
+  const bool may_be_code = is_as_in_its_file(header);
+  Address twin;
+  for_each_loaded_file([&](const dl_phdr_info& library) {
+    const bool found = starts_unchanged_at(memory, library, header, may_be_code);
+    if (found) twin = map_again(memory, header);
+    return found;
+  });
+  return twin;
 }
 
 // A mapping that grows reaches further into its file, even a deleted one.
 std::optional<ElfFile> map_whole_file(Address header) {
   Address start = map_first_page(header);
   if (!start) return std::nullopt;
-  uint64_t size = getpagesize();
+  uint64_t size = machine::page_size();
   mprotect(reinterpret_cast<void*>(start.value()), size, PROT_READ);
   const auto reach = [&](uint64_t offset, uint64_t length) {
     if (offset > kLargestLibrary || length > kLargestLibrary || offset + length <= size) return;
@@ -127,22 +122,13 @@ std::optional<ElfFile> map_whole_file(Address header) {
 // The kernel's link to the file behind a mapping, which works after the file is deleted, given privilege.
 // Empty unless a file is mapped there.
 std::string mapped_file_link(uint64_t start) {
-  constexpr size_t kLongestLine = 8192;
-  const Descriptor maps("/proc/self/maps", O_RDONLY);
-  StreamReader reader(maps);
-  while (const auto line = reader.next_line(kLongestLine)) {
-    const std::string_view range = line->substr(0, line->find(' '));
-    uint64_t begin = 0;
-    std::from_chars(range.begin(), range.end(), begin, 16);
-    if (begin == start && line->find(" /") != kNowhere) return concat({"/proc/self/map_files/", range});
+  const auto mappings = own_file_mappings();
+  if (!mappings) return {};
+  for (const FileMapping& mapping : *mappings) {
+    if (mapping.range.begin == Address(start) && mapping.path.starts_with('/'))
+      return formatted("/proc/self/map_files/{:x}-{:x}", start, mapping.range.end.value());
   }
   return {};
-}
-
-std::vector<Elf64_Phdr> segments_of(const ElfBytes& memory, const Module& module) {
-  const auto header = read_elf_header(memory, module.header);
-  if (!header) return {};
-  return memory.read_array<Elf64_Phdr>(module.header + header->e_phoff, header->e_phnum);
 }
 
 // A loaded image does not state its number of symbols: the GNU hash table's last chain ends at the last one.
@@ -187,16 +173,14 @@ bool has_head_of(const ElfBytes& bytes, uint64_t start, const Module& module) {
 
 bool is_loaded(const ElfBytes& memory, const Module& module) {
   if (module.build_id.empty()) return has_head_of(memory, module.header, module);
-  return std::ranges::any_of(segments_of(memory, module), [&](const Elf64_Phdr& segment) {
-    return segment.p_type == PT_NOTE &&
-           read_build_id(memory, module.load_bias + segment.p_vaddr, segment.p_memsz)
-               .starts_with(module.build_id);
+  return std::ranges::any_of(read_segments(memory, module.header), [&](const Elf64_Phdr& segment) {
+    return read_build_id(memory, module.load_bias + segment.p_vaddr, segment).starts_with(module.build_id);
   });
 }
 
 SymbolTablePlace find_exports(const ElfBytes& memory, const Module& module) {
   constexpr uint64_t kMostDynamicEntries = 1024;
-  const std::vector<Elf64_Phdr> segments = segments_of(memory, module);
+  const std::vector<Elf64_Phdr> segments = read_segments(memory, module.header);
   const auto dynamic = std::ranges::find(segments, uint32_t{PT_DYNAMIC}, &Elf64_Phdr::p_type);
   if (dynamic == segments.end()) return {};
   const uint64_t bias = module.load_bias;

@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstring>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/symbols/decompress.h"
 #include "agent/profile/symbols/loaded_library.h"
@@ -90,9 +91,9 @@ std::optional<ElfFile> open_own_file(const Module& module, Symbols::Source sourc
 std::vector<std::string> debug_files_by_id(const Module& module, const SymbolSearch& search) {
   if (module.build_id.empty()) return {};
   std::vector paths{search.path_by_id(module.build_id)};
-  if (const std::string fetched = concat({"/tmp/", fetched_folder_name(geteuid())});
-      is_private_folder(fetched))
-    paths.push_back(concat({fetched, "/", fetched_file_name(module.build_id)}));
+  const std::string fetched = "/tmp/" + fetched_folder_name(geteuid());
+  if (is_private_folder(fetched))
+    paths.push_back(formatted("{}/{}", fetched, fetched_file_name(module.build_id)));
   std::erase_if(paths, [](const std::string& path) { return access(path.c_str(), F_OK) != 0; });
   return paths;
 }
@@ -113,13 +114,13 @@ std::optional<ElfFile> open_debug_file(const Module& module, const ElfFile* own,
   if (link) {
     const std::string folder = module.path.substr(0, module.path.rfind('/') + 1);
     // Where /lib leads to /usr/lib, packages still name the first.
-    const std::string_view unmerged = std::string_view(folder).substr(folder.starts_with("/usr/") ? 4 : 0);
-    for (const std::string& place : {folder, folder + ".debug/", search.debug_folder + folder,
-                                     concat({search.debug_folder, unmerged})}) {
+    const std::string unmerged = folder.substr(folder.starts_with("/usr/") ? 4 : 0);
+    for (const std::string& place :
+         {folder, folder + ".debug/", search.debug_folder + folder, search.debug_folder + unmerged}) {
       if (std::ranges::count(paths, place + link->name) == 0) paths.push_back(place + link->name);
     }
   }
-  paths.push_back(concat({search.debug_folder, module.path, ".debug"}));
+  paths.push_back(formatted("{}{}.debug", search.debug_folder, module.path));
   paths.push_back(search.debug_folder + module.path);
   for (const std::string& path : paths) {
     if (auto file = open_proven(path)) return file;

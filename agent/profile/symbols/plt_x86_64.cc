@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "agent/profile/symbols/plt.h"
+#include "safety/platform/machine.h"
 
 namespace belay::profile {
 namespace {
@@ -48,7 +49,7 @@ std::vector<PltStub> find_plt_stubs(const ElfFile& file, size_t room) {
     const uint64_t count = table->sh_size / sizeof(Elf64_Rela);
     file.bytes().for_each_row<Elf64_Rela>(table->sh_offset, count, [&](const Elf64_Rela& relocation) {
       const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_IRELATIVE) return;
+      if (!machine::fills_import_slot(type) && type != R_X86_64_IRELATIVE) return;
       const auto stub = std::ranges::lower_bound(stubs, relocation.r_offset, {}, &PltStub::slot);
       if (stub == stubs.end() || stub->slot != relocation.r_offset) return;
       stub->symbol = ELF64_R_SYM(relocation.r_info);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/symbols/elf_table.h"
 #include "agent/profile/symbols/kernel_symbols.h"
@@ -25,13 +26,13 @@ size_t room_of(const SymbolSearch& search) {
 }  // namespace
 
 std::string SymbolSearch::path_by_id(std::string_view build_id) const {
-  return concat({debug_folder, "/.build-id/", hex_bytes(build_id.substr(0, 1)), "/",
-                 hex_bytes(build_id.substr(1)), ".debug"});
+  return formatted("{}/.build-id/{}/{}.debug", debug_folder, hex_bytes(build_id.substr(0, 1)),
+                   hex_bytes(build_id.substr(1)));
 }
 
 void set_last_resort(std::string (*fetch)(const std::string& build_id)) { last_resort_of_command = fetch; }
 
-std::string fetched_folder_name(uid_t user) { return ".belay-symbols-" + std::to_string(user); }
+std::string fetched_folder_name(uid_t user) { return formatted(".belay-symbols-{}", user); }
 
 std::string fetched_file_name(std::string_view build_id) {
   return hex_bytes(build_id.substr(0, sizeof record::ModuleEntry::build_id)) + ".debug";

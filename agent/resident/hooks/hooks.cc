@@ -1,34 +1,36 @@
 #include "agent/resident/hooks/hooks.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <span>
 
-#include "agent/resident/hooks/hooks_x86_64.h"
 #include "agent/resident/jni_support.h"
+#include "safety/platform/machine.h"
+#include BELAY_FOR_PROCESSOR(hooks)
 
 namespace belay::resident {
 namespace {
 
 constinit std::array<const void*, 8> hooked{};
 
-uint8_t* page_around(uint8_t* code) { return code - (reinterpret_cast<uintptr_t>(code) % getpagesize()); }
+uint8_t* page_around(uint8_t* code) {
+  return code - (reinterpret_cast<uintptr_t>(code) % machine::page_size());
+}
 
 // The address is only a hint, so no other mapping can be harmed.
 uint8_t* map_page_near(uint8_t* code) {
   constexpr intptr_t kStep = intptr_t{16} << 20;
   for (intptr_t distance = -cpu::kReach; distance < cpu::kReach; distance += kStep) {
     void* hint = reinterpret_cast<void*>(reinterpret_cast<intptr_t>(page_around(code)) + distance + kStep);
-    void* page = mmap(hint, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* page = mmap(hint, machine::page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED) return nullptr;
     if (std::abs(reinterpret_cast<intptr_t>(page) - reinterpret_cast<intptr_t>(code)) < cpu::kReach) {
       return static_cast<uint8_t*>(page);
     }
-    munmap(page, getpagesize());
+    munmap(page, machine::page_size());
   }
   return nullptr;
 }
@@ -53,10 +55,11 @@ bool pass_a_safepoint(jvmtiEnv* jvmti, JNIEnv* jni) {
 }
 
 // The jump covers several instructions, and a thread may be between them. So the function first returns at
-// once, which takes one byte, until a safepoint has shown that no thread is inside it.
+// once, which takes one instruction, until a safepoint has shown that no thread is inside it.
 const char* place_jump(jvmtiEnv* jvmti, JNIEnv* jni, const cpu::Detour& detour, const uint8_t* stub) {
-  const std::array first = {*detour.entry()};
-  if (!patch(detour.entry(), std::array{cpu::kReturn})) return "the system forbids changing the JVM's code";
+  auto first = cpu::kReturnAtOnce;
+  std::copy_n(detour.entry(), first.size(), first.begin());
+  if (!patch(detour.entry(), cpu::kReturnAtOnce)) return "the system forbids changing the JVM's code";
   const bool placed = pass_a_safepoint(jvmti, jni) && patch(detour.site(), detour.jump_to(stub));
   patch(detour.entry(), first);
   return placed ? nullptr : "the JVM could not be paused to change its code";
@@ -73,11 +76,11 @@ const char* hook_function(jvmtiEnv* jvmti, JNIEnv* jni, void* function) {
   uint8_t* stub = map_page_near(detour->entry());
   if (stub == nullptr) return "no memory is free near the JVM's code";
   detour->write_stub(stub);
-  const char* failure = mprotect(stub, getpagesize(), PROT_READ | PROT_EXEC) == 0
+  const char* failure = mprotect(stub, machine::page_size(), PROT_READ | PROT_EXEC) == 0
                             ? place_jump(jvmti, jni, *detour, stub)
                             : "the system forbids new code";
   if (failure != nullptr) {
-    munmap(stub, getpagesize());
+    munmap(stub, machine::page_size());
   } else {
     *free = function;
   }

@@ -13,6 +13,7 @@ namespace belay::resident::cpu {
 // Half of what a jump can span, so that moved instructions still reach their data.
 inline constexpr intptr_t kReach = intptr_t{1} << 30;
 inline constexpr uint8_t kReturn = 0xc3;
+inline constexpr std::array kReturnAtOnce = {kReturn};
 
 // Passes %r10 and the argument registers to the backend, and goes on at %r11.
 extern "C" void belay_hook_entry();

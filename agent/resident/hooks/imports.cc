@@ -5,14 +5,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <optional>
 
-#include "agent/resident/hooks/imports_x86_64.h"
 #include "agent/resident/image.h"
 #include "safety/containment.h"
+#include "safety/platform/loaded_code.h"
+#include "safety/platform/machine.h"
 #include "safety/safe_access.h"
 
 namespace belay::resident {
@@ -60,7 +60,7 @@ class Importer {
   }
 
  private:
-  static Address page_of(Address address) { return Address(address.value() / getpagesize() * getpagesize()); }
+  static Address page_of(Address address) { return Address(machine::page_start(address.value())); }
 
   void take(const ElfW(Phdr) & segment) {
     const AddressRange range{Address(bias_ + segment.p_vaddr),
@@ -82,7 +82,7 @@ class Importer {
   }
 
   bool imports(const ElfW(Rela) & relocation, std::string_view name) const {
-    if (!cpu::fills_import_slot(ELF64_R_TYPE(relocation.r_info))) return false;
+    if (!machine::fills_import_slot(ELF64_R_TYPE(relocation.r_info))) return false;
     const auto symbol = element<ElfW(Sym)>(table(DT_SYMTAB), ELF64_R_SYM(relocation.r_info));
     std::array<char, 64> text{};
     return symbol && symbol->st_shndx == SHN_UNDEF &&
@@ -98,7 +98,8 @@ class Importer {
       return bound > static_cast<uint64_t>(whole_.size());
     void* page = reinterpret_cast<void*>(page_of(slot).value());
     const bool sealed = !is_writable(slot);
-    if (sealed && (!sealed_.contains(slot) || mprotect(page, getpagesize(), PROT_READ | PROT_WRITE) != 0))
+    if (sealed &&
+        (!sealed_.contains(slot) || mprotect(page, machine::page_size(), PROT_READ | PROT_WRITE) != 0))
       return true;
     Breaker harmless;
     volatile bool replaced = false;
@@ -106,7 +107,7 @@ class Importer {
       replaced = std::atomic_ref(*reinterpret_cast<uintptr_t*>(slot.value()))
                      .compare_exchange_strong(bound, redirection.hook);
     });
-    if (sealed) mprotect(page, getpagesize(), PROT_READ);
+    if (sealed) mprotect(page, machine::page_size(), PROT_READ);
     return replaced;
   }
 
@@ -120,31 +121,23 @@ class Importer {
 }  // namespace
 
 bool redirect_imports(const Redirection& redirection) {
-  struct Job {
-    const Redirection& redirection;
-    bool complete = true;
-  } job{redirection};
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* argument) {
-        Job& each = *static_cast<Job*>(argument);
-        const Importer importer(*library);
-        // In a program that is not position-independent, the original can be the way to its own slot.
-        if (library->dlpi_addr != Image::own().bias && !importer.contains(each.redirection.original))
-          each.complete = importer.redirect(each.redirection) && each.complete;
-        return 0;
-      },
-      &job);
-  return job.complete;
+  bool complete = true;
+  for_each_loaded_file([&](const dl_phdr_info& library) {
+    const Importer importer(library);
+    // In a program that is not position-independent, the original can be the way to its own slot.
+    if (library.dlpi_addr != Image::own().bias && !importer.contains(redirection.original))
+      complete = importer.redirect(redirection) && complete;
+    return false;
+  });
+  return complete;
 }
 
 uint64_t libraries_ever_loaded() {
   uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* out) {
-        *static_cast<uint64_t*>(out) = library->dlpi_adds;
-        return 1;
-      },
-      &count);
+  for_each_loaded_file([&](const dl_phdr_info& library) {
+    count = library.dlpi_adds;
+    return true;
+  });
   return count;
 }
 

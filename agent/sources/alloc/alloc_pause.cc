@@ -1,7 +1,7 @@
 #include "agent/sources/alloc/alloc_pause.h"
 
 #include "agent/resident/jni_support.h"
-#include "safety/sanitizer.h"
+#include "safety/platform/sanitizer.h"
 
 namespace belay::sources {
 namespace {

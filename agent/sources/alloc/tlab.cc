@@ -49,7 +49,7 @@ Result<Tlabs> Tlabs::find(const hotspot::Vm& vm) {
   tlabs.refills_ = *buffer + *refills;
   tlabs.array_length_ = vm.flag<bool>("UseCompressedClassPointers") == true ? 12 : 16;
   tlabs.given_up_concurrently_ = collects_concurrently(vm);
-  const int gap = *allocated + static_cast<int>(kWord);
+  const int gap = *allocated + kWordSize;
   if (tables.size({"ThreadLocalAllocBuffer"}) == *allocated - *buffer && holds_sampler_gaps(vm, gap))
     tlabs.gap_ = gap;
   return tlabs;

@@ -46,8 +46,10 @@ class Tlabs {
 
   // The JVM touches these fields only on their own thread and at safepoints, so call them there. The size is
   // changed at safepoints too, so its thread must be inside the JVM, where it holds them off.
-  uint64_t next_size(Address thread) const { return load(thread + desired_words_) * kWord; }
-  void set_next_size(Address thread, uint64_t bytes) const { store(thread + desired_words_, bytes / kWord); }
+  uint64_t next_size(Address thread) const { return load(thread + desired_words_) * kWordSize; }
+  void set_next_size(Address thread, uint64_t bytes) const {
+    store(thread + desired_words_, bytes / kWordSize);
+  }
   bool has_sampler_gap() const { return gap_ != hotspot::kAbsent; }
   void set_sampler_gap(Address thread, uint64_t bytes) const { store(thread + gap_, bytes); }
 
@@ -61,8 +63,6 @@ class Tlabs {
   void give_up_if_filled(Address thread) const;
 
  private:
-  static constexpr uint64_t kWord = 8;
-
   static uint64_t load(Address field) {
     return __atomic_load_n(&hotspot::static_value<uint64_t>(field), __ATOMIC_RELAXED);
   }

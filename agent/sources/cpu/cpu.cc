@@ -114,7 +114,7 @@ bool Cpu::add_perf_event(pid_t thread) {
   };
   if (perf_events_ >= static_cast<size_t>(descriptor_limit_) / 4)
     return fall_back("file descriptors are short");
-  if (with_kernel_ && perf_events_ * PerfEvent::kRingBytes >= host_.budget.limit() / 8) {
+  if (with_kernel_ && perf_events_ * PerfEvent::ring_bytes() >= host_.budget.limit() / 8) {
     return fall_back("memlimit allows no more perf buffers");
   }
   const uint64_t first =

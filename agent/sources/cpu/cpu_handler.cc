@@ -7,8 +7,8 @@
 
 #include "agent/resident/clock.h"
 #include "agent/sources/cpu/cpu.h"
-#include "agent/sources/cpu/interrupted_x86_64.h"
 #include "agent/sources/tasks.h"
+#include "safety/platform/machine.h"
 
 namespace belay::sources {
 
@@ -21,11 +21,11 @@ void PerfEvent::continue_with(uint64_t period) {
 }
 
 bool PerfEvent::take_overflow(Overflow& overflow) const {
-  constexpr size_t kWords = kPageSize / sizeof(uint64_t);
-  const auto* data = reinterpret_cast<const uint64_t*>(ring_) + kWords;
+  const size_t words = machine::page_size() / sizeof(uint64_t);
+  const auto* data = reinterpret_cast<const uint64_t*>(ring_) + words;
   const uint64_t tail = ring_->data_tail;
   if (tail == std::atomic_ref(ring_->data_head).load(std::memory_order_acquire)) return false;
-  const auto word = [&](size_t index) { return data[((tail / sizeof(uint64_t)) + index) % kWords]; };
+  const auto word = [&](size_t index) { return data[((tail / sizeof(uint64_t)) + index) % words]; };
 
   const auto header = std::bit_cast<perf_event_header>(word(0));
   const uint64_t first_periods_end = first_periods_end_.load(std::memory_order_relaxed);
@@ -63,7 +63,7 @@ void Cpu::on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& con
   }
   if (due == 0) return;
   // Intervals that passed while the thread blocked the signal were spent somewhere else. The audit has them.
-  if (follows_unblocking(context)) due = std::min(due, most_due_at_a_tick_.load());
+  if (machine::follows_unblocking(context)) due = std::min(due, most_due_at_a_tick_.load());
   host_.count_attempts(due);
   pacer_.sample(thread, due, [&](uint32_t count) { record(count, {}, context); });
 }
@@ -82,7 +82,7 @@ void Cpu::on_perf_signal(const Pin& pin, int descriptor, const ucontext_t& conte
 // A long system call ends several periods and gets one signal. They share the Java stack and differ above it.
 void Cpu::record_periods(const PerfEvent& event, uint32_t others, const ucontext_t& context) const {
   constexpr int kMostKernelStacks = 8;
-  constexpr int kMostRecords = PerfEvent::kPageSize / sizeof(perf_event_header);
+  constexpr int kMostRecords = machine::kLargestPageSize / sizeof(perf_event_header);
   int kernel_stacks = 0;
   PerfEvent::Overflow overflow;
   for (int i = 0; i < kMostRecords && event.has_ring() && event.take_overflow(overflow); ++i) {

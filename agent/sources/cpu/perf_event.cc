@@ -34,19 +34,19 @@ std::unique_ptr<PerfEvent> PerfEvent::open(pid_t thread, uint64_t first_period, 
   if (event->descriptor_ < 0 || resident::has_ended(thread)) return nullptr;
   if (!with_kernel) return event;
 
-  void* ring = mmap(nullptr, kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event->descriptor_, 0);
+  void* ring = mmap(nullptr, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event->descriptor_, 0);
   if (ring == MAP_FAILED) return nullptr;
   event->ring_ = static_cast<perf_event_mmap_page*>(ring);
   event->budget_ = &budget;
-  budget.take(kRingBytes);
+  budget.take(ring_bytes());
   return event;
 }
 
 PerfEvent::~PerfEvent() {
   const int reason = errno;
   if (ring_ != nullptr) {
-    munmap(ring_, kRingBytes);
-    budget_->give_back(kRingBytes);
+    munmap(ring_, ring_bytes());
+    budget_->give_back(ring_bytes());
   }
   if (descriptor_ >= 0) {
     stop();  // A child process between fork and exec keeps the event alive.

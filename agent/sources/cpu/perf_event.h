@@ -10,14 +10,14 @@
 #include <span>
 
 #include "safety/budget.h"
+#include "safety/platform/machine.h"
 
 namespace belay::sources {
 
 // The kernel's cpu-clock event on one thread, which signals that thread each time that a period is used up.
 class PerfEvent {
  public:
-  static constexpr size_t kPageSize = 4096;
-  static constexpr size_t kRingBytes = 2 * kPageSize;  // A control page and a data page.
+  static size_t ring_bytes() { return size_t{2} * machine::page_size(); }  // A control page and a data page.
   // A thread that blocks the signal is interrupted at its first period for good.
   static constexpr uint64_t kShortestFirstPeriod = 100'000;
 

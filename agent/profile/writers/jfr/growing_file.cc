@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "safety/platform/machine.h"
+
 namespace belay::profile::jfr {
 namespace {
 
-constexpr uint64_t kPage = 4096;
+constexpr uint64_t kPage = machine::kSmallestPageSize;
 constexpr uint64_t kPaddingHead = 10;
 // Covers the padding that alignment adds, and the head of the padding that follows.
 constexpr uint64_t kSlack = 256;

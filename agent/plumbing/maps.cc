@@ -1,15 +1,10 @@
-#include "agent/native/maps.h"
-
-#include <fcntl.h>
-#include <unistd.h>
+#include "agent/plumbing/maps.h"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <charconv>
-#include <cstring>
 
-namespace belay::native {
+namespace belay {
 namespace {
 
 std::string_view take_field(std::string_view& rest, char separator) {
@@ -22,28 +17,6 @@ std::optional<uint64_t> number(std::string_view text, int base) {
   uint64_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
-// The kernel lists a page or so at a time, so a mapping that changed meanwhile can appear twice.
-void add(std::vector<FileMapping>& mappings, FileMapping mapping) {
-  while (!mappings.empty() && mappings.back().range.end > mapping.range.begin) mappings.pop_back();
-  mappings.push_back(std::move(mapping));
-}
-
-Result<std::vector<FileMapping>> read_lines(int descriptor) {
-  std::vector<FileMapping> mappings;
-  std::string pending;
-  std::array<char, 4096> buffer;
-  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(descriptor, buffer.data(), buffer.size()))) != 0;) {
-    if (size < 0) return Error{std::string("cannot read /proc/self/maps: ") + std::strerror(errno)};
-    pending.append(buffer.data(), size);
-    const size_t whole_lines = pending.rfind('\n') + 1;
-    for (std::string_view rest(pending.data(), whole_lines); !rest.empty();) {
-      if (auto mapping = parse_mapping(take_field(rest, '\n'))) add(mappings, std::move(*mapping));
-    }
-    pending.erase(0, whole_lines);
-  }
-  return mappings;
 }
 
 }  // namespace
@@ -67,14 +40,28 @@ std::optional<FileMapping> parse_mapping(std::string_view line) {
                      .path = std::string(line)};
 }
 
-Result<std::vector<FileMapping>> read_file_mappings() {
-  // /proc/self/maps is empty once the main thread has exited, but only Linux 3.17 has the alternative.
-  int descriptor = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) descriptor = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return Error{std::string("cannot open /proc/self/maps: ") + std::strerror(errno)};
-  auto mappings = read_lines(descriptor);
-  close(descriptor);
-  return mappings;
+std::optional<std::vector<FileMapping>> read_file_mappings(const Descriptor& maps) {
+  constexpr size_t kLongestLine = 1 << 20;
+  if (!maps) return std::nullopt;
+  std::vector<FileMapping> mappings;
+  StreamReader reader(maps);
+  while (const auto line = reader.next_line(kLongestLine)) {
+    auto mapping = parse_mapping(*line);
+    if (!mapping) continue;
+    // The kernel lists a page or so at a time, so a mapping that changed meanwhile can appear twice.
+    while (!mappings.empty() && mappings.back().range.end > mapping->range.begin) mappings.pop_back();
+    mappings.push_back(*std::move(mapping));
+  }
+  errno = reader.error();
+  return errno == 0 ? std::optional(std::move(mappings)) : std::nullopt;
 }
 
-}  // namespace belay::native
+Result<std::vector<FileMapping>> own_file_mappings() {
+  // /proc/self/maps is empty once the main thread has exited, but only Linux 3.17 has the alternative.
+  Descriptor maps("/proc/thread-self/maps", O_RDONLY);
+  if (!maps) maps = Descriptor("/proc/self/maps", O_RDONLY);
+  if (auto mappings = read_file_mappings(maps)) return *std::move(mappings);
+  return system_error(maps ? "cannot read" : "cannot open", "/proc/self/maps");
+}
+
+}  // namespace belay

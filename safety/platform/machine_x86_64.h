@@ -1,9 +1,11 @@
 #pragma once
 
-// All that safety/ knows of the processor. Signal-safe.
+// What every folder may know of the processor. Signal-safe.
 
+#include <elf.h>
 #include <ucontext.h>
 
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 
@@ -22,6 +24,28 @@
   ".popsection"
 
 namespace belay::machine {
+
+inline constexpr const char* kFolderName = "amd64";  // What paths call it.
+inline constexpr uint16_t kElfMachine = EM_X86_64;
+constexpr bool fills_import_slot(uint64_t relocation_type) {
+  return relocation_type == R_X86_64_JUMP_SLOT || relocation_type == R_X86_64_GLOB_DAT;
+}
+
+// Other processors leave the size to the kernel, so only the bounds may be used as constants.
+inline int page_size() { return 4096; }
+inline constexpr size_t kSmallestPageSize = 4096;
+inline constexpr size_t kLargestPageSize = 4096;
+inline constexpr uintptr_t kUserAddresses = uintptr_t{1} << 56;
+inline constexpr uint64_t kKernelCode = 0xffffffff00000000;  // All of it lies in the 4 GB from here.
+
+// Where a walk is: the registers that it carries from a frame to its caller.
+struct Cursor {
+  Address pc;
+  Address sp;  // The frame's own, from before an adapter or an interpreted callee extended it.
+  Address fp;  // Zero when unknown.
+
+  bool operator==(const Cursor&) const = default;
+};
 
 template <typename Integer>
 [[gnu::always_inline]] inline bool guarded_load(Address from, Integer& value) {
@@ -46,11 +70,22 @@ inline uintptr_t thread_token() {
 
 inline Address pc_of(const ucontext_t& context) { return Address(context.uc_mcontext.gregs[REG_RIP]); }
 inline Address sp_of(const ucontext_t& context) { return Address(context.uc_mcontext.gregs[REG_RSP]); }
-inline Address fp_of(const ucontext_t& context) { return Address(context.uc_mcontext.gregs[REG_RBP]); }
+inline Cursor cursor_of(const ucontext_t& context) {
+  return {pc_of(context), sp_of(context), Address(context.uc_mcontext.gregs[REG_RBP])};
+}
 
 // Where the interrupted function will return to, if it has made no frame.
 inline Address leaf_return_address(const ucontext_t& context) {
   return Address(*reinterpret_cast<const uintptr_t*>(sp_of(context).value()));
+}
+
+// Whether the signal came as the thread returned from rt_sigprocmask. The call's number is gone by then, but
+// its arguments are not, and `syscall` leaves its return address in %rcx.
+inline bool follows_unblocking(const ucontext_t& context) {
+  const greg_t* registers = context.uc_mcontext.gregs;
+  return registers[REG_RCX] == registers[REG_RIP] && registers[REG_RAX] == 0 &&
+         registers[REG_R10] == sizeof(uint64_t) &&
+         (registers[REG_RDI] == SIG_UNBLOCK || registers[REG_RDI] == SIG_SETMASK);
 }
 
 inline void fail_guarded_instruction(ucontext_t& context, Address resume) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernel's list of this process's mappings.
+// The kernel's list of a process's mappings, /proc/PID/maps. It allocates.
 
 #include <cstdint>
 #include <optional>
@@ -8,10 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/plumbing/descriptor.h"
 #include "safety/address.h"
 #include "safety/result.h"
 
-namespace belay::native {
+namespace belay {
 
 struct FileMapping {
   AddressRange range;
@@ -25,7 +26,8 @@ struct FileMapping {
 // One line of a maps file, without its newline. Nothing unless it maps a file or the vDSO.
 std::optional<FileMapping> parse_mapping(std::string_view line);
 
-// In address order, and disjoint.
-Result<std::vector<FileMapping>> read_file_mappings();
+// In address order, and disjoint. On failure errno says why.
+std::optional<std::vector<FileMapping>> read_file_mappings(const Descriptor& maps);
+Result<std::vector<FileMapping>> own_file_mappings();
 
-}  // namespace belay::native
+}  // namespace belay

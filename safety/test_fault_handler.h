@@ -1,10 +1,13 @@
+#pragma once
+
 #include "safety/containment.h"
 #include "safety/fault_handler.h"
-#include "safety/loaded_code.h"
+#include "safety/platform/loaded_code.h"
 
 namespace belay {
 
-void install_standalone_fault_handler() {
+// For programs that own their signals: installs handle_fault, and gives all other faults the default action.
+inline void install_standalone_fault_handler() {
   set_c_library(c_library_code());
   struct sigaction action{};
   action.sa_sigaction = [](int signal, siginfo_t* info, void* context) {

@@ -1,4 +1,4 @@
-#include "safety/machine_x86_64.h"
+#include "safety/platform/machine_x86_64.h"
 
 asm(R"(
   .macro belay_save register

@@ -1,7 +1,0 @@
-#pragma once
-
-#if defined(__x86_64__)
-#include "safety/machine_x86_64.h"  // IWYU pragma: export
-#else
-#error "Belay runs on x86-64 only"
-#endif
