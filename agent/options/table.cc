@@ -119,7 +119,6 @@ using enum Group;
 
 // clang-format off
 constexpr auto kOwnRows = std::to_array<Row>({
-  {kAction, "collect", "", "", "Profile for a while and write the result (the default)"},
   {kAction, "start", "", "", "Start profiling, with earlier data cleared", action<Action::kStart>},
   {kAction, "resume", "", "", "Start profiling, with earlier data kept", action<Action::kResume>},
   {kAction, "stop", "", "", "Stop profiling and write the result", action<Action::kStop>},
@@ -128,18 +127,6 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kAction, "metrics", "", "", "Print the profiler's counters, one a line", action<Action::kMetrics>},
   {kAction, "list", "", "", "List the events that this JVM supports", action<Action::kList>},
   {kAction, "version", "", "", "Print the version: with a target, that of the profiler in it", action<Action::kVersion>},
-  {kAction, "top", "", "", "Show what the JVM is doing, refreshed every 2 seconds"},
-  {kAction, "ps", "", "", "List the running JVMs"},
-  {kAction, "doctor", "", "", "Check each thing that profiling needs, and say how to fix it"},
-  {kAction, "convert", "", "", "Merge JFR or collapsed files and write them in any format"},
-  {kAction, "diff", "", "", "Compare two such files, as a table or a differential flame graph"},
-  {kAction, "recover", "", "", "Read the black box of a JVM that died"},
-  {kAction, "load", "", "", "Load any JVMTI agent into the target"},
-  {kAction, "jcmd", "", "", "Run a diagnostic command in the target"},
-  {kAction, "threaddump", "", "", "Print the target's Java stacks"},
-  {kAction, "dumpheap", "", "", "Have the target write a heap dump"},
-  {kAction, "inspectheap", "", "", "Print the target's class histogram"},
-  {kAction, "completions", "", "", "Print the completion script for bash, zsh or fish"},
 
   {kEvents, "event", "-e --event", "EVENT", kEventHelp, add_named_event, kEventChoices},
   {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off", text<&Draft::interval>},

@@ -1,7 +1,7 @@
 #pragma once
 
-// The one list of actions and options. It drives the option-string parser, the command's flags, --help, the
-// reference page and the shell completions.
+// The one list of options, and of the library's actions. It drives the option-string parser, the command's
+// flags, --help, the reference page and the shell completions.
 
 #include <cstdint>
 #include <span>
@@ -31,7 +31,7 @@ struct Row {
   // "" takes no value, "N" needs one, and "[N]" needs one only as a flag.
   std::string_view value;
   std::string_view help;
-  // Null where an option string has nothing to set: the command's own words, and ignored and refused keys.
+  // Null where an option string has nothing to set: the command's own flags, and ignored and refused keys.
   Status (*apply)(Draft& draft, std::string_view value) = nullptr;
   std::string_view choices;  // For completion, separated by spaces.
 

@@ -1,8 +1,11 @@
 #include "agent/plumbing/descriptor.h"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 
 #include "agent/plumbing/formatted.h"
 #include "safety/platform/libc.h"
@@ -18,6 +21,45 @@ Error system_error(std::string_view action, std::string_view name) {
   return {formatted("{} {}: {}", action, name, error_text(errno))};
 }
 
+std::optional<std::string> read_all(int descriptor) {
+  constexpr size_t kLargestFile = size_t{256} << 20;
+  std::string content;
+  std::array<char, 16384> block;
+  while (content.size() <= kLargestFile) {
+    const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, block.data(), block.size()));
+    if (count <= 0) return count == 0 ? std::optional(std::move(content)) : std::nullopt;
+    content.append(block.data(), static_cast<size_t>(count));
+  }
+  errno = EFBIG;
+  return std::nullopt;
+}
+
+std::optional<std::string> read_file_at(int folder, const std::string& path) {
+  const Descriptor file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? read_all(file.get()) : std::nullopt;
+}
+
+std::optional<std::string> read_link_at(int folder, const std::string& path) {
+  std::array<char, PATH_MAX> text;
+  const ssize_t size = readlinkat(folder, path.c_str(), text.data(), text.size());
+  return size < 0 ? std::nullopt : std::optional(std::string(text.data(), static_cast<size_t>(size)));
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(count));
+    } else if (errno == EAGAIN) {
+      pollfd room{descriptor, POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
 bool write_at(int descriptor, uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
@@ -28,6 +70,8 @@ bool write_at(int descriptor, uint64_t offset, std::string_view bytes) {
   }
   return true;
 }
+
+std::string path_through(int descriptor) { return formatted("/proc/self/fd/{}", descriptor); }
 
 std::optional<FileId> file_id(int descriptor) {
   struct stat status{};

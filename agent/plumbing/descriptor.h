@@ -21,8 +21,15 @@ std::string error_text(int error);
 // "ACTION NAME: the text of errno".
 Error system_error(std::string_view action, std::string_view name);
 
-// All of the bytes, or false with errno set.
+// After any of these has failed, errno gives the reason. Reading fails with EFBIG beyond 256 MB.
+std::optional<std::string> read_all(int descriptor);
+std::optional<std::string> read_file_at(int folder, const std::string& path);
+std::optional<std::string> read_link_at(int folder, const std::string& path);
+bool write_all(int descriptor, std::string_view bytes);  // Waits for room, even if it is non-blocking.
 [[nodiscard]] bool write_at(int descriptor, uint64_t offset, std::string_view bytes);
+
+// A short path to an open file or folder, for calls that take no descriptor.
+std::string path_through(int descriptor);
 
 template <typename T>
 std::string_view bytes_of(const T& value) {

@@ -23,6 +23,8 @@ std::string joined(const auto& words, std::string_view separator) {
 
 std::string_view trimmed(std::string_view text);
 
+inline std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
 // " Did you mean 'X'?" if one of the known words is a slip of the fingers away, else nothing.
 std::string suggestion(std::string_view typed, const std::vector<std::string_view>& known);
 

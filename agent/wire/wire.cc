@@ -1,9 +1,6 @@
 #include "agent/wire/wire.h"
 
 #include <poll.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
@@ -11,8 +8,9 @@
 #include <cstring>
 #include <span>
 
-#include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/wire/codec.h"
+#include "agent/wire/unix_socket.h"
 
 namespace belay::wire {
 namespace {
@@ -91,8 +89,7 @@ Transfer transfer(int socket, int16_t events, std::span<char> bytes, Deadline de
 }
 
 Failure too_large(size_t size) {
-  return {Failure::Kind::kBroken,
-          "a message of " + std::to_string(size) + " bytes is over the limit of 1 MB"};
+  return {Failure::Kind::kBroken, formatted("a message of {} bytes is over the limit of 1 MB", size)};
 }
 
 }  // namespace
@@ -109,19 +106,15 @@ bool wait_until_ready(int fd, int16_t events, Deadline deadline) {
 
 Result<Connection> Connection::connect_back(std::string_view path) {
   const auto failed = [&](const std::string& cause) {
-    return Error{"Cannot reach the command at " + std::string(path) + ": " + cause};
+    return Error{formatted("Cannot reach the command at {}: {}", path, cause)};
   };
-  sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.empty() || path.size() >= sizeof(address.sun_path)) return failed("not a possible socket path");
-  std::ranges::copy(path, std::begin(address.sun_path));
-  Descriptor connected(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  if (!connected || connect(connected.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 ||
-      getsockopt(connected.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
-    return failed(error_text(errno));
-  }
-  if (peer.uid != 0 && peer.uid != geteuid()) return failed("it belongs to user " + std::to_string(peer.uid));
+  if (path.empty() || path.size() >= sizeof(sockaddr_un::sun_path))
+    return failed("not a possible socket path");
+  Descriptor connected = new_socket();
+  const std::optional<ucred> peer =
+      connected && at_address(connect, connected, path) ? peer_of(connected) : std::nullopt;
+  if (!peer) return failed(error_text(errno));
+  if (peer->uid != 0 && peer->uid != geteuid()) return failed(formatted("it belongs to user {}", peer->uid));
   return Connection(std::move(connected));
 }
 

@@ -5,13 +5,16 @@
 #include <cstdio>
 
 #include "agent/cli/terminal/waiting.h"
+#include "agent/profile/writers/claim.h"
 
 namespace belay::cli {
 namespace {
 
 constexpr mode_t kNewFileMode = 0666;
 
-Place scratch_beside(const Place& place) { return beside(place.folder, ".belay-" + random_name()); }
+FolderEntry scratch_beside(const FolderEntry& place) {
+  return beside(place.folder, ".belay-" + random_name());
+}
 
 // The length of a leading /proc/PID/root or /proc/PID/cwd, or 0. Only the kernel can follow those links.
 size_t process_folder_length(std::string_view path) {
@@ -20,14 +23,14 @@ size_t process_folder_length(std::string_view path) {
   return static_cast<size_t>(names[3].data() - path.data());
 }
 
-Result<Place> place_of(const std::string& path) {
+Result<FolderEntry> place_of(const std::string& path) {
   // A user may be able to write in the current folder without being able to reach it from the root.
   if (path.find('/') == std::string::npos) {
-    Place here{Descriptor(open(".", O_PATH | O_CLOEXEC)), path};
+    FolderEntry here{Descriptor(".", O_PATH), path};
     if (const auto entry = here.status(); !entry || !S_ISLNK(entry->st_mode)) return here;
   }
   const size_t length = process_folder_length(path);
-  const Descriptor root(open(length == 0 ? "/" : path.substr(0, length).c_str(), O_PATH | O_CLOEXEC));
+  const Descriptor root(length == 0 ? "/" : path.substr(0, length), O_PATH);
   if (!root) return Error{last_error()};
   return locate(root.get(), absolute(path).substr(length));
 }
@@ -46,7 +49,7 @@ Outcome<Destination> Destination::open(const std::string& path) {
   // These name an open descriptor, which has no place in any folder.
   if (path.starts_with("/dev/fd/") || path == "/dev/stderr" ||
       (path.starts_with("/proc/") && process_folder_length(path) == 0)) {
-    destination.stream_ = Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    destination.stream_ = Descriptor(path, O_WRONLY | O_APPEND);
     if (!destination.stream_) return destination.cannot("open", last_error());
   } else if (const Outcome<> opened = destination.open_in_folder(); !opened) {
     return opened.error();
@@ -55,14 +58,14 @@ Outcome<Destination> Destination::open(const std::string& path) {
 }
 
 Outcome<> Destination::open_in_folder() {
-  Result<Place> place = place_of(path_);
+  Result<FolderEntry> place = place_of(path_);
   if (!place) return cannot("open", place.error().message);
   const std::optional<struct stat> existing = place->status();
   if (!existing) {
     if (errno != ENOENT) return cannot("open", last_error());
-    Place trial = scratch_beside(*place);
+    FolderEntry trial = scratch_beside(*place);
     if (!trial.open(O_WRONLY | O_CREAT | O_EXCL)) return cannot("open", last_error());
-    const TemporaryFile litter(std::move(trial));
+    const TemporaryFile temporary(std::move(trial));
   } else if (place->was_planted(*existing)) {
     return cannot("open", "it is another user's file in a shared folder");
   } else if (!S_ISREG(existing->st_mode)) {
@@ -84,7 +87,7 @@ std::optional<FileId> Destination::existing_file() const {
 
 Outcome<> Destination::accept(Format format) const {
   if (path_.empty() && traits_of(format).binary && isatty(STDOUT_FILENO) == 1) {
-    return Failure{std::string(name_of(format)) + " is a binary format, and the output is a terminal",
+    return Failure{formatted("{} is a binary format, and the output is a terminal", name_of(format)),
                    "Name a file with -f, or redirect the output."};
   }
   return Ok{};
@@ -98,13 +101,13 @@ Outcome<Descriptor> Destination::claim(TemporaryFile& created, Console& console)
   auto claimed = profile::claim_file(place_.folder.get(), place_.name,
                                      {.open_flags = O_NOFOLLOW, .mode = kNewFileMode, .vet = vet});
   if (!claimed) return cannot("open", claimed.error().message);
-  for (const std::string& note : claimed->notes) console.log(options::LogLevel::kWarn, note);
+  console.log_each(options::LogLevel::kWarn, claimed->notes);
   if (claimed->name != place_.name) {
     path_ = path_.substr(0, path_.rfind('/') + 1) + claimed->name;
     place_.name = claimed->name;
   }
   if (claimed->created) created = TemporaryFile(beside(place_.folder, place_.name));
-  return Descriptor(claimed->file.release());
+  return std::move(claimed->file);
 }
 
 Outcome<Descriptor> Destination::share(TemporaryFile& created, Console& console) {
@@ -127,12 +130,12 @@ Outcome<> Destination::write(std::string_view bytes, Console& console) {
 }
 
 Outcome<> Destination::replace(std::string_view bytes) const {
-  const Place scratch = scratch_beside(place_);
+  const FolderEntry scratch = scratch_beside(place_);
   const std::optional<struct stat> old = place_.status();
   const Descriptor file = scratch.open(O_WRONLY | O_CREAT | O_EXCL, old ? S_IRUSR | S_IWUSR : kNewFileMode);
   if (!file)
     return old && (errno == EACCES || errno == EROFS) ? overwrite(bytes) : cannot("write", last_error());
-  const TemporaryFile litter(beside(scratch.folder, scratch.name));
+  const TemporaryFile temporary(beside(scratch.folder, scratch.name));
   if (old) fchmod(file.get(), old->st_mode & kNewFileMode);
   if (!write_durably(file, bytes)) return cannot("write", last_error());
   if (renameat(scratch.folder.get(), scratch.name.c_str(), place_.folder.get(), place_.name.c_str()) == 0) {
@@ -144,16 +147,15 @@ Outcome<> Destination::replace(std::string_view bytes) const {
 
 Outcome<> Destination::overwrite(std::string_view bytes) const {
   const Descriptor file = place_.open(O_WRONLY);
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return cannot("write", last_error());
-  if (place_.was_planted(status)) return cannot("write", "another user replaced it");
+  const std::optional<struct stat> status = file ? file.status() : std::nullopt;
+  if (!status) return cannot("write", last_error());
+  if (place_.was_planted(*status)) return cannot("write", "another user replaced it");
   if (ftruncate(file.get(), 0) != 0 || !write_durably(file, bytes)) return cannot("write", last_error());
   return Ok{};
 }
 
 Failure Destination::cannot(std::string_view verb, const std::string& why) const {
-  return {"Could not " + std::string(verb) + " output file " + (path_.empty() ? "-" : path_) + ": " + why, "",
-          wire::kCommandFailed};
+  return command_failed(formatted("Could not {} output file {}: {}", verb, path_.empty() ? "-" : path_, why));
 }
 
 }  // namespace belay::cli

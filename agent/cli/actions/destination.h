@@ -4,11 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "agent/cli/failure.h"
-#include "agent/cli/files.h"
+#include "agent/cli/base/folder_entry.h"
 #include "agent/cli/terminal/console.h"
-#include "agent/options/options.h"
-#include "agent/profile/writers/claim.h"
+#include "agent/schema/formats.h"
 
 namespace belay::cli {
 
@@ -40,7 +38,7 @@ class Destination {
   Failure cannot(std::string_view verb, const std::string& why) const;
 
   std::string path_;
-  Place place_;        // Of a regular file, new or old.
+  FolderEntry place_;  // Of a regular file, new or old.
   Descriptor stream_;  // Of anything else, but for standard output.
 };
 

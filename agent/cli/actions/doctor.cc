@@ -8,7 +8,6 @@
 #include "agent/cli/target/launch.h"
 #include "agent/cli/target/native_stacks.h"
 #include "agent/cli/target/preconditions.h"
-#include "agent/cli/target/targets.h"
 
 namespace belay::cli {
 namespace {
@@ -36,11 +35,11 @@ class Report {
 
  private:
   void show(std::string_view subject, const Finding& finding, std::string_view otherwise) {
-    std::string text = padded(finding ? "ok" : otherwise, 6) + padded(subject, 14) +
-                       (finding ? *finding : finding.error().cause) + "\n";
+    std::string text = formatted("{:<5} {:<13} {}\n", finding ? "ok" : otherwise, subject,
+                                 finding ? *finding : finding.error().cause);
     if (!finding && !finding.error().fix.empty())
-      text += padded("", 20) + "Fix: " + finding.error().fix + "\n";
-    if (printed_) printed_ = print(printable(text));
+      text += formatted("{:20}Fix: {}\n", "", finding.error().fix);
+    if (printed_) printed_ = print(printable_lines(text));
   }
 
   int failures_ = 0;
@@ -54,8 +53,8 @@ Finding finding_of(const Outcome<>& outcome, std::string in_order) {
 
 std::string describe_owner(const Process& jvm) {
   const pid_t inner = jvm.pid_in_own_namespace();
-  return "running as " + user_name(jvm.identity().user) +
-         (inner == jvm.pid() ? "" : ", and pid " + std::to_string(inner) + " in its container");
+  return formatted("running as {}{}", user_name(jvm.identity().user),
+                   inner == jvm.pid() ? "" : formatted(", and pid {} in its container", inner));
 }
 
 Finding check_library(const Process& jvm, const std::string& libpath) {
@@ -66,8 +65,8 @@ Finding check_library(const Process& jvm, const std::string& libpath) {
   const DeferredInterrupts deferred;
   const Outcome<LoadableLibrary> trial = library->copy_into(jvm);
   if (!trial) return trial.error();
-  return "the JVM cannot load " + library->path() + ", and will get a copy in " +
-         trial->name.substr(0, trial->name.rfind('/'));
+  return formatted("the JVM cannot load {}, and will get a copy in {}", library->path(),
+                   trial->name.substr(0, trial->name.rfind('/')));
 }
 
 // The JVM's answer also shows that its attach listener works. JDK 8 has no such flag.
@@ -87,11 +86,11 @@ Finding check_descriptors(const Process& jvm) {
   Descriptor folder(openat(jvm.folder(), "fd", O_RDONLY | O_CLOEXEC));
   if (!folder) return Failure{"Only root may count them"};
   const size_t used = numbered_entries(std::move(folder)).size();
-  if (limit.empty()) return std::to_string(used) + " open";
-  const std::string usage = std::to_string(used) + " of " + std::to_string(limit.front()) + " open";
+  if (limit.empty()) return formatted("{} open", used);
+  const std::string usage = formatted("{} of {} open", used, limit.front());
   if (used + kDescriptorsToAttach <= limit.front()) return usage;
   return Failure{usage + ": attach needs a few",
-                 "Raise the limit with 'prlimit --nofile=N --pid " + std::to_string(jvm.pid()) + "'."};
+                 formatted("Raise the limit with 'prlimit --nofile=N --pid {}'.", jvm.pid())};
 }
 
 Finding check_perf_events(const Process& jvm) {
@@ -111,24 +110,22 @@ Finding check_perf_events(const Process& jvm) {
       numbers_in(jvm.read("uid_map").value_or("")) == std::vector<uint64_t>{0, 0, UINT32_MAX};
   if (privileged || setting == "-1" || setting == "0" || setting == "1")
     return std::string("allowed, with kernel frames");
-  return Failure{
-      "kernel.perf_event_paranoid is " + setting +
-          (setting == "2" ? ", so event cpu-clock has no kernel frames" : ", so event cpu-clock is refused"),
-      "Run 'sysctl kernel.perf_event_paranoid=1' as root."};
+  return Failure{formatted("kernel.perf_event_paranoid is {}, so event cpu-clock {}", setting,
+                           setting == "2" ? "has no kernel frames" : "is refused"),
+                 "Run 'sysctl kernel.perf_event_paranoid=1' as root."};
 }
 
 // Each step is safe only if those before it passed.
 void examine(const Invocation& call, const Process& jvm, Report& report) {
   if (!report.require("process", finding_of(check_reachable(jvm), describe_owner(jvm)))) return;
-  const Outcome<> started = await_hotspot(jvm, wire::after(call.patience));
+  const Outcome<> started = await_hotspot(jvm, wire::after(call.attach_timeout));
   const std::string version = perf_counter(jvm, "java.property.java.version").value_or("");
   const std::string origin =
       jvm.is_closed() ? "with a capability, or not dumpable" : "from " + libjvm_of(jvm);
-  if (!report.require("jvm",
-                      finding_of(started, "HotSpot " + (version.empty() ? "" : version + " ") + origin)))
-    return;
+  const std::string found = formatted("HotSpot {}{}{}", version, version.empty() ? "" : " ", origin);
+  if (!report.require("jvm", finding_of(started, found))) return;
   if (report.require("attach", finding_of(check_attach_allowed(jvm), "allowed"))) {
-    report.require("listener", check_agents_allowed(jvm, call.patience));
+    report.require("listener", check_agents_allowed(jvm, call.attach_timeout));
   }
   report.require("library", check_library(jvm, call.libpath));
   report.prefer("descriptors", check_descriptors(jvm));
@@ -138,17 +135,16 @@ void examine(const Invocation& call, const Process& jvm, Report& report) {
 }  // namespace
 
 Outcome<> doctor(const Invocation& call, Console& /*console*/) {
-  const Outcome<Process> jvm = sole_target(call);
+  const Outcome<Process> jvm = call.sole_target();
   if (!jvm) return jvm.error();
   // The checks would wait out their deadlines on a JVM that is stuck, and disturb what is to be seen.
   if (call.stacks) {
-    const Outcome<std::string> stacks = native_stacks(*jvm, call.patience);
-    if (!stacks) return stacks.error();
-    return print(printable(*stacks));
+    const Outcome<std::string> stacks = native_stacks(*jvm, call.attach_timeout);
+    return stacks ? print(printable_lines(*stacks)) : stacks.error();
   }
   Report report;
   examine(call, *jvm, report);
-  if (report.failures() > 0) return Failure{jvm->label() + " cannot be profiled as it is"};
+  if (report.failures() > 0) return Failure{formatted("Process {} cannot be profiled as it is", jvm->pid())};
   return report.printed();
 }
 

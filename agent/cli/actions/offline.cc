@@ -1,35 +1,26 @@
-#include "agent/cli/actions/actions.h"
+#include "agent/cli/actions/offline.h"
+
 #include "agent/cli/actions/destination.h"
-#include "agent/profile/readers/input.h"
-#include "agent/profile/writers/output.h"
 
 namespace belay::cli {
 namespace {
 
-Failure failed(const Error& error, std::string fix = "") {
-  return {error.message, std::move(fix), wire::kCommandFailed};
-}
-
-void pass_on(const profile::Notes& notes, options::LogLevel level, Console& console) {
-  for (const std::string& note : notes) console.log(level, note);
-}
-
 Outcome<Destination> open_destination(const Invocation& call) {
-  const Result<std::string> path = options::expand_file_pattern(
-      call.options.file, getpid(), options::next_sequence(call.options.file, getpid()), time(nullptr));
-  if (!path) return Failure{path.error().message, "", wire::kBadOptions};
+  const Outcome<std::string> path = call.output_path(getpid());
+  if (!path) return path.error();
   Outcome<Destination> destination = Destination::open(*path);
   if (!destination) return destination;
   if (const Outcome<> accepted = destination->accept(call.options.output.format); !accepted)
     return accepted.error();
+  const std::optional<FileId> output = destination->existing_file();
   for (const std::string& input : call.operands) {
-    struct stat status{};
-    if (stat(input.c_str(), &status) == 0 && destination->existing_file() == FileId::of(status)) {
+    if (output && file_id(input) == output)
       return Failure{input + " is both an input and the output", "Write to another file."};
-    }
   }
   return destination;
 }
+
+}  // namespace
 
 Result<profile::Notes> read_recording(const Invocation& call, profile::Profile& into,
                                       const std::string& path) {
@@ -37,9 +28,9 @@ Result<profile::Notes> read_recording(const Invocation& call, profile::Profile& 
   return profile::read_into(into, path == "-" ? "/dev/stdin" : path, counted);
 }
 
-// `read` takes each operand in turn, and then `render` writes to a sink.
-template <typename Read, typename Render>
-Outcome<> process_files(const Invocation& call, Console& console, Read read, Render render) {
+Outcome<> process_files(const Invocation& call, Console& console,
+                        const std::function<Result<profile::Notes>(size_t)>& read,
+                        const std::function<Result<profile::Notes>(profile::ByteSink&)>& render) {
   Outcome<Destination> destination = open_destination(call);
   if (!destination) return destination.error();
   for (size_t i = 0; i < call.operands.size(); ++i) {
@@ -47,49 +38,16 @@ Outcome<> process_files(const Invocation& call, Console& console, Read read, Ren
     if (!notes) {
       const bool may_be_output =
           call.action != "diff" && call.options.file.empty() && i > 0 && i + 1 == call.operands.size();
-      return failed(notes.error(), may_be_output ? "If that was meant as the output, put -f before it." : "");
+      return command_failed(notes.error().message,
+                            may_be_output ? "If that was meant as the output, put -f before it." : "");
     }
-    pass_on(*notes, options::LogLevel::kWarn, console);
+    console.log_each(options::LogLevel::kWarn, *notes);
   }
   profile::StringSink sink;
-  const Result<profile::Notes> notes = render(call.options.output, sink);
-  if (!notes) return failed(notes.error());
-  pass_on(*notes, options::LogLevel::kInfo, console);
+  const Result<profile::Notes> notes = render(sink);
+  if (!notes) return command_failed(notes.error().message);
+  console.log_each(options::LogLevel::kInfo, *notes);
   return destination->write(sink.take(), console);
-}
-
-}  // namespace
-
-Outcome<> convert(const Invocation& call, Console& console) {
-  if (call.operands.empty()) {
-    return Failure{"convert needs a file to read", "Usage: belay convert [-e EVENT] [-f OUTPUT] FILE..."};
-  }
-  profile::Profile merged;
-  return process_files(
-      call, console, [&](size_t i) { return read_recording(call, merged, call.operands[i]); },
-      [&](const auto& settings, auto& sink) { return write_profile(merged, settings, sink); });
-}
-
-Outcome<> diff(const Invocation& call, Console& console) {
-  if (call.operands.size() != 2) {
-    return Failure{"diff needs two files", "Usage: belay diff [-e EVENT] [-f OUTPUT.html] BEFORE AFTER"};
-  }
-  profile::Profile before;
-  profile::Profile after;
-  return process_files(
-      call, console,
-      [&](size_t i) { return read_recording(call, i == 0 ? before : after, call.operands[i]); },
-      [&](const auto& settings, auto& sink) { return write_diff(before, after, settings, sink); });
-}
-
-Outcome<> recover(const Invocation& call, Console& console) {
-  if (call.operands.empty())
-    return Failure{"recover needs the folder that blackbox named", "Usage: belay recover [-f OUTPUT] DIR"};
-
-  profile::Profile merged;
-  return process_files(
-      call, console, [&](size_t i) { return recover_into(merged, call.operands[i]); },
-      [&](const auto& settings, auto& sink) { return write_profile(merged, settings, sink); });
 }
 
 }  // namespace belay::cli

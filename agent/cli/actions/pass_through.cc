@@ -1,3 +1,5 @@
+// The attach protocol's own commands, which need no profiler.
+
 #include "agent/cli/actions/actions.h"
 #include "agent/cli/attach/attach.h"
 #include "agent/cli/target/targets.h"
@@ -7,8 +9,36 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+Words arguments_of(const Invocation& call) {
+  return {call.operands.begin() + (call.operands.empty() ? 0 : 1), call.operands.end()};
+}
+
+Outcome<> send_to_jvm(const Invocation& call, Words request) {
+  const Outcome<Process> jvm =
+      call.operands.empty() ? call.sole_target() : find_target(call.operands.front());
+  if (!jvm) return jvm.error();
+  const Outcome<Attachment> attachment = Attachment::open(*jvm, call.attach_timeout);
+  if (!attachment) return attachment.error();
+  request.insert(request.begin(), call.action);
+  const Outcome<AttachReply> reply = attachment->request(request);
+  if (!reply) return reply.error();
+  if (call.action == "load" ? !reply->agent_loaded() : reply->code != 0) {
+    const std::string why(trimmed(reply->text));
+    return command_failed(formatted("{} failed in the JVM: {}", call.action,
+                                    why.empty() ? formatted("code {}", reply->code) : why));
+  }
+  return print(isatty(STDOUT_FILENO) == 1 ? printable_lines(reply->text) : reply->text);
+}
+
+}  // namespace
+
+Outcome<> pass_through(const Invocation& call, Console& /*console*/) {
+  return send_to_jvm(call, arguments_of(call));
+}
+
 // The attach protocol wants "LIBRARY true|false OPTIONS". The middle word can be worked out.
-Outcome<Words> load_request(Words arguments) {
+Outcome<> load(const Invocation& call, Console& /*console*/) {
+  Words arguments = arguments_of(call);
   if (arguments.empty()) {
     return Failure{
         "load needs a library",
@@ -20,46 +50,20 @@ Outcome<Words> load_request(Words arguments) {
     arguments.emplace(arguments.begin() + 1, is_path ? "true" : "false");
   }
   if (arguments[1] == "true") arguments[0] = absolute(arguments[0]);
-  arguments.emplace(arguments.begin(), "load");
-  return arguments;
+  return send_to_jvm(call, std::move(arguments));
 }
 
-Outcome<Words> request_for(const std::string& action, Words arguments) {
-  if (action == "load") return load_request(std::move(arguments));
-  if (action == "jcmd") {
-    std::string line;
-    for (const std::string& word : arguments) line += (line.empty() ? "" : " ") + word;
-    return Words{action, line.empty() ? "help" : line};
-  }
-  if (action == "dumpheap") {
-    if (arguments.empty())
-      return Failure{"dumpheap needs a file", "Usage: belay dumpheap TARGET FILE [-live|-all]"};
-    arguments[0] = absolute(arguments[0]);
-  }
-  arguments.insert(arguments.begin(), action);
-  return arguments;
+Outcome<> jcmd(const Invocation& call, Console& /*console*/) {
+  const std::string line = joined(arguments_of(call), " ");
+  return send_to_jvm(call, {line.empty() ? "help" : line});
 }
 
-}  // namespace
-
-Outcome<> pass_through(const Invocation& call, Console& /*console*/) {
-  const bool has_target = !call.operands.empty();
-  const Outcome<Words> request =
-      request_for(call.action, {call.operands.begin() + (has_target ? 1 : 0), call.operands.end()});
-  if (!request) return request.error();
-  const Outcome<Process> jvm = has_target ? find_target(call.operands.front()) : sole_target(call);
-  if (!jvm) return jvm.error();
-  const Outcome<Attachment> attachment = Attachment::open(*jvm, call.patience);
-  if (!attachment) return attachment.error();
-  const Outcome<AttachReply> reply = attachment->request(*request);
-  if (!reply) return reply.error();
-  if (call.action == "load" ? !reply->agent_loaded() : reply->code != 0) {
-    const std::string why(trimmed(reply->text));
-    return Failure{
-        call.action + " failed in the JVM: " + (why.empty() ? "code " + std::to_string(reply->code) : why),
-        "", wire::kCommandFailed};
-  }
-  return print(isatty(STDOUT_FILENO) == 1 ? printable(reply->text) : reply->text);
+Outcome<> dumpheap(const Invocation& call, Console& /*console*/) {
+  Words arguments = arguments_of(call);
+  if (arguments.empty())
+    return Failure{"dumpheap needs a file", "Usage: belay dumpheap TARGET FILE [-live|-all]"};
+  arguments[0] = absolute(arguments[0]);
+  return send_to_jvm(call, std::move(arguments));
 }
 
 }  // namespace belay::cli

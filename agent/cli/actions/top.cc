@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "agent/cli/actions/actions.h"
-#include "agent/cli/actions/preparation.h"
+#include "agent/cli/actions/profiler_request.h"
 #include "agent/cli/terminal/screen.h"
 
 namespace belay::cli {
@@ -14,27 +14,27 @@ constexpr std::chrono::seconds kRefresh{2};
 // False when the user has had enough.
 bool wait_unless_quit(const Screen& screen, Deadline until) {
   for (;;) {
-    const Woken woken = wait_for_input(screen.keyboard(), until);
-    if (woken != Woken::kReadable) return woken == Woken::kTimedOut;
+    const WaitResult woken = wait_for_input(screen.keyboard(), until);
+    if (woken != WaitResult::kReadable) return woken == WaitResult::kTimedOut;
     char key = 0;
     if (read(screen.keyboard(), &key, 1) != 1 || key == 'q' || key == 'Q') return false;
   }
 }
 
 // Gives a profile only if the JVM exits.
-Outcome<Answer> watch(Agent& agent, const Invocation& call, const Preparation& prepared) {
+Outcome<Answer> watch(AgentConnection& agent, const Invocation& call, const ProfilerRequest& request) {
   const Screen screen;
   const Deadline end = call.timed ? Clock::now() + call.duration : Deadline::max();
   Outcome<> shown = screen.show("", "Sampling. Press q to quit.");
   while (shown && Clock::now() < end && wait_unless_quit(screen, std::min(end, wire::after(kRefresh)))) {
-    const bool unprompted = wait_for_input(agent.fd(), Clock::now()) == Woken::kReadable;
-    Outcome<Answer> answer = agent.run(prepared.command("dump"));
+    const bool unprompted = wait_for_input(agent.fd(), Clock::now()) == WaitResult::kReadable;
+    Outcome<Answer> answer = agent.run(request.command("dump"));
     if (!answer || unprompted) return answer;
     shown =
         screen.show(answer->profile.value_or(""), "Each screen covers the last 2 seconds. Press q to quit.");
   }
   if (!shown) return shown.error();
-  Outcome<Answer> stopped = agent.run(prepared.command("stop"));
+  Outcome<Answer> stopped = agent.run(request.command("stop"));
   if (stopped) stopped->profile.reset();
   return stopped;
 }
@@ -44,22 +44,22 @@ Outcome<Answer> watch(Agent& agent, const Invocation& call, const Preparation& p
 Outcome<> top(const Invocation& call, Console& console) {
   const options::Options& asked = call.options;
   if (asked.output.requested() || asked.timeout || asked.loop) {
-    return Failure{"top only shows a summary, so it takes no file, format, timeout or loop",
-                   "To end it after a while, use -d.", wire::kBadOptions};
+    return bad_options("top only shows a summary, so it takes no file, format, timeout or loop",
+                       "To end it after a while, use -d.");
   }
-  Outcome<Preparation> prepared = prepare(call);
-  if (!prepared) return prepared.error();
-  prepared->items.push_back({"summary"});
+  Outcome<ProfilerRequest> request = ProfilerRequest::prepare(call, console);
+  if (!request) return request.error();
+  request->items.push_back({"summary"});
   bool watched = false;
-  const Outcome<Answer> last = with_agent(call, *prepared, console, [&](Agent& agent) {
-    wire::Command start = prepared->command("start");
+  const Outcome<Answer> last = request->with_agent([&](AgentConnection& agent) {
+    wire::Command start = request->command("start");
     start.lease = kRefresh;
     const Outcome<Answer> started = agent.run(std::move(start));
     watched = static_cast<bool>(started);
-    return started ? watch(agent, call, *prepared) : started;
+    return started ? watch(agent, call, *request) : started;
   });
   // The JVM may exit just as a screen is asked for. Its last profile has then been shown as that screen.
-  if (!last && !(watched && prepared->jvm.has_exited())) return last.error();
+  if (!last && !(watched && request->jvm.has_exited())) return last.error();
   if (last && !last->profile) return Ok{};
   console.say("Process exited");
   return print(last ? last->profile.value_or("") : "");

@@ -4,12 +4,11 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
-#include "agent/cli/attach/unix_socket.h"
 #include "agent/cli/target/preconditions.h"
 #include "agent/cli/terminal/console.h"
+#include "agent/wire/unix_socket.h"
 
 namespace belay::cli {
 namespace {
@@ -21,7 +20,7 @@ constexpr size_t kLongestReply = size_t{1} << 30;
 constexpr std::chrono::seconds kTimeForOtherTool{1};
 
 Failure unusable_temporary_folder(const Process& jvm, const std::string& why) {
-  return {jvm.label() + " cannot make its attach socket in its /tmp: " + why,
+  return {formatted("Process {} cannot make its attach socket in its /tmp: {}", jvm.pid(), why),
           "Give it a writable /tmp, such as a tmpfs or an emptyDir, or start it with -agentpath."};
 }
 
@@ -43,12 +42,13 @@ Outcome<Attachment> Attachment::open(const Process& jvm, std::chrono::nanosecond
   // HotSpot uses /tmp whatever java.io.tmpdir says.
   Result<Descriptor> folder = jvm.open_path("/tmp", O_PATH | O_DIRECTORY);
   if (!folder && jvm.is_closed()) {
-    return Failure{jvm.label() + " has a /tmp of its own, and has a capability or is not dumpable, so user " +
-                       user_name(geteuid()) + " has no permission to attach to it from here",
+    return Failure{formatted("Process {} has a /tmp of its own, and has a capability or is not dumpable, so "
+                             "user {} has no permission to attach to it from here",
+                             jvm.pid(), user_name(geteuid())),
                    "Run belay as root, or inside that process's container or mount namespace."};
   }
   if (!folder) return unusable_temporary_folder(jvm, folder.error().message);
-  Attachment attachment(jvm, {std::move(*folder), ".java_pid" + std::to_string(jvm.pid_in_own_namespace())},
+  Attachment attachment(jvm, {std::move(*folder), formatted(".java_pid{}", jvm.pid_in_own_namespace())},
                         patience);
   if (!attachment.socket_exists()) {
     if (const Outcome<> started = attachment.start_listener(deadline); !started) return started.error();
@@ -65,8 +65,8 @@ Outcome<> Attachment::start_listener(Deadline deadline) const {
   // If it is not dumpable, its user has nothing of the kind.
   if (!turn) turn = Descriptor(openat(jvm_->folder(), "task", O_RDONLY | O_CLOEXEC));
   while (flock(turn.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && !socket_exists()) {
-    if (const Woken woken = pause_before(deadline); woken != Woken::kReadable)
-      return no_answer(woken, "attach listener");
+    if (const WaitResult woken = pause_before(deadline); woken != WaitResult::kReadable)
+      return no_answer(woken);
   }
   if (socket_exists()) return Ok{};
   const Outcome<> safe = check_safe_to_signal(*jvm_);
@@ -76,45 +76,46 @@ Outcome<> Attachment::start_listener(Deadline deadline) const {
 
 Outcome<> Attachment::signal_and_wait(Deadline deadline) const {
   const Identity owner = jvm_->identity();
-  const std::string trigger_name = ".attach_pid" + std::to_string(jvm_->pid_in_own_namespace());
+  const std::string trigger_name = formatted(".attach_pid{}", jvm_->pid_in_own_namespace());
   // The JVM looks in its working folder first, and a file there that it distrusts hides the one in /tmp.
-  const Place hiding{Descriptor(openat(jvm_->folder(), "cwd", O_PATH | O_CLOEXEC)), trigger_name};
-  Place trigger = beside(socket_.folder, trigger_name);
-  for (const Place* place : {&hiding, static_cast<const Place*>(&trigger)}) {
+  const FolderEntry hiding{Descriptor(openat(jvm_->folder(), "cwd", O_PATH | O_CLOEXEC)), trigger_name};
+  FolderEntry trigger = beside(socket_.folder, trigger_name);
+  for (const FolderEntry* place : {&hiding, static_cast<const FolderEntry*>(&trigger)}) {
     const std::optional<struct stat> found = place->status();
     if (!found) continue;
-    if (await_socket(std::min(deadline, wire::after(kTimeForOtherTool))) == Woken::kReadable) return Ok{};
+    if (await_socket(std::min(deadline, wire::after(kTimeForOtherTool))) == WaitResult::kReadable)
+      return Ok{};
     if (!S_ISREG(found->st_mode) || found->st_uid != owner.user) {
-      return Failure{"Another user's file, or a link, is in the way at " +
-                         std::string(place == &hiding ? "./" : "/tmp/") + trigger_name +
-                         ", as the JVM sees it",
+      return Failure{formatted("Another user's file, or a link, is in the way at {}/{}, as the JVM sees it",
+                               place == &hiding ? "." : "/tmp", trigger_name),
                      "Remove it."};
     }
   }
   {
     const ActingAs acting(owner);
     const Descriptor file = trigger.open(O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
-    struct stat status{};
-    if (!file || fstat(file.get(), &status) != 0) return unusable_temporary_folder(*jvm_, last_error());
-    if (status.st_uid != owner.user) return unusable_temporary_folder(*jvm_, "files there get another owner");
+    const std::optional<struct stat> status = file ? file.status() : std::nullopt;
+    if (!status) return unusable_temporary_folder(*jvm_, last_error());
+    if (status->st_uid != owner.user)
+      return unusable_temporary_folder(*jvm_, "files there get another owner");
   }
-  TemporaryFile litter(std::move(trigger));
+  TemporaryFile temporary(std::move(trigger));
   if (!jvm_->send_signal(SIGQUIT))
-    return Failure{"Could not signal process " + std::to_string(jvm_->pid()) + ": " + last_error()};
-  const Woken woken = await_socket(deadline);
-  if (woken == Woken::kReadable) return Ok{};
+    return Failure{formatted("Could not signal process {}: {}", jvm_->pid(), last_error())};
+  const WaitResult woken = await_socket(deadline);
+  if (woken == WaitResult::kReadable) return Ok{};
   // The signal is still to be handled, and without the trigger it would print a thread dump.
-  if (!jvm_->has_exited()) litter.keep();
-  Failure failure = no_answer(woken, "attach listener");
-  if (woken == Woken::kTimedOut && jvm_->is_closed())
+  if (!jvm_->has_exited()) temporary.keep();
+  Failure failure = no_answer(woken);
+  if (woken == WaitResult::kTimedOut && jvm_->is_closed())
     failure.fix += " Or it has -XX:+DisableAttachMechanism in its environment, which only root can see.";
   return failure;
 }
 
-Woken Attachment::await_socket(Deadline deadline) const {
-  Woken woken = Woken::kReadable;
-  while (woken == Woken::kReadable && !socket_exists()) {
-    woken = jvm_->has_exited() ? Woken::kTimedOut : pause_before(deadline);
+WaitResult Attachment::await_socket(Deadline deadline) const {
+  WaitResult woken = WaitResult::kReadable;
+  while (woken == WaitResult::kReadable && !socket_exists()) {
+    woken = jvm_->has_exited() ? WaitResult::kTimedOut : pause_before(deadline);
   }
   return woken;
 }
@@ -123,18 +124,16 @@ Woken Attachment::await_socket(Deadline deadline) const {
 Outcome<Descriptor> Attachment::connect_socket(Deadline deadline) const {
   const Identity owner = jvm_->identity();
   const Descriptor file = socket_.open(O_PATH);
-  struct stat status{};
-  if (fstat(file.get(), &status) != 0 || !S_ISSOCK(status.st_mode) || status.st_uid != owner.user) {
-    return foreign_socket();
-  }
+  const std::optional<struct stat> status = file.status();
+  if (!status || !S_ISSOCK(status->st_mode) || status->st_uid != owner.user) return foreign_socket();
   const ActingAs acting(owner);
-  Descriptor socket = new_socket();
-  while (!at_address(connect, socket, path_through(file.get()))) {
+  Descriptor socket = wire::new_socket();
+  while (!wire::at_address(connect, socket, path_through(file.get()))) {
     if (errno != EAGAIN) return foreign_socket();
-    if (const Woken woken = pause_before(deadline); woken != Woken::kReadable)
-      return no_answer(woken, "attach listener");
+    if (const WaitResult woken = pause_before(deadline); woken != WaitResult::kReadable)
+      return no_answer(woken);
   }
-  if (peer_of(socket) != jvm_->pid()) return foreign_socket();
+  if (!wire::leads_to(socket, jvm_->pid())) return foreign_socket();
   return socket;
 }
 
@@ -147,35 +146,29 @@ Outcome<AttachReply> Attachment::request(const std::vector<std::string>& words) 
   send(socket->get(), request->data(), request->size(), MSG_NOSIGNAL);
 
   std::string reply;
-  std::array<char, 16384> block;
-  for (ssize_t count = 1; count > 0;) {
-    const Woken woken = wait_for_input(socket->get(), wire::after(patience_));
-    if (woken != Woken::kReadable) return no_answer(woken, "attach listener");
-    count = read(socket->get(), block.data(), block.size());
-    reply.append(block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
-    if (reply.size() > kLongestReply) return Failure{"The JVM's reply is over the limit of 1 GB"};
-  }
+  const WaitResult woken = read_to_end(socket->get(), patience_, kLongestReply, reply);
+  if (woken != WaitResult::kReadable) return no_answer(woken);
+  if (reply.size() > kLongestReply) return Failure{"The JVM's reply is over the limit of 1 GB"};
   if (std::optional<AttachReply> parsed = AttachReply::parse(reply)) return *std::move(parsed);
-  return Failure{jvm_->label() + " closed the attach connection without an answer",
+  return Failure{formatted("Process {} closed the attach connection without an answer", jvm_->pid()),
                  "It has exited, or it wants a client with its own user and group ids."};
 }
 
-Failure Attachment::no_answer(Woken woken, const std::string& from) const {
-  if (woken == Woken::kInterrupted) return interrupted();
+Failure Attachment::no_answer(WaitResult woken, std::string_view from) const {
+  if (woken == WaitResult::kInterrupted) return interrupted();
   if (const Outcome<> reachable = check_reachable(*jvm_); !reachable) return reachable.error();
-  const std::string pid = std::to_string(jvm_->pid());
   return {
-      "The " + from + " of process " + pid + " did not answer within " + in_seconds(patience_),
-      "The JVM may be frozen, in a long pause or stuck. Wait longer with --attach-timeout, or see where it "
-      "is with 'belay doctor --stacks " +
-          pid + "'."};
+      formatted("The {} of process {} did not answer within {}", from, jvm_->pid(), in_seconds(patience_)),
+      formatted("The JVM may be frozen, in a long pause or stuck. Wait longer with --attach-timeout, or see "
+                "where it is with 'belay doctor --stacks {}'.",
+                jvm_->pid())};
 }
 
 Failure Attachment::foreign_socket() const {
-  if (jvm_->has_exited()) return {jvm_->label() + " has exited"};
-  return {"/tmp/" + socket_.name + ", as process " + std::to_string(jvm_->pid()) +
-              " sees it, is not that JVM's attach socket",
-          "Remove it if it is left over. Containers that share /tmp need JVMs with different pids."};
+  if (jvm_->has_exited()) return {formatted("Process {} has exited", jvm_->pid())};
+  return {
+      formatted("/tmp/{}, as process {} sees it, is not that JVM's attach socket", socket_.name, jvm_->pid()),
+      "Remove it if it is left over. Containers that share /tmp need JVMs with different pids."};
 }
 
 }  // namespace belay::cli

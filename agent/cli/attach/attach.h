@@ -7,8 +7,7 @@
 #include <vector>
 
 #include "agent/cli/attach/attach_reply.h"
-#include "agent/cli/failure.h"
-#include "agent/cli/files.h"
+#include "agent/cli/base/folder_entry.h"
 #include "agent/cli/target/process.h"
 #include "agent/cli/terminal/waiting.h"
 
@@ -33,21 +32,21 @@ class Attachment {
   std::chrono::nanoseconds patience() const { return patience_; }
 
   // For a wait that `woken` cut short.
-  Failure no_answer(Woken woken, const std::string& from) const;
+  Failure no_answer(WaitResult woken, std::string_view from = "attach listener") const;
 
  private:
-  Attachment(const Process& jvm, Place socket, std::chrono::nanoseconds patience)
+  Attachment(const Process& jvm, FolderEntry socket, std::chrono::nanoseconds patience)
       : jvm_(&jvm), socket_(std::move(socket)), patience_(patience) {}
 
   bool socket_exists() const;
   Outcome<> start_listener(Deadline deadline) const;
   Outcome<> signal_and_wait(Deadline deadline) const;
-  Woken await_socket(Deadline deadline) const;
+  WaitResult await_socket(Deadline deadline) const;
   Outcome<Descriptor> connect_socket(Deadline deadline) const;
   Failure foreign_socket() const;
 
   const Process* jvm_;
-  Place socket_;
+  FolderEntry socket_;
   std::chrono::nanoseconds patience_;
 };
 

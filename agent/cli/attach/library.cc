@@ -27,11 +27,9 @@ std::string real_path(const std::string& path) {
 }
 
 Outcome<std::string> installed_path() {
-  std::array<char, PATH_MAX> own{};
-  if (readlink("/proc/self/exe", own.data(), own.size() - 1) < 0)
-    return Failure{"Could not read /proc/self/exe: " + last_error()};
-  std::string folder = own.data();
-  folder.erase(folder.rfind('/'));
+  const std::optional<std::string> own = read_link_at(AT_FDCWD, "/proc/self/exe");
+  if (!own) return Failure{"Could not read /proc/self/exe: " + last_error()};
+  const std::string folder = own->substr(0, own->rfind('/'));
   for (const char* relative : {"/../lib/libbelay.so", "/libbelay.so"}) {
     if (std::string path = real_path(folder + relative); !path.empty()) return path;
   }
@@ -57,7 +55,7 @@ Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, cons
   // In a folder that is not everyone's, root acts as its owner: a user namespace knows no other root.
   const ActingAs acting((status.st_mode & S_IWOTH) != 0 ? jvm.identity()
                                                         : Identity{status.st_uid, status.st_gid});
-  Place place = beside(*folder, name);
+  FolderEntry place = beside(*folder, name);
   const Descriptor file = place.open(O_WRONLY | O_CREAT | O_EXCL);
   if (!file) return Error{last_error()};
   TemporaryFile copy(std::move(place));
@@ -86,9 +84,9 @@ std::string spell_for_build(const std::string& path, uint64_t build) {
 Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jvm) {
   for (const FileMapping& mapped : jvm.mapped_files().value_or(std::vector<FileMapping>())) {
     if (base_name(mapped.path).starts_with(libc::kOtherLoader)) {
-      return Failure{
-          formatted("{} runs on {}, and the library needs {}", jvm.label(), libc::kOtherName, libc::kName),
-          formatted("Use a JDK image that is based on {}.", libc::kName)};
+      return Failure{formatted("Process {} runs on {}, and the library needs {}", jvm.pid(), libc::kOtherName,
+                               libc::kName),
+                     formatted("Use a JDK image that is based on {}.", libc::kName)};
     }
   }
   const Outcome<std::string> path = path_in_jvm.empty() ? installed_path() : absolute(path_in_jvm);
@@ -148,8 +146,8 @@ Outcome<LoadableLibrary> Library::copy_into(const Process& jvm) const {
     if (copy) return LoadableLibrary{formatted("{}/{}", folder, name), std::move(*copy)};
     reasons += formatted("\n  {}: {}", folder, copy.error().message);
   }
-  return Failure{formatted("{} cannot load {}, and none of its folders will take a copy:{}", jvm.label(),
-                           path_, reasons),
+  return Failure{formatted("Process {} cannot load {}, and none of its folders will take a copy:{}",
+                           jvm.pid(), path_, reasons),
                  "Put the library where the JVM can run it, and name it with --libpath."};
 }
 

@@ -9,8 +9,8 @@
 #include <optional>
 #include <string>
 
-#include "agent/cli/failure.h"
-#include "agent/cli/files.h"
+#include "agent/cli/base/failure.h"
+#include "agent/cli/base/folder_entry.h"
 #include "agent/cli/target/process.h"
 
 namespace belay::cli {

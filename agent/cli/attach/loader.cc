@@ -1,7 +1,7 @@
 #include "agent/cli/attach/loader.h"
 
 #include "agent/cli/attach/library.h"
-#include "agent/cli/attach/unix_socket.h"
+#include "agent/wire/unix_socket.h"
 
 namespace belay::cli {
 namespace {
@@ -14,16 +14,17 @@ struct Listener {
 
 // A socket file, unlike an abstract name, crosses network namespaces. Only the JVM's user can open it.
 Outcome<Listener> listen_for_agent(const Attachment& attachment) {
-  Place place = beside(attachment.temporary_folder(), ".belay-" + random_name());
-  Listener listener{new_socket(), "/tmp/" + place.name, {}};
+  FolderEntry place = beside(attachment.temporary_folder(), ".belay-" + random_name());
+  Listener listener{wire::new_socket(), "/tmp/" + place.name, {}};
   const ActingAs acting(attachment.jvm().identity());
   const mode_t mask = umask(S_IRWXG | S_IRWXO);
-  const bool bound = at_address(bind, listener.socket, path_through(place.folder.get()) + "/" + place.name);
+  const bool bound = wire::at_address(bind, listener.socket,
+                                      formatted("{}/{}", path_through(place.folder.get()), place.name));
   umask(mask);
   if (bound) listener.file = TemporaryFile(std::move(place));
   if (!bound || listen(listener.socket.get(), SOMAXCONN) != 0) {
-    return Failure{"Could not make a socket in the /tmp of process " +
-                       std::to_string(attachment.jvm().pid()) + ": " + last_error(),
+    return Failure{formatted("Could not make a socket in the /tmp of process {}: {}", attachment.jvm().pid(),
+                             last_error()),
                    "Give the JVM a writable /tmp with room for a file."};
   }
   return listener;
@@ -31,11 +32,8 @@ Outcome<Listener> listen_for_agent(const Attachment& attachment) {
 
 class Loader {
  public:
-  Loader(const Attachment& attachment, Library library, Listener listener, bool to_start)
-      : attachment_(attachment),
-        library_(std::move(library)),
-        listener_(std::move(listener)),
-        to_start_(to_start) {}
+  Loader(const Attachment& attachment, const Library& library, const Listener& listener, bool to_start)
+      : attachment_(attachment), library_(library), listener_(listener), to_start_(to_start) {}
 
   Outcome<Greeting> load() {
     if (const auto name = library_.name_of_loaded_copy(attachment_.jvm())) return load_as(*name);
@@ -74,20 +72,21 @@ class Loader {
     if (why.find("EnableDynamicAgentLoading") != std::string::npos) return agents_forbidden();
     unopened_ = why.find("return code") == std::string::npos;
     return Failure{
-        "The JVM could not load " + library_.path() + (why.empty() ? "" : ": ") + why,
+        formatted("The JVM could not load {}{}{}", library_.path(), why.empty() ? "" : ": ", why),
         "Check that the library is Belay's, and is built for the JVM's architecture and C library."};
   }
 
   Outcome<Greeting> await_greeting() const {
     const Deadline deadline = wire::after(attachment_.patience());
     Descriptor socket;
-    Woken woken = Woken::kReadable;
-    while (woken == Woken::kReadable && peer_of(socket) != attachment_.jvm().pid()) {
-      woken = Clock::now() < deadline ? wait_for_input(listener_.socket.get(), deadline) : Woken::kTimedOut;
+    WaitResult woken = WaitResult::kReadable;
+    while (woken == WaitResult::kReadable && !wire::leads_to(socket, attachment_.jvm().pid())) {
+      woken =
+          Clock::now() < deadline ? wait_for_input(listener_.socket.get(), deadline) : WaitResult::kTimedOut;
       socket = Descriptor(accept4(listener_.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
     }
-    if (woken == Woken::kReadable) woken = wait_for_input(socket.get(), deadline);
-    if (woken != Woken::kReadable) return attachment_.no_answer(woken, "profiler");
+    if (woken == WaitResult::kReadable) woken = wait_for_input(socket.get(), deadline);
+    if (woken != WaitResult::kReadable) return attachment_.no_answer(woken, "profiler");
 
     wire::Connection connection(std::move(socket));
     const Result<wire::Message, wire::Failure> first = connection.receive(deadline);
@@ -98,8 +97,8 @@ class Loader {
   }
 
   const Attachment& attachment_;
-  Library library_;
-  Listener listener_;
+  const Library& library_;
+  const Listener& listener_;
   bool to_start_;
   bool unanswered_ = false;  // The last request.
   bool unopened_ = false;    // The JVM could not open the library at all.
@@ -108,26 +107,25 @@ class Loader {
 }  // namespace
 
 Outcome<Greeting> load_agent(const Attachment& attachment, const std::string& libpath, bool to_start) {
-  Outcome<Library> library = Library::find(attachment.jvm(), libpath);
+  const Outcome<Library> library = Library::find(attachment.jvm(), libpath);
   if (!library) return library.error();
-  Outcome<Listener> listener = listen_for_agent(attachment);
+  const Outcome<Listener> listener = listen_for_agent(attachment);
   if (!listener) return listener.error();
-  return Loader(attachment, std::move(*library), std::move(*listener), to_start).load();
+  return Loader(attachment, *library, *listener, to_start).load();
 }
 
 Failure explain(const Attachment& attachment, const wire::Failure& failure) {
   if (failure.kind == wire::Failure::Kind::kTimedOut)
-    return attachment.no_answer(Woken::kTimedOut, "profiler");
+    return attachment.no_answer(WaitResult::kTimedOut, "profiler");
   if (failure.kind == wire::Failure::Kind::kBroken)
     return {"Lost the connection to the profiler: " + failure.message};
   // A dying process closes its sockets a moment before it counts as dead.
   const Deadline deadline = wire::after(std::chrono::milliseconds(500));
-  while (!attachment.jvm().has_exited() && pause_before(deadline) == Woken::kReadable) {
+  while (!attachment.jvm().has_exited() && pause_before(deadline) == WaitResult::kReadable) {
   }
-  if (!attachment.jvm().has_exited())
-    return {"The profiler in the JVM closed the connection", "", wire::kCommandFailed};
-  return {"Process exited before it could hand over a profile",
-          "A .jfr file is written as it goes, and survives this.", wire::kCommandFailed};
+  if (!attachment.jvm().has_exited()) return command_failed("The profiler in the JVM closed the connection");
+  return command_failed("Process exited before it could hand over a profile",
+                        "A .jfr file is written as it goes, and survives this.");
 }
 
 }  // namespace belay::cli

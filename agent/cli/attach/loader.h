@@ -3,7 +3,7 @@
 #include <string>
 
 #include "agent/cli/attach/attach.h"
-#include "agent/cli/failure.h"
+#include "agent/cli/base/failure.h"
 
 namespace belay::cli {
 

@@ -4,11 +4,10 @@
 #include <fcntl.h>
 
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 #include <set>
 
-#include "agent/cli/files.h"
+#include "agent/cli/base/folder_entry.h"
 #include "agent/cli/target/preconditions.h"
 #include "agent/cli/terminal/waiting.h"
 #include "agent/plumbing/text.h"
@@ -57,12 +56,12 @@ class Debuginfod {
 std::optional<profile::ElfFile> open_as_seen_by(const Process& jvm, const std::string& path) {
   Result<Descriptor> file = jvm.open_path(path, O_RDONLY);
   if (!file) return std::nullopt;
-  return profile::ElfFile::read(profile::ElfBytes(Descriptor(file->release())));
+  return profile::ElfFile::read(profile::ElfBytes(std::move(*file)));
 }
 
 std::string path_in_jvm(const Process& jvm, const std::string& build_id) {
-  return "/tmp/" + profile::fetched_folder_name(jvm.identity().user) + "/" +
-         profile::fetched_file_name(build_id);
+  return formatted("/tmp/{}/{}", profile::fetched_folder_name(jvm.identity().user),
+                   profile::fetched_file_name(build_id));
 }
 
 // Empty if the JVM can find the library's symbols by itself.
@@ -82,15 +81,15 @@ Status leave_for(const Process& jvm, const std::string& build_id, std::string_vi
   const DeferredInterrupts deferred;
   const Identity owner = jvm.identity();
   const ActingAs acting(owner);
-  const Place place = beside(*temporary, profile::fetched_folder_name(owner.user));
+  const FolderEntry place = beside(*temporary, profile::fetched_folder_name(owner.user));
   mkdirat(place.folder.get(), place.name.c_str(), S_IRWXU);
   const Descriptor folder = place.open(O_PATH | O_DIRECTORY);
-  struct stat status{};
-  if (!folder || fstat(folder.get(), &status) != 0) return Error{last_error()};
-  if (status.st_uid != owner.user) return Error{"/tmp/" + place.name + " is another user's"};
-  const Place scratch = beside(folder, "." + random_name());
+  const std::optional<struct stat> status = folder ? folder.status() : std::nullopt;
+  if (!status) return Error{last_error()};
+  if (status->st_uid != owner.user) return Error{formatted("/tmp/{} is another user's", place.name)};
+  const FolderEntry scratch = beside(folder, "." + random_name());
   const Descriptor file = scratch.open(O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
-  const TemporaryFile litter(beside(folder, scratch.name));
+  const TemporaryFile unfinished(beside(folder, scratch.name));
   const std::string name = profile::fetched_file_name(build_id);
   if (!file || !write_all(file.get(), symbols) ||
       renameat(folder.get(), scratch.name.c_str(), folder.get(), name.c_str()) != 0) {
@@ -137,7 +136,7 @@ void supply_symbols(const Process& jvm, Console& console) {
     const Result<std::string, int> path = servers.find(id);
     if (path) {
       if (const Status left = hand_over(jvm, id, *path); !left)
-        console.log(LogLevel::kWarn, "No symbols for " + library + ": " + left.error().message);
+        console.log(LogLevel::kWarn, formatted("No symbols for {}: {}", library, left.error().message));
     } else if (path.error() != -ENOENT) {
       // A server that is down would make every library wait out the same timeout.
       return console.log(LogLevel::kWarn, "debuginfod failed: " + error_text(-path.error()));

@@ -3,11 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstring>
-
-#include "agent/cli/files.h"
 
 namespace belay::cli {
 namespace {
@@ -38,9 +34,9 @@ std::string text_at(std::string_view bytes, size_t offset) {
 
 std::string read_its_file(const Process& jvm, std::string path) {
   if (!path.starts_with('/')) {
-    std::array<char, PATH_MAX> folder{};
-    if (readlinkat(jvm.folder(), "cwd", folder.data(), folder.size() - 1) < 0) return "";
-    path = std::string(folder.data()) + "/" + path;
+    const std::optional<std::string> folder = read_link_at(jvm.folder(), "cwd");
+    if (!folder) return "";
+    path = formatted("{}/{}", *folder, path);
   }
   const Result<Descriptor> file = jvm.open_path(path, O_RDONLY);
   return file ? read_all(file->get()).value_or("") : "";
@@ -50,10 +46,10 @@ std::string read_its_file(const Process& jvm, std::string path) {
 std::string read_if_made_by(const Process& jvm, const std::string& path) {
   constexpr std::chrono::milliseconds kClockGrain{20};
   const Result<Descriptor> file = jvm.open_path(path, O_RDONLY);
-  struct stat status{};
-  if (!file || fstat(file->get(), &status) != 0 || status.st_uid != jvm.identity().user) return "";
+  const std::optional<struct stat> status = file ? file->status() : std::nullopt;
+  if (!status || status->st_uid != jvm.identity().user) return "";
   const auto written =
-      std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+      std::chrono::seconds(status->st_mtim.tv_sec) + std::chrono::nanoseconds(status->st_mtim.tv_nsec);
   const auto age = std::chrono::system_clock::now().time_since_epoch() - written;
   return age <= jvm.age_of(jvm.pid()) + kClockGrain ? read_all(file->get()).value_or("") : "";
 }
@@ -114,7 +110,7 @@ std::optional<std::string> find_perf_counter(std::string_view file, std::string_
 std::optional<std::string> perf_counter(const Process& jvm, std::string_view name) {
   const std::string own = std::to_string(jvm.pid_in_own_namespace());
   if (jvm.is_closed()) {
-    const std::string path = "/tmp/hsperfdata_" + user_name(jvm.identity().user) + "/" + own;
+    const std::string path = formatted("/tmp/hsperfdata_{}/{}", user_name(jvm.identity().user), own);
     return find_perf_counter(read_if_made_by(jvm, path), name);
   }
   // A monitoring JVM maps other JVMs' files as well.
@@ -149,9 +145,7 @@ std::string java_command_in(const Words& command_line) {
       if (std::ranges::count(with_value, *word) > 0 && word + 1 != command_line.end()) ++word;
     }
   }
-  std::string command;
-  for (; word != command_line.end(); ++word) command += (command.empty() ? "" : " ") + *word;
-  return command;
+  return joined(std::ranges::subrange(word, command_line.end()), " ");
 }
 
 std::string java_command(const Process& jvm) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
 
 namespace belay::cli {
@@ -31,12 +32,8 @@ std::vector<Mount> parse_mounts(std::string_view mountinfo) {
 std::string escape_for_mountinfo(std::string_view path) {
   std::string escaped;
   for (const char c : path) {
-    if (std::string_view(" \t\n\\").find(c) == std::string_view::npos) {
-      escaped += c;
-    } else {
-      escaped += {'\\', static_cast<char>('0' + (c >> 6)), static_cast<char>('0' + ((c >> 3) & 7)),
-                  static_cast<char>('0' + (c & 7))};
-    }
+    const bool plain = std::string_view(" \t\n\\").find(c) == std::string_view::npos;
+    escaped += plain ? std::string(1, c) : formatted("\\{:03o}", int{c});
   }
   return escaped;
 }
@@ -56,7 +53,7 @@ std::optional<std::string> origin_of(std::string_view path, std::string_view mou
   std::optional<std::string> origin;
   while (next != mounts.end()) {
     const Mount mount = *next;
-    origin = std::string(mount.device).append(mount.root) + wanted.substr(mount.point.size());
+    origin = formatted("{}{}{}", mount.device, mount.root, wanted.substr(mount.point.size()));
     mounts.erase(next);
     next = std::ranges::find(mounts, mount.id, &Mount::parent);
   }

@@ -11,9 +11,7 @@
 #include <map>
 #include <memory>
 
-#include "agent/cli/files.h"
 #include "agent/cli/target/loaded_libunwind.h"
-#include "agent/cli/terminal/console.h"
 #include "agent/cli/terminal/waiting.h"
 
 namespace belay::cli {
@@ -65,7 +63,7 @@ class Unwinder {
 
   std::string stack_of(pid_t thread) {
     const HeldThread held(thread);
-    if (!held.problem().empty()) return "  " + held.problem() + "\n";
+    if (!held.problem().empty()) return formatted("  {}\n", held.problem());
     const std::unique_ptr<void, void (*)(void*)> context(api_.create_context(thread), api_.destroy_context);
     unw_cursor_t cursor;
     if (api_.begin(&cursor, space_.get(), context.get()) != 0) return "  has no readable registers\n";
@@ -73,11 +71,11 @@ class Unwinder {
     for (int depth = 0; depth < kDeepestStack; ++depth) {
       unw_word_t pc = 0;
       api_.get_register(&cursor, UNW_REG_IP, &pc);
-      text += "  " + padded("#" + std::to_string(depth), 5) + "0x" + hexadecimal(pc) + " ";
+      text += formatted("  #{:<3} 0x{:016x} ", depth, pc);
       const FileMapping* file = file_at(pc);
       // Generated code has no unwind tables, and a guess would read as a fact.
       if (file == nullptr) return text + "[Java or other generated code]\n";
-      text += name_at(cursor, pc) + " (" + base_name(file->path) + ")\n";
+      text += formatted("{} ({})\n", name_at(cursor, pc), base_name(file->path));
       if (api_.step(&cursor) <= 0) return text;
     }
     return text + "  ...\n";
@@ -99,7 +97,7 @@ class Unwinder {
     unw_proc_info_t function{};
     if (is_new && api_.get_name(&cursor, name.data(), name.size(), &offset) == 0 &&
         api_.get_function(&cursor, &function) == 0 && pc - offset >= function.start_ip) {
-      entry->second = demangled(name.data()) + "+" + std::to_string(offset);
+      entry->second = formatted("{}+{}", demangled(name.data()), offset);
     }
     return entry->second;
   }
@@ -120,18 +118,18 @@ class Unwinder {
   for (const Thread& thread : process.threads()) {
     if (process.has_exited()) break;
     const std::string stack = unwinder.stack_of(thread.id);
-    write_all(out, "Thread " + std::to_string(thread.id) + " \"" + thread.name + "\"\n" + stack + "\n");
+    write_all(out, formatted("Thread {} \"{}\"\n{}\n", thread.id, thread.name, stack));
   }
   _exit(0);
 }
 
 Outcome<> check_traceable(const Process& process) {
   if (const std::string tracer = process.status("TracerPid"); !tracer.empty() && tracer != "0") {
-    return Failure{process.label() + " is already traced by process " + tracer};
+    return Failure{formatted("Process {} is already traced by process {}", process.pid(), tracer)};
   }
   // Opening its memory takes the same permission.
   if (Descriptor(openat(process.folder(), "mem", O_RDONLY | O_CLOEXEC))) return Ok{};
-  return Failure{process.label() + " cannot be traced: " + last_error(),
+  return Failure{formatted("Process {} cannot be traced: {}", process.pid(), last_error()),
                  "Run belay as root. kernel.yama.ptrace_scope, or a container without CAP_SYS_PTRACE, can "
                  "forbid tracing."};
 }
@@ -142,25 +140,21 @@ Outcome<std::string> native_stacks(const Process& process, std::chrono::nanoseco
   if (const Outcome<> traceable = check_traceable(process); !traceable) return traceable.error();
   const Libunwind api;
   if (!api.loaded)
-    return Failure{"Native stacks need libunwind: " + std::string(dlerror()),
+    return Failure{formatted("Native stacks need libunwind: {}", dlerror()),
                    "Install the package libunwind8."};
   std::array<int, 2> ends{-1, -1};
   const pid_t tracer = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (tracer < 0) return Failure{"Could not start a tracer: " + last_error()};
-  if (tracer == 0) trace(api, process, ends[1]);
-  close(ends[1]);
   const Descriptor from_tracer(ends[0]);
+  Descriptor to_parent(ends[1]);
+  if (tracer == 0) trace(api, process, to_parent.get());
+  to_parent.close();
 
   // Ctrl-Z here would fill the pipe, and keep the tracer from ending.
   const auto on_suspend = signal(SIGTSTP, SIG_IGN);
   std::string text;
-  std::array<char, 4096> block;
-  ssize_t count = 1;
-  while (count > 0 && wait_for_input(from_tracer.get(), wire::after(patience)) == Woken::kReadable) {
-    count = read(from_tracer.get(), block.data(), block.size());
-    if (count > 0) text.append(block.data(), static_cast<size_t>(count));
-  }
-  if (count != 0) kill(tracer, SIGKILL);
+  if (read_to_end(from_tracer.get(), patience, SIZE_MAX, text) != WaitResult::kReadable)
+    kill(tracer, SIGKILL);
   int status = 0;
   waitpid(tracer, &status, 0);
   signal(SIGTSTP, on_suspend);

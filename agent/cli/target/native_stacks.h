@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "agent/cli/failure.h"
+#include "agent/cli/base/failure.h"
 #include "agent/cli/target/process.h"
 
 namespace belay::cli {

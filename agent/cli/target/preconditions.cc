@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "agent/cli/files.h"
 #include "agent/cli/target/launch.h"
 #include "agent/cli/target/live_flags.h"
 #include "agent/plumbing/formatted.h"
@@ -22,8 +21,7 @@ constexpr auto kTimeToFinishStarting = 3s;
 constexpr size_t kThreadsOfStartup = 1024;
 constexpr size_t kFewestThreadsOfStartedJvm = 8;
 
-constexpr std::string_view kKeepTheSocket =
-    "Restart it, and keep whatever cleans /tmp away from .java_pid files.";
+constexpr const char* kKeepTheSocket = "Restart it, and keep whatever cleans /tmp away from .java_pid files.";
 
 std::string path_of(const std::vector<FileMapping>& files, std::string_view name_prefix) {
   const auto found = std::ranges::find_if(
@@ -83,14 +81,13 @@ bool has_started(const Process& jvm) {
 }
 
 Failure not_a_jvm(const Process& process) {
+  Failure failure{formatted("Process {} ({}) is not a HotSpot JVM", process.pid(), process.status("Name")),
+                  "'belay ps' lists the running JVMs."};
   if (process.is_closed()) {
-    return {process.label() + " (" + process.status("Name") +
-                ") is not a HotSpot JVM, by the names of its threads",
-            "'belay ps' lists the running JVMs. Early builds of JDK 8 name no threads: for those, run belay "
-            "as root."};
+    failure.cause += ", by the names of its threads";
+    failure.fix += " Early builds of JDK 8 name no threads: for those, run belay as root.";
   }
-  return {process.label() + " (" + process.status("Name") + ") is not a HotSpot JVM",
-          "'belay ps' lists the running JVMs."};
+  return failure;
 }
 
 }  // namespace
@@ -104,17 +101,17 @@ Outcome<> check_reachable(const Process& process) {
   // A JVM that is closed to its own user still answers that user.
   const bool may_look = owner.user == geteuid() || process.mapped_files().has_value();
   const bool may_act = ActingAs(owner).succeeded();
-  if (process.has_exited()) return Failure{process.label() + " has exited"};
+  if (process.has_exited()) return Failure{formatted("Process {} has exited", process.pid())};
   if (!may_look || !may_act) {
     return Failure{
-        process.label() + " belongs to user " + user_name(owner.user) + ", and user " + user_name(geteuid()) +
-            " has no permission to attach to it",
+        formatted("Process {} belongs to user {}, and user {} has no permission to attach to it",
+                  process.pid(), user_name(owner.user), user_name(geteuid())),
         "Run belay as root or as that user. In a container, root needs CAP_SYS_PTRACE, CAP_SETUID and "
         "CAP_SETGID for another user's JVM."};
   }
   if (process.status("State").starts_with('T')) {
-    return Failure{process.label() + " is stopped",
-                   "Continue it with 'kill -CONT " + std::to_string(process.pid()) + "'."};
+    return Failure{formatted("Process {} is stopped", process.pid()),
+                   formatted("Continue it with 'kill -CONT {}'.", process.pid())};
   }
   return Ok{};
 }
@@ -123,7 +120,8 @@ Outcome<> await_hotspot(const Process& process, Deadline deadline) {
   for (;;) {
     if (Outcome<> reachable = check_reachable(process); !reachable) return reachable;
     const std::vector<FileMapping> files = process.mapped_files().value_or(std::vector<FileMapping>());
-    if (!path_of(files, "libj9vm").empty()) return Failure{process.label() + " is OpenJ9, not a HotSpot JVM"};
+    if (!path_of(files, "libj9vm").empty())
+      return Failure{formatted("Process {} is OpenJ9, not a HotSpot JVM", process.pid())};
     const bool is_jvm =
         process.is_closed() ? has_threads_of_hotspot(process) : !path_of(files, "libjvm.so").empty();
     const bool held = process.status("State").starts_with('t');
@@ -132,13 +130,14 @@ Outcome<> await_hotspot(const Process& process, Deadline deadline) {
     if (!is_jvm && !is_launcher && process.age_of(process.pid()) >= kTimeToBecomeJvm)
       return not_a_jvm(process);
 
-    const Woken woken = pause_before(deadline);
-    if (woken == Woken::kInterrupted) return interrupted();
-    if (woken != Woken::kTimedOut) continue;
+    const WaitResult woken = pause_before(deadline);
+    if (woken == WaitResult::kInterrupted) return interrupted();
+    if (woken != WaitResult::kTimedOut) continue;
     if (!is_jvm) return not_a_jvm(process);
     if (held)
-      return Failure{process.label() + " is stopped by a debugger, process " + process.status("TracerPid")};
-    return Failure{process.label() + " is still starting",
+      return Failure{formatted("Process {} is stopped by a debugger, process {}", process.pid(),
+                               process.status("TracerPid"))};
+    return Failure{formatted("Process {} is still starting", process.pid()),
                    "Try again, or wait longer with --attach-timeout."};
   }
 }
@@ -152,7 +151,7 @@ Outcome<> check_attach_allowed(const Process& jvm) {
   }
   if (!*disabled) return Ok{};
   return Failure{
-      jvm.label() + " has attach disabled by -XX:+DisableAttachMechanism",
+      formatted("Process {} has attach disabled by -XX:+DisableAttachMechanism", jvm.pid()),
       "Restart it without that flag, or with -agentpath:/path/to/libbelay.so=start,file=profile.jfr."};
 }
 
@@ -160,15 +159,16 @@ Outcome<> check_safe_to_signal(const Process& jvm) {
   if (Outcome<> allowed = check_attach_allowed(jvm); !allowed) return allowed;
   const std::vector<Thread> threads = jvm.threads(kThreadsOfStartup);
   if (!jvm.catches(SIGQUIT) || (names_its_threads(threads) && !has_thread(threads, "Signal Dispatch"))) {
-    return Failure{jvm.label() +
-                       " has no attach socket and does not handle SIGQUIT, as with -Xrs, so it cannot be "
-                       "asked to make one",
-                   std::string(kKeepTheSocket)};
+    return Failure{formatted("Process {} has no attach socket and does not handle SIGQUIT, as with -Xrs, so "
+                             "it cannot be asked to make one",
+                             jvm.pid()),
+                   kKeepTheSocket};
   }
   if (!replaces_lost_socket(jvm) && has_thread(jvm.threads(), "Attach Listener")) {
-    return Failure{"The attach socket of process " + std::to_string(jvm.pid()) +
-                       " was deleted, and its JDK is not known to be able to make another",
-                   std::string(kKeepTheSocket)};
+    return Failure{formatted("The attach socket of process {} was deleted, and its JDK is not known to be "
+                             "able to make another",
+                             jvm.pid()),
+                   kKeepTheSocket};
   }
   return Ok{};
 }

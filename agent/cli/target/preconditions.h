@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "agent/cli/failure.h"
+#include "agent/cli/base/failure.h"
 #include "agent/cli/target/process.h"
 #include "agent/cli/terminal/waiting.h"
 

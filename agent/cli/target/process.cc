@@ -4,12 +4,10 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include <array>
 #include <charconv>
-#include <climits>
 #include <csignal>
 
-#include "agent/cli/files.h"
+#include "agent/cli/base/folder_entry.h"
 #include "agent/cli/target/mounts.h"
 
 namespace belay::cli {
@@ -141,7 +139,7 @@ Result<Descriptor> Process::open_path(std::string_view path, int flags) const {
   if (!root) return Error{last_error()};
   const ActingAs owner(identity());
   if (!owner.succeeded()) return Error{error_text(EPERM)};
-  const Result<Place> place = locate(root.get(), path);
+  const Result<FolderEntry> place = locate(root.get(), path);
   if (!place) return place.error();
   const Descriptor found = place->open(O_PATH);
   struct stat status{};
@@ -156,11 +154,10 @@ Result<Descriptor> Process::open_path(std::string_view path, int flags) const {
 bool Process::sees_as_we_do(const Descriptor& file) const {
   const std::optional<std::string> its = read("mountinfo");
   const std::optional<std::string> ours = read_file_at(AT_FDCWD, "/proc/self/mountinfo");
-  std::array<char, PATH_MAX> path{};
-  if (!its || !ours || readlink(path_through(file.get()).c_str(), path.data(), path.size() - 1) < 0)
-    return false;
-  const std::optional<std::string> origin = origin_of(path.data(), *its);
-  return origin ? origin == origin_of(path.data(), *ours) : its == ours;
+  const std::optional<std::string> path = read_link_at(AT_FDCWD, path_through(file.get()));
+  if (!its || !ours || !path) return false;
+  const std::optional<std::string> origin = origin_of(*path, *its);
+  return origin ? origin == origin_of(*path, *ours) : its == ours;
 }
 
 bool Process::send_signal(int signal) const {

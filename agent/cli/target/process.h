@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/cli/failure.h"
+#include "agent/cli/base/failure.h"
 #include "agent/cli/target/identity.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/maps.h"
@@ -27,7 +27,6 @@ class Process {
   static Outcome<Process> open(pid_t pid);
 
   pid_t pid() const { return pid_; }
-  std::string label() const { return formatted("Process {}", pid_); }
   int folder() const { return folder_.get(); }
 
   std::optional<std::string> read(const std::string& entry) const;

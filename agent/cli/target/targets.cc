@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "agent/cli/actions/actions.h"
-#include "agent/cli/files.h"
 #include "agent/cli/target/launch.h"
 #include "agent/cli/target/preconditions.h"
+#include "agent/cli/terminal/console.h"
 #include "agent/options/values.h"
+#include "agent/plumbing/text.h"
 
 namespace belay::cli {
 namespace {
@@ -30,7 +30,7 @@ bool is_jvm(const Process& process) {
 
 std::vector<RunningJvm> running_jvms() {
   std::vector<RunningJvm> jvms;
-  for (const pid_t pid : numbered_entries(Descriptor(open("/proc", O_RDONLY | O_CLOEXEC)))) {
+  for (const pid_t pid : numbered_entries(Descriptor("/proc", O_RDONLY))) {
     Outcome<Process> process = Process::open(pid);
     if (!process || !is_jvm(*process)) continue;
     std::string command = java_command(*process);
@@ -41,14 +41,14 @@ std::vector<RunningJvm> running_jvms() {
 }
 
 std::string listing(const std::vector<RunningJvm>& jvms) {
-  std::string text = padded("PID", 9) + padded("USER", 12) + padded("NAME", 24) + "COMMAND\n";
+  constexpr std::string_view kRow = "{:<8} {} {} {}{}\n";
+  std::string text = formatted(kRow, "PID", align_left("USER", 11), align_left("NAME", 23), "COMMAND", "");
   for (const RunningJvm& jvm : jvms) {
-    text += padded(std::to_string(jvm.process.pid()), 9) +
-            padded(user_name(jvm.process.identity().user), 12) + padded(short_name(jvm.command), 24) +
-            jvm.command.substr(0, kLongestCommandShown) +
-            (jvm.command.size() > kLongestCommandShown ? "...\n" : "\n");
+    text += formatted(kRow, jvm.process.pid(), align_left(user_name(jvm.process.identity().user), 11),
+                      align_left(short_name(jvm.command), 23), jvm.command.substr(0, kLongestCommandShown),
+                      jvm.command.size() > kLongestCommandShown ? "..." : "");
   }
-  return printable(text);
+  return printable_lines(text);
 }
 
 Outcome<Process> newest_jvm() {
@@ -75,9 +75,10 @@ Outcome<Process> jvm_named(const std::string& name) {
   }
   if (matches.size() == 1) return std::move(matches.front().process);
   if (!matches.empty())
-    return Failure{"Several JVMs are named '" + name + "'; choose one by its pid", listing(matches)};
-  return Failure{"No running JVM is named '" + name + "'." + suggestion(name, {others.begin(), others.end()}),
-                 "'belay ps' lists the running JVMs."};
+    return Failure{formatted("Several JVMs are named '{}'; choose one by its pid", name), listing(matches)};
+  return Failure{
+      formatted("No running JVM is named '{}'.{}", name, suggestion(name, {others.begin(), others.end()})),
+      "'belay ps' lists the running JVMs."};
 }
 
 }  // namespace
@@ -92,28 +93,10 @@ Outcome<Process> find_target(const std::string& target) {
   if (target == "jps") return newest_jvm();
   if (target.find_first_not_of("0123456789") != std::string::npos) return jvm_named(target);
   const Result<uint64_t> pid = options::parse_count(target, 1, INT32_MAX);
-  if (!pid) return Failure{"'" + target + "' is not a pid", "'belay ps' lists the running JVMs."};
+  if (!pid) return Failure{formatted("'{}' is not a pid", target), "'belay ps' lists the running JVMs."};
   return Process::open(static_cast<pid_t>(*pid));
 }
 
-Outcome<Process> sole_target(const Invocation& call) {
-  if (call.operands.size() == 1) return find_target(call.operands.front());
-  if (!call.operands.empty()) {
-    return Failure{call.action + " takes one target, and got '" + call.operands[0] + "' and '" +
-                   call.operands[1] + "'"};
-  }
-  // "--alloc 1234" reads as a size, where the user meant a pid.
-  const bool swallowed =
-      !call.items.empty() && call.items.back().value && !numbers_in(*call.items.back().value).empty();
-  return Failure{"No target was given" + (swallowed ? ": " + *call.items.back().value +
-                                                          " was read as the value of " + call.items.back().key
-                                                    : ""),
-                 "End the command with a JVM's pid or name; 'belay ps' lists them."};
-}
-
-Outcome<> list_jvms(const Invocation& call, Console& /*console*/) {
-  if (!call.operands.empty()) return Failure{"ps takes no arguments"};
-  return print(listing(running_jvms()));
-}
+std::string table_of_running_jvms() { return listing(running_jvms()); }
 
 }  // namespace belay::cli

@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "agent/cli/failure.h"
-#include "agent/cli/invocation.h"
+#include "agent/cli/base/failure.h"
 #include "agent/cli/target/process.h"
 
 namespace belay::cli {
@@ -11,8 +10,8 @@ namespace belay::cli {
 // A pid; "jps", for the newest JVM; or the name of the one JVM with such a main class or jar.
 Outcome<Process> find_target(const std::string& target);
 
-// For an action whose only operand is its target.
-Outcome<Process> sole_target(const Invocation& call);
+// As 'belay ps' prints it.
+std::string table_of_running_jvms();
 
 // As jps prints it: a class without its package, or a file without its folder.
 std::string short_name(const std::string& java_command);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agent/cli/files.h"
+#include "agent/plumbing/text.h"
 
 namespace belay::cli {
 namespace {
@@ -12,31 +12,24 @@ constexpr int64_t kBarWidth = 24;
 
 }  // namespace
 
-std::string printable(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    if ((static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t') || c == '\177') c = '?';
-  }
-  return result;
-}
-
-std::string padded(std::string_view text, size_t width) {
-  return std::string(text) + std::string(width > text.size() ? width - text.size() : 1, ' ');
+std::string printable_lines(std::string_view text) {
+  std::string result;
+  for (size_t end = 0; (end = text.find_first_of("\n\t")) != kNowhere; text.remove_prefix(end + 1))
+    result.append(printable(text.substr(0, end))).push_back(text[end]);
+  return result + printable(text);
 }
 
 std::string in_seconds(std::chrono::nanoseconds time) {
-  const int64_t millis = std::chrono::duration_cast<std::chrono::milliseconds>(time).count();
-  std::string text = std::to_string(millis / 1000);
-  if (millis % 1000 != 0) {
-    text += "." + std::to_string(1000 + (millis % 1000)).substr(1);
-    text.erase(text.find_last_not_of('0') + 1);
-  }
-  return text + " seconds";
+  return formatted("{} seconds", static_cast<double>(time / std::chrono::milliseconds(1)) / 1000);
 }
 
 Outcome<> print(std::string_view text) {
   if (write_all(STDOUT_FILENO, text)) return Ok{};
-  return Failure{"Could not write to standard output: " + last_error(), "", wire::kCommandFailed};
+  return command_failed("Could not write to standard output: " + last_error());
+}
+
+Outcome<> print_reply(std::string_view text) {
+  return print(printable_lines(text) + (text.empty() || text.ends_with('\n') ? "" : "\n"));
 }
 
 void Console::say(std::string_view line) {
@@ -44,7 +37,11 @@ void Console::say(std::string_view line) {
 }
 
 void Console::log(options::LogLevel level, std::string_view text) {
-  if (level >= level_) write_line("[" + std::string(name_of(level)) + "] " + std::string(text));
+  if (level >= level_) write_line(formatted("[{}] {}", name_of(level), text));
+}
+
+void Console::log_each(options::LogLevel level, const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) log(level, line);
 }
 
 void Console::report(const Failure& failure) {
@@ -57,9 +54,8 @@ void Console::show_progress(std::chrono::nanoseconds elapsed, std::chrono::nanos
   if (quiet_ || tcgetpgrp(STDERR_FILENO) != getpgrp()) return;
   const auto filled = static_cast<size_t>(std::min(elapsed / (total / kBarWidth), kBarWidth));
   const auto left = std::chrono::ceil<std::chrono::seconds>(total - elapsed).count();
-  write_all(STDERR_FILENO, std::string(kEraseLine) + "[" + std::string(filled, '#') +
-                               std::string(kBarWidth - filled, '.') + "] " + std::to_string(left) +
-                               " s left; Ctrl-C ends early and saves");
+  write_all(STDERR_FILENO, formatted("{}[{:.<{}}] {} s left; Ctrl-C ends early and saves", kEraseLine,
+                                     std::string(filled, '#'), kBarWidth, left));
   progress_shown_ = true;
 }
 
@@ -69,7 +65,7 @@ void Console::clear_progress() {
 
 void Console::write_line(std::string_view line) {
   clear_progress();
-  write_all(STDERR_FILENO, printable(line) + (line.ends_with('\n') ? "" : "\n"));
+  write_all(STDERR_FILENO, printable_lines(line) + (line.ends_with('\n') ? "" : "\n"));
 }
 
 }  // namespace belay::cli

@@ -4,20 +4,20 @@
 #include <string>
 #include <string_view>
 
-#include "agent/cli/failure.h"
+#include "agent/cli/base/failure.h"
 #include "agent/options/options.h"
 
 namespace belay::cli {
 
-// With control characters replaced, for text that another process chose. Line ends and tabs stay.
-std::string printable(std::string_view text);
-std::string padded(std::string_view text, size_t width);
+// printable(), for text of several lines that another process chose: line ends and tabs stay.
+std::string printable_lines(std::string_view text);
 
 // "10 seconds", "1.5 seconds"
 std::string in_seconds(std::chrono::nanoseconds time);
 
 // To stdout.
 Outcome<> print(std::string_view text);
+Outcome<> print_reply(std::string_view text);  // From the JVM: as whole, printable lines.
 
 // Everything that goes to stderr. A progress line is shown only on a terminal, and gives way to other lines.
 class Console {
@@ -27,6 +27,7 @@ class Console {
 
   void say(std::string_view line);  // Unless quiet.
   void log(options::LogLevel level, std::string_view text);
+  void log_each(options::LogLevel level, const std::vector<std::string>& lines);
   void report(const Failure& failure);
 
   void show_progress(std::chrono::nanoseconds elapsed, std::chrono::nanoseconds total);

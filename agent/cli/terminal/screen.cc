@@ -3,10 +3,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <ranges>
-
-#include "agent/cli/files.h"
 #include "agent/cli/terminal/console.h"
 
 namespace belay::cli {
@@ -17,8 +13,7 @@ constexpr std::string_view kEnterOwnScreen = "\033[?1049h\033[?7l";
 constexpr std::string_view kLeaveOwnScreen = "\033[?7h\033[?1049l";
 constexpr std::string_view kClear = "\033[H\033[J";
 
-}  // namespace
-
+// The first lines of a text, each cut to so many characters.
 std::string cropped(std::string_view text, size_t rows, size_t columns) {
   std::string out;
   size_t column = 0;
@@ -31,6 +26,8 @@ std::string cropped(std::string_view text, size_t rows, size_t columns) {
   }
   return out;
 }
+
+}  // namespace
 
 Screen::Screen() : is_terminal_(tcgetpgrp(STDOUT_FILENO) == getpgrp()) {
   if (!is_terminal_) return;
@@ -52,11 +49,11 @@ Screen::~Screen() {
 int Screen::keyboard() const { return keyboard_before_ ? STDIN_FILENO : -1; }
 
 Outcome<> Screen::show(std::string_view page, std::string_view footer) const {
-  if (!is_terminal_) return page.empty() ? Outcome<>(Ok{}) : print(printable(page) + "\n");
+  if (!is_terminal_) return page.empty() ? Outcome<>(Ok{}) : print(printable_lines(page) + "\n");
   winsize size{};
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row == 0) size = {.ws_row = 40, .ws_col = 160};
-  return print(std::string(kClear) + cropped(printable(page), size.ws_row - 1, size.ws_col) +
-               std::string(footer));
+  return print(
+      formatted("{}{}{}", kClear, cropped(printable_lines(page), size.ws_row - 1, size.ws_col), footer));
 }
 
 }  // namespace belay::cli

@@ -3,15 +3,11 @@
 #include <termios.h>
 
 #include <optional>
-#include <string>
 #include <string_view>
 
-#include "agent/cli/failure.h"
+#include "agent/cli/base/failure.h"
 
 namespace belay::cli {
-
-// The first lines of a text, each cut to so many characters.
-std::string cropped(std::string_view text, size_t rows, size_t columns);
 
 // Standard output as one page that is replaced again and again. Where it is no terminal, the pages follow
 // each other. The terminal is as it was once this goes.

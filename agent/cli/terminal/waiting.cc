@@ -36,23 +36,35 @@ DeferredInterrupts::~DeferredInterrupts() {
   sigprocmask(SIG_SETMASK, &before_, nullptr);
 }
 
-Woken wait_for_input(int fd, Deadline deadline) {
+WaitResult wait_for_input(int fd, Deadline deadline) {
   const sigset_t set = interrupts();
   const Descriptor signals(signalfd(-1, &set, SFD_CLOEXEC));
   for (;;) {
     const int64_t left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
     std::array watched{pollfd{fd, POLLIN, 0}, pollfd{signals.get(), POLLIN, 0}};
     poll(watched.data(), watched.size(), static_cast<int>(std::clamp<int64_t>(left, 0, INT32_MAX)));
-    if (watched[0].revents != 0) return Woken::kReadable;
-    if (watched[1].revents != 0) return Woken::kInterrupted;
-    if (left <= 0) return Woken::kTimedOut;
+    if (watched[0].revents != 0) return WaitResult::kReadable;
+    if (watched[1].revents != 0) return WaitResult::kInterrupted;
+    if (left <= 0) return WaitResult::kTimedOut;
   }
 }
 
-Woken pause_before(Deadline deadline) {
-  if (Clock::now() >= deadline) return Woken::kTimedOut;
-  const Woken woken = wait_for_input(-1, wire::after(std::chrono::milliseconds(5)));
-  return woken == Woken::kInterrupted ? woken : Woken::kReadable;
+WaitResult read_to_end(int fd, std::chrono::nanoseconds patience, size_t most, std::string& text) {
+  std::array<char, 16384> block;
+  while (text.size() <= most) {
+    const WaitResult woken = wait_for_input(fd, wire::after(patience));
+    if (woken != WaitResult::kReadable) return woken;
+    const ssize_t count = read(fd, block.data(), block.size());
+    if (count <= 0) break;
+    text.append(block.data(), static_cast<size_t>(count));
+  }
+  return WaitResult::kReadable;
+}
+
+WaitResult pause_before(Deadline deadline) {
+  if (Clock::now() >= deadline) return WaitResult::kTimedOut;
+  const WaitResult woken = wait_for_input(-1, wire::after(std::chrono::milliseconds(5)));
+  return woken == WaitResult::kInterrupted ? woken : WaitResult::kReadable;
 }
 
 }  // namespace belay::cli

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <cstdint>
 
-#include "agent/cli/failure.h"
+#include "agent/cli/base/failure.h"
 
 namespace belay::cli {
 
@@ -24,13 +24,16 @@ class DeferredInterrupts {
   sigset_t before_{};
 };
 
-enum class Woken : uint8_t { kReadable, kTimedOut, kInterrupted };
+enum class WaitResult : uint8_t { kReadable, kTimedOut, kInterrupted };
 
 // An interrupt stays pending, so it ends every later wait too. With no descriptor, this is a sleep.
-Woken wait_for_input(int fd, Deadline deadline);
+WaitResult wait_for_input(int fd, Deadline deadline);
+
+// Appends to `text` until the input ends, or is over `most` bytes. `patience` bounds each wait.
+WaitResult read_to_end(int fd, std::chrono::nanoseconds patience, size_t most, std::string& text);
 
 // A short sleep between two looks at something that gives no notice when it changes.
-Woken pause_before(Deadline deadline);
+WaitResult pause_before(Deadline deadline);
 
 inline Failure interrupted() { return {"Interrupted before the target answered"}; }
 

@@ -29,9 +29,11 @@ ElfBytes::ElfBytes(std::string bytes) : size_(bytes.size()) {
 }
 
 // The file raises no fault, but a process that is not dumpable cannot open its own.
-ElfBytes ElfBytes::of_own_memory() {
+ElfBytes ElfBytes::of_own_memory() { return of_memory(Descriptor("/proc/self/mem", O_RDONLY)); }
+
+ElfBytes ElfBytes::of_memory(Descriptor mem) {
   ElfBytes bytes;
-  bytes.file_ = Descriptor("/proc/self/mem", O_RDONLY);
+  bytes.file_ = std::move(mem);
   bytes.size_ = INT64_MAX;
   return bytes;
 }

@@ -21,6 +21,8 @@ class ElfBytes {
   explicit ElfBytes(std::string bytes);
   // With the addresses of this process for offsets.
   static ElfBytes of_own_memory();
+  // The same for any process, by its /proc/PID/mem. If that is not open, they are those of this one.
+  static ElfBytes of_memory(Descriptor mem);
   // Takes over a mapping of a file from its start.
   static ElfBytes of_mapping(Address start, uint64_t size);
 

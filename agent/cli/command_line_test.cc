@@ -1,4 +1,4 @@
-#include "agent/cli/invocation.h"
+#include "agent/cli/command_line.h"
 
 #include <gmock/gmock.h>
 
@@ -37,7 +37,7 @@ TEST(CommandLine, AlloysLineHasItsActionInTheMiddle) {
       "/opt/asprof -f F.jfr -o jfr -e itimer -t -i 10000000 --alloc 512k --lock 10ms start --timeout 60 7");
   EXPECT_EQ(call.action, "start");
   EXPECT_TRUE(call.as_asprof);
-  EXPECT_THAT(call.options.events, ElementsAre(Event::kCpu, Event::kAlloc, Event::kLock));
+  EXPECT_THAT(call.options.events, ElementsAre(Metric::kCpu, Metric::kAlloc, Metric::kLock));
   EXPECT_EQ(call.options.engine, CpuEngine::kItimer);
 }
 

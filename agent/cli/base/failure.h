@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
 #include "agent/wire/wire.h"
 #include "safety/result.h"
@@ -17,6 +18,13 @@ struct Failure {
   std::string fix;  // A sentence, if there is something that the user can do.
   int exit_status = kUsageOrAttachFailed;
 };
+
+inline Failure bad_options(std::string cause, std::string fix = "") {
+  return {std::move(cause), std::move(fix), wire::kBadOptions};
+}
+inline Failure command_failed(std::string cause, std::string fix = "") {
+  return {std::move(cause), std::move(fix), wire::kCommandFailed};
+}
 
 template <typename T = Ok>
 using Outcome = Result<T, Failure>;

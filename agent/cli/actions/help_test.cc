@@ -1,4 +1,4 @@
-#include "agent/cli/terminal/help.h"
+#include "agent/cli/actions/help.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -27,7 +27,7 @@ std::string option_string_form(const Row& row) {
 std::string reference_tables() {
   std::string text;
   std::optional<Group> group;
-  for (const Row& row : options::table()) {
+  for (const Row& row : documented_rows()) {
     if (std::exchange(group, row.group) != row.group) {
       text += "\n## " + std::string(heading_of(row.group)) +
               "\n\n| Command | Option string | Meaning |\n|---|---|---|\n";

@@ -1,4 +1,4 @@
-#include "agent/cli/attach/agent.h"
+#include "agent/cli/attach/agent_connection.h"
 
 #include "agent/cli/attach/loader.h"
 
@@ -9,21 +9,21 @@ constexpr size_t kLargestProfile = size_t{2} << 30;
 
 }  // namespace
 
-Outcome<Agent> Agent::connect(const Attachment& attachment, const Invocation& call, Console& console) {
-  Outcome<Greeting> greeting =
-      load_agent(attachment, call.libpath, call.options.action == options::Action::kStart);
+Outcome<AgentConnection> AgentConnection::open(const Attachment& attachment, const std::string& libpath,
+                                               bool to_start, Console& console) {
+  Outcome<Greeting> greeting = load_agent(attachment, libpath, to_start);
   if (!greeting) return greeting.error();
   const wire::Hello& hello = greeting->hello;
   if (hello.protocol != wire::kProtocolVersion) {
-    return Failure{
-        "Build " + hello.build + " of Belay is active in the JVM, and is incompatible with this command",
-        "Stop its session with the command that came with it."};
+    return Failure{formatted("Build {} of Belay is active in the JVM, and is incompatible with this command",
+                             hello.build),
+                   "Stop its session with the command that came with it."};
   }
-  console.log(options::LogLevel::kDebug, "Build " + hello.build + " answered");
-  return Agent(attachment, std::move(greeting->connection), console);
+  console.log(options::LogLevel::kDebug, formatted("Build {} answered", hello.build));
+  return AgentConnection(attachment, std::move(greeting->connection), console);
 }
 
-Outcome<Answer> Agent::run(wire::Command command) {
+Outcome<Answer> AgentConnection::run(wire::Command command) {
   command.user = user_name(geteuid());
   command.pid = static_cast<uint32_t>(getpid());
   const Result<Ok, wire::Failure> sent =
@@ -37,18 +37,17 @@ Outcome<Answer> Agent::run(wire::Command command) {
   }
 }
 
-Outcome<std::optional<Answer>> Agent::receive() {
+Outcome<std::optional<Answer>> AgentConnection::receive() {
   Result<wire::Message, wire::Failure> message = connection_.receive(wire::after(attachment_->patience()));
   if (!message) return explain(*attachment_, message.error());
   if (const auto* log = std::get_if<wire::Log>(&*message)) {
     console_->log(log->level, log->text);
   } else if (const auto* output = std::get_if<wire::Output>(&*message)) {
     output_ += output->bytes;
-    if (output_.size() > kLargestProfile) {
-      return Failure{"The profile is over the limit of 2 GB", "Record to a .jfr file.", wire::kCommandFailed};
-    }
+    if (output_.size() > kLargestProfile)
+      return command_failed("The profile is over the limit of 2 GB", "Record to a .jfr file.");
   } else if (const auto* ended = std::get_if<wire::Ended>(&*message)) {
-    return Failure{"The session was stopped by " + ended->by, "", wire::kCommandFailed};
+    return command_failed("The session was stopped by " + ended->by);
   } else if (auto* done = std::get_if<wire::Done>(&*message)) {
     if (done->status != wire::kSuccess) return Failure{done->text, "", done->status};
     Answer answer{std::move(done->text), std::nullopt};

@@ -9,25 +9,12 @@
 #include <string>
 #include <string_view>
 
-#include "agent/cli/failure.h"
+#include "agent/cli/base/failure.h"
 
 namespace belay::cli {
 
-// Fails with EFBIG beyond 256 MB.
-std::optional<std::string> read_all(int fd);
-std::optional<std::string> read_file_at(int directory, const std::string& path);
-bool write_all(int fd, std::string_view bytes);
-
-std::string base_name(std::string_view path);
-std::string absolute(const std::string& path);
-std::string random_name();  // 16 hexadecimal digits.
-std::string hexadecimal(uint64_t number);
-
-// A short path to an open file or folder, for calls that take no descriptor.
-std::string path_through(int fd);
-
 // A name in an open folder. The name was not a symbolic link when it was looked at, and may not exist.
-struct Place {
+struct FolderEntry {
   Descriptor folder;
   std::string name;
 
@@ -38,15 +25,17 @@ struct Place {
   bool was_planted(const struct stat& entry) const;
 };
 
+std::string absolute(const std::string& path);
+
 // Resolves a path as a process whose root is `root` would, so that no link leads out of a container.
 // Refuses a link that was planted.
-Result<Place> locate(int root, std::string_view path);
+Result<FolderEntry> locate(int root, std::string_view path);
 
 // Removes a file when it goes out of scope, unless it is kept.
 class TemporaryFile {
  public:
   TemporaryFile() = default;
-  explicit TemporaryFile(Place place) : place_(std::move(place)) {}
+  explicit TemporaryFile(FolderEntry place) : place_(std::move(place)) {}
   TemporaryFile(TemporaryFile&&) = default;
   TemporaryFile& operator=(TemporaryFile&& other) noexcept {
     std::swap(place_, other.place_);
@@ -57,10 +46,12 @@ class TemporaryFile {
   void keep() { place_.folder.close(); }
 
  private:
-  Place place_;
+  FolderEntry place_;
 };
 
 // Another name in the same folder.
-Place beside(const Descriptor& folder, std::string name);
+FolderEntry beside(const Descriptor& folder, std::string name);
+
+std::string random_name();  // 16 hexadecimal digits.
 
 }  // namespace belay::cli

@@ -1,4 +1,4 @@
-#include "agent/cli/files.h"
+#include "agent/cli/actions/destination.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -6,8 +6,6 @@
 
 #include <csignal>
 #include <filesystem>
-
-#include "agent/cli/actions/destination.h"
 
 namespace belay::cli {
 namespace {
@@ -33,7 +31,7 @@ class Folder : public testing::Test {
 
   // As if `top` were a container's root.
   std::string read_inside(std::string_view path) const {
-    const Result<Place> place = locate(Descriptor(open(top.c_str(), O_PATH)).get(), path);
+    const Result<FolderEntry> place = locate(Descriptor(open(top.c_str(), O_PATH)).get(), path);
     return place ? read_all(place->open(O_RDONLY).get()).value_or("absent") : place.error().message;
   }
 
@@ -78,7 +76,7 @@ TEST_F(Folder, AFailedWriteLeavesTheOldFile) {
   setrlimit(RLIMIT_FSIZE, &small);
   const Outcome<> written = Destination::open(old)->write(std::string(200, 'x'), console);
   setrlimit(RLIMIT_FSIZE, &limit);
-  EXPECT_THAT(written.error().cause, HasSubstr(old + ": Descriptor too large"));
+  EXPECT_THAT(written.error().cause, HasSubstr(old + ": File too large"));
   EXPECT_EQ(content_of(old), "precious");
   EXPECT_EQ(entries(), 2);
 }

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 
 #include "agent/cli/attach/attach.h"
-#include "agent/cli/failure.h"
-#include "agent/cli/invocation.h"
 #include "agent/cli/terminal/console.h"
 
 namespace belay::cli {
@@ -17,10 +14,12 @@ struct Answer {
 };
 
 // A connection to the library inside a JVM; wire.h describes the conversation.
-class Agent {
+class AgentConnection {
  public:
   // Has the JVM load the library, and succeeds only when the library itself has called back.
-  static Outcome<Agent> connect(const Attachment& attachment, const Invocation& call, Console& console);
+  // load_agent explains `libpath` and `to_start`.
+  static Outcome<AgentConnection> open(const Attachment& attachment, const std::string& libpath,
+                                       bool to_start, Console& console);
 
   // Not ended by an interrupt, so that a second Ctrl-C cannot lose the profile.
   Outcome<Answer> run(wire::Command command);
@@ -30,7 +29,7 @@ class Agent {
   int fd() const { return connection_.fd(); }
 
  private:
-  Agent(const Attachment& attachment, wire::Connection connection, Console& console)
+  AgentConnection(const Attachment& attachment, wire::Connection connection, Console& console)
       : attachment_(&attachment), connection_(std::move(connection)), console_(&console) {}
 
   const Attachment* attachment_;

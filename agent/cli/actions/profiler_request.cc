@@ -1,0 +1,89 @@
+#include "agent/cli/actions/profiler_request.h"
+
+#include "agent/cli/target/debuginfod.h"
+
+namespace belay::cli {
+namespace {
+
+// So that the library takes a path as it is.
+std::string escape_pattern(std::string_view path) {
+  std::string escaped;
+  for (const char c : path) escaped.append(c == '%' ? 2 : 1, c);
+  return escaped;
+}
+
+void set_value(std::vector<options::Item>& items, std::string_view key, const std::string& value) {
+  for (options::Item& item : items) {
+    if (item.key == key) item.value = value;
+  }
+}
+
+}  // namespace
+
+Outcome<ProfilerRequest> ProfilerRequest::prepare(const Invocation& call, Console& console) {
+  Outcome<Process> jvm = call.sole_target();
+  if (!jvm) return jvm.error();
+  const std::string& pattern = call.options.file;
+  std::string path;
+  std::string path_for_jvm;
+  if (call.options.loop && call.options.starts()) {
+    path_for_jvm = pattern.starts_with('/') || pattern.starts_with("%{")
+                       ? pattern
+                       : escape_pattern(absolute("")) + pattern;
+  } else {
+    const Outcome<std::string> expanded = call.output_path(jvm->pid());
+    if (!expanded) return expanded.error();
+    path = *expanded;
+    path_for_jvm = escape_pattern(absolute(path));
+  }
+  Outcome<Destination> destination = Destination::open(path);
+  if (!destination) return destination.error();
+  ProfilerRequest request{call, console, std::move(*jvm), std::move(*destination), call.items};
+  set_value(request.items, "file", path_for_jvm);
+  set_value(request.items, "blackbox", absolute(call.options.blackbox));
+  return request;
+}
+
+Outcome<Answer> ProfilerRequest::with_agent(
+    const std::function<Outcome<Answer>(AgentConnection&)>& converse) const {
+  if (call.options.starts()) supply_symbols(jvm, console);
+  const DeferredInterrupts deferred;
+  const Outcome<Attachment> attachment = Attachment::open(jvm, call.attach_timeout);
+  if (!attachment) return attachment.error();
+  Outcome<AgentConnection> agent = AgentConnection::open(
+      *attachment, call.libpath, call.options.action == options::Action::kStart, console);
+  return agent ? converse(*agent) : agent.error();
+}
+
+wire::Command ProfilerRequest::command(const std::string& action) const {
+  wire::Command command{.items = items};
+  command.items.insert(command.items.begin(), {action});
+  return command;
+}
+
+Outcome<Answer> ProfilerRequest::start(AgentConnection& agent, wire::Command command, bool own_file) {
+  TemporaryFile created;
+  if (own_file) {
+    Outcome<Descriptor> file = destination.share(created, console);
+    if (!file) return file.error();
+    command.file = std::move(*file);
+    // It may have taken another name, which this command and later ones must give.
+    for (auto* list : {&items, &command.items})
+      set_value(*list, "file", escape_pattern(absolute(destination.path())));
+  }
+  Outcome<Answer> answer = agent.run(std::move(command));
+  if (answer) created.keep();
+  return answer;
+}
+
+Outcome<> ProfilerRequest::save(const std::string& profile) {
+  Outcome<> written = destination.accept(call.options.output.format);
+  if (written) written = destination.write(profile, console);
+  if (written || jvm.has_exited()) return written;
+  Failure failure = written.error();
+  failure.fix =
+      formatted("The profile is still in the JVM: 'belay dump -f FILE {}' writes it elsewhere.", jvm.pid());
+  return failure;
+}
+
+}  // namespace belay::cli

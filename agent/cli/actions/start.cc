@@ -1,0 +1,16 @@
+#include "agent/cli/actions/actions.h"
+#include "agent/cli/actions/profiler_request.h"
+
+namespace belay::cli {
+
+Outcome<> start(const Invocation& call, Console& console) {
+  Outcome<ProfilerRequest> request = ProfilerRequest::prepare(call, console);
+  if (!request) return request.error();
+  const Outcome<Answer> answer = request->with_agent([&](AgentConnection& agent) {
+    return request->start(agent, request->command(call.action),
+                          !call.options.file.empty() && !call.options.loop);
+  });
+  return answer ? print_reply(answer->text) : answer.error();
+}
+
+}  // namespace belay::cli
