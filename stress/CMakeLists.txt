@@ -36,7 +36,7 @@ belay_shim(mixed_frames shims/bare_frames.cc shims/hidden_work.cc)
 
 # The lab mostly waits for JVMs, so optimising it would only slow the build.
 file(GLOB harness CONFIGURE_DEPENDS harness/*.cc)
-add_library(belay_stress_harness STATIC ${harness} runner/plan.cc runner/report.cc runner/trials.cc)
+add_library(belay_stress_harness STATIC ${harness} runner/selection.cc runner/report.cc runner/trials.cc)
 target_compile_options(belay_stress_harness PUBLIC -O0)
 target_compile_definitions(belay_stress_harness PUBLIC FMT_HEADER_ONLY=1)
 

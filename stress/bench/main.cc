@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "stress/bench/bench.h"
-#include "stress/runner/plan.h"
+#include "stress/runner/selection.h"
 
 namespace belay::stress {
 namespace {
@@ -66,12 +66,5 @@ int parse_and_run(int argc, char** argv) {
 }  // namespace belay::stress
 
 int main(int argc, char** argv) {
-  try {
-    return belay::stress::parse_and_run(argc, argv);
-  } catch (const belay::stress::Failure& failure) {
-    std::cerr << "belay-bench: " << failure.message << "\n";
-  } catch (const std::exception& error) {
-    std::cerr << "belay-bench: " << error.what() << "\n";
-  }
-  return 1;
+  return belay::stress::run_program("belay-bench", 1, belay::stress::parse_and_run, argc, argv);
 }

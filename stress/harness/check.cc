@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <ctime>
+#include <exception>
 
 #include "stress/harness/strings.h"
 
@@ -52,6 +53,20 @@ void sleep_for(double seconds) {
   timespec left{.tv_sec = nanos / 1'000'000'000, .tv_nsec = nanos % 1'000'000'000};
   while (nanosleep(&left, &left) != 0 && errno == EINTR) {
   }
+}
+
+int run_program(std::string_view name, int failed, int (*body)(int, char**), int argc, char** argv) {
+  std::string message;
+  try {
+    return body(argc, argv);
+  } catch (const Failure& failure) {
+    message = failure.message;
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  message = text(name, ": ", message, "\n");
+  fwrite(message.data(), 1, message.size(), stderr);
+  return failed;
 }
 
 }  // namespace belay::stress

@@ -42,6 +42,9 @@ void require_at_least(std::string_view what, double actual, double least);
 void require_at_most(std::string_view what, double actual, double most);
 void require_mention(std::string_view what, std::string_view actual, std::string_view part);  // In any case.
 
+// The status that `body` returns; or, if it throws, `failed`, after a message under the program's name.
+int run_program(std::string_view name, int failed, int (*body)(int, char**), int argc, char** argv);
+
 // Seconds after which one step counts as a hang. It is long because the machine may be overloaded.
 inline constexpr double kPatience = 120;
 

@@ -47,10 +47,10 @@ double number(std::string_view digits) {
   return value;
 }
 
-double number_after(std::string_view whole, std::string_view label) {
-  const size_t at = whole.find(label);
-  require(at != std::string_view::npos, "no \"", label, "\" in: ", whole.substr(0, 2000));
-  return number(whole.substr(at + label.size()));
+double number_after(std::string_view whole, std::string_view marker) {
+  const size_t at = whole.find(marker);
+  require(at != std::string_view::npos, "no \"", marker, "\" in: ", whole.substr(0, 2000));
+  return number(whole.substr(at + marker.size()));
 }
 
 std::string line_with(std::string_view whole, std::string_view part) {

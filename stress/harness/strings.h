@@ -15,7 +15,7 @@ Words operator+(Words first, const Words& second);
 
 // These fail the scenario when there is no such thing.
 double number(std::string_view digits);
-double number_after(std::string_view whole, std::string_view label);
+double number_after(std::string_view whole, std::string_view marker);
 std::string line_with(std::string_view whole, std::string_view part);
 
 // One line that a shell splits into these words.

@@ -100,12 +100,6 @@ int parse_and_run(int argc, char** argv) {
 }  // namespace belay::stress
 
 int main(int argc, char** argv) {
-  try {
-    return belay::stress::parse_and_run(argc, argv);
-  } catch (const belay::stress::Failure& failure) {
-    std::cerr << "belay-stress: " << failure.message << "\n";
-  } catch (const std::exception& error) {
-    std::cerr << "belay-stress: " << error.what() << "\n";
-  }
-  return belay::stress::kUsageError;
+  using namespace belay::stress;
+  return run_program("belay-stress", kUsageError, parse_and_run, argc, argv);
 }

@@ -72,7 +72,7 @@ std::string libraries_folder(std::string_view sanitizer) {
 
 std::vector<Finding> carry_out(const Request& request, void (*announce)(const Finding&)) {
   const std::vector<Trial> trials =
-      plan(request.names, find_jdks(request.jdks), request.settings.full, request.shard);
+      select_trials(request.names, find_jdks(request.jdks), request.settings.full, request.shard);
   Campaign campaign{
       .settings = request.settings, .directory = make_directory(request.output), .jobs = request.jobs};
   Settings& settings = campaign.settings;

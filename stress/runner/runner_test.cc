@@ -28,9 +28,9 @@ const Scenario kSample{
 
 const std::vector<Jdk> kJdks = {{8, ""}, {11, "/jdk 11"}, {17, "/jdk17"}};
 
-Words planned(const Words& names, bool full = false, std::string_view shard = "1/1") {
+Words selected(const Words& names, bool full = false, std::string_view shard = "1/1") {
   Words listed;
-  for (const Trial& trial : plan(names, kJdks, full, shard)) {
+  for (const Trial& trial : select_trials(names, kJdks, full, shard)) {
     listed.push_back(text(trial.test->name, "@", trial.jdk.version));
   }
   return listed;
@@ -46,21 +46,21 @@ std::string failure_of(Work work) {
   return "no failure";
 }
 
-TEST(Plan, RunsACaseOnOneJdkOrOnAll) {
-  EXPECT_THAT(planned({"sample/passes", "sample/fails"}),
+TEST(Selection, RunsACaseOnOneJdkOrOnAll) {
+  EXPECT_THAT(selected({"sample/passes", "sample/fails"}),
               ElementsAre("passes@8", "passes@11", "passes@17", "fails@17"));
-  EXPECT_THAT(planned({"sample/fails"}, true), ElementsAre("fails@8", "fails@11", "fails@17"));
+  EXPECT_THAT(selected({"sample/fails"}, true), ElementsAre("fails@8", "fails@11", "fails@17"));
 }
 
-TEST(Plan, ShardsShareOutEveryTrialOnce) {
-  EXPECT_THAT(planned({}, false, "1/2"), ElementsAre("passes@8", "passes@17", "too-new@17", "crash-log@17"));
-  EXPECT_THAT(planned({}, false, "2/2"), ElementsAre("passes@11", "fails@17", "dies@17"));
+TEST(Selection, ShardsShareOutEveryTrialOnce) {
+  EXPECT_THAT(selected({}, false, "1/2"), ElementsAre("passes@8", "passes@17", "too-new@17", "crash-log@17"));
+  EXPECT_THAT(selected({}, false, "2/2"), ElementsAre("passes@11", "fails@17", "dies@17"));
 }
 
-TEST(Plan, NamesWhatIsWrong) {
-  EXPECT_THAT(failure_of([] { planned({"sample/other"}); }), HasSubstr("no scenario sample/other"));
+TEST(Selection, NamesWhatIsWrong) {
+  EXPECT_THAT(failure_of([] { selected({"sample/other"}); }), HasSubstr("no scenario sample/other"));
   for (const char* shard : {"0/2", "3/2", "1", "1/", "1x/2", "-1/2"}) {
-    EXPECT_THAT(failure_of([&] { planned({}, false, shard); }), HasSubstr("--shard takes I/N")) << shard;
+    EXPECT_THAT(failure_of([&] { selected({}, false, shard); }), HasSubstr("--shard takes I/N")) << shard;
   }
   EXPECT_THAT(failure_of([] { find_jdks({"/nowhere"}); }), HasSubstr("/nowhere is not a JDK"));
   EXPECT_THAT(failure_of([] { find_distribution("/nowhere"); }), HasSubstr("/nowhere is not a library"));
@@ -70,7 +70,7 @@ TEST(Trials, AreJudgedAndReported) {
   const Campaign campaign{.directory = make_directory(text(testing::TempDir(), "belay-runner-", getpid())),
                           .replay_flags = {"--seed", "7"},
                           .jobs = 2};
-  const auto findings = run_trials(plan({}, kJdks, false, "1/1"), campaign, [](const Finding&) {});
+  const auto findings = run_trials(select_trials({}, kJdks, false, "1/1"), campaign, [](const Finding&) {});
   ASSERT_EQ(findings.size(), 7);
   EXPECT_EQ(findings[1].detail, "1.50 of 3");
   EXPECT_THAT(findings[1].replay, HasSubstr(" run sample/passes --jdk '/jdk 11' --seed 7"));
@@ -91,7 +91,7 @@ TEST(Trials, AreJudgedAndReported) {
 }
 
 TEST(Reports, GiveEachProfilerItsOwnColumns) {
-  const Trial trial = plan({"sample/passes"}, kJdks, false, "1/1").back();
+  const Trial trial = select_trials({"sample/passes"}, kJdks, false, "1/1").back();
   const std::vector<Finding> findings = {{.trial = trial, .verdict = Verdict::kPass, .profiler = "ours"},
                                          {.trial = trial, .verdict = Verdict::kFail, .profiler = "theirs"}};
   EXPECT_THAT(terminal_report(findings), HasSubstr("    pass    FAIL\n"));

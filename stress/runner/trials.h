@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "stress/runner/plan.h"
+#include "stress/runner/selection.h"
 
 namespace belay::stress {
 

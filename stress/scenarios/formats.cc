@@ -24,10 +24,10 @@ Jvm& record_everything(Lab& lab) {
   return jvm;
 }
 
-double sum_after(const std::string& listing, std::string_view label) {
+double sum_after(const std::string& listing, std::string_view marker) {
   double sum = 0;
   for (const std::string& line : split(listing, '\n')) {
-    if (contains(line, label)) sum += number_after(line, label);
+    if (contains(line, marker)) sum += number_after(line, marker);
   }
   return sum;
 }

@@ -29,6 +29,7 @@ Jdk nearest_to_usual(const std::vector<Jdk>& jdks);
 Distribution find_distribution(const std::string& path);
 
 // A name is SCENARIO or SCENARIO/CASE; none means all. The shard is "I/N", counted from 1.
-std::vector<Trial> plan(const Words& names, const std::vector<Jdk>& jdks, bool full, std::string_view shard);
+std::vector<Trial> select_trials(const Words& names, const std::vector<Jdk>& jdks, bool full,
+                                 std::string_view shard);
 
 }  // namespace belay::stress

@@ -1,4 +1,4 @@
-#include "stress/runner/plan.h"
+#include "stress/runner/selection.h"
 
 #include <algorithm>
 #include <array>
@@ -90,7 +90,8 @@ Distribution find_distribution(const std::string& path) {
   fail(text(path, " is not a library, and holds neither lib/libbelay.so nor lib/libasyncProfiler.so"));
 }
 
-std::vector<Trial> plan(const Words& names, const std::vector<Jdk>& jdks, bool full, std::string_view shard) {
+std::vector<Trial> select_trials(const Words& names, const std::vector<Jdk>& jdks, bool full,
+                                 std::string_view shard) {
   std::vector<Trial> trials;
   for (const Scenario* scenario : Scenario::all()) {
     for (const Case& test : scenario->cases()) {
