@@ -1,7 +1,7 @@
 # What the scenarios load into their JVMs. belay-stress finds this folder from its own path.
 set(assets ${PROJECT_BINARY_DIR}/lab)
 
-file(GLOB workloads CONFIGURE_DEPENDS workloads/*.java)
+file(GLOB_RECURSE workloads CONFIGURE_DEPENDS workloads/*.java)
 set(classes ${CMAKE_CURRENT_BINARY_DIR}/classes)
 add_custom_command(OUTPUT ${assets}/workloads.jar DEPENDS ${workloads} workloads/MANIFEST.MF
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes}
@@ -42,7 +42,7 @@ target_compile_definitions(belay_stress_harness PUBLIC FMT_HEADER_ONLY=1)
 
 belay_test(stress_runner SOURCES runner/runner_test.cc USES belay_stress_harness)
 
-file(GLOB scenarios CONFIGURE_DEPENDS scenarios/*.cc)
+file(GLOB_RECURSE scenarios CONFIGURE_DEPENDS scenarios/*.cc)
 add_executable(belay-stress runner/main.cc runner/mutants.cc runner/request.cc ${scenarios})
 target_link_libraries(belay-stress PRIVATE belay_stress_harness)
 set_source_files_properties(runner/request.cc PROPERTIES COMPILE_DEFINITIONS BELAY_BUILD_JDK="${BELAY_BUILD_JDK}")

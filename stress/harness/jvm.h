@@ -44,7 +44,7 @@ struct Accounts {
   double faults = 0;
 };
 
-// A JVM that runs workloads/Stage.java: it idles until it is told to call a workload's method.
+// A JVM that runs workloads/support/Stage.java: it idles until it is told to call a workload's method.
 class Jvm {
  public:
   Jvm(Lab& lab, Process& process, int channel);

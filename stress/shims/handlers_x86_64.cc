@@ -1,4 +1,4 @@
-// The native methods of workloads/Handlers.java.
+// The native methods of workloads/hazards/Handlers.java.
 
 #include <dlfcn.h>
 #include <jni.h>

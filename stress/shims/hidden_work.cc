@@ -1,4 +1,4 @@
-// The native methods of workloads/HiddenWork.java.
+// The native methods of workloads/measured/HiddenWork.java.
 
 #include <jni.h>
 #include <pthread.h>

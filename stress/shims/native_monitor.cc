@@ -1,4 +1,4 @@
-// The native method of workloads/LockWays.java.
+// The native method of workloads/measured/LockWays.java.
 
 #include <jni.h>
 

@@ -1,4 +1,4 @@
-// The native methods of workloads/Neighbour.java.
+// The native methods of workloads/hazards/Neighbour.java.
 
 #include <dlfcn.h>
 #include <jni.h>

@@ -1,4 +1,4 @@
-// The native methods of workloads/TightStacks.java.
+// The native methods of workloads/hazards/TightStacks.java.
 
 #include <alloca.h>
 #include <jni.h>
