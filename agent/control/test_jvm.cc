@@ -63,13 +63,12 @@ uint64_t samples_of(Recording& recording, Metric metric) {
 void TestSource::sample(uint32_t count) const {
   if (count == 0) return;
   host_.count_attempts(count);
-  host_.record_stopped({.event = first_event_of(metric_),
-                        .time = resident::now(),
-                        .weight = count * TestJvm::kWeight,
-                        .count = count,
-                        .live_slot = last_slot_},
-                       sources::current_task(),
-                       {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}}, nullptr);
+  host_.record_without_stack({.event = first_event_of(metric_),
+                              .time = resident::now(),
+                              .weight = count * TestJvm::kWeight,
+                              .count = count,
+                              .live_slot = last_slot_},
+                             sources::current_task());
 }
 
 uint16_t TestSource::sample_object() {
@@ -93,9 +92,8 @@ void TestSource::stop() {
   (void)call("stop");
 }
 
-std::optional<sources::Report> TestSource::describe(Metric metric) const {
-  if (traits_of(metric).interval_from != metric_) return std::nullopt;
-  return sources::Report{.engine = "test", .interval = TestJvm::kWeight};
+sources::Report TestSource::describe(Metric /*metric*/) const {
+  return {.engine = "test", .interval = TestJvm::kWeight};
 }
 
 const resident::ResidentTable& TestJvm::resident() {

@@ -40,7 +40,7 @@ class TestSource final : public sources::Source, public sources::Tracker {
   Status start(const SamplingSettings& settings) override;
   Status begin() override { return call("begin"); }
   void stop() override;
-  std::optional<sources::Report> describe(Metric metric) const override;
+  sources::Report describe(Metric metric) const override;
   void settle(bool /*last*/) override { commit_kept_stacks(); }
   void commit_kept_stacks() override { sample(std::exchange(kept_samples, 0)); }
   void on_recorded(record::Event /*event*/, pid_t /*thread*/, uint64_t weight, uint64_t /*detail*/) override {

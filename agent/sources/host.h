@@ -81,6 +81,10 @@ struct Host {
   // For the worker: a sample of another thread, which had that context.
   void record_stopped(const capture::Sample& sample, pid_t thread, const capture::StoppedStack& stack,
                       const resident::ThreadContext* context) const;
+  void record_without_stack(const capture::Sample& sample, pid_t thread,
+                            record::NoStack reason = record::NoStack::kUnsampled) const {
+    capture.commit_stopped(sample, thread, {.frames = {record::Frame::in_place_of_stack(reason)}});
+  }
 
   void lose_unanswered(uint32_t count) const {
     if (count != 0) capture.lose(record::Loss::kSignalUnanswered, count);

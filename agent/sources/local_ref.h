@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 namespace belay::sources {
 
@@ -32,6 +33,16 @@ class LocalRef {
   JNIEnv* jni_ = nullptr;
   jobject object_ = nullptr;
 };
+
+// Local references, for which the caller makes a frame. Empty if the JVM will not say.
+inline std::vector<jthread> all_threads(jvmtiEnv* jvmti) {
+  jint count = 0;
+  jthread* listed = nullptr;
+  if (jvmti->GetAllThreads(&count, &listed) != JVMTI_ERROR_NONE) return {};
+  std::vector<jthread> threads(listed, listed + count);
+  jvmti->Deallocate(reinterpret_cast<unsigned char*>(listed));
+  return threads;
+}
 
 // Tells objects apart without keeping them. Zero for none.
 inline uint32_t identity_hash(jvmtiEnv* jvmti, jobject object) {

@@ -5,28 +5,38 @@
 namespace belay::sources {
 
 // A JVMTI environment for events that only one owner needs. It is never disposed of, and nor is the owner.
-// Null if the JVM refuses.
-inline jvmtiEnv* make_own_events(const Host& host, void* owner, const jvmtiCapabilities& capabilities,
-                                 const jvmtiEventCallbacks& callbacks) {
-  void* created = nullptr;
-  if (host.resident.vm()->GetEnv(&created, JVMTI_VERSION_1_1) != JNI_OK) return nullptr;
-  auto* jvmti = static_cast<jvmtiEnv*>(created);
-  jvmti->AddCapabilities(&capabilities);
-  jvmti->SetEnvironmentLocalStorage(owner);
-  jvmti->SetEventCallbacks(&callbacks, sizeof callbacks);
-  return jvmti;
-}
-
-// For its callbacks, during a collection too.
 template <typename Owner>
-Owner* owner_of(jvmtiEnv* jvmti) {
-  void* owner = nullptr;
-  jvmti->GetEnvironmentLocalStorage(&owner);
-  return static_cast<Owner*>(owner);
-}
+class OwnEvents {
+ public:
+  OwnEvents(const Host& host, Owner& owner) : host_(host), owner_(owner) {}
 
-inline void set_own_event(jvmtiEnv* jvmti, jvmtiEvent event, bool on) {
-  if (jvmti != nullptr) jvmti->SetEventNotificationMode(on ? JVMTI_ENABLE : JVMTI_DISABLE, event, nullptr);
-}
+  // For the worker. Only the first call's capabilities and callbacks count. False if the JVM refuses.
+  bool enable(jvmtiEvent event, const jvmtiCapabilities& capabilities, const jvmtiEventCallbacks& callbacks) {
+    if (jvmti_ == nullptr) {
+      if (host_.resident.vm()->GetEnv(reinterpret_cast<void**>(&jvmti_), JVMTI_VERSION_1_1) != JNI_OK)
+        return false;
+      jvmti_->AddCapabilities(&capabilities);
+      jvmti_->SetEnvironmentLocalStorage(this);
+      jvmti_->SetEventCallbacks(&callbacks, sizeof callbacks);
+    }
+    return jvmti_->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr) == JVMTI_ERROR_NONE;
+  }
+  void disable(jvmtiEvent event) const {
+    if (jvmti_ != nullptr) jvmti_->SetEventNotificationMode(JVMTI_DISABLE, event, nullptr);
+  }
+
+  // For a callback, during a collection too: runs work(owner) with its faults contained.
+  static void handle(jvmtiEnv* jvmti, auto work) {
+    OwnEvents* self = nullptr;
+    jvmti->GetEnvironmentLocalStorage(reinterpret_cast<void**>(&self));
+    if (self != nullptr && !self->host_.breaker.tripped())
+      self->host_.contain_sampling([&] { work(self->owner_); });
+  }
+
+ private:
+  const Host& host_;
+  Owner& owner_;
+  jvmtiEnv* jvmti_ = nullptr;
+};
 
 }  // namespace belay::sources

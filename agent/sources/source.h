@@ -45,8 +45,10 @@ class Source {
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
+  bool records(Metric metric) const { return std::ranges::find(metrics_, metric) != metrics_.end(); }
   bool needed_for(const SamplingSettings& settings) const {
-    return std::ranges::any_of(needed_by_, [&](Metric metric) { return settings.has(metric); });
+    return std::ranges::any_of(settings.events,
+                               [&](Metric metric) { return records(metric) || metric == helps_; });
   }
 
   // For the worker, in this order. Every source is checked before any starts. One that fails to start is not
@@ -60,8 +62,7 @@ class Source {
 
   // For the worker, between start and stop; `next_tick` to `forget_native_frames` only after begin.
 
-  // Empty for a metric that is another source's.
-  virtual std::optional<Report> describe(Metric /*metric*/) const { return std::nullopt; }
+  virtual Report describe(Metric /*metric*/) const { return {}; }  // For one that it records.
   virtual uint64_t next_tick() const { return kNever; }
   virtual void tick(uint64_t /*now*/) {}
   virtual void tend() {}  // A few times a second.
@@ -89,13 +90,16 @@ class Source {
   virtual void on_java_thread(JNIEnv* /*jni*/, bool /*started*/) {}
 
  protected:
-  Source(const Host& host, std::vector<Metric> needed_by) : host_(host), needed_by_(std::move(needed_by)) {}
+  // It also runs for the metric that it `helps`, which is another source's.
+  Source(const Host& host, std::vector<Metric> metrics, std::optional<Metric> helps = std::nullopt)
+      : host_(host), metrics_(std::move(metrics)), helps_(helps) {}
   ~Source() = default;
 
   const Host& host_;
 
  private:
-  const std::vector<Metric> needed_by_;
+  const std::vector<Metric> metrics_;
+  const std::optional<Metric> helps_;
 };
 
 }  // namespace belay::sources

@@ -63,7 +63,7 @@ void Sources::forget() {
 
 Report Sources::describe(Metric metric) const {
   for (const Source* source : all_) {
-    if (std::optional<Report> report = source->describe(metric)) return *std::move(report);
+    if (source->records(metric)) return source->describe(metric);
   }
   return {};
 }

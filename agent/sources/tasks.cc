@@ -1,16 +1,14 @@
 #include "agent/sources/tasks.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdlib>
-#include <cstring>
 
+#include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/formatted.h"
 
 namespace belay::sources {
@@ -20,11 +18,9 @@ constexpr const char* kTasks = "/proc/self/task/";
 
 // Without its newline; empty on any failure.
 std::string first_line(pid_t task, const char* file) {
-  const int descriptor = open(formatted("{}{}{}", kTasks, task, file).c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return {};
+  const Descriptor opened(formatted("{}{}{}", kTasks, task, file), O_RDONLY);
   std::array<char, 256> text;
-  const ssize_t size = read(descriptor, text.data(), text.size());
-  close(descriptor);
+  const ssize_t size = read(opened.get(), text.data(), text.size());
   return size <= 0 ? std::string() : std::string(text.data(), size - 1);
 }
 
@@ -40,8 +36,7 @@ Whereabouts::State state_of(pid_t task) {
 
 Result<std::vector<pid_t>> list_tasks() {
   DIR* directory = opendir(kTasks);
-  if (directory == nullptr)
-    return Error{std::string("Cannot list the JVM's threads in /proc: ") + std::strerror(errno)};
+  if (directory == nullptr) return system_error("Cannot list the JVM's threads in", "/proc");
   std::vector<pid_t> tasks;
   while (const dirent* entry = readdir(directory)) {
     if (const auto task = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10))) tasks.push_back(task);

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "agent/resident/clock.h"
 #include "agent/resident/jni_support.h"
 #include "agent/sources/jvmti_text.h"
+#include "agent/sources/local_ref.h"
 #include "agent/sources/tasks.h"
 
 namespace belay::sources {
@@ -97,17 +97,12 @@ Result<Threads::Changes> Threads::scan() {
 void Threads::record_names() {
   const resident::LocalFrame frame(host_.jni,
                                    static_cast<jint>(std::min<size_t>(threads_.size() + 64, 65536)));
-  jint count = 0;
-  jthread* all = nullptr;
-  if (host_.jvmti->GetAllThreads(&count, &all) == JVMTI_ERROR_NONE) {
-    for (jthread thread : std::span(all, count)) {
-      const auto java = host_.vm.java_thread_of(host_.jni, thread);
-      const auto known = java ? threads_.find(java->id) : threads_.end();
-      if (known == threads_.end()) continue;
-      record_java_name(host_.jni, thread, known->first, false);
-      known->second = Naming::kByJava;
-    }
-    host_.jvmti->Deallocate(reinterpret_cast<unsigned char*>(all));
+  for (jthread thread : all_threads(host_.jvmti)) {
+    const auto java = host_.vm.java_thread_of(host_.jni, thread);
+    const auto known = java ? threads_.find(java->id) : threads_.end();
+    if (known == threads_.end()) continue;
+    record_java_name(host_.jni, thread, known->first, false);
+    known->second = Naming::kByJava;
   }
   for (auto& [thread, naming] : threads_) {
     if (naming != Naming::kByJava) record_kernel_name(thread, naming);

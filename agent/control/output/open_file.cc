@@ -35,7 +35,7 @@ Status refuse_planted(const struct stat& status) {
 // Through /dev/stdout we would overwrite what the application has printed.
 std::optional<int> standard_stream_at(const struct stat& status) {
   for (const int standard : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (file_id(standard) == FileId{status.st_dev, status.st_ino}) return standard;
+    if (file_id(standard) == FileId::of(status)) return standard;
   }
   return std::nullopt;
 }
@@ -110,7 +110,7 @@ Status OpenFile::take(Descriptor opened) {
   if (standard) descriptor_ = Descriptor(fcntl(*standard, F_DUPFD_CLOEXEC, 0));
   facts_.rewritable = S_ISREG(found.st_mode) && !standard && mode_ != Mode::kAppend;
   facts_.can_try_again = facts_.rewritable;
-  facts_.id = FileId{found.st_dev, found.st_ino};
+  facts_.id = FileId::of(found);
   had_name_ = found.st_nlink > 0;
   return Ok{};
 }

@@ -74,8 +74,8 @@ class OpenFile {
   Mode mode_;
   std::function<void()> on_progress_;
   Descriptor descriptor_;
-  bool can_open_ =
-      true;  // False for a file that the command passed, and that our name for it does not reach.
+  // False for a file that the command passed, and that our name for it does not reach.
+  bool can_open_ = true;
   bool had_name_ = false;
   bool created_ = false;
   bool written_ = false;                 // The last write succeeded.

@@ -188,11 +188,10 @@ void Alloc::stop() {
   live_.stop();
 }
 
-std::optional<Report> Alloc::describe(Metric metric) const {
-  if (metric != Metric::kAlloc && metric != Metric::kLive) return std::nullopt;
+Report Alloc::describe(Metric metric) const {
   if (metric == Metric::kLive && !has_sampler())
-    return Report{.notes = {"Live objects are not tracked: that needs JDK 11 or later."}};
-  return Report{.engine = has_sampler() ? "jvmti" : "tlab", .interval = interval_.load()};
+    return {.notes = {"Live objects are not tracked: that needs JDK 11 or later."}};
+  return {.engine = has_sampler() ? "jvmti" : "tlab", .interval = interval_.load()};
 }
 
 }  // namespace belay::sources

@@ -30,7 +30,7 @@ class Alloc final : public Source {
   Status begin() override;
   void stop() override;
   void forget() override { live_.free_all(); }
-  std::optional<Report> describe(Metric metric) const override;
+  Report describe(Metric metric) const override;
   void tend() override;
   void settle(bool last) override;
   void on_recorded(record::Event event, pid_t thread, uint64_t weight, uint64_t detail) override;

@@ -84,9 +84,8 @@ void AllocAudit::record_missed(pid_t thread, uint64_t bytes) const {
   const uint64_t intervals = interval_ == 0 ? 1 : (bytes + (interval_ / 2)) / interval_;
   const auto count = static_cast<uint32_t>(std::clamp<uint64_t>(intervals, 1, kMostSamples));
   host_.count_attempts(count);
-  host_.record_stopped(
-      {.event = record::Event::kAlloc, .time = resident::now(), .weight = bytes, .count = count}, thread,
-      {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}}, nullptr);
+  host_.record_without_stack(
+      {.event = record::Event::kAlloc, .time = resident::now(), .weight = bytes, .count = count}, thread);
 }
 
 }  // namespace belay::sources

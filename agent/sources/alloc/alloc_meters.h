@@ -36,7 +36,7 @@ struct Meter {
   std::atomic<uint64_t> last{0};        // The position at which the thread ended.
   std::atomic<uint64_t> buffer_end{0};  // On JDK 8, the position at which its buffer is full.
   std::atomic<pid_t> thread{0};
-  std::array<std::atomic<uint32_t>, 2> sizes{};  // Each engine has its own use for them.
+  std::array<std::atomic<uint32_t>, 2> sizes{};  // Each way of sampling has its own use for them.
 };
 
 constexpr uint64_t excess(uint64_t amount, uint64_t over) { return amount - std::min(amount, over); }

@@ -1,6 +1,7 @@
 #include "agent/sources/alloc/alloc_pause.h"
 
 #include "agent/resident/jni_support.h"
+#include "agent/sources/local_ref.h"
 #include "safety/platform/sanitizer.h"
 
 namespace belay::sources {
@@ -34,15 +35,12 @@ Status run_in_pause(const Host& host, const std::function<void()>& work) {
   tagging.can_tag_objects = 1;
   const resident::LocalFrame frame(host.jni);
   jthread self = nullptr;
-  jthread* all = nullptr;
-  jint count = 0;
   if (jvmti->AddCapabilities(&tagging) != JVMTI_ERROR_NONE ||
-      jvmti->GetCurrentThread(&self) != JVMTI_ERROR_NONE ||
-      jvmti->GetAllThreads(&count, &all) != JVMTI_ERROR_NONE) {
+      jvmti->GetCurrentThread(&self) != JVMTI_ERROR_NONE)
     return refusal;
-  }
-  jthread first = count > 0 ? all[0] : self;
-  jvmti->Deallocate(reinterpret_cast<unsigned char*>(all));
+  const std::vector<jthread> all = all_threads(jvmti);
+  if (all.empty()) return refusal;
+  jthread first = all.front();
 
   PauseWork pause{host, work};
   jvmtiHeapCallbacks callbacks{};

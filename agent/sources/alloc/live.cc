@@ -4,7 +4,6 @@
 
 #include "agent/plumbing/formatted.h"
 #include "agent/resident/clock.h"
-#include "agent/sources/own_events.h"
 
 namespace belay::sources {
 
@@ -45,15 +44,11 @@ void LiveObjects::start() {
   capabilities.can_generate_resource_exhaustion_heap_events = 1;
   jvmtiEventCallbacks on{};
   on.ResourceExhausted = [](jvmtiEnv* jvmti, JNIEnv* jni, jint flags, const void*, const char*) {
-    auto* live = owner_of<LiveObjects>(jvmti);
-    if (live == nullptr || (flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP) == 0) return;
-    if (!live->host_.breaker.tripped()) live->host_.contain_sampling([&] { live->on_heap_exhausted(jni); });
+    if ((flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP) == 0) return;
+    OwnEvents<LiveObjects>::handle(jvmti, [&](LiveObjects& live) { live.on_heap_exhausted(jni); });
   };
-  if (exhaustion_events_ == nullptr) exhaustion_events_ = make_own_events(host_, this, capabilities, on);
-  set_own_event(exhaustion_events_, JVMTI_EVENT_RESOURCE_EXHAUSTED, true);
+  events_.enable(JVMTI_EVENT_RESOURCE_EXHAUSTED, capabilities, on);
 }
-
-void LiveObjects::stop() { set_own_event(exhaustion_events_, JVMTI_EVENT_RESOURCE_EXHAUSTED, false); }
 
 // Long enough for shutdown hooks.
 bool LiveObjects::remembers_exhaustion() const {

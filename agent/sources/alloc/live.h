@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "agent/sources/alloc/live_horizon.h"
+#include "agent/sources/own_events.h"
 #include "agent/sources/source.h"
 
 namespace belay::sources {
@@ -24,7 +25,7 @@ class LiveObjects final : public Tracker {
   // For the worker.
   void start();
   void tend();
-  void stop();
+  void stop() const { events_.disable(JVMTI_EVENT_RESOURCE_EXHAUSTED); }
   void free_all();
   record::Event event() const override { return record::Event::kLive; }
   bool holds(uint16_t slot, uint64_t time) const override;
@@ -56,7 +57,7 @@ class LiveObjects final : public Tracker {
   uint64_t swept_pause_ = 0;
   uint64_t swept_horizon_ = 0;
 
-  jvmtiEnv* exhaustion_events_ = nullptr;
+  OwnEvents<LiveObjects> events_{host_, *this};
   std::array<std::atomic<bool>, kSlots> held_at_exhaustion_{};
   std::atomic<uint64_t> exhausted_at_{0};
   // Each side sets its own and then reads the other, so no reference is deleted under a thread that tests it.

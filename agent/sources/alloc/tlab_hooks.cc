@@ -1,7 +1,6 @@
 #include "agent/sources/alloc/tlab_hooks.h"
 
 #include "agent/resident/clock.h"
-#include "agent/sources/own_events.h"
 
 namespace belay::sources {
 
@@ -39,17 +38,12 @@ Status TlabHooks::start(uint64_t interval, Meters& meters) {
   capabilities.can_generate_garbage_collection_events = 1;
   jvmtiEventCallbacks on{};
   on.GarbageCollectionFinish = [](jvmtiEnv* jvmti) {
-    const auto* hooks = owner_of<TlabHooks>(jvmti);
-    if (hooks != nullptr && !hooks->host_.breaker.tripped() && hooks->host_.resident.faults_guarded())
-      hooks->host_.contain_sampling([&] { hooks->limit_all_buffers(); });
+    OwnEvents<TlabHooks>::handle(jvmti, [](const TlabHooks& hooks) {
+      if (hooks.host_.resident.faults_guarded()) hooks.limit_all_buffers();
+    });
   };
-  if (collection_events_ == nullptr) collection_events_ = make_own_events(host_, this, capabilities, on);
-  set_own_event(collection_events_, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, true);
+  events_.enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, capabilities, on);
   return Ok{};
-}
-
-void TlabHooks::stop() const {
-  set_own_event(collection_events_, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, false);
 }
 
 void TlabHooks::limit_all_buffers() const {

@@ -5,7 +5,7 @@
 
 #include "agent/sources/alloc/alloc_meters.h"
 #include "agent/sources/alloc/tlab.h"
-#include "agent/sources/host.h"
+#include "agent/sources/own_events.h"
 
 namespace belay::sources {
 
@@ -21,7 +21,7 @@ class TlabHooks {
 
   // For the worker. Samples are taken while the meters are open.
   Status start(uint64_t interval, Meters& meters);
-  void stop() const;
+  void stop() const { events_.disable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH); }
 
   // At a safepoint.
   void limit_all_buffers() const;
@@ -38,7 +38,7 @@ class TlabHooks {
   const Host& host_;
   const Tlabs& tlabs_;
   const bool jvm_resizes_buffers_;
-  jvmtiEnv* collection_events_ = nullptr;
+  OwnEvents<TlabHooks> events_{host_, *this};
   Hook in_new_buffer_;
   Hook outside_buffer_;
   std::atomic<Meters*> meters_{nullptr};

@@ -154,8 +154,7 @@ void Cpu::release(Clock& clock) {
   --perf_events_;
 }
 
-std::optional<Report> Cpu::describe(Metric metric) const {
-  if (metric != Metric::kCpu) return std::nullopt;
+Report Cpu::describe(Metric /*metric*/) const {
   Report report = report_;
   report.engine = engine_ == CpuEngine::kPerf     ? "perf_events"
                   : engine_ == CpuEngine::kCtimer ? "ctimer"

@@ -27,7 +27,7 @@ class Cpu final : public Source {
 
   Status start(const SamplingSettings& settings) override;
   void stop() override;
-  std::optional<Report> describe(Metric metric) const override;
+  Report describe(Metric metric) const override;
   void add_thread(pid_t thread) override;
   void remove_thread(pid_t thread) override;
   int signal() const override { return signal_; }

@@ -100,13 +100,12 @@ uint64_t CpuAudit::record_missing(pid_t thread, uint64_t used, uint64_t covered)
   if (minus(used, covered) <= interval_ + (2 * kernel_tick())) return 0;
   const auto count = static_cast<uint32_t>(std::min<uint64_t>((used - covered) / interval_, UINT32_MAX));
   host_.count_attempts(count);
-  host_.record_stopped({.event = record::Event::kCpu,
-                        .time = resident::now(),
-                        .weight = count * interval_,
-                        .detail = kUnsampledDetail,
-                        .count = count},
-                       thread, {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}},
-                       nullptr);
+  host_.record_without_stack({.event = record::Event::kCpu,
+                              .time = resident::now(),
+                              .weight = count * interval_,
+                              .detail = kUnsampledDetail,
+                              .count = count},
+                             thread);
   host_.outlet->count(&ProfileCounters::cpu_unsampled_ns, count * interval_);
   return count * interval_;
 }

@@ -52,8 +52,7 @@ void Holders::forget_waits() {
   if (Waiters* waiters = waiters_.load()) waiters->clear();
 }
 
-std::optional<Report> Holders::describe(Metric metric) const {
-  if (metric != Metric::kHolders) return std::nullopt;
+Report Holders::describe(Metric /*metric*/) const {
   Report report{.engine = "owner fields", .interval = kInterval};
   if (!host_.vm.layout().objects.readable && synchronizers_ == nullptr) {
     report.notes.emplace_back("This JVM does not tell who holds a java.util.concurrent lock.");
@@ -140,8 +139,7 @@ void Holders::charge(const hotspot::JavaThread& holder, const Wait& wait, hotspo
 }
 
 void Holders::charge_nobody(NoStack reason, std::string_view class_name, uint32_t count) const {
-  host_.record_stopped(sample_of(class_name, count), 0,
-                       {.frames = {record::Frame::in_place_of_stack(reason)}}, nullptr);
+  host_.record_without_stack(sample_of(class_name, count), 0, reason);
 }
 
 void Holders::ask(pid_t thread, const Wait& wait, hotspot::OwnerField field, uint32_t count, uint64_t now) {

@@ -42,7 +42,7 @@ class Holders final : public Source {
   void forget_waits();
   Status start(const SamplingSettings& settings) override;
   void stop() override;
-  std::optional<Report> describe(Metric metric) const override;
+  Report describe(Metric metric) const override;
   uint64_t next_tick() const override { return next_tick_; }
   void tick(uint64_t now) override;
   int signal() const override { return signal_; }

@@ -19,7 +19,7 @@ namespace belay::sources {
 class Locks final : public Source {
  public:
   Locks(const Host& host, Holders& holders, const Safepoints& safepoints)
-      : Source(host, {Metric::kLock, Metric::kHolders}), holders_(holders), safepoints_(safepoints) {}
+      : Source(host, {Metric::kLock}, Metric::kHolders), holders_(holders), safepoints_(safepoints) {}
 
   // On the waiting thread.
   void on_monitor_wait(JNIEnv* jni, jobject monitor) const;
@@ -30,9 +30,7 @@ class Locks final : public Source {
   Status start(const SamplingSettings& settings) override;
   Status begin() override;
   void stop() override;
-  std::optional<Report> describe(Metric metric) const override {
-    return metric == Metric::kLock ? std::optional(report_) : std::nullopt;
-  }
+  Report describe(Metric /*metric*/) const override { return report_; }
   uint64_t next_tick() const override { return watch_->next_tick(); }
   void tick(uint64_t now) override { watch_->tick(now, safepoints_.in_progress()); }
   void settle(bool /*last*/) override { watch_->flush(); }

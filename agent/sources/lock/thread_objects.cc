@@ -1,7 +1,5 @@
 #include "agent/sources/lock/thread_objects.h"
 
-#include <span>
-
 #include "agent/resident/jni_support.h"
 
 namespace belay::sources {
@@ -33,13 +31,12 @@ void ThreadObjects::clear() {
 void ThreadObjects::list() {
   JNIEnv* jni = host_.jni;
   const resident::LocalFrame frame(jni);
-  jint count = 0;
-  jthread* threads = nullptr;
-  if (host_.jvmti->GetAllThreads(&count, &threads) != JVMTI_ERROR_NONE) return;
+  const std::vector<jthread> threads = all_threads(host_.jvmti);
+  if (threads.empty()) return;
   // Or -Xcheck:jni would warn of the references that JVMTI has just made.
-  if (jni->EnsureLocalCapacity(count) != JNI_OK) resident::threw(jni);
+  if (jni->EnsureLocalCapacity(static_cast<jint>(threads.size())) != JNI_OK) resident::threw(jni);
   std::map<Key, jweak> alive;
-  for (jthread thread : std::span(threads, count)) {
+  for (jthread thread : threads) {
     const auto java = host_.vm.java_thread_of(jni, thread);
     if (!java) continue;
     const Key key(java->address, java->id);
@@ -47,7 +44,6 @@ void ThreadObjects::list() {
     alive[key] = known && known.mapped() != nullptr ? known.mapped() : jni->NewWeakGlobalRef(thread);
     resident::threw(jni);
   }
-  host_.jvmti->Deallocate(reinterpret_cast<unsigned char*>(threads));
   for (const auto& [key, object] : objects_) {
     const auto hidden = object == nullptr ? host_.vm.java_thread_at(key.first) : std::nullopt;
     if (hidden && hidden->id == key.second) alive[key] = nullptr;

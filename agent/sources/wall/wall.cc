@@ -34,11 +34,6 @@ void Wall::stop() {
   signal_ = 0;
 }
 
-std::optional<Report> Wall::describe(Metric metric) const {
-  if (metric != Metric::kWall) return std::nullopt;
-  return Report{.engine = "wall", .interval = interval_.load()};
-}
-
 void Wall::on_birth(pid_t thread) {
   birth_of(thread).time.store(resident::now());
   birth_of(thread).ended.store(0);
@@ -216,13 +211,12 @@ void Wall::commit(pid_t thread, Watched& watched) const {
 void Wall::commit_unsampled(pid_t thread, uint32_t ticks) const {
   if (ticks == 0) return;
   const uint64_t weight = ticks * interval_.load();
-  host_.record_stopped({.event = record::Event::kWall,
-                        .state = record::ThreadState::kRunnable,
-                        .time = resident::now() - weight,
-                        .weight = weight,
-                        .count = ticks},
-                       thread, {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}},
-                       nullptr);
+  host_.record_without_stack({.event = record::Event::kWall,
+                              .state = record::ThreadState::kRunnable,
+                              .time = resident::now() - weight,
+                              .weight = weight,
+                              .count = ticks},
+                             thread);
 }
 
 void Wall::release(pid_t thread, Watched& watched) {

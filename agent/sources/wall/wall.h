@@ -30,7 +30,9 @@ class Wall final : public Source {
 
   Status start(const SamplingSettings& settings) override;
   void stop() override;
-  std::optional<Report> describe(Metric metric) const override;
+  Report describe(Metric /*metric*/) const override {
+    return {.engine = "wall", .interval = interval_.load()};
+  }
   uint64_t next_tick() const override { return next_tick_; }
   void tick(uint64_t now) override;
   void settle(bool /*last*/) override { commit_kept_stacks(); }
