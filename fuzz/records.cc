@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "agent/profile/decoder.h"
+#include "agent/profile/readers/decoder.h"
 #include "fuzz/every_format.h"
 #include "fuzz/target.h"
 

@@ -10,6 +10,7 @@
 
 #include "agent/options/options.h"
 #include "agent/options/values.h"
+#include "agent/plumbing/formatted.h"
 
 namespace belay::options {
 namespace {
@@ -28,7 +29,7 @@ Result<std::string> variable(std::string_view& rest) {
   if (!name) return name;
   const char* value =
       getenv(name->c_str());  // NOLINT(concurrency-mt-unsafe): there is no other way to read it.
-  if (value == nullptr) return Error{"the variable '" + *name + "' is not set"};
+  if (value == nullptr) return Error{formatted("the variable '{}' is not set", *name)};
   return std::string(value);
 }
 
@@ -77,7 +78,7 @@ Result<std::string> expand(std::string_view pattern, int pid, std::optional<uint
       continue;
     }
     const Result<std::string> text = replacement(rest, pid, sequence, time);
-    if (!text) return Error{"Bad file name " + std::string(pattern) + ": " + text.error().message};
+    if (!text) return Error{formatted("Bad file name {}: {}", pattern, text.error().message)};
     path += *text;
   }
   return path;

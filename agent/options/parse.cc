@@ -17,7 +17,9 @@ constexpr uint32_t kTextStacks = 100;
 constexpr auto kMisleadingEndings =
     std::to_array<std::string_view>({".svg", ".png", ".pdf", ".pb", ".gz", ".zip"});
 
-std::string spelling(const Item& item) { return item.value ? item.key + "=" + *item.value : item.key; }
+std::string spelling(const Item& item) {
+  return item.value ? formatted("{}={}", item.key, *item.value) : item.key;
+}
 
 Status apply(Draft& draft, const Row& row, const Item& item) {
   // JMH spells its switches out, as in threads=true and filter=false.

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
 
 namespace belay::options {
@@ -90,7 +91,7 @@ std::optional<uint64_t> factor_of(std::string_view name, const Quantity& quantit
   return std::nullopt;
 }
 
-Error expected(const Quantity& quantity) { return {"expected " + std::string(quantity.example)}; }
+Error expected(const Quantity& quantity) { return {formatted("expected {}", quantity.example)}; }
 
 // Only periods may have several terms, each with a unit smaller than the one before.
 Result<uint64_t> parse_quantity(std::string_view typed, const Quantity& quantity) {
@@ -104,7 +105,7 @@ Result<uint64_t> parse_quantity(std::string_view typed, const Quantity& quantity
     if (!number) return expected(quantity);
     const std::string_view unit = trimmed(take(text, text.find_first_of(kDigits)));
     const std::optional<uint64_t> factor = factor_of(unit, quantity);
-    if (!factor) return Error{"unknown unit '" + std::string(unit) + "'; " + expected(quantity).message};
+    if (!factor) return Error{formatted("unknown unit '{}'; {}", unit, expected(quantity).message)};
     if (previous_factor && (&quantity != &kPeriod || unit.empty() || *factor >= *previous_factor)) {
       return expected(quantity);
     }
@@ -137,7 +138,7 @@ Result<Schedule> parse_time_of_day(std::string_view text) {
 Result<uint64_t> parse_count(std::string_view text, uint64_t least, uint64_t most) {
   Result<uint64_t> count = parse_quantity(text, kCount);
   if (count && *count >= least && *count <= most) return count;
-  return Error{"expected a whole number from " + std::to_string(least) + " to " + std::to_string(most)};
+  return Error{formatted("expected a whole number from {} to {}", least, most)};
 }
 
 Result<uint64_t> parse_size(std::string_view text) { return parse_quantity(text, kSize); }

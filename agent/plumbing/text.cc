@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <span>
 #include "agent/plumbing/formatted.h"
@@ -49,19 +48,11 @@ bool is_control(char32_t c) {
   return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
-template <typename Predicate>
-std::string escape_if(std::string_view text, Predicate needs_escape) {
-  std::string out;
-  out.reserve(text.size());
-  while (!text.empty()) {
-    const char32_t c = take_code_point(text);
-    if (needs_escape(c)) {
-      out += "\\u" + hex(0x10000 | c).substr(1);
-    } else {
-      append_utf8(out, c);
-    }
-  }
-  return out;
+// A half rounds up, where fmt alone would round it to even.
+std::string decimal(double value, int places) {
+  double scale = 1;
+  for (int i = 0; i < places; ++i) scale *= 10;
+  return formatted("{:.{}f}", std::round(value * scale) / scale, places);
 }
 
 std::string scaled(uint64_t amount, double step, std::span<const std::string_view> units) {
@@ -70,7 +61,7 @@ std::string scaled(uint64_t amount, double step, std::span<const std::string_vie
   for (; value >= step && unit + 1 < units.size(); ++unit) value /= step;
   std::string number = decimal(value, 1);
   if (number.ends_with(".0")) number.resize(number.size() - 2);
-  return concat({number, " ", units[unit]});
+  return formatted("{} {}", number, units[unit]);
 }
 
 }  // namespace
@@ -103,36 +94,31 @@ void append_utf8(std::string& out, char32_t code_point) {
 }
 
 std::string to_utf8(std::string_view bytes) {
-  return escape_if(bytes, [](char32_t) { return false; });
+  std::string out;
+  out.reserve(bytes.size());
+  while (!bytes.empty()) append_utf8(out, take_code_point(bytes));
+  return out;
 }
 
-std::string printable(std::string_view text) { return escape_if(text, is_control); }
+std::string unicode_escape(char32_t code_point) { return formatted("\\u{:04x}", uint32_t{code_point}); }
 
-std::string json_string(std::string_view text) {
-  const auto special = [](char32_t c) { return is_control(c) || c == '"' || c == '\\' || c == '<'; };
-  return concat({"\"", escape_if(text, special), "\""});
-}
-
-std::string hex(uint64_t value) {
-  std::array<char, 16> digits{};
-  return {digits.data(), std::to_chars(digits.begin(), digits.end(), value, 16).ptr};
+std::string printable(std::string_view text) {
+  std::string out;
+  out.reserve(text.size());
+  while (!text.empty()) {
+    if (const char32_t c = take_code_point(text); is_control(c)) {
+      out += unicode_escape(c);
+    } else {
+      append_utf8(out, c);
+    }
+  }
+  return out;
 }
 
 std::string hex_bytes(std::string_view bytes) {
   std::string out;
-  for (const char byte : bytes) out += hex(0x100U | static_cast<uint8_t>(byte)).substr(1);
+  for (const char byte : bytes) out += formatted("{:02x}", static_cast<uint8_t>(byte));
   return out;
-}
-
-std::string decimal(double value, int places) {
-  double magnitude = std::abs(value);
-  for (int i = 0; i < places; ++i) magnitude *= 10;
-  const auto rounded = static_cast<uint64_t>(std::min(magnitude + 0.5, 1e19));
-  std::string digits = std::to_string(rounded);
-  const auto fraction = static_cast<size_t>(places);
-  if (digits.size() <= fraction) digits.insert(0, fraction + 1 - digits.size(), '0');
-  if (fraction > 0) digits.insert(digits.size() - fraction, ".");
-  return value < 0 && rounded != 0 ? "-" + digits : digits;
 }
 
 std::string percent(uint64_t part, uint64_t whole, int places) {
@@ -155,11 +141,7 @@ std::string readable_amount(uint64_t amount, std::string_view unit) {
 }
 
 std::string counted(uint64_t count, std::string_view noun) {
-  return concat({std::to_string(count), " ", noun, count == 1 ? "" : "s"});
-}
-
-std::string align_right(std::string_view text, size_t width) {
-  return std::string(width - std::min(width, text.size()), ' ').append(text);
+  return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string align_left(std::string_view text, size_t width) {

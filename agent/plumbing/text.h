@@ -22,14 +22,11 @@ bool is_ascii(std::string_view text);
 std::string to_utf8(std::string_view bytes);
 void append_utf8(std::string& out, char32_t code_point);
 
+std::string unicode_escape(char32_t code_point);  // \uXXXX
 // With whatever could end a line or steer a terminal written as \uXXXX.
 std::string printable(std::string_view text);
-// A JSON string, with its quotes, that is also safe inside an HTML script element.
-std::string json_string(std::string_view text);
 
-std::string hex(uint64_t value);
 std::string hex_bytes(std::string_view bytes);
-std::string decimal(double value, int places);
 std::string percent(uint64_t part, uint64_t whole, int places);  // With its sign: "12.5%".
 std::string readable_duration(uint64_t nanoseconds);
 std::string readable_size(uint64_t bytes);
@@ -37,7 +34,7 @@ std::string readable_size(uint64_t bytes);
 std::string readable_amount(uint64_t amount, std::string_view unit);
 // "1 sample", "2 samples".
 std::string counted(uint64_t count, std::string_view noun);
-std::string align_right(std::string_view text, size_t width);
+// By bytes, for text that need not be UTF-8.
 std::string align_left(std::string_view text, size_t width);
 
 }  // namespace belay

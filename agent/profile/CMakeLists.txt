@@ -5,7 +5,7 @@ find_library(BELAY_LIBIBERTY libiberty.a REQUIRED)
 belay_glob(sources tests EXCEPT tools_test.cc)
 belay_folder(profile SOURCES ${sources}
   USES belay_record belay_plumbing ${BELAY_LIBDEFLATE} ${BELAY_LIBLZMA} ${BELAY_LIBIBERTY})
-
+target_compile_definitions(belay_profile PRIVATE JSON_NOEXCEPTION JSON_NO_IO)
 # It calls every write_as, and a specialization may not follow a call in the same unit.
 set_source_files_properties(writers/output.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -4,9 +4,9 @@
 
 #include <random>
 
+#include "agent/profile/encoding/gzip.h"
 #include "agent/profile/readers/input.h"
 #include "agent/profile/test_support.h"
-#include "agent/profile/writers/gzip.h"
 
 namespace belay::profile::test {
 namespace {

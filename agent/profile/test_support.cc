@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "agent/plumbing/descriptor.h"
-#include "agent/plumbing/text.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/profile/views/spelling.h"
 #include "agent/profile/writers/jfr/stream.h"
 
@@ -145,7 +145,7 @@ std::vector<std::string> listing(const Profile& profile) {
   for (const Metric metric : profile.metrics()) {
     profile.for_each_sample(metric, [&](const Sample& sample) {
       std::string line =
-          concat({spelling.of_thread(sample.thread), " ", profile.strings()[sample.class_name]});
+          formatted("{} {}", spelling.of_thread(sample.thread), profile.strings()[sample.class_name]);
       for (const uint64_t number :
            {static_cast<uint64_t>(sample.event), static_cast<uint64_t>(sample.state),
             profile.info().wall_time_of(sample), sample.count, sample.weight, sample.detail}) {
@@ -173,7 +173,7 @@ Directory::~Directory() {
 }
 
 std::string Directory::write(std::string_view name, std::string_view bytes) const {
-  std::string path = concat({path_, "/", name});
+  std::string path = formatted("{}/{}", path_, name);
   unlink(path.c_str());
   EXPECT_TRUE(write_at(Descriptor(creat(path.c_str(), S_IRWXU)).get(), 0, bytes));
   return path;
@@ -200,7 +200,7 @@ Dictionary::Id Recorder::method(std::string_view owner, std::string_view name,
                                  .line_count = static_cast<uint16_t>(lines.size())};
   std::string bytes(bytes_of(head));
   for (const record::LineStart& line : lines) bytes += bytes_of(line);
-  return entry(concat({bytes, owner, name, "()V"}));
+  return entry(formatted("{}{}{}()V", bytes, owner, name));
 }
 
 std::string Recorder::sample(record::SampleRecord fields, const std::vector<record::Frame>& frames) {
@@ -215,7 +215,7 @@ std::string Recorder::thread(uint32_t os_id, std::string_view name, bool just_st
       .header = {.type = record::RecordType::kThread, .item_count = static_cast<uint16_t>(name.size())},
       .thread = os_id,
       .just_started = just_started ? 1U : 0U};
-  return padded(concat({bytes_of(fields), name}));
+  return padded(formatted("{}{}", bytes_of(fields), name));
 }
 
 void Recorder::push(size_t ring, std::string_view record) {

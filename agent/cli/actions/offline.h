@@ -7,6 +7,7 @@
 #include "agent/cli/actions/invocation.h"
 #include "agent/cli/terminal/console.h"
 #include "agent/profile/readers/input.h"
+#include "agent/profile/writers/output.h"
 
 namespace belay::cli {
 

@@ -11,7 +11,7 @@
 #include "agent/control/session/subscriber.h"
 #include "agent/options/options.h"
 #include "agent/profile/blackbox/blackbox.h"
-#include "agent/profile/decoder.h"
+#include "agent/profile/readers/decoder.h"
 
 namespace belay::control {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "agent/control/totals.h"
-#include "agent/profile/decoder.h"
 #include "agent/profile/model/profile.h"
+#include "agent/profile/readers/decoder.h"
 #include "agent/sources/source.h"
 #include "agent/sources/threads.h"
 

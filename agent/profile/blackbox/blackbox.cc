@@ -9,9 +9,10 @@
 #include <ctime>
 
 #include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/blackbox/layout.h"
-#include "agent/profile/writers/gzip.h"
+#include "agent/profile/encoding/gzip.h"
 
 namespace belay::profile {
 namespace {
@@ -63,7 +64,7 @@ struct Blackbox::State {
                                .stored_bytes = static_cast<uint32_t>(stored.size()),
                                .record_bytes = static_cast<uint32_t>(record_bytes)};
     head.check = head.expected_check();
-    const std::string block = concat({bytes_of(head), stored});
+    const std::string block = std::string(bytes_of(head)).append(stored);
     if (used + block.size() > half_bytes) return Error{"The journal's limit is too small for " + path};
     if (!write_at(file.get(), mapped_bytes + (half * half_bytes) + used, block)) {
       return system_error("Could not write", path);
@@ -81,7 +82,7 @@ Blackbox::~Blackbox() = default;
 Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory, const Info& info,
                                                    const record::StoreShape& shape, uint64_t journal_bytes) {
   // The C library picks the random part, and opens with O_EXCL and mode 0600, which follows no link.
-  std::string path = concat({directory, "/belay-", std::to_string(info.pid), "-XXXXXX", blackbox::kSuffix});
+  std::string path = formatted("{}/belay-{}-XXXXXX{}", directory, info.pid, blackbox::kSuffix);
   Descriptor file(mkostemps(path.data(), static_cast<int>(blackbox::kSuffix.size()), O_CLOEXEC));
   if (!file) return system_error("Could not create a blackbox file in", directory);
   // Only tells recovery that the process lives, so it may fail.
@@ -98,9 +99,9 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
   do {
     errno = posix_fallocate(file.get(), 0, static_cast<off_t>(mapped_bytes));
   } while (errno == EINTR);
-  if (errno != 0 || !write_at(file.get(), 0, concat({bytes_of(header), blackbox::encode_info(info)}))) {
+  if (errno != 0 || !write_at(file.get(), 0, std::string(bytes_of(header)) + blackbox::encode_info(info))) {
     const Error error =
-        system_error(concat({"Could not allocate ", readable_size(mapped_bytes), " for"}), path);
+        system_error(formatted("Could not allocate {} for", readable_size(mapped_bytes)), path);
     unlink(path.c_str());
     return error;
   }

@@ -3,9 +3,7 @@
 // The parts of a profile. Ids mean something only in the Profile that gave them, and id 0 is "none".
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +40,10 @@ struct Function {
 
 // Numbered as in async-profiler's JFR files, up to kC1.
 enum class FrameType : uint32_t { kInterpreted, kCompiled, kInlined, kNative, kCpp, kKernel, kC1, kAnyJava };
+
+// What follows a frame's name in collapsed stacks, by FrameType.
+inline constexpr std::array<std::string_view, 8> kFrameSuffixes = {"_[0]", "_[j]", "_[i]", "",
+                                                                   "",     "_[k]", "_[1]", ""};
 
 struct Frame {
   FunctionId function = 0;
@@ -81,6 +83,7 @@ inline constexpr std::array<std::pair<std::string_view, uint64_t TraceIds::*>, 5
      {"traceIdHi", &TraceIds::trace_high},
      {"traceIdLo", &TraceIds::trace_low}}};
 
+// What the application attached to a sample.
 struct Label {
   std::string_view key;
   std::string_view value;

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/readers/readers.h"
-#include "agent/profile/views/spelling.h"
 
 namespace belay::profile {
 namespace {
@@ -45,7 +45,7 @@ class CollapsedReader {
     }
     if (error != std::errc() ||
         count > kLargestTotal - std::min(profile_.quality().recorded, kLargestTotal)) {
-      return Error{"the counts add up to more than the limit of " + std::to_string(kLargestTotal)};
+      return Error{formatted("the counts add up to more than the limit of {}", kLargestTotal)};
     }
     if (static_cast<size_t>(std::ranges::count(line, ';')) >= kMostFramesRead) {
       return Error{"the stack is deeper than the limit of " + counted(kMostFramesRead, "frame")};
@@ -65,9 +65,8 @@ class CollapsedReader {
     Notes notes;
     if (stacks_ == 0) notes.emplace_back("the file is empty");
     if (skipped_ > 0) {
-      notes.push_back(
-          concat({"skipped ", counted(skipped_, "line"), " without a stack and a whole count, from line ",
-                  std::to_string(first_skipped_)}));
+      notes.push_back(formatted("skipped {} without a stack and a whole count, from line {}",
+                                counted(skipped_, "line"), first_skipped_));
     }
     if (not_utf8_ > 0) notes.push_back("replaced bytes that are not UTF-8 on " + counted(not_utf8_, "line"));
     return notes;
@@ -120,7 +119,7 @@ Result<Notes> read_collapsed(Profile& profile, StreamReader& input, Metric metri
       status = Error{"it is longer than the limit of " + readable_size(kLongestLineRead)};
     // A carriage return ends a line too, alone or before the newline.
     while (status && !line->empty()) status = reader.read_line(take_until(*line, "\r"), number);
-    if (!status) return Error{concat({"line ", std::to_string(number), ": ", status.error().message})};
+    if (!status) return Error{formatted("line {}: {}", number, status.error().message)};
   }
   return reader.finish();
 }

@@ -5,10 +5,11 @@
 #include <array>
 #include <cerrno>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/blackbox/layout.h"
+#include "agent/profile/encoding/jfr_types.h"
 #include "agent/profile/readers/readers.h"
-#include "agent/profile/writers/jfr/schema.h"
 
 namespace belay::profile {
 namespace {
@@ -41,11 +42,11 @@ Result<Notes> read_into(Profile& profile, const std::string& path, Metric collap
   Result<Notes> notes = read_by_content(profile, input, collapsed_metric);
   errno = input.error();
   if (errno != 0) return system_error("Could not read", path);
-  if (!notes) return Error{concat({"Could not read ", path, ": ", notes.error().message})};
+  if (!notes) return Error{formatted("Could not read {}: {}", path, notes.error().message)};
 
   Quality& quality = profile.quality();
   quality.attempted = quality.recorded + quality.lost_total();
-  for (std::string& note : *notes) quality.note(note = printable(concat({path, ": ", note})));
+  for (std::string& note : *notes) quality.note(note = printable(formatted("{}: {}", path, note)));
   return notes;
 }
 

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "agent/profile/model/profile.h"
-#include "agent/profile/writers/output.h"
 #include "safety/result.h"
 
 namespace belay::profile {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "agent/plumbing/varint.h"
-#include "agent/profile/writers/jfr/schema.h"
+#include "agent/profile/encoding/jfr_types.h"
 
 namespace belay::profile::jfr {
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "agent/plumbing/text.h"
 #include "agent/profile/readers/readers.h"
 #include "agent/profile/symbols/names.h"
 

@@ -4,7 +4,6 @@
 
 #include "agent/plumbing/descriptor.h"
 #include "agent/profile/model/profile.h"
-#include "agent/profile/writers/output.h"
 #include "safety/result.h"
 
 namespace belay::profile {

@@ -216,7 +216,7 @@ export class Branch {
     return root;
   }
 
-  get label() {
+  get text() {
     return this.parent ? this.slice.stacks.names[this.name] : 'all';
   }
 
@@ -256,7 +256,7 @@ export class Branch {
     } else {
       for (let node = 1; node < stacks.size; node++) add(node, node);
     }
-    return [...byName.values()].filter((child) => child.value).sort((a, b) => (a.label < b.label ? -1 : 1));
+    return [...byName.values()].filter((child) => child.value).sort((a, b) => (a.text < b.text ? -1 : 1));
   }
 
   /** The names from the root down to here. */

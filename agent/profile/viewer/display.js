@@ -1,6 +1,6 @@
 // Numbers, colours and elements, as every view shows them.
 
-/** By LabelKind in views/label_tree.h. */
+/** By ShownKind in views/stack_tree.h. */
 export const KINDS = [
   { name: 'interpreted', hue: 165 },
   { name: 'compiled', hue: 115 },

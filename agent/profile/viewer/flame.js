@@ -19,12 +19,12 @@ const CHARACTER_PIXELS = 6.7;
 
 /**
  * Drops the package first, since the class and the method say more.
- * @param {string} label
+ * @param {string} text
  * @param {number} room In characters.
  */
-function shorten(label, room) {
-  if (label.length <= room) return label;
-  const short = [...label.replace(/^([a-z][\w$]*[/.])+(?=[A-Z])/, '')];
+function shorten(text, room) {
+  if (text.length <= room) return text;
+  const short = [...text.replace(/^([a-z][\w$]*[/.])+(?=[A-Z])/, '')];
   return short.length <= room ? short.join('') : short.slice(0, room - 1).join('') + '\u2026';
 }
 
@@ -132,7 +132,7 @@ export class FlameGraph {
         if (branch === this.#cursor) context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW_HEIGHT - 2);
         const room = Math.floor((width - 6) / CHARACTER_PIXELS);
         context.fillStyle = ink;
-        if (room >= 3) context.fillText(shorten(branch.label, room), x + 3, y + 12.5, width - 6);
+        if (room >= 3) context.fillText(shorten(branch.text, room), x + 3, y + 12.5, width - 6);
       }
     });
   }
@@ -171,7 +171,7 @@ export class FlameGraph {
     if (branch === this.#cursor || !this.#options) return;
     this.#cursor = branch;
     this.#canvas.style.cursor = branch ? 'pointer' : '';
-    this.#canvas.title = branch?.label ?? '';
+    this.#canvas.title = branch?.text ?? '';
     this.#onPoint(branch ?? this.#options.zoom);
     this.#paint();
   }

@@ -82,7 +82,7 @@ function describe(branch) {
   if (compared) parts.push(`change ${formatChange(branch.value - branch.before, unit)}`);
   const tiers = branch.kinds.flatMap((part, kind) => `${KINDS[kind].name} ${Math.round((100 * part) / branch.value)}%`);
   if (tiers.length > 1) parts.push(tiers.join(', '));
-  byId('status').textContent = `${branch.label} (${parts.join('; ')})`;
+  byId('status').textContent = `${branch.text} (${parts.join('; ')})`;
 }
 
 /**
@@ -101,7 +101,8 @@ function renderControls(filter) {
   }
   const { unit } = filter.event;
   measureMenu.hidden = !unit;
-  measureMenu.replaceChildren(new Option('Samples', 'samples'), new Option({ ns: 'Time', bytes: 'Bytes' }[unit] ?? 'Total', 'total'));
+  const weight = new Map([['ns', 'Time'], ['bytes', 'Bytes']]).get(unit) ?? 'Total';
+  measureMenu.replaceChildren(new Option('Samples', 'samples'), new Option(weight, 'total'));
   measureMenu.value = filter.weighted ? 'total' : 'samples';
   if (searchBox.value !== state.search) searchBox.value = state.search;
 }

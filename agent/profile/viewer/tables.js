@@ -40,7 +40,7 @@ const moreRow = (count) =>
  */
 function insertTreeRow(branch, matches, after) {
   const { slice } = branch;
-  const button = element('button', { className: matches[branch.name] ? 'branch match' : 'branch' }, branch.label);
+  const button = element('button', { className: matches[branch.name] ? 'branch match' : 'branch' }, branch.text);
   button.style.marginLeft = `${branch.depth * 10}px`;
   const cells = [shareCell(branch.value, slice), shareCell(branch.self, slice)];
   const row = element('tr', {}, ...cells, ...changeCells(branch.value - branch.before, slice), element('td', {}, button));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agent/profile/model/profile.h"
-#include "agent/profile/writers/output.h"
+#include "agent/schema/output_settings.h"
 
 namespace belay::profile {
 

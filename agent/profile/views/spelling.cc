@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agent/plumbing/text.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/profile/symbols/names.h"
 
 namespace belay::profile {
@@ -44,18 +44,19 @@ std::string Spelling::of_function(FunctionId id) const {
   const std::string_view name = profile_.strings()[function.name];
   std::string signature(settings_.sig ? profile_.strings()[function.signature] : "");
   std::ranges::replace(signature, ';', '|');
-  if (function.origin == Origin::kProblem) return concat({"[", name, "]"});
-  if (owner.empty()) return concat({name, signature});
+  if (function.origin == Origin::kProblem) return formatted("[{}]", name);
+  if (owner.empty()) return formatted("{}{}", name, signature);
   if (function.origin == Origin::kNative) {
-    return settings_.lib ? concat({owner, "`", name, signature}) : concat({name, signature});
+    return settings_.lib ? formatted("{}`{}{}", owner, name, signature) : formatted("{}{}", name, signature);
   }
-  return concat({owner_name(stable_ ? stable_class_name(owner) : owner, dotted_), ".", name, signature});
+  return formatted("{}.{}{}", owner_name(stable_ ? stable_class_name(owner) : owner, dotted_), name,
+                   signature);
 }
 
 std::string Spelling::of_frame(FrameId id) const {
   const Frame& frame = profile_.frames()[id];
   std::string name = of_function(frame.function);
-  if (settings_.lines && frame.line != 0) name += ":" + std::to_string(frame.line);
+  if (settings_.lines && frame.line != 0) name += formatted(":{}", frame.line);
   const bool had_suffix =
       settings_.format == Format::kCollapsed && profile_.functions()[frame.function].origin == Origin::kText;
   if ((settings_.ann && id != 0) || had_suffix || frame.type == FrameType::kKernel) {
@@ -73,14 +74,14 @@ std::string Spelling::of_class(StringId name) const {
 
 std::string Spelling::of_thread(ThreadId id) const {
   const Thread& thread = profile_.threads()[id];
-  return concat({"[", profile_.strings()[thread.name], thread.name == 0 ? "" : " ",
-                 "tid=", std::to_string(thread.os_id), "]"});
+  return formatted("[{}{}tid={}]", profile_.strings()[thread.name], thread.name == 0 ? "" : " ",
+                   thread.os_id);
 }
 
 std::vector<std::string> Spelling::of_labels(StringId labels) const {
   std::vector<std::string> texts;
   for (const auto& [key, value] : parse_labels(profile_.strings()[labels]))
-    texts.push_back(concat({key, "=", value}));
+    texts.push_back(formatted("{}={}", key, value));
   return texts;
 }
 

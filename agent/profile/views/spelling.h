@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "agent/profile/model/profile.h"
-#include "agent/profile/writers/output.h"
+#include "agent/schema/output_settings.h"
 
 namespace belay::profile {
 
@@ -44,9 +44,5 @@ class Spelling {
   bool stable_;
   std::vector<uint8_t> frame_matches_;
 };
-
-// What follows a frame's name in collapsed stacks, by FrameType.
-inline constexpr std::array<std::string_view, 8> kFrameSuffixes = {"_[0]", "_[j]", "_[i]", "",
-                                                                   "",     "_[k]", "_[1]", ""};
 
 }  // namespace belay::profile

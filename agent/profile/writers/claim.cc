@@ -9,9 +9,9 @@
 #include <cstdio>
 #include <cstring>
 
-#include "agent/plumbing/text.h"
+#include "agent/plumbing/formatted.h"
+#include "agent/profile/encoding/jfr_types.h"
 #include "agent/profile/writers/jfr/growing_file.h"
-#include "agent/profile/writers/jfr/schema.h"
 
 namespace belay::profile {
 namespace {
@@ -23,7 +23,7 @@ std::string with_infix(const std::string& name, std::string_view infix) {
   const size_t base = name.rfind('/') + 1;
   size_t dot = name.rfind('.', name.size() - (name.ends_with(".pb.gz") ? 4 : 1));
   if (dot == std::string::npos || dot <= base) dot = name.size();
-  return concat({name.substr(0, dot), ".", infix, name.substr(dot)});
+  return formatted("{}.{}{}", name.substr(0, dot), infix, name.substr(dot));
 }
 
 std::string numbered(const std::string& name, int number) {
@@ -86,7 +86,7 @@ class Claimant {
     if (!is_unfinished_recording(file)) return std::string();
     const auto aside = file.is_at(folder_, name) ? move_aside(folder_, name) : std::nullopt;
     if (!aside) return std::string("holds an unfinished recording");
-    claim.notes.push_back(concat({name, " held an unfinished recording, which is now ", *aside}));
+    claim.notes.push_back(formatted("{} held an unfinished recording, which is now {}", name, *aside));
     claim.created = true;
     return std::string();
   }
@@ -105,15 +105,15 @@ Result<Claim> claim_file(int folder, const std::string& name, const ClaimRules& 
         Claimant(folder, rules).take(numbered(name, number), number == 0, claim);
     if (!obstacle && number == 0) return obstacle.error();
     if (!obstacle)
-      return Error{
-          concat({"it ", first_obstacle, ", and no file can be made beside it: ", obstacle.error().message})};
+      return Error{formatted("it {}, and no file can be made beside it: {}", first_obstacle,
+                             obstacle.error().message)};
     if (number == 0) first_obstacle = *obstacle;
     if (!obstacle->empty()) continue;
     if (number != 0)
-      claim.notes.push_back(concat({name, " ", first_obstacle, ", so this profile goes to ", claim.name}));
+      claim.notes.push_back(formatted("{} {}, so this profile goes to {}", name, first_obstacle, claim.name));
     return claim;
   }
-  return Error{concat({"it ", first_obstacle, ", and all the names beside it are taken"})};
+  return Error{formatted("it {}, and all the names beside it are taken", first_obstacle)};
 }
 
 bool mark_in_use(int descriptor) { return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }

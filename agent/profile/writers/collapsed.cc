@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
-#include "agent/profile/views/label_tree.h"
+#include "agent/profile/views/stack_tree.h"
 #include "agent/profile/writers/writers.h"
 
 namespace belay::profile {
@@ -11,15 +12,15 @@ template <>
 void write_as<Format::kCollapsed>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const Metric metric = chosen_metric(profile, settings);
   const bool weighted = settings.total && profile.totals(metric).weight > 0;
-  LabelTree tree;
-  const std::vector<Profile::Totals> totals = Labeler(profile, settings, tree).fold(metric);
+  StackTree tree;
+  const std::vector<Profile::Totals> totals = TreeBuilder(profile, settings, tree).fold(metric);
 
   StringTable safe_texts;
-  std::vector<uint32_t> safe_ids(tree.labels.size());
-  for (uint32_t label = 0; label < tree.labels.size(); ++label) {
-    std::string text = printable(tree.texts[tree.labels[label].text]);
+  std::vector<uint32_t> safe_ids(tree.frames.size());
+  for (uint32_t frame = 0; frame < tree.frames.size(); ++frame) {
+    std::string text = printable(tree.texts[tree.frames[frame].text]);
     std::ranges::replace(text, ';', '|');
-    safe_ids[label] = safe_texts.intern(text);
+    safe_ids[frame] = safe_texts.intern(text);
   }
 
   std::vector<std::string_view> frames;
@@ -27,14 +28,14 @@ void write_as<Format::kCollapsed>(const Profile& profile, const OutputSettings& 
     if (totals[leaf].count == 0) continue;
     frames.clear();
     for (uint32_t node = leaf; node != 0; node = tree.nodes[node].parent) {
-      frames.push_back(safe_texts[safe_ids[tree.nodes[node].label]]);
+      frames.push_back(safe_texts[safe_ids[tree.nodes[node].frame]]);
     }
     if (!settings.reverse) std::ranges::reverse(frames);
     for (size_t i = 0; i < frames.size(); ++i) {
       sink.write(frames[i]);
       sink.write(i + 1 < frames.size() ? ";" : " ");
     }
-    sink.write(std::to_string(weighted ? totals[leaf].weight : totals[leaf].count) + "\n");
+    sink.write(formatted("{}\n", weighted ? totals[leaf].weight : totals[leaf].count));
   }
 }
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
-#include "agent/profile/views/label_tree.h"
+#include "agent/profile/views/stack_tree.h"
+#include "agent/profile/writers/json_text.h"
 #include "agent/profile/writers/writers.h"
 
 namespace belay::profile {
@@ -35,10 +37,19 @@ std::string_view text_of(std::span<const unsigned char> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-// Writes a JSON array as it goes, and closes it when it leaves scope.
+// Without its braces, so that arrays can follow.
+std::string members_of(const Json& object) {
+  const std::string text = json_text(object);
+  return text.substr(1, text.size() - 2);
+}
+
+// Writes a JSON array as it goes, and closes it when it leaves scope. As a Json, a profile's arrays would
+// take many times its memory.
 class ArrayWriter {
  public:
-  ArrayWriter(ByteSink& sink, std::string_view opening) : sink_(sink) { sink_.write(concat({opening, "["})); }
+  ArrayWriter(ByteSink& sink, std::string_view opening) : sink_(sink) {
+    sink_.write(formatted("{}[", opening));
+  }
   ArrayWriter(const ArrayWriter&) = delete;
   ~ArrayWriter() { sink_.write("]"); }
 
@@ -76,20 +87,18 @@ class DataWriter {
     {
       ArrayWriter sets(sink_, ",\n\"labelSets\":");
       const Spelling spelling(profile_, settings_);
-      for (uint32_t id = 0; id < label_sets_.size(); ++id) {
-        sets.item("");
-        write_strings("", spelling.of_labels(label_sets_[id]));
-      }
+      for (uint32_t id = 0; id < label_sets_.size(); ++id)
+        sets.item(json_text(spelling.of_labels(label_sets_[id])));
     }
     {
-      ArrayWriter labels(sink_, ",\n\"frames\":");
-      for (uint32_t id = 0; id < tree_.labels.size(); ++id) {
-        labels.numbers({tree_.labels[id].text, static_cast<uint32_t>(tree_.labels[id].kind)});
+      ArrayWriter frames(sink_, ",\n\"frames\":");
+      for (uint32_t id = 0; id < tree_.frames.size(); ++id) {
+        frames.numbers({tree_.frames[id].text, static_cast<uint32_t>(tree_.frames[id].kind)});
       }
     }
     ArrayWriter nodes(sink_, ",\n\"nodes\":");
     for (uint32_t id = 0; id < tree_.nodes.size(); ++id) {
-      nodes.numbers({id - tree_.nodes[id].parent, tree_.nodes[id].label});
+      nodes.numbers({id - tree_.nodes[id].parent, tree_.nodes[id].frame});
     }
   }
 
@@ -97,42 +106,38 @@ class DataWriter {
   void write_heading() {
     const Info& info = profile_.info();
     const std::string_view untitled = baseline_ != nullptr ? "Comparison" : "Profile";
-    sink_.write(concat(
-        {"\"title\":", json_string(settings_.title.empty() ? untitled : settings_.title),
-         ",\"subject\":", json_string(baseline_ != nullptr ? baseline_->explain(profile_) : describe(info)),
-         ",\"profiler\":", json_string(info.profiler),
-         ",\"event\":", json_string(traits_of(chosen_metric(profile_, settings_)).name),
-         ",\"minwidth\":", decimal(settings_.minwidth, 6)}));
-    for (const auto& [name, value] : std::initializer_list<std::pair<std::string_view, uint64_t>>{
-             {"startMs", info.start_wall_ns / 1'000'000},
-             {"durationNs", info.duration_ns},
-             {"buckets", kTimelineBuckets},
-             {"total", settings_.total},
-             {"reverse", settings_.reverse},
-             {"inverted", settings_.inverted}}) {
-      sink_.write(concat({",\"", name, "\":", std::to_string(value)}));
-    }
-    write_strings(",\n\"quality\":", quality_lines(info, profile_.quality()));
-    write_strings(",\n\"warnings\":", quality_warnings(info, profile_.quality()));
+    sink_.write(members_of({{"title", to_utf8(settings_.title.empty() ? untitled : settings_.title)},
+                            {"subject", baseline_ != nullptr ? baseline_->explain(profile_) : describe(info)},
+                            {"profiler", to_utf8(info.profiler)},
+                            {"event", name_of(chosen_metric(profile_, settings_))},
+                            {"minwidth", settings_.minwidth},
+                            {"startMs", info.start_wall_ns / 1'000'000},
+                            {"durationNs", info.duration_ns},
+                            {"buckets", kTimelineBuckets},
+                            {"total", settings_.total ? 1 : 0},
+                            {"reverse", settings_.reverse ? 1 : 0},
+                            {"inverted", settings_.inverted ? 1 : 0},
+                            {"quality", quality_lines(info, profile_.quality())},
+                            {"warnings", quality_warnings(info, profile_.quality())}}));
   }
 
   void write_events() {
     std::vector<Metric> metrics = profile_.metrics();
     if (metrics.empty()) metrics.push_back(chosen_metric(profile_, settings_));
-    Labeler labeler(profile_, settings_, tree_);
+    TreeBuilder builder(profile_, settings_, tree_);
     ArrayWriter events(sink_, ",\n\"events\":");
     for (const Metric metric : metrics) {
       const bool weighted =
           baseline_ != nullptr ? baseline_->weighted(profile_, metric) : profile_.totals(metric).weight > 0;
       const bool empty = profile_.totals(metric).count == 0;
-      events.item(concat({"{\"name\":", json_string(traits_of(metric).name),
-                          ",\"unit\":", json_string(weighted ? traits_of(metric).unit : ""),
-                          ",\"timer\":", traits_of(metric).is_timer() ? "true" : "false",
-                          ",\"whyEmpty\":", json_string(empty ? why_empty(profile_, metric) : "")}));
-      write_rows(",\n\"rows\":", profile_, labeler, metric);
+      events.item("{" + members_of({{"name", name_of(metric)},
+                                    {"unit", weighted ? traits_of(metric).unit : ""},
+                                    {"timer", traits_of(metric).is_timer()},
+                                    {"whyEmpty", empty ? why_empty(profile_, metric) : ""}}));
+      write_rows(",\n\"rows\":", profile_, builder, metric);
       if (baseline_ != nullptr) {
-        sink_.write(",\"baselineScale\":" + decimal(baseline_->scale(profile_, metric), 9));
-        Labeler earlier(baseline_->profile, settings_, tree_);
+        sink_.write(formatted(",\"baselineScale\":{:.9f}", baseline_->scale(profile_, metric)));
+        TreeBuilder earlier(baseline_->profile, settings_, tree_);
         write_rows(",\n\"baselineRows\":", baseline_->profile, earlier, metric);
       }
       sink_.write("}");
@@ -140,7 +145,7 @@ class DataWriter {
   }
 
   // Equal rows are merged a batch at a time, which bounds memory. The viewer adds up the rest.
-  void write_rows(std::string_view opening, const Profile& profile, Labeler& labeler, Metric metric) {
+  void write_rows(std::string_view opening, const Profile& profile, TreeBuilder& builder, Metric metric) {
     struct Key {
       uint32_t node;
       uint32_t thread;
@@ -160,11 +165,11 @@ class DataWriter {
     };
     std::vector<uint32_t> thread_ids(profile.threads().size());
     profile.for_each_sample(metric, [&](const Sample& sample) {
-      const std::optional<uint32_t> node = labeler.node_of(sample);
+      const std::optional<uint32_t> node = builder.node_of(sample);
       if (!node) return;
       uint32_t& thread = thread_ids[sample.thread];
       if (thread == 0 && sample.thread != 0)
-        thread = threads_.intern(labeler.spelling().of_thread(sample.thread));
+        thread = threads_.intern(builder.spelling().of_thread(sample.thread));
       const uint32_t line = profile.frames()[profile.stacks()[sample.stack].frame].line;
       const uint32_t labels = baseline_ == nullptr ? label_sets_.intern(sample.labels) : 0;
       Profile::Totals& row = rows[{*node, thread, labels, line, bucket_of(profile.info(), sample)}];
@@ -175,17 +180,16 @@ class DataWriter {
     drain();
   }
 
-  template <typename Strings>
-  void write_strings(std::string_view opening, const Strings& strings) {
+  void write_strings(std::string_view opening, const StringTable& strings) {
     ArrayWriter out(sink_, opening);
-    for (uint32_t i = 0; i < strings.size(); ++i) out.item(json_string(strings[i]));
+    for (uint32_t i = 0; i < strings.size(); ++i) out.item(json_text(strings[i]));
   }
 
   const Profile& profile_;
   const Baseline* baseline_;
   const OutputSettings& settings_;
   ByteSink& sink_;
-  LabelTree tree_;
+  StackTree tree_;
   StringTable threads_;
   Interner<StringId> label_sets_;
 };
@@ -201,7 +205,7 @@ void write_page(const Profile& profile, const Baseline* baseline, const OutputSe
   // Joined into one module, the files need no imports.
   for (std::string_view scripts = text_of(kScripts); !scripts.empty();) {
     const std::string_view line = take_until(scripts, "\n");
-    if (!line.starts_with("import ")) sink.write(concat({line, "\n"}));
+    if (!line.starts_with("import ")) sink.write(formatted("{}\n", line));
   }
   sink.write(page);
 }

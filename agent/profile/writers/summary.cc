@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/plumbing/words.h"
 #include "agent/profile/views/ranking.h"
 #include "agent/profile/writers/writers.h"
 
@@ -11,7 +13,6 @@ namespace belay::profile {
 namespace {
 
 constexpr size_t kLeastRows = 3;
-constexpr size_t kShareWidth = 8;
 
 // With many events there is no room for a heading over each table, or for more than a line of classes.
 struct Room {
@@ -26,14 +27,14 @@ struct Room {
 };
 
 void write_row(std::string_view self, std::string_view total, std::string_view name, ByteSink& sink) {
-  sink.write(concat({align_right(self, kShareWidth), align_right(total, kShareWidth), "  ", name, "\n"}));
+  sink.write(formatted("{:>8}{:>8}  {}\n", self, total, name));
 }
 
 std::string remark_on(const Ranking::Row& row) {
   if (row.name == "[lock_free]") return "  (nobody held it, and the next waiter had yet to run)";
   if (row.name == "[unknown_holder]") return "  (the lock has no single owner, or was let go too soon)";
-  if (!row.compiled_unit.empty()) return concat({"  (", printable(row.compiled_unit), ")"});
-  return row.hot_line == 0 ? "" : concat({"  (line ", std::to_string(row.hot_line), ")"});
+  if (!row.compiled_unit.empty()) return formatted("  ({})", printable(row.compiled_unit));
+  return row.hot_line == 0 ? "" : formatted("  (line {})", row.hot_line);
 }
 
 void write_methods(const Ranking& ranking, size_t most, ByteSink& sink) {
@@ -47,22 +48,21 @@ void write_shares(const std::vector<Ranking::Row>& rows, size_t most, std::strin
                   uint64_t whole, const Room& room, ByteSink& sink) {
   if (rows.empty()) return;
   if (!room.dense) write_row("share", "", heading, sink);
-  std::string line;
+  std::vector<std::string> shares;
   for (const Ranking::Row& row : rows | std::views::take(room.dense ? 2 : most)) {
     if (!room.dense) write_row(percent(row.self, whole, 1), "", printable(row.name), sink);
-    line += concat({line.empty() ? "" : ", ", percent(row.self, whole, 1), " ", printable(row.name)});
+    shares.push_back(formatted("{} {}", percent(row.self, whole, 1), printable(row.name)));
   }
-  if (room.dense) write_row("", concat({heading, ":"}), line, sink);
+  if (room.dense) write_row("", formatted("{}:", heading), joined(shares, ", "), sink);
 }
 
 std::string heading_of(const Profile& profile, Metric metric, const Ranking& ranking) {
   const Profile::Totals all = profile.totals(metric);
-  std::string heading = concat({traits_of(metric).name, ": ", counted(ranking.samples, "sample")});
-  if (ranking.samples != all.count)
-    heading += concat({" of ", std::to_string(all.count), " pass the filters"});
+  std::string heading = formatted("{}: {}", name_of(metric), counted(ranking.samples, "sample"));
+  if (ranking.samples != all.count) heading += formatted(" of {} pass the filters", all.count);
   if (all.weight > 0) heading += ", " + readable_amount(ranking.whole, traits_of(metric).unit);
   if (const EventInfo* event = profile.info().find(metric); event != nullptr && !event->engine.empty()) {
-    heading += concat({" (", printable(event->engine), ")"});
+    heading += formatted(" ({})", printable(event->engine));
   }
   return heading;
 }
@@ -90,18 +90,18 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
 template <>
 void write_as<Format::kSummary>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const std::string subject = describe(profile.info());
-  sink.write(concat({settings.title.empty() ? "Profile" : printable(settings.title),
-                     subject.empty() ? "" : ": ", subject, "\n"}));
+  sink.write(formatted("{}{}{}\n", settings.title.empty() ? "Profile" : printable(settings.title),
+                       subject.empty() ? "" : ": ", subject));
   const std::vector<Metric> metrics = shown_metrics(profile, settings);
   const Room room(metrics.size());
   if (room.dense) write_row("self", "total", "method or site", sink);
   for (const Metric metric : metrics) write_event(profile, settings, metric, room, sink);
   const Quality& quality = profile.quality();
-  sink.write(concat({"\n", std::to_string(quality.recorded), " of ", counted(quality.attempted, "sample"),
-                     " recorded, ", counted(quality.broken_total(), "broken stack"), ", ",
-                     counted(quality.contained_faults, "contained fault"), "\n"}));
+  sink.write(formatted("\n{} of {} recorded, {}, {}\n", quality.recorded,
+                       counted(quality.attempted, "sample"), counted(quality.broken_total(), "broken stack"),
+                       counted(quality.contained_faults, "contained fault")));
   for (const std::string& warning : quality_warnings(profile.info(), quality))
-    sink.write("! " + warning + "\n");
+    sink.write(formatted("! {}\n", warning));
 }
 
 }  // namespace belay::profile

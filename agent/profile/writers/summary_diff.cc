@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/views/ranking.h"
 #include "agent/profile/writers/writers.h"
@@ -33,11 +34,15 @@ std::vector<Change> changes_between(const Ranking& before, double scale, const R
   return changes;
 }
 
+void write_change(std::string_view step, std::string_view before, std::string_view after,
+                  std::string_view name, ByteSink& sink) {
+  sink.write(formatted("{:>11}{:>11}{:>11}  {}\n", step, before, after, name));
+}
+
 }  // namespace
 
 void write_summary_diff(const Baseline& baseline, const Profile& profile, const OutputSettings& settings,
                         ByteSink& sink) {
-  constexpr size_t kWidth = 11;
   constexpr size_t kHeadingLines = 3;
   sink.write(baseline.explain(profile) + "\n");
   std::vector<Metric> metrics = shown_metrics(profile, settings);
@@ -54,16 +59,15 @@ void write_summary_diff(const Baseline& baseline, const Profile& profile, const 
       const auto size = static_cast<uint64_t>(std::round(std::abs(amount)));
       return weighted ? readable_amount(size, traits_of(metric).unit) : std::to_string(size);
     };
-    sink.write(concat({"\n", traits_of(metric).name, ": ", text(static_cast<double>(before.whole) * scale),
-                       " before, ", text(static_cast<double>(after.whole)), " after\n",
-                       align_right("change", kWidth), align_right("before", kWidth),
-                       align_right("after", kWidth), "  method (self)\n"}));
+    sink.write(formatted("\n{}: {} before, {} after\n", name_of(metric),
+                         text(static_cast<double>(before.whole) * scale),
+                         text(static_cast<double>(after.whole))));
+    write_change("change", "before", "after", "method (self)", sink);
     const std::vector<Change> changes = changes_between(before, scale, after);
     for (const Change& change : changes | std::views::take(rows)) {
       const double step = change.after - change.before;
-      sink.write(concat({align_right((step < 0 ? "-" : "+") + text(step), kWidth),
-                         align_right(text(change.before), kWidth), align_right(text(change.after), kWidth),
-                         "  ", printable(change.name), "\n"}));
+      write_change((step < 0 ? "-" : "+") + text(step), text(change.before), text(change.after),
+                   printable(change.name), sink);
     }
   }
 }

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
-#include "agent/profile/views/label_tree.h"
+#include "agent/profile/views/stack_tree.h"
 #include "agent/profile/writers/writers.h"
 
 namespace belay::profile {
@@ -24,8 +25,8 @@ std::vector<uint32_t> heaviest(const std::vector<Totals>& totals, uint32_t most)
 
 void write_heading(const Profile& profile, Metric metric, ByteSink& sink) {
   const uint64_t samples = profile.totals(metric).count;
-  sink.write(concat({"--- Execution profile ---\nTotal samples       : ", std::to_string(samples),
-                     "\nEvent               : ", traits_of(metric).name, "\n"}));
+  sink.write(formatted("--- Execution profile ---\nTotal samples       : {}\nEvent               : {}\n",
+                       samples, name_of(metric)));
   if (samples == 0) sink.write(why_empty(profile, metric) + "\n");
   sink.write(quality_text(profile.info(), profile.quality()) + "\n");
 }
@@ -36,8 +37,8 @@ template <>
 void write_as<Format::kText>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const Metric metric = chosen_metric(profile, settings);
   write_heading(profile, metric, sink);
-  LabelTree tree;
-  std::vector<Totals> stacks = Labeler(profile, settings, tree).fold(metric);
+  StackTree tree;
+  std::vector<Totals> stacks = TreeBuilder(profile, settings, tree).fold(metric);
 
   const Totals all = profile.totals(metric);
   const std::string_view unit = all.weight > 0 ? traits_of(metric).unit : "total";
@@ -45,31 +46,28 @@ void write_as<Format::kText>(const Profile& profile, const OutputSettings& setti
   std::vector<Totals> leaves(tree.texts.size());
   for (uint32_t node = 0; node < stacks.size(); ++node) {
     if (all.weight == 0) stacks[node].weight = stacks[node].count;
-    Totals& leaf = leaves[tree.labels[tree.nodes[node].label].text];
+    Totals& leaf = leaves[tree.frames[tree.nodes[node].frame].text];
     leaf.count += stacks[node].count;
     leaf.weight += stacks[node].weight;
   }
 
   for (const uint32_t leaf : heaviest(stacks, settings.traces)) {
     const auto [count, weight] = stacks[leaf];
-    sink.write(concat({"--- ", std::to_string(weight), " ", unit, " (", percent(weight, whole, 2), "), ",
-                       counted(count, "sample"), "\n"}));
+    sink.write(
+        formatted("--- {} {} ({}), {}\n", weight, unit, percent(weight, whole, 2), counted(count, "sample")));
     size_t depth = 0;
     for (uint32_t node = leaf; node != 0; node = tree.nodes[node].parent) {
-      sink.write(concat(
-          {"  [", align_right(std::to_string(depth++), 2), "] ", printable(tree.text_of(node)), "\n"}));
+      sink.write(formatted("  [{:>2}] {}\n", depth++, printable(tree.text_of(node))));
     }
     sink.write("\n");
   }
 
   if (settings.flat == 0) return;
-  sink.write(
-      concat({align_right(unit, 12), "  percent  samples  top\n  ----------  -------  -------  ---\n"}));
+  sink.write(formatted("{:>12}  percent  samples  top\n  ----------  -------  -------  ---\n", unit));
   for (const uint32_t text : heaviest(leaves, settings.flat)) {
     const auto [count, weight] = leaves[text];
-    sink.write(
-        concat({align_right(std::to_string(weight), 12), "  ", align_right(percent(weight, whole, 2), 7),
-                "  ", align_right(std::to_string(count), 7), "  ", printable(tree.texts[text]), "\n"}));
+    sink.write(formatted("{:>12}  {:>7}  {:>7}  {}\n", weight, percent(weight, whole, 2), count,
+                         printable(tree.texts[text])));
   }
 }
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "agent/profile/encoding/jfr_types.h"
 #include "agent/profile/model/interner.h"
 #include "agent/profile/model/profile.h"
-#include "agent/profile/writers/jfr/schema.h"
 
 namespace belay::profile::jfr {
 

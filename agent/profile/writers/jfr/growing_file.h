@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/plumbing/descriptor.h"
-#include "agent/profile/writers/jfr/schema.h"
+#include "agent/profile/encoding/jfr_types.h"
 #include "agent/profile/writers/jfr/stream.h"
 
 namespace belay::profile::jfr {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agent/plumbing/text.h"
+#include "agent/plumbing/formatted.h"
 
 namespace belay::profile {
 namespace {
@@ -12,7 +12,7 @@ std::string file_of(const Profile& profile, const Function& function) {
   const std::string_view owner = profile.strings()[function.owner];
   if (function.origin == Origin::kNative) return std::string(owner);
   if (function.source == 0) return {};
-  return concat({owner.substr(0, owner.rfind('/') + 1), profile.strings()[function.source]});
+  return formatted("{}{}", owner.substr(0, owner.rfind('/') + 1), profile.strings()[function.source]);
 }
 
 }  // namespace

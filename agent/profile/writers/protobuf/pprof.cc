@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agent/profile/writers/gzip.h"
+#include "agent/profile/encoding/gzip.h"
 #include "agent/profile/writers/protobuf/code_tables.h"
 #include "agent/profile/writers/protobuf/message.h"
 #include "agent/profile/writers/writers.h"

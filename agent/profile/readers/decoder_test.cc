@@ -1,9 +1,9 @@
-#include "agent/profile/decoder.h"
+#include "agent/profile/readers/decoder.h"
 
 #include <gmock/gmock.h>
 
 #include "agent/plumbing/descriptor.h"
-#include "agent/plumbing/text.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/profile/test_support.h"
 
 namespace belay::profile::test {
@@ -29,7 +29,7 @@ class DecoderTest : public testing::Test {
 TEST_F(DecoderTest, NamesEveryKindOfFrame) {
   const auto method =
       recorder.method("a/B$$Lambda+0x0000000800", "r\xed\xa0\xbd\xed\xb8\x80", {{9, 30}, {0, 10}, {4, 20}});
-  const auto module = recorder.entry(concat({bytes_of(record::ModuleEntry{}), "/gone/libx.so"}));
+  const auto module = recorder.entry(formatted("{}/gone/libx.so", bytes_of(record::ModuleEntry{})));
   const Decoded decoded =
       decode(Recorder::sample({.count = 2,
                                .thread = 7,
@@ -46,13 +46,14 @@ TEST_F(DecoderTest, NamesEveryKindOfFrame) {
   EXPECT_EQ(decoded.live_slot, 5);
   EXPECT_EQ(decoded.lost, 0);
   const std::string name = "a/B$$Lambda.0x0000000800.r\xf0\x9f\x98\x80";
-  EXPECT_EQ(collapsed(), concat({"[tid=7];[truncated];", name, "_[0];", name, ":30_[1];", name,
-                                 ":20_[i];itable stub;libx.so+0x1234;[kernel]_[k];int[]_[i] 2\n"}));
+  EXPECT_EQ(collapsed(), formatted("[tid=7];[truncated];{}_[0];{}:30_[1];{}:20_[i];itable "
+                                   "stub;libx.so+0x1234;[kernel]_[k];int[]_[i] 2\n",
+                                   name, name, name));
   EXPECT_EQ(profile.quality().broken[0], 2);
 }
 
 TEST_F(DecoderTest, ReadsContextAndFoldsOurOwnFrames) {
-  const auto own = recorder.entry(concat({bytes_of(record::ModuleEntry{}), "/memfd:libbelay.so"}));
+  const auto own = recorder.entry(formatted("{}/memfd:libbelay.so", bytes_of(record::ModuleEntry{})));
   const record::Frame recursive(FrameKind::kC2, recorder.method("A", "b"), 0);
   std::string bytes = Recorder::sample(
       {.count = 1}, {{FrameKind::kNative, own, 1}, {FrameKind::kNative, own, 2}, recursive, recursive});

@@ -1,4 +1,4 @@
-#include "agent/profile/writers/gzip.h"
+#include "agent/profile/encoding/gzip.h"
 
 #include <libdeflate.h>
 

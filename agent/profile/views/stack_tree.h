@@ -8,36 +8,35 @@
 #include "agent/profile/model/interner.h"
 #include "agent/profile/model/profile.h"
 #include "agent/profile/views/spelling.h"
-#include "agent/profile/writers/output.h"
+#include "agent/schema/output_settings.h"
 
 namespace belay::profile {
 
 // A FrameType, or one of the things that are drawn as frames. The viewer has the same numbers.
-enum class LabelKind : uint32_t { kAnyJava = 7, kClass, kThread, kProblem };
+enum class ShownKind : uint32_t { kAnyJava = 7, kClass, kThread, kProblem };
 
 // Stacks as an output shows them: those that look the same are one. Several profiles can share a tree.
-struct LabelTree {
-  struct Label {
+struct StackTree {
+  struct ShownFrame {
     uint32_t text;
-    LabelKind kind;
+    ShownKind kind;
   };
   struct Node {
-    uint32_t parent;  // Always a lower id. Node 0 is the root, which has no label.
-    uint32_t label;
+    uint32_t parent;  // Always a lower id. Node 0 is the root, which has no frame.
+    uint32_t frame;
   };
 
-  std::string_view text_of(uint32_t node) const { return texts[labels[nodes[node].label].text]; }
-  LabelKind kind_of(uint32_t node) const { return labels[nodes[node].label].kind; }
+  std::string_view text_of(uint32_t node) const { return texts[frames[nodes[node].frame].text]; }
 
   StringTable texts;
-  Interner<Label> labels;
+  Interner<ShownFrame> frames;
   Interner<Node> nodes;
 };
 
 // Places a profile's samples in a tree: under their thread if asked, and with their class as the leaf.
-class Labeler {
+class TreeBuilder {
  public:
-  Labeler(const Profile& profile, const OutputSettings& settings, LabelTree& tree);
+  TreeBuilder(const Profile& profile, const OutputSettings& settings, StackTree& tree);
 
   // Nothing if the filters drop the sample.
   std::optional<uint32_t> node_of(const Sample& sample);
@@ -54,14 +53,14 @@ class Labeler {
   static constexpr uint32_t kDropped = UINT32_MAX;
 
   uint32_t place(const Key& key);
-  uint32_t label(std::string_view text, LabelKind kind);
-  uint32_t label_of(FrameId id);
+  uint32_t shown(std::string_view text, ShownKind kind);
+  uint32_t shown_frame(FrameId id);
 
   const Profile& profile_;
   const OutputSettings& settings_;
-  LabelTree& tree_;
+  StackTree& tree_;
   Spelling spelling_;
-  std::vector<uint32_t> frame_labels_;
+  std::vector<uint32_t> shown_frames_;
   DenseMap<Key, uint32_t> placed_;
 };
 

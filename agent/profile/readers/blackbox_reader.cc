@@ -7,12 +7,13 @@
 #include <tuple>
 
 #include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/blackbox/blackbox.h"
 #include "agent/profile/blackbox/layout.h"
-#include "agent/profile/decoder.h"
+#include "agent/profile/encoding/gzip.h"
+#include "agent/profile/readers/decoder.h"
 #include "agent/profile/readers/input.h"
-#include "agent/profile/writers/gzip.h"
 #include "safety/mapping.h"
 
 namespace belay::profile {
@@ -37,8 +38,8 @@ Result<Box> read_header(const std::string& path) {
   const auto header = file.read_as<FileHeader>(0);
   if (!header || header->magic != blackbox::kMagic) return Error{path + " is not a blackbox file"};
   if (header->version != blackbox::kVersion) {
-    return Error{concat({path, " is a blackbox file of version ", std::to_string(header->version),
-                         ", and this build reads version ", std::to_string(blackbox::kVersion)})};
+    return Error{formatted("{} is a blackbox file of version {}, and this build reads version {}", path,
+                           header->version, blackbox::kVersion)};
   }
   const auto info =
       blackbox::decode_info(file.read_at(sizeof *header, Blackbox::kStoreOffset - sizeof *header));
@@ -55,9 +56,9 @@ Result<std::vector<std::string>> list_boxes(const std::string& path) {
   std::vector<std::string> paths;
   while (const dirent* entry = readdir(directory.get())) {
     const std::string_view name = entry->d_name;
-    if (name.ends_with(blackbox::kSuffix)) paths.push_back(concat({path, "/", name}));
+    if (name.ends_with(blackbox::kSuffix)) paths.push_back(formatted("{}/{}", path, name));
   }
-  if (paths.empty()) return Error{"No blackbox files in " + path + "; a clean stop removes them"};
+  if (paths.empty()) return Error{formatted("No blackbox files in {}; a clean stop removes them", path)};
   return paths;
 }
 
@@ -178,10 +179,10 @@ Status recover_box(Profile& profile, const Box& box, Symbols& symbols, Notes& no
   const uint64_t missing =
       add_counters(quality, store.counters(pin), quality.recorded + quality.lost_total() - before);
   if (missing > 0) {
-    notes.push_back(concat(
-        {box.path, " lacks ", counted(missing, "sample"), ": ",
-         wrapped ? "the journal reached its limit and overwrote the oldest."
-                 : "still being taken when the process died, or left out by a full or damaged disk."}));
+    notes.push_back(formatted(
+        "{} lacks {}: {}", box.path, counted(missing, "sample"),
+        wrapped ? "the journal reached its limit and overwrote the oldest."
+                : "still being taken when the process died, or left out by a full or damaged disk."));
   }
   return Ok{};
 }

@@ -1,4 +1,4 @@
-#include "agent/profile/writers/jfr/schema.h"
+#include "agent/profile/encoding/jfr_types.h"
 
 #include <utility>
 #include <vector>

@@ -1,10 +1,10 @@
-#include "agent/profile/decoder.h"
+#include "agent/profile/readers/decoder.h"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "agent/plumbing/text.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/varint.h"
 #include "agent/profile/symbols/names.h"
 #include "agent/record/entries.h"
@@ -209,7 +209,7 @@ std::optional<Frame> Decoder::native_frame(const Pin& pin, record::Frame frame) 
   const std::string library = path.substr(path.rfind('/') + 1);
   const std::optional<std::string> symbol = symbols_.function_at(module, frame.position());
   const NativeName name =
-      symbol ? demangle(*symbol) : NativeName{concat({library, "+0x", hex(frame.position())})};
+      symbol ? demangle(*symbol) : NativeName{formatted("{}+0x{:x}", library, frame.position())};
   const Function function{.owner = profile_.intern(library),
                           .name = profile_.intern(name.name),
                           .signature = profile_.intern(name.parameters),
