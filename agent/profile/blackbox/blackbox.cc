@@ -8,11 +8,9 @@
 #include <cerrno>
 #include <ctime>
 
-#include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/blackbox/layout.h"
-#include "agent/profile/encoding/gzip.h"
 
 namespace belay::profile {
 namespace {
@@ -44,40 +42,22 @@ uint64_t monotonic_now() {
 
 }  // namespace
 
-struct Blackbox::State {
-  std::string path;
-  Descriptor file;
-  size_t mapped_bytes;
-  uint64_t half_bytes;
-  std::string header;
-  uint64_t least_size = mapped_bytes;
-  uint64_t half = 0;
-  uint64_t used = 0;  // Of that half.
-  uint64_t sequence = 1;
-  std::string records;
-  std::unique_ptr<Gzip> gzip = std::make_unique<Gzip>();
-
-  Status write_block(uint32_t ring, uint64_t position, size_t record_bytes, std::string_view stored) {
-    blackbox::BlockHeader head{.sequence = sequence,
-                               .position = position,
-                               .ring = ring,
-                               .stored_bytes = static_cast<uint32_t>(stored.size()),
-                               .record_bytes = static_cast<uint32_t>(record_bytes)};
-    head.check = head.expected_check();
-    const std::string block = std::string(bytes_of(head)).append(stored);
-    if (used + block.size() > half_bytes) return Error{"The journal's limit is too small for " + path};
-    if (!write_at(file.get(), mapped_bytes + (half * half_bytes) + used, block)) {
-      return system_error("Could not write", path);
-    }
-    used += block.size();
-    least_size = std::max(least_size, mapped_bytes + (half * half_bytes) + used);
-    ++sequence;
-    return Ok{};
-  }
-};
-
-Blackbox::Blackbox(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Blackbox::~Blackbox() = default;
+Status Blackbox::write_block(uint32_t ring, uint64_t position, size_t record_bytes, std::string_view stored) {
+  blackbox::BlockHeader head{.sequence = sequence_,
+                             .position = position,
+                             .ring = ring,
+                             .stored_bytes = static_cast<uint32_t>(stored.size()),
+                             .record_bytes = static_cast<uint32_t>(record_bytes)};
+  head.check = head.expected_check();
+  const std::string block = std::string(bytes_of(head)).append(stored);
+  if (used_ + block.size() > half_bytes_) return Error{"The journal's limit is too small for " + path_};
+  const uint64_t offset = mapped_bytes_ + (half_ * half_bytes_) + used_;
+  if (!write_at(file_.get(), offset, block)) return system_error("Could not write", path_);
+  used_ += block.size();
+  least_size_ = std::max(least_size_, offset + block.size());
+  ++sequence_;
+  return Ok{};
+}
 
 Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory, const Info& info,
                                                    const record::StoreShape& shape, uint64_t journal_bytes) {
@@ -105,53 +85,50 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
     unlink(path.c_str());
     return error;
   }
-  auto state = std::make_unique<State>(State{std::move(path), std::move(file), mapped_bytes,
-                                             header.half_bytes, std::string(bytes_of(header))});
-  return std::unique_ptr<Blackbox>(new Blackbox(std::move(state)));
+  std::unique_ptr<Blackbox> box(new Blackbox());
+  box->path_ = std::move(path);
+  box->file_ = std::move(file);
+  box->mapped_bytes_ = box->least_size_ = mapped_bytes;
+  box->half_bytes_ = header.half_bytes;
+  box->header_ = bytes_of(header);
+  return box;
 }
-
-size_t Blackbox::mapped_bytes() const { return state_->mapped_bytes; }
-int Blackbox::descriptor() const { return state_->file.get(); }
-const std::string& Blackbox::path() const { return state_->path; }
 
 // A read that fails says nothing either way.
 bool Blackbox::intact() const {
-  const auto status = state_->file.status();
-  if (status && static_cast<uint64_t>(status->st_size) < state_->least_size) return false;
-  const std::string header = state_->file.read_at(0, state_->header.size());
-  return header.empty() || header == state_->header;
+  const auto status = file_.status();
+  if (status && static_cast<uint64_t>(status->st_size) < least_size_) return false;
+  const std::string header = file_.read_at(0, header_.size());
+  return header.empty() || header == header_;
 }
 
 bool Blackbox::has_name() const {
-  const auto status = state_->file.status();
+  const auto status = file_.status();
   return !status || status->st_nlink > 0;
 }
 
-void Blackbox::seal() { state_->gzip = nullptr; }
-
 void Blackbox::remove() {
-  if (state_->file.is_at(AT_FDCWD, state_->path)) unlink(state_->path.c_str());
+  if (file_.is_at(AT_FDCWD, path_)) unlink(path_.c_str());
 }
 
 void Blackbox::append(std::span<const std::byte> record) {
-  state_->records.append(reinterpret_cast<const char*>(record.data()), record.size());
+  records_.append(reinterpret_cast<const char*>(record.data()), record.size());
 }
 
 Status Blackbox::commit(size_t ring, uint64_t position, const Profile& profile) {
-  State& state = *state_;
-  const std::string records = std::exchange(state.records, {});
+  const std::string records = std::exchange(records_, {});
   if (records.empty()) return Ok{};
-  const std::string stored = state.gzip->compress(records);
-  if (state.used > 0 && state.used + sizeof(blackbox::BlockHeader) + stored.size() > state.half_bytes) {
-    state.half ^= 1;
-    state.used = 0;
+  const std::string stored = gzip_->compress(records);
+  if (used_ > 0 && used_ + sizeof(blackbox::BlockHeader) + stored.size() > half_bytes_) {
+    half_ ^= 1;
+    used_ = 0;
   }
-  if (state.used == 0) {
+  if (used_ == 0) {
     const std::string names = thread_records(profile);
-    Status written = state.write_block(blackbox::kNoRing, 0, names.size(), state.gzip->compress(names));
+    Status written = write_block(blackbox::kNoRing, 0, names.size(), gzip_->compress(names));
     if (!written) return written;
   }
-  return state.write_block(static_cast<uint32_t>(ring), position, records.size(), stored);
+  return write_block(static_cast<uint32_t>(ring), position, records.size(), stored);
 }
 
 }  // namespace belay::profile

@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "agent/plumbing/descriptor.h"
+#include "agent/profile/encoding/gzip.h"
 #include "agent/profile/model/profile.h"
 #include "agent/record/store.h"
 #include "safety/result.h"
@@ -22,17 +24,15 @@ class Blackbox {
   static constexpr uint64_t kDefaultJournalBytes = uint64_t{256} << 20;
 
   // Creates a private file with an unpredictable name, and allocates the header and the store. When the
-  // journal reaches `journal_bytes`, its older half is overwritten.
+  // journal reaches `journal_bytes`, its older half is overwritten. Destruction leaves the file in place.
   static Result<std::unique_ptr<Blackbox>> create(const std::string& directory, const Info& info,
                                                   const record::StoreShape& shape,
                                                   uint64_t journal_bytes = kDefaultJournalBytes);
-  // Closes the file and leaves it in place.
-  ~Blackbox();
 
   // Map this many bytes of the descriptor, shared. The store's region starts at kStoreOffset.
-  size_t mapped_bytes() const;
-  int descriptor() const;
-  const std::string& path() const;
+  size_t mapped_bytes() const { return mapped_bytes_; }
+  int descriptor() const { return file_.get(); }
+  const std::string& path() const { return path_; }
 
   // False once someone else has truncated or overwritten the file.
   bool intact() const;
@@ -45,17 +45,27 @@ class Blackbox {
   Status commit(size_t ring, uint64_t position, const Profile& profile);
 
   // After the last commit. Frees the memory that writing needs.
-  void seal();
+  void seal() { gzip_ = nullptr; }
 
   // Deletes the file, if its name is still its own, once its samples are safe elsewhere. An earlier
   // generation's file is still needed until then. A mapping stays valid.
   void remove();
 
  private:
-  struct State;
-  explicit Blackbox(std::unique_ptr<State> state);
+  Blackbox() = default;
+  Status write_block(uint32_t ring, uint64_t position, size_t record_bytes, std::string_view stored);
 
-  std::unique_ptr<State> state_;
+  std::string path_;
+  Descriptor file_;
+  size_t mapped_bytes_ = 0;
+  uint64_t half_bytes_ = 0;
+  std::string header_;
+  uint64_t least_size_ = 0;
+  uint64_t half_ = 0;
+  uint64_t used_ = 0;  // Of that half.
+  uint64_t sequence_ = 1;
+  std::string records_;
+  std::unique_ptr<Gzip> gzip_ = std::make_unique<Gzip>();
 };
 
 }  // namespace belay::profile

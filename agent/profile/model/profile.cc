@@ -24,8 +24,7 @@ bool Profile::add(const Sample& sample) {
   } else if (!samples_[event].merge_into_existing(sample)) {
     return false;
   }
-  totals_[event].count += sample.count;
-  totals_[event].weight += sample.weight;
+  totals_[event].add(sample);
   if (!derived) quality_.recorded += sample.count;
   return true;
 }
@@ -99,9 +98,7 @@ ThreadId Profile::adopt_thread(uint32_t os_id, uint64_t java_id, std::string_vie
 Profile::Totals Profile::totals(Metric metric) const {
   Totals sum;
   for (const record::Event event : kEveryEvent) {
-    if (metric_of(event) != metric) continue;
-    sum.count += totals_[static_cast<size_t>(event)].count;
-    sum.weight += totals_[static_cast<size_t>(event)].weight;
+    if (metric_of(event) == metric) sum.add(totals_[static_cast<size_t>(event)]);
   }
   return sum;
 }

@@ -69,6 +69,12 @@ class Profile {
   struct Totals {
     uint64_t count = 0;
     uint64_t weight = 0;
+
+    // A Sample, or other Totals.
+    void add(const auto& more) {
+      count += more.count;
+      weight += more.weight;
+    }
   };
   Totals totals(Metric metric) const;
   // Those in info().events, in that order, then any other that has samples.

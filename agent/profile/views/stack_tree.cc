@@ -25,10 +25,7 @@ std::vector<Profile::Totals> TreeBuilder::fold(Metric metric) {
   profile_.for_each_sample(metric, [&](const Sample& sample) { node_of(sample); });
   std::vector<Profile::Totals> totals(tree_.nodes.size());
   profile_.for_each_sample(metric, [&](const Sample& sample) {
-    if (const auto node = node_of(sample)) {
-      totals[*node].count += sample.count;
-      totals[*node].weight += sample.weight;
-    }
+    if (const auto node = node_of(sample)) totals[*node].add(sample);
   });
   return totals;
 }

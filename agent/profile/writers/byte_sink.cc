@@ -1,10 +1,6 @@
 #include "agent/profile/writers/byte_sink.h"
 
-#include <unistd.h>
-
-#include <cerrno>
-
-#include "agent/plumbing/descriptor.h"
+#include <utility>
 
 namespace belay::profile {
 
@@ -33,16 +29,6 @@ std::string StringSink::take() {
 
 Status StringSink::deliver(std::string_view bytes) {
   text_ += bytes;
-  return Ok{};
-}
-
-Status DescriptorSink::deliver(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written <= 0) return system_error("Could not write", name_);
-    bytes.remove_prefix(static_cast<size_t>(written));
-  }
   return Ok{};
 }
 

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "safety/result.h"
 
@@ -42,18 +40,6 @@ class StringSink final : public ByteSink {
   Status deliver(std::string_view bytes) override;
 
   std::string text_;
-};
-
-// Writes to a blocking descriptor that it does not own. `name` is for error messages.
-class DescriptorSink final : public ByteSink {
- public:
-  DescriptorSink(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
-
- private:
-  Status deliver(std::string_view bytes) override;
-
-  int descriptor_;
-  std::string name_;
 };
 
 }  // namespace belay::profile

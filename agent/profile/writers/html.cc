@@ -122,11 +122,9 @@ class DataWriter {
   }
 
   void write_events() {
-    std::vector<Metric> metrics = profile_.metrics();
-    if (metrics.empty()) metrics.push_back(chosen_metric(profile_, settings_));
     TreeBuilder builder(profile_, settings_, tree_);
     ArrayWriter events(sink_, ",\n\"events\":");
-    for (const Metric metric : metrics) {
+    for (const Metric metric : every_metric(profile_, settings_)) {
       const bool weighted =
           baseline_ != nullptr ? baseline_->weighted(profile_, metric) : profile_.totals(metric).weight > 0;
       const bool empty = profile_.totals(metric).count == 0;
@@ -172,9 +170,7 @@ class DataWriter {
         thread = threads_.intern(builder.spelling().of_thread(sample.thread));
       const uint32_t line = profile.frames()[profile.stacks()[sample.stack].frame].line;
       const uint32_t labels = baseline_ == nullptr ? label_sets_.intern(sample.labels) : 0;
-      Profile::Totals& row = rows[{*node, thread, labels, line, bucket_of(profile.info(), sample)}];
-      row.count += sample.count;
-      row.weight += sample.weight;
+      rows[{*node, thread, labels, line, bucket_of(profile.info(), sample)}].add(sample);
       if (rows.size() == kMostRowsHeld) drain();
     });
     drain();

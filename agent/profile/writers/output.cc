@@ -56,9 +56,12 @@ Metric chosen_metric(const Profile& profile, const OutputSettings& settings) {
   return settings.event.value_or(held.empty() ? Metric::kCpu : held.front());
 }
 
+std::vector<Metric> every_metric(const Profile& profile, const OutputSettings& settings) {
+  return profile.metrics().empty() ? std::vector{chosen_metric(profile, settings)} : profile.metrics();
+}
+
 std::vector<Metric> shown_metrics(const Profile& profile, const OutputSettings& settings) {
-  if (settings.event || profile.metrics().empty()) return {chosen_metric(profile, settings)};
-  return profile.metrics();
+  return settings.event ? std::vector{*settings.event} : every_metric(profile, settings);
 }
 
 std::string describe(const Info& info) {

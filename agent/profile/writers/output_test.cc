@@ -15,6 +15,13 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
 
+class FullDisk final : public ByteSink {
+  Status deliver(std::string_view bytes) override {
+    if (write_at(Descriptor("/dev/full", O_WRONLY).get(), 0, bytes)) return Ok{};
+    return system_error("Could not write", "out");
+  }
+};
+
 std::string collapsed(OutputSettings settings) {
   settings.format = Format::kCollapsed;
   return written(example(), settings);
@@ -52,10 +59,9 @@ TEST(Output, SaysWhichEventItWroteAndRefusesOneThatIsAbsent) {
 }
 
 TEST(Output, EveryFormatReportsAFullDiskAndExplainsAnEmptyProfile) {
-  const Descriptor full("/dev/full", O_WRONLY);
   for (size_t number = 0; number < kFormats.size(); ++number) {
     const OutputSettings settings{.format = static_cast<Format>(number)};
-    DescriptorSink sink(full.get(), "out");
+    FullDisk sink;
     EXPECT_EQ(write_profile(example(), settings, sink).error().message,
               "Could not write out: No space left on device");
     StringSink text;

@@ -46,9 +46,7 @@ void write_as<Format::kText>(const Profile& profile, const OutputSettings& setti
   std::vector<Totals> leaves(tree.texts.size());
   for (uint32_t node = 0; node < stacks.size(); ++node) {
     if (all.weight == 0) stacks[node].weight = stacks[node].count;
-    Totals& leaf = leaves[tree.frames[tree.nodes[node].frame].text];
-    leaf.count += stacks[node].count;
-    leaf.weight += stacks[node].weight;
+    leaves[tree.frames[tree.nodes[node].frame].text].add(stacks[node]);
   }
 
   for (const uint32_t leaf : heaviest(stacks, settings.traces)) {

@@ -15,7 +15,9 @@ inline constexpr size_t kScreenLines = 28;
 
 // The event that the settings name, or else the profile's first.
 Metric chosen_metric(const Profile& profile, const OutputSettings& settings);
-// The same, or else all of the profile's.
+// All of the profile's, or the chosen one if it has none.
+std::vector<Metric> every_metric(const Profile& profile, const OutputSettings& settings);
+// The one that the settings name, or else every one.
 std::vector<Metric> shown_metrics(const Profile& profile, const OutputSettings& settings);
 // One line: the service, the process, the JVM and the length of the recording.
 std::string describe(const Info& info);

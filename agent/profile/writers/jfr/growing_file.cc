@@ -4,7 +4,24 @@
 
 #include "safety/platform/machine.h"
 
-namespace belay::profile::jfr {
+namespace belay::profile {
+
+Status apply_writes(int descriptor, std::span<const FileWrite> writes, std::string_view name) {
+  for (const auto& [offset, bytes] : writes) {
+    const off_t size = lseek(descriptor, 0, SEEK_END);
+    if (bytes.empty() ? ftruncate(descriptor, static_cast<off_t>(offset)) == 0
+                      : write_at(descriptor, offset, bytes)) {
+      continue;
+    }
+    Error error = system_error("Could not write", name);
+    // A quota or a size limit can end a write anywhere, and part of a page is not a chunk.
+    if (size >= 0 && ftruncate(descriptor, size) != 0) error.message += "; it may have a damaged end";
+    return error;
+  }
+  return Ok{};
+}
+
+namespace jfr {
 namespace {
 
 constexpr uint64_t kPage = machine::kSmallestPageSize;
@@ -131,4 +148,5 @@ void GrowingFile::end_chunk_at(uint64_t offset) {
   writes_.push_back({padding_, padding_head(offset - padding_)});
 }
 
-}  // namespace belay::profile::jfr
+}  // namespace jfr
+}  // namespace belay::profile

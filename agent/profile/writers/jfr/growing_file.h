@@ -1,15 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "agent/plumbing/descriptor.h"
 #include "agent/profile/encoding/jfr_types.h"
-#include "agent/profile/writers/jfr/stream.h"
 
-namespace belay::profile::jfr {
+namespace belay::profile {
+
+struct FileWrite {
+  uint64_t offset = 0;
+  std::string bytes;  // If empty, the file is cut at `offset`.
+};
+
+// Applies writes in order, and stops at the first failure. The file is then still a valid recording, but
+// must get no later writes. `name` is for the error message.
+Status apply_writes(int descriptor, std::span<const FileWrite> writes, std::string_view name);
+
+namespace jfr {
 
 // Plans the writes that grow a JFR file without its ever being invalid.
 //
@@ -51,4 +62,5 @@ class GrowingFile {
   std::vector<FileWrite> writes_;
 };
 
-}  // namespace belay::profile::jfr
+}  // namespace jfr
+}  // namespace belay::profile

@@ -1,25 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <span>
-#include <string>
-#include <string_view>
+#include <optional>
 #include <vector>
 
 #include "agent/profile/model/profile.h"
-#include "safety/result.h"
+#include "agent/profile/writers/jfr/encoder.h"
+#include "agent/profile/writers/jfr/growing_file.h"
 
 namespace belay::profile {
-
-struct FileWrite {
-  uint64_t offset = 0;
-  std::string bytes;  // If empty, the file is cut at `offset`.
-};
-
-// Applies writes in order, and stops at the first failure. The file is then still a valid recording, but
-// must get no later writes. `name` is for the error message.
-Status apply_writes(int descriptor, std::span<const FileWrite> writes, std::string_view name);
 
 // A JFR recording in progress, as the writes that make it. It does no I/O. Applied in order to an empty
 // regular file, opened without O_APPEND, they leave a valid recording after each one, and at each page
@@ -37,20 +26,28 @@ class JfrStream {
 
   // The profile gives names, stacks, Info (set already) and Quality. It outlives the stream.
   JfrStream(const Profile& profile, const Limits& limits);
-  ~JfrStream();
 
   // The sample's ids are the profile's; it need not be kept there.
   void add(const Sample& sample);
   // Memory that the next flush hands over. Flush early if it grows large.
-  size_t pending_bytes() const;
+  size_t pending_bytes() const { return encoder_->pending_bytes() + file_.pending_bytes(); }
   // `now` is on the samples' clock. Flush once at the start, so that the file is valid from then on.
-  std::vector<FileWrite> flush(uint64_t now);
+  std::vector<FileWrite> flush(uint64_t now) { return flush(now, false); }
   // The last flush. It also cuts off the room that was kept for later writes.
-  std::vector<FileWrite> finish(uint64_t now);
+  std::vector<FileWrite> finish(uint64_t now) { return flush(now, true); }
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::vector<FileWrite> flush(uint64_t now, bool last);
+  bool chunk_is_full() const;
+  void start_chunk(uint64_t ticks);
+  void drain();
+
+  const Profile& profile_;
+  Limits limits_;
+  std::optional<jfr::Encoder> encoder_;
+  jfr::GrowingFile file_;
+  Quality written_quality_;
+  uint64_t chunk_count_ = 0;
 };
 
 }  // namespace belay::profile

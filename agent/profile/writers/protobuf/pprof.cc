@@ -50,8 +50,7 @@ class PprofWriter {
         tables_(profile, spelling_) {}
 
   void write() {
-    std::vector<Metric> metrics = profile_.metrics();
-    if (metrics.empty()) metrics.push_back(chosen_metric(profile_, settings_));
+    const std::vector<Metric> metrics = every_metric(profile_, settings_);
     for (size_t i = 0; i < metrics.size(); ++i) write_event(metrics[i], 2 * i, 2 * metrics.size());
     write_description();
     write_tables();
