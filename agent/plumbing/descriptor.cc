@@ -1,12 +1,11 @@
 #include "agent/plumbing/descriptor.h"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
 
+#include "agent/plumbing/deadline.h"
 #include "agent/plumbing/formatted.h"
 #include "safety/platform/libc.h"
 
@@ -51,8 +50,7 @@ bool write_all(int descriptor, std::string_view bytes) {
     if (count >= 0) {
       bytes.remove_prefix(static_cast<size_t>(count));
     } else if (errno == EAGAIN) {
-      pollfd room{descriptor, POLLOUT, 0};
-      poll(&room, 1, -1);
+      wait_until_ready(descriptor, POLLOUT, Deadline::max());
     } else if (errno != EINTR) {
       return false;
     }

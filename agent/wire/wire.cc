@@ -1,7 +1,5 @@
 #include "agent/wire/wire.h"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -93,16 +91,6 @@ Failure too_large(size_t size) {
 }
 
 }  // namespace
-
-bool wait_until_ready(int fd, int16_t events, Deadline deadline) {
-  for (;;) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    pollfd watched{fd, events, 0};
-    if (poll(&watched, 1, static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX))) > 0) return true;
-    if (left.count() <= 0) return false;
-  }
-}
 
 Result<Connection> Connection::connect_back(std::string_view path) {
   const auto failed = [&](const std::string& cause) {

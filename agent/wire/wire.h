@@ -33,6 +33,7 @@
 #include <vector>
 
 #include "agent/options/options.h"
+#include "agent/plumbing/deadline.h"
 #include "agent/plumbing/descriptor.h"
 #include "safety/result.h"
 
@@ -51,12 +52,6 @@ inline constexpr std::chrono::seconds kLeaseGrace{5};
 inline constexpr uint8_t kSuccess = 0;
 inline constexpr uint8_t kBadOptions = 100;
 inline constexpr uint8_t kCommandFailed = 200;
-
-using Deadline = std::chrono::steady_clock::time_point;
-inline Deadline after(std::chrono::nanoseconds wait) { return std::chrono::steady_clock::now() + wait; }
-
-// Polls for `events`, through any EINTR. False if the deadline came first.
-bool wait_until_ready(int fd, int16_t events, Deadline deadline);
 
 // Its layout is the same in every version of the protocol.
 struct Hello {

@@ -14,7 +14,7 @@ Outcome<Answer> wait_and_stop(AgentConnection& agent, const ProfilerRequest& req
   WaitResult woken = WaitResult::kTimedOut;
   while (woken != WaitResult::kInterrupted && Clock::now() < end) {
     console.show_progress(Clock::now() - began, end - began);
-    woken = wait_for_input(agent.fd(), std::min(end, wire::after(kProgressStep)));
+    woken = wait_for_input(agent.fd(), std::min(end, after(kProgressStep)));
     if (woken != WaitResult::kReadable) continue;
     Outcome<std::optional<Answer>> received = agent.receive();
     if (!received) return received.error();
@@ -46,7 +46,7 @@ Outcome<> collect(const Invocation& call, Console& console) {
     wire::Command start = request->command("start");
     start.lease = std::chrono::ceil<std::chrono::milliseconds>(call.duration);
     // A recording goes straight to its file, so that it survives the death of either process.
-    const bool own_file = output.format == Format::kJfr && request->destination.is_regular_file();
+    const bool own_file = traits_of(output.format).streams && request->destination.is_regular_file();
     const Outcome<Answer> started = request->start(agent, std::move(start), own_file);
     return started ? wait_and_stop(agent, *request) : started;
   });

@@ -118,7 +118,7 @@ Finding check_perf_events(const Process& jvm) {
 // Each step is safe only if those before it passed.
 void examine(const Invocation& call, const Process& jvm, Report& report) {
   if (!report.require("process", finding_of(check_reachable(jvm), describe_owner(jvm)))) return;
-  const Outcome<> started = await_hotspot(jvm, wire::after(call.attach_timeout));
+  const Outcome<> started = await_hotspot(jvm, after(call.attach_timeout));
   const std::string version = perf_counter(jvm, "java.property.java.version").value_or("");
   const std::string origin =
       jvm.is_closed() ? "with a capability, or not dumpable" : "from " + libjvm_of(jvm);

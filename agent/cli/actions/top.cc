@@ -26,7 +26,7 @@ Outcome<Answer> watch(AgentConnection& agent, const Invocation& call, const Prof
   const Screen screen;
   const Deadline end = call.timed ? Clock::now() + call.duration : Deadline::max();
   Outcome<> shown = screen.show("", "Sampling. Press q to quit.");
-  while (shown && Clock::now() < end && wait_unless_quit(screen, std::min(end, wire::after(kRefresh)))) {
+  while (shown && Clock::now() < end && wait_unless_quit(screen, std::min(end, after(kRefresh)))) {
     const bool unprompted = wait_for_input(agent.fd(), Clock::now()) == WaitResult::kReadable;
     Outcome<Answer> answer = agent.run(request.command("dump"));
     if (!answer || unprompted) return answer;

@@ -26,8 +26,7 @@ Outcome<AgentConnection> AgentConnection::open(const Attachment& attachment, con
 Outcome<Answer> AgentConnection::run(wire::Command command) {
   command.user = user_name(geteuid());
   command.pid = static_cast<uint32_t>(getpid());
-  const Result<Ok, wire::Failure> sent =
-      connection_.send(std::move(command), wire::after(attachment_->patience()));
+  const Result<Ok, wire::Failure> sent = connection_.send(std::move(command), after(attachment_->patience()));
   // A JVM that has just exited may have left its profile to be read.
   if (!sent && sent.error().kind != wire::Failure::Kind::kClosed) return explain(*attachment_, sent.error());
   for (;;) {
@@ -38,7 +37,7 @@ Outcome<Answer> AgentConnection::run(wire::Command command) {
 }
 
 Outcome<std::optional<Answer>> AgentConnection::receive() {
-  Result<wire::Message, wire::Failure> message = connection_.receive(wire::after(attachment_->patience()));
+  Result<wire::Message, wire::Failure> message = connection_.receive(after(attachment_->patience()));
   if (!message) return explain(*attachment_, message.error());
   if (const auto* log = std::get_if<wire::Log>(&*message)) {
     console_->log(log->level, log->text);

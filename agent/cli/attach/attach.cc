@@ -37,7 +37,7 @@ Outcome<std::string> encode_request(const std::vector<std::string>& words) {
 }  // namespace
 
 Outcome<Attachment> Attachment::open(const Process& jvm, std::chrono::nanoseconds patience) {
-  const Deadline deadline = wire::after(patience);
+  const Deadline deadline = after(patience);
   if (const Outcome<> ready = await_hotspot(jvm, deadline); !ready) return ready.error();
   // HotSpot uses /tmp whatever java.io.tmpdir says.
   Result<Descriptor> folder = jvm.open_path("/tmp", O_PATH | O_DIRECTORY);
@@ -83,8 +83,7 @@ Outcome<> Attachment::signal_and_wait(Deadline deadline) const {
   for (const FolderEntry* place : {&hiding, static_cast<const FolderEntry*>(&trigger)}) {
     const std::optional<struct stat> found = place->status();
     if (!found) continue;
-    if (await_socket(std::min(deadline, wire::after(kTimeForOtherTool))) == WaitResult::kReadable)
-      return Ok{};
+    if (await_socket(std::min(deadline, after(kTimeForOtherTool))) == WaitResult::kReadable) return Ok{};
     if (!S_ISREG(found->st_mode) || found->st_uid != owner.user) {
       return Failure{formatted("Another user's file, or a link, is in the way at {}/{}, as the JVM sees it",
                                place == &hiding ? "." : "/tmp", trigger_name),
@@ -140,7 +139,7 @@ Outcome<Descriptor> Attachment::connect_socket(Deadline deadline) const {
 Outcome<AttachReply> Attachment::request(const std::vector<std::string>& words) const {
   const Outcome<std::string> request = encode_request(words);
   if (!request) return request.error();
-  const Outcome<Descriptor> socket = connect_socket(wire::after(patience_));
+  const Outcome<Descriptor> socket = connect_socket(after(patience_));
   if (!socket) return socket.error();
   // It fits the socket's buffer. If the JVM has hung up, the empty reply says so.
   send(socket->get(), request->data(), request->size(), MSG_NOSIGNAL);

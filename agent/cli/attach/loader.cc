@@ -77,7 +77,7 @@ class Loader {
   }
 
   Outcome<Greeting> await_greeting() const {
-    const Deadline deadline = wire::after(attachment_.patience());
+    const Deadline deadline = after(attachment_.patience());
     Descriptor socket;
     WaitResult woken = WaitResult::kReadable;
     while (woken == WaitResult::kReadable && !wire::leads_to(socket, attachment_.jvm().pid())) {
@@ -120,7 +120,7 @@ Failure explain(const Attachment& attachment, const wire::Failure& failure) {
   if (failure.kind == wire::Failure::Kind::kBroken)
     return {"Lost the connection to the profiler: " + failure.message};
   // A dying process closes its sockets a moment before it counts as dead.
-  const Deadline deadline = wire::after(std::chrono::milliseconds(500));
+  const Deadline deadline = after(std::chrono::milliseconds(500));
   while (!attachment.jvm().has_exited() && pause_before(deadline) == WaitResult::kReadable) {
   }
   if (!attachment.jvm().has_exited()) return command_failed("The profiler in the JVM closed the connection");

@@ -35,7 +35,7 @@ class HeldThread {
       problem_ = "cannot be traced: " + last_error();
       return;
     }
-    const Deadline deadline = wire::after(kTimeToStop);
+    const Deadline deadline = after(kTimeToStop);
     int status = 0;
     while (waitpid(id, &status, __WALL | WNOHANG) == 0 && Clock::now() < deadline) usleep(100);
     if (!WIFSTOPPED(status)) problem_ = "did not stop: it has exited, or cannot be interrupted in the kernel";

@@ -1,9 +1,7 @@
 #include "agent/cli/terminal/waiting.h"
 
-#include <poll.h>
 #include <sys/signalfd.h>
 
-#include <algorithm>
 #include <array>
 
 namespace belay::cli {
@@ -39,20 +37,15 @@ DeferredInterrupts::~DeferredInterrupts() {
 WaitResult wait_for_input(int fd, Deadline deadline) {
   const sigset_t set = interrupts();
   const Descriptor signals(signalfd(-1, &set, SFD_CLOEXEC));
-  for (;;) {
-    const int64_t left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-    std::array watched{pollfd{fd, POLLIN, 0}, pollfd{signals.get(), POLLIN, 0}};
-    poll(watched.data(), watched.size(), static_cast<int>(std::clamp<int64_t>(left, 0, INT32_MAX)));
-    if (watched[0].revents != 0) return WaitResult::kReadable;
-    if (watched[1].revents != 0) return WaitResult::kInterrupted;
-    if (left <= 0) return WaitResult::kTimedOut;
-  }
+  std::array watched{pollfd{fd, POLLIN, 0}, pollfd{signals.get(), POLLIN, 0}};
+  if (!wait_until_ready(watched, deadline)) return WaitResult::kTimedOut;
+  return watched[0].revents != 0 ? WaitResult::kReadable : WaitResult::kInterrupted;
 }
 
 WaitResult read_to_end(int fd, std::chrono::nanoseconds patience, size_t most, std::string& text) {
   std::array<char, 16384> block;
   while (text.size() <= most) {
-    const WaitResult woken = wait_for_input(fd, wire::after(patience));
+    const WaitResult woken = wait_for_input(fd, after(patience));
     if (woken != WaitResult::kReadable) return woken;
     const ssize_t count = read(fd, block.data(), block.size());
     if (count <= 0) break;
@@ -63,7 +56,7 @@ WaitResult read_to_end(int fd, std::chrono::nanoseconds patience, size_t most, s
 
 WaitResult pause_before(Deadline deadline) {
   if (Clock::now() >= deadline) return WaitResult::kTimedOut;
-  const WaitResult woken = wait_for_input(-1, wire::after(std::chrono::milliseconds(5)));
+  const WaitResult woken = wait_for_input(-1, after(std::chrono::milliseconds(5)));
   return woken == WaitResult::kInterrupted ? woken : WaitResult::kReadable;
 }
 

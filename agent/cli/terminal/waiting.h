@@ -9,7 +9,6 @@
 namespace belay::cli {
 
 using Clock = std::chrono::steady_clock;
-using wire::Deadline;
 
 // While one exists, SIGINT, SIGTERM and SIGHUP do not end the command: they end its waits, so that it can
 // save its result and remove its files.

@@ -32,7 +32,7 @@ class Client {
   bool report_ending();
   void send(const Reply& reply);
   bool send(const wire::Message& message) {
-    return static_cast<bool>(connection_->send(message, wire::after(kClientPatience)));
+    return static_cast<bool>(connection_->send(message, after(kClientPatience)));
   }
 
   Worker& worker_;
@@ -61,7 +61,7 @@ void Client::serve(const std::string& build, const std::function<void()>& on_han
 }
 
 std::optional<wire::Command> Client::receive(std::chrono::seconds patience) {
-  auto message = connection_->receive(wire::after(patience));
+  auto message = connection_->receive(after(patience));
   auto* command = message ? std::get_if<wire::Command>(&*message) : nullptr;
   return command == nullptr ? std::nullopt : std::optional(std::move(*command));
 }
@@ -89,7 +89,7 @@ Reply Client::run(wire::Command& command) {
 }
 
 void Client::hold_lease(std::chrono::milliseconds duration) {
-  wire::Deadline deadline = wire::after(duration + wire::kLeaseGrace);
+  Deadline deadline = after(duration + wire::kLeaseGrace);
   for (;;) {
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
@@ -105,7 +105,7 @@ void Client::hold_lease(std::chrono::milliseconds duration) {
     if (report_ending()) return;  // The session can end in another way just before the command.
     send(reply);
     if (!reply.ok() || !renews_) return;
-    deadline = wire::after(duration + wire::kLeaseGrace);
+    deadline = after(duration + wire::kLeaseGrace);
   }
 }
 
@@ -142,7 +142,7 @@ void Client::send(const Reply& reply) {
   }
   if (reply.output != nullptr) {
     const Status sent = reply.output->read([&](std::string_view bytes) -> Status {
-      const auto taken = connection_->send_output(bytes, wire::after(kReaderPatience));
+      const auto taken = connection_->send_output(bytes, after(kReaderPatience));
       return taken ? Status(Ok{}) : Error{taken.error().message};
     });
     if (!sent) return;

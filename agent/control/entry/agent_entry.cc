@@ -14,7 +14,7 @@ namespace {
 
 void refuse_client(const std::string& socket_path, const std::string& reason) {
   (void)spawn("Belay client", [socket_path, reason] {
-    const wire::Deadline deadline = wire::after(std::chrono::seconds(10));
+    const Deadline deadline = after(std::chrono::seconds(10));
     auto client = wire::Connection::connect_back(socket_path);
     if (client && client->send(wire::Hello{.build = resident::join().build}, deadline) &&
         client->receive(deadline)) {

@@ -150,7 +150,7 @@ void Backend::on_vm_death() {
   // A failure costs only time.
   (void)worker_.call([](Profiler& profiler) { profiler.leave_jvm(); }, std::chrono::seconds(1));
   if (exit->lease != nullptr) {
-    wire::wait_until_ready(exit->lease->released().descriptor(), POLLIN, wire::after(kWorkerPatience));
+    wait_until_ready(exit->lease->released().descriptor(), POLLIN, after(kWorkerPatience));
     exit->reply.notes.clear();  // The client has had them.
   }
   await_writes(exit->reply);

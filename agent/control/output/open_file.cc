@@ -10,9 +10,9 @@
 #include <climits>
 #include <cstdlib>
 
+#include "agent/plumbing/deadline.h"
 #include "agent/plumbing/descriptor.h"
 #include "agent/profile/writers/claim.h"
-#include "agent/wire/wire.h"
 
 namespace belay::control {
 namespace {
@@ -243,7 +243,7 @@ Status OpenFile::write(std::string_view bytes) {
       bytes.remove_prefix(written);
       on_progress_();
     } else if (errno == EAGAIN) {
-      if (!wire::wait_until_ready(descriptor_.get(), POLLOUT, wire::after(kReaderGone))) {
+      if (!wait_until_ready(descriptor_.get(), POLLOUT, after(kReaderGone))) {
         return error(error_text(ETIMEDOUT));
       }
     } else if (errno != EINTR) {

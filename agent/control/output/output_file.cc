@@ -8,8 +8,8 @@
 #include "agent/control/shared_state.h"
 #include "agent/control/survival.h"
 #include "agent/control/threads.h"
+#include "agent/plumbing/deadline.h"
 #include "agent/plumbing/formatted.h"
-#include "agent/wire/wire.h"
 
 namespace belay::control {
 namespace {
@@ -198,7 +198,7 @@ bool OutputFile::retry() {
 Status OutputFile::wait() const {
   Shared& shared = *shared_;
   Lock lock(shared.mutex);
-  const auto deadline = wire::after(kLongestWait);
+  const auto deadline = after(kLongestWait);
   while (!shared.steps.empty()) {
     if (std::chrono::steady_clock::now() > deadline) {
       return Error{shared.facts.name + " is incomplete: its disk or its reader is too slow to wait for"};
