@@ -1,5 +1,3 @@
-#include <fcntl.h>
-
 #include <csignal>
 
 #include "agent/cli/actions/actions.h"

@@ -34,7 +34,7 @@ std::optional<std::string> read_all(int descriptor) {
 }
 
 std::optional<std::string> read_file_at(int folder, const std::string& path) {
-  const Descriptor file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(path, O_RDONLY, folder);
   return file ? read_all(file.get()) : std::nullopt;
 }
 
@@ -93,8 +93,8 @@ bool is_unchanged(const std::string& name, const struct stat& then) {
   return stat(name.c_str(), &now) == 0 && is_unchanged(now, then);
 }
 
-Descriptor::Descriptor(const std::string& path, int flags)
-    : descriptor_(open(path.c_str(), flags | O_CLOEXEC)) {}
+Descriptor::Descriptor(const std::string& path, int flags, int folder)
+    : descriptor_(openat(folder, path.c_str(), flags | O_CLOEXEC)) {}
 
 void Descriptor::close() {
   if (descriptor_ >= 0) ::close(release());
@@ -102,7 +102,7 @@ void Descriptor::close() {
 
 std::optional<struct stat> Descriptor::status() const {
   struct stat status{};
-  if (fstat(descriptor_, &status) != 0) return std::nullopt;
+  if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) return std::nullopt;
   return status;
 }
 
@@ -137,8 +137,7 @@ bool StreamReader::fill() {
   buffer_.erase(0, std::exchange(start_, 0));
   const size_t held = buffer_.size();
   buffer_.resize(held + kStep);
-  ssize_t count = 0;
-  while ((count = read(descriptor_, &buffer_[held], kStep)) < 0 && errno == EINTR) continue;
+  const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, &buffer_[held], kStep));
   if (count < 0) error_ = errno;
   buffer_.resize(held + static_cast<size_t>(std::max<ssize_t>(count, 0)));
   return count > 0;

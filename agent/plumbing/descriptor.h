@@ -57,7 +57,7 @@ class Descriptor {
   Descriptor() = default;
   explicit Descriptor(int descriptor) : descriptor_(descriptor) {}
   // Adds O_CLOEXEC. On failure the Descriptor is false and errno is set.
-  Descriptor(const std::string& path, int flags);
+  Descriptor(const std::string& path, int flags, int folder = AT_FDCWD);
   Descriptor(Descriptor&& other) noexcept : descriptor_(other.release()) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);
@@ -70,7 +70,7 @@ class Descriptor {
   int get() const { return descriptor_; }
   int release() { return std::exchange(descriptor_, -1); }
   void close();
-  std::optional<struct stat> status() const;
+  std::optional<struct stat> status() const;  // If the file did not open, errno still says why.
   // Whether that name, in the folder or from AT_FDCWD, leads to this file.
   bool is_at(int folder, const std::string& name) const;
 

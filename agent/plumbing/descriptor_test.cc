@@ -34,6 +34,7 @@ TEST(Descriptor, ClosesWhatItOwnsAndNothingElse) {
 TEST(Descriptor, OpeningByPathHidesItFromChildrenOrSaysWhyNot) {
   EXPECT_EQ(fcntl(Descriptor("/dev/null", O_RDONLY).get(), F_GETFD), FD_CLOEXEC);
   const Descriptor none("/dev/null/x", O_RDONLY);
+  EXPECT_FALSE(none.status());
   EXPECT_EQ(system_error("Could not open", "x").message, "Could not open x: Not a directory");
   EXPECT_FALSE(none);
 }

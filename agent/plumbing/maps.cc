@@ -2,33 +2,21 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
+
+#include "agent/plumbing/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay {
-namespace {
-
-std::string_view take_field(std::string_view& rest, char separator) {
-  const std::string_view field = rest.substr(0, rest.find(separator));
-  rest.remove_prefix(std::min(rest.find_first_not_of(separator, field.size()), rest.size()));
-  return field;
-}
-
-std::optional<uint64_t> number(std::string_view text, int base) {
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
-}  // namespace
 
 std::optional<FileMapping> parse_mapping(std::string_view line) {
   constexpr std::string_view kDeleted = " (deleted)";
-  const auto begin = number(take_field(line, '-'), 16);
-  const auto end = number(take_field(line, ' '), 16);
-  const std::string_view permissions = take_field(line, ' ');
-  const auto offset = number(take_field(line, ' '), 16);
-  take_field(line, ' ');  // The device.
-  const auto inode = number(take_field(line, ' '), 10);
+  const auto begin = to_integer(take_until(line, "-"), 16);
+  const auto end = to_integer(take_until(line, " "), 16);
+  const std::string_view permissions = take_until(line, " ");
+  const auto offset = to_integer(take_until(line, " "), 16);
+  take_until(line, " ");  // The device.
+  const auto inode = to_integer(take_until(line, " "));
+  line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
   if (!begin || !end || *begin >= *end || permissions.size() != 4 || !offset || !inode) return std::nullopt;
   if (!line.starts_with('/') && line != "[vdso]") return std::nullopt;
   if (line.ends_with(kDeleted)) line.remove_suffix(kDeleted.size());

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <charconv>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,6 +25,14 @@ std::string joined(const auto& words, std::string_view separator) {
 }
 
 std::string_view trimmed(std::string_view text);
+
+// Nothing unless all of the text is the number.
+template <typename Integer = uint64_t>
+std::optional<Integer> to_integer(std::string_view text, int base = 10) {
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
 
 inline std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 

@@ -26,6 +26,13 @@ TEST(Words, OnlyTheEndsAreTrimmed) {
   EXPECT_EQ(trimmed(" \n"), "");
 }
 
+TEST(Words, AnIntegerIsAllOfItsText) {
+  EXPECT_EQ(to_integer("ff", 16), 255);
+  EXPECT_EQ(to_integer<int>("-1"), -1);
+  for (const char* text : {"", "1 ", "-1", "18446744073709551616"})
+    EXPECT_EQ(to_integer(text), std::nullopt) << text;
+}
+
 TEST(Words, ABaseNameFollowsTheLastSlash) {
   EXPECT_EQ(base_name("/a/b.so"), "b.so");
   EXPECT_EQ(base_name("b"), "b");

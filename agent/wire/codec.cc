@@ -1,9 +1,9 @@
 #include "agent/wire/codec.h"
 
-#include <array>
 #include <bit>
-#include <cstring>
 #include <type_traits>
+
+#include "agent/plumbing/varint.h"
 
 namespace belay::wire {
 namespace {
@@ -34,7 +34,7 @@ class Writer {
     if constexpr (std::is_class_v<T>) {
       fields(*this, value);
     } else {
-      bytes_.append(std::bit_cast<std::array<char, sizeof(T)>>(value).data(), sizeof(T));
+      bytes_ += bytes_of(value);
     }
   }
   void put(std::chrono::milliseconds time) { put(int64_t{time.count()}); }
@@ -57,25 +57,18 @@ class Writer {
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  explicit Reader(std::string_view bytes) : in_(bytes) {}
 
   void all(auto&... values) { (get(values), ...); }
-  bool read_exactly() const { return ok_ && rest_.empty(); }
+  bool read_exactly() const { return in_.ok() && in_.remaining() == 0; }
 
  private:
-  // Empty once anything has failed.
-  std::string_view take(size_t size) {
-    ok_ = ok_ && size <= rest_.size();
-    const std::string_view taken(rest_.data(), ok_ ? size : 0);
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
   template <typename T>
   T at_most(T most) {
     T value{};
     get(value);
-    ok_ = ok_ && value <= most;
-    return ok_ ? value : T{};
+    if (value > most) in_.fail();
+    return in_.ok() ? value : T{};
   }
 
   template <typename T>
@@ -83,8 +76,7 @@ class Reader {
     if constexpr (std::is_class_v<T>) {
       fields(*this, value);
     } else {
-      const std::string_view bytes = take(sizeof(T));
-      if (ok_) std::memcpy(&value, bytes.data(), bytes.size());
+      in_.take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     }
   }
   void get(bool& value) { value = at_most<uint8_t>(1) == 1; }
@@ -93,17 +85,17 @@ class Reader {
   void get(std::chrono::milliseconds& time) {
     time = std::chrono::milliseconds(at_most(uint64_t{5'000'000'000'000}));
   }
-  void get(std::string& text) { text = take(at_most(uint32_t{kMaxPayload})); }
+  void get(std::string& text) { text = in_.take(at_most(uint32_t{kMaxPayload})); }
   template <typename T>
   void get(std::optional<T>& value) {
     if (at_most<uint8_t>(1) == 1) get(value.emplace());
   }
   void get(std::vector<Item>& items) {
-    for (uint32_t left = at_most(uint32_t{kMaxPayload}); left > 0 && ok_; --left) get(items.emplace_back());
+    for (uint32_t left = at_most(uint32_t{kMaxPayload}); left > 0 && in_.ok(); --left)
+      get(items.emplace_back());
   }
 
-  std::string_view rest_;
-  bool ok_ = true;
+  ByteCursor in_;
 };
 
 template <size_t kIndex = 0>

@@ -17,57 +17,42 @@ using Transfer = Result<Ok, Failure>;
 
 constexpr size_t kHeaderSize = 1 + sizeof(uint32_t);
 constexpr size_t kOutputPiece = size_t{256} << 10;
+constexpr size_t kRoomForDescriptor = CMSG_SPACE(sizeof(int));
 
-// A message header with room for one descriptor.
-class Envelope {
- public:
-  explicit Envelope(std::span<char> bytes) : part_{bytes.data(), bytes.size()} {
-    header_.msg_iov = &part_;
-    header_.msg_iovlen = 1;
+ssize_t send_some(int socket, std::span<char> bytes, int descriptor) {
+  iovec part{bytes.data(), bytes.size()};
+  alignas(cmsghdr) std::array<char, kRoomForDescriptor> control{};
+  msghdr header{.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control};
+  if (descriptor >= 0) {
+    header.msg_controllen = control.size();
+    cmsghdr* rights = CMSG_FIRSTHDR(&header);
+    *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(rights), &descriptor, sizeof(int));
   }
+  return sendmsg(socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
 
-  ssize_t send(int socket, int descriptor) {
-    if (descriptor >= 0) {
-      use_control();
-      cmsghdr* rights = CMSG_FIRSTHDR(&header_);
-      rights->cmsg_len = CMSG_LEN(sizeof(int));
-      rights->cmsg_level = SOL_SOCKET;
-      rights->cmsg_type = SCM_RIGHTS;
-      std::memcpy(CMSG_DATA(rights), &descriptor, sizeof(int));
+// Keeps the last descriptor that came and closes any other.
+ssize_t receive_some(int socket, std::span<char> bytes, Descriptor& descriptor) {
+  iovec part{bytes.data(), bytes.size()};
+  alignas(cmsghdr) std::array<char, kRoomForDescriptor> control{};
+  msghdr header{.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = control.size()};
+  const ssize_t count = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const cmsghdr* rights = count < 0 ? nullptr : CMSG_FIRSTHDR(&header);
+  if (rights != nullptr && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
+    for (size_t at = 0; CMSG_LEN(at + sizeof(int)) <= rights->cmsg_len; at += sizeof(int)) {
+      int fd = -1;
+      std::memcpy(&fd, CMSG_DATA(rights) + at, sizeof(int));
+      descriptor = Descriptor(fd);
     }
-    return sendmsg(socket, &header_, MSG_DONTWAIT | MSG_NOSIGNAL);
   }
-
-  // Keeps the last descriptor that came and closes any other.
-  ssize_t receive(int socket, Descriptor& descriptor) {
-    use_control();
-    const ssize_t count = recvmsg(socket, &header_, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    const cmsghdr* rights = count < 0 ? nullptr : CMSG_FIRSTHDR(&header_);
-    if (rights != nullptr && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
-      for (size_t at = 0; CMSG_LEN(at + sizeof(int)) <= rights->cmsg_len; at += sizeof(int)) {
-        int fd = -1;
-        std::memcpy(&fd, CMSG_DATA(rights) + at, sizeof(int));
-        descriptor = Descriptor(fd);
-      }
-    }
-    // The kernel drops a descriptor that this process has no room for.
-    if (count > 0 && (header_.msg_flags & MSG_CTRUNC) != 0) {
-      errno = EMFILE;
-      return -1;
-    }
-    return count;
+  // The kernel drops a descriptor that this process has no room for.
+  if (count > 0 && (header.msg_flags & MSG_CTRUNC) != 0) {
+    errno = EMFILE;
+    return -1;
   }
-
- private:
-  void use_control() {
-    header_.msg_control = control_.data();
-    header_.msg_controllen = control_.size();
-  }
-
-  iovec part_;
-  msghdr header_{};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
-};
+  return count;
+}
 
 // Repeats a non-blocking step until it has moved all the bytes.
 Transfer transfer(int socket, int16_t events, std::span<char> bytes, Deadline deadline, auto step) {
@@ -109,15 +94,13 @@ Result<Connection> Connection::connect_back(std::string_view path) {
 Transfer Connection::send(const Message& message, Deadline deadline) {
   std::string frame = encode(message);
   if (frame.size() > kMaxPayload) return too_large(frame.size());
-  const auto length = static_cast<uint32_t>(frame.size());
-  std::array<char, kHeaderSize> header{static_cast<char>(message.index())};
-  std::memcpy(&header[1], &length, sizeof(length));
-  frame.insert(0, header.data(), header.size());
+  frame.insert(0, bytes_of(static_cast<uint32_t>(frame.size())));
+  frame.insert(0, 1, static_cast<char>(message.index()));
 
   const auto* command = std::get_if<Command>(&message);
   const int descriptor = command == nullptr ? -1 : command->file.get();
   return transfer(fd(), POLLOUT, frame, deadline, [&](std::span<char> rest) {
-    return Envelope(rest).send(fd(), rest.size() == frame.size() ? descriptor : -1);
+    return send_some(fd(), rest, rest.size() == frame.size() ? descriptor : -1);
   });
 }
 
@@ -134,7 +117,7 @@ Result<Message, Failure> Connection::receive(Deadline deadline) {
   Descriptor descriptor;
   const auto read = [&](std::span<char> bytes) {
     return transfer(fd(), POLLIN, bytes, deadline,
-                    [&](std::span<char> rest) { return Envelope(rest).receive(fd(), descriptor); });
+                    [&](std::span<char> rest) { return receive_some(fd(), rest, descriptor); });
   };
   std::array<char, kHeaderSize> header{};
   if (const Transfer got = read(header); !got) return got.error();

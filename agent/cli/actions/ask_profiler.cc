@@ -6,11 +6,8 @@ namespace belay::cli {
 Outcome<> ask_profiler(const Invocation& call, Console& console) {
   Outcome<ProfilerRequest> request = ProfilerRequest::prepare(call, console);
   if (!request) return request.error();
-  const Outcome<Answer> answer = request->with_agent([&](AgentConnection& agent) {
-    wire::Command command = request->command(call.action);
-    command.destination = request->destination.existing_file();
-    return agent.run(std::move(command));
-  });
+  const Outcome<Answer> answer =
+      request->with_agent([&](AgentConnection& agent) { return request->ask(agent, call.action); });
   if (!answer) return answer.error();
   if (answer->profile) return request->save(*answer->profile);
   const bool writes_profile = call.action == "stop" || call.action == "dump";

@@ -16,17 +16,13 @@ Outcome<Answer> wait_and_stop(AgentConnection& agent, const ProfilerRequest& req
     console.show_progress(Clock::now() - began, end - began);
     woken = wait_for_input(agent.fd(), std::min(end, after(kProgressStep)));
     if (woken != WaitResult::kReadable) continue;
-    Outcome<std::optional<Answer>> received = agent.receive();
-    if (!received) return received.error();
-    if (*received) {
-      console.say("Process exited");
-      return std::move(**received);
+    if (std::optional<Outcome<Answer>> last = agent.receive()) {
+      if (*last) console.say("Process exited");
+      return *std::move(last);
     }
   }
   console.clear_progress();
-  wire::Command stop = request.command("stop");
-  stop.destination = request.destination.existing_file();
-  Outcome<Answer> answer = agent.run(std::move(stop));
+  Outcome<Answer> answer = request.ask(agent, "stop");
   if (answer) console.say(woken == WaitResult::kInterrupted ? "Interrupted" : "Done");
   return answer;
 }
@@ -43,11 +39,10 @@ Outcome<> collect(const Invocation& call, Console& console) {
       request->items.push_back(std::move(item));
   }
   const Outcome<Answer> answer = request->with_agent([&](AgentConnection& agent) {
-    wire::Command start = request->command("start");
-    start.lease = std::chrono::ceil<std::chrono::milliseconds>(call.duration);
+    const auto lease = std::chrono::ceil<std::chrono::milliseconds>(call.duration);
     // A recording goes straight to its file, so that it survives the death of either process.
     const bool own_file = traits_of(output.format).streams && request->destination.is_regular_file();
-    const Outcome<Answer> started = request->start(agent, std::move(start), own_file);
+    const Outcome<Answer> started = request->start(agent, own_file, lease);
     return started ? wait_and_stop(agent, *request) : started;
   });
   if (!answer) return answer.error();

@@ -1,7 +1,5 @@
 #include "agent/cli/actions/destination.h"
 
-#include <fcntl.h>
-
 #include <cstdio>
 
 #include "agent/cli/terminal/waiting.h"
@@ -50,7 +48,7 @@ Outcome<Destination> Destination::open(const std::string& path) {
   if (path.starts_with("/dev/fd/") || path == "/dev/stderr" ||
       (path.starts_with("/proc/") && process_folder_length(path) == 0)) {
     destination.stream_ = Descriptor(path, O_WRONLY | O_APPEND);
-    if (!destination.stream_) return destination.cannot("open", last_error());
+    if (!destination.stream_) return destination.cannot("open");
   } else if (const Outcome<> opened = destination.open_in_folder(); !opened) {
     return opened.error();
   }
@@ -62,20 +60,19 @@ Outcome<> Destination::open_in_folder() {
   if (!place) return cannot("open", place.error().message);
   const std::optional<struct stat> existing = place->status();
   if (!existing) {
-    if (errno != ENOENT) return cannot("open", last_error());
+    if (errno != ENOENT) return cannot("open");
     FolderEntry trial = scratch_beside(*place);
-    if (!trial.open(O_WRONLY | O_CREAT | O_EXCL)) return cannot("open", last_error());
+    if (!trial.open(O_WRONLY | O_CREAT | O_EXCL)) return cannot("open");
     const TemporaryFile temporary(std::move(trial));
   } else if (place->was_planted(*existing)) {
     return cannot("open", "it is another user's file in a shared folder");
   } else if (!S_ISREG(existing->st_mode)) {
     // As for any program, opening a FIFO waits for its reader.
-    stream_ = Descriptor(
-        openat(place->folder.get(), place->name.c_str(), O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC));
-    if (!stream_) return cannot("open", last_error());
+    stream_ = Descriptor(place->name, O_WRONLY | O_NOFOLLOW | O_NOCTTY, place->folder.get());
+    if (!stream_) return cannot("open");
     return Ok{};
   } else if (!place->open(O_WRONLY)) {
-    return cannot("open", last_error());
+    return cannot("open");
   }
   place_ = std::move(*place);
   return Ok{};
@@ -93,7 +90,8 @@ Outcome<> Destination::accept(Format format) const {
   return Ok{};
 }
 
-Outcome<Descriptor> Destination::claim(TemporaryFile& created, Console& console) {
+Outcome<Descriptor> Destination::share(TemporaryFile& created, Console& console) {
+  if (!is_regular_file()) return cannot("open", "a session that outlives this command needs a regular file");
   const auto vet = [&](const struct stat& status) {
     return S_ISREG(status.st_mode) && !place_.was_planted(status) ? Status(Ok{})
                                                                   : Error{"another user replaced it"};
@@ -110,22 +108,17 @@ Outcome<Descriptor> Destination::claim(TemporaryFile& created, Console& console)
   return std::move(claimed->file);
 }
 
-Outcome<Descriptor> Destination::share(TemporaryFile& created, Console& console) {
-  if (!is_regular_file()) return cannot("open", "a session that outlives this command needs a regular file");
-  return claim(created, console);
-}
-
 Outcome<> Destination::write(std::string_view bytes, Console& console) {
   if (path_.empty()) return print(bytes);
   if (is_regular_file()) {
     const DeferredInterrupts deferred;
     TemporaryFile created;
-    const Outcome<Descriptor> claimed = claim(created, console);
+    const Outcome<Descriptor> claimed = share(created, console);
     Outcome<> written = claimed ? replace(bytes) : claimed.error();
     if (written) created.keep();
     return written;
   }
-  if (!write_all(stream_.get(), bytes)) return cannot("write", last_error());
+  if (!write_all(stream_.get(), bytes)) return cannot("write");
   return Ok{};
 }
 
@@ -133,24 +126,22 @@ Outcome<> Destination::replace(std::string_view bytes) const {
   const FolderEntry scratch = scratch_beside(place_);
   const std::optional<struct stat> old = place_.status();
   const Descriptor file = scratch.open(O_WRONLY | O_CREAT | O_EXCL, old ? S_IRUSR | S_IWUSR : kNewFileMode);
-  if (!file)
-    return old && (errno == EACCES || errno == EROFS) ? overwrite(bytes) : cannot("write", last_error());
+  if (!file) return old && (errno == EACCES || errno == EROFS) ? overwrite(bytes) : cannot("write");
   const TemporaryFile temporary(beside(scratch.folder, scratch.name));
   if (old) fchmod(file.get(), old->st_mode & kNewFileMode);
-  if (!write_durably(file, bytes)) return cannot("write", last_error());
-  if (renameat(scratch.folder.get(), scratch.name.c_str(), place_.folder.get(), place_.name.c_str()) == 0) {
+  if (!write_durably(file, bytes)) return cannot("write");
+  if (renameat(scratch.folder.get(), scratch.name.c_str(), place_.folder.get(), place_.name.c_str()) == 0)
     return Ok{};
-  }
   // EBUSY is a file that is mounted into a container by itself.
-  return errno == EBUSY || errno == EPERM ? overwrite(bytes) : cannot("write", last_error());
+  return errno == EBUSY || errno == EPERM ? overwrite(bytes) : cannot("write");
 }
 
 Outcome<> Destination::overwrite(std::string_view bytes) const {
   const Descriptor file = place_.open(O_WRONLY);
-  const std::optional<struct stat> status = file ? file.status() : std::nullopt;
-  if (!status) return cannot("write", last_error());
+  const std::optional<struct stat> status = file.status();
+  if (!status) return cannot("write");
   if (place_.was_planted(*status)) return cannot("write", "another user replaced it");
-  if (ftruncate(file.get(), 0) != 0 || !write_durably(file, bytes)) return cannot("write", last_error());
+  if (ftruncate(file.get(), 0) != 0 || !write_durably(file, bytes)) return cannot("write");
   return Ok{};
 }
 

@@ -32,10 +32,9 @@ class Destination {
 
  private:
   Outcome<> open_in_folder();
-  Outcome<Descriptor> claim(TemporaryFile& created, Console& console);
   Outcome<> replace(std::string_view bytes) const;
   Outcome<> overwrite(std::string_view bytes) const;
-  Failure cannot(std::string_view verb, const std::string& why) const;
+  Failure cannot(std::string_view verb, const std::string& why = last_error()) const;
 
   std::string path_;
   FolderEntry place_;  // Of a regular file, new or old.

@@ -1,5 +1,3 @@
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "agent/cli/actions/actions.h"
@@ -19,31 +17,26 @@ constexpr int kPerfmonCapability = 38;
 constexpr int kAdminCapability = 21;
 constexpr uint64_t kDescriptorsToAttach = 8;
 
-class Report {
- public:
+struct Report {
   // Profiling cannot work without this.
   bool require(std::string_view subject, const Finding& finding) {
-    failures_ += finding ? 0 : 1;
+    failed = failed || !finding;
     show(subject, finding, "FAIL");
     return static_cast<bool>(finding);
   }
   // Profiling works without this, but less well.
   void prefer(std::string_view subject, const Finding& finding) { show(subject, finding, "note"); }
 
-  int failures() const { return failures_; }
-  const Outcome<>& printed() const { return printed_; }
-
- private:
   void show(std::string_view subject, const Finding& finding, std::string_view otherwise) {
     std::string text = formatted("{:<5} {:<13} {}\n", finding ? "ok" : otherwise, subject,
                                  finding ? *finding : finding.error().cause);
     if (!finding && !finding.error().fix.empty())
       text += formatted("{:20}Fix: {}\n", "", finding.error().fix);
-    if (printed_) printed_ = print(printable_lines(text));
+    if (printed) printed = print(printable_lines(text));
   }
 
-  int failures_ = 0;
-  Outcome<> printed_ = Ok{};
+  bool failed = false;
+  Outcome<> printed = Ok{};
 };
 
 Finding finding_of(const Outcome<>& outcome, std::string in_order) {
@@ -61,11 +54,11 @@ Finding check_library(const Process& jvm, const std::string& libpath) {
   const Outcome<Library> library = Library::find(jvm, libpath);
   if (!library) return library.error();
   if (library->name_of_loaded_copy(jvm) || library->name_in_place(jvm))
-    return "the JVM can load " + library->path();
+    return "the JVM can load " + library->path;
   const DeferredInterrupts deferred;
   const Outcome<LoadableLibrary> trial = library->copy_into(jvm);
   if (!trial) return trial.error();
-  return formatted("the JVM cannot load {}, and will get a copy in {}", library->path(),
+  return formatted("the JVM cannot load {}, and will get a copy in {}", library->path,
                    trial->name.substr(0, trial->name.rfind('/')));
 }
 
@@ -80,10 +73,10 @@ Finding check_agents_allowed(const Process& jvm, std::chrono::nanoseconds patien
 }
 
 Finding check_descriptors(const Process& jvm) {
-  const std::string limits = jvm.read("limits").value_or("");
+  const std::string limits = jvm.read("limits");
   const size_t line = std::min(limits.find("Max open files"), limits.size());
   const std::vector<uint64_t> limit = numbers_in(limits.substr(line, limits.find('\n', line) - line));
-  Descriptor folder(openat(jvm.folder(), "fd", O_RDONLY | O_CLOEXEC));
+  Descriptor folder = jvm.open_entry("fd", O_RDONLY);
   if (!folder) return Failure{"Only root may count them"};
   const size_t used = numbered_entries(std::move(folder)).size();
   if (limit.empty()) return formatted("{} open", used);
@@ -102,12 +95,11 @@ Finding check_perf_events(const Process& jvm) {
     return Failure{"A seccomp filter may refuse perf events" + fallback,
                    "Allow perf_event_open in the container's profile."};
   }
-  const std::vector<uint64_t> capabilities = numbers_in(jvm.status("CapEff"), 16);
+  const uint64_t capabilities = to_integer(jvm.status("CapEff"), 16).value_or(0);
   const uint64_t enough = (uint64_t{1} << kPerfmonCapability) | (uint64_t{1} << kAdminCapability);
   // Capabilities in a user namespace do not count.
-  const bool privileged =
-      !capabilities.empty() && (capabilities.front() & enough) != 0 &&
-      numbers_in(jvm.read("uid_map").value_or("")) == std::vector<uint64_t>{0, 0, UINT32_MAX};
+  const bool privileged = (capabilities & enough) != 0 &&
+                          numbers_in(jvm.read("uid_map")) == std::vector<uint64_t>{0, 0, UINT32_MAX};
   if (privileged || setting == "-1" || setting == "0" || setting == "1")
     return std::string("allowed, with kernel frames");
   return Failure{formatted("kernel.perf_event_paranoid is {}, so event cpu-clock {}", setting,
@@ -119,7 +111,7 @@ Finding check_perf_events(const Process& jvm) {
 void examine(const Invocation& call, const Process& jvm, Report& report) {
   if (!report.require("process", finding_of(check_reachable(jvm), describe_owner(jvm)))) return;
   const Outcome<> started = await_hotspot(jvm, after(call.attach_timeout));
-  const std::string version = perf_counter(jvm, "java.property.java.version").value_or("");
+  const std::string version = perf_counter(jvm, "java.property.java.version");
   const std::string origin =
       jvm.is_closed() ? "with a capability, or not dumpable" : "from " + libjvm_of(jvm);
   const std::string found = formatted("HotSpot {}{}{}", version, version.empty() ? "" : " ", origin);
@@ -144,8 +136,8 @@ Outcome<> doctor(const Invocation& call, Console& /*console*/) {
   }
   Report report;
   examine(call, *jvm, report);
-  if (report.failures() > 0) return Failure{formatted("Process {} cannot be profiled as it is", jvm->pid())};
-  return report.printed();
+  if (report.failed) return Failure{formatted("Process {} cannot be profiled as it is", jvm->pid())};
+  return report.printed;
 }
 
 }  // namespace belay::cli

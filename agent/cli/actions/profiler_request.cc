@@ -1,5 +1,6 @@
 #include "agent/cli/actions/profiler_request.h"
 
+#include "agent/cli/attach/loader.h"
 #include "agent/cli/target/debuginfod.h"
 
 namespace belay::cli {
@@ -16,6 +17,11 @@ void set_value(std::vector<options::Item>& items, std::string_view key, const st
   for (options::Item& item : items) {
     if (item.key == key) item.value = value;
   }
+}
+
+std::vector<options::Item> with_action(std::string_view action, std::vector<options::Item> items) {
+  items.insert(items.begin(), {std::string(action)});
+  return items;
 }
 
 }  // namespace
@@ -50,27 +56,27 @@ Outcome<Answer> ProfilerRequest::with_agent(
   const DeferredInterrupts deferred;
   const Outcome<Attachment> attachment = Attachment::open(jvm, call.attach_timeout);
   if (!attachment) return attachment.error();
-  Outcome<AgentConnection> agent = AgentConnection::open(
-      *attachment, call.libpath, call.options.action == options::Action::kStart, console);
+  Outcome<AgentConnection> agent =
+      load_agent(*attachment, call.libpath, call.options.action == options::Action::kStart, console);
   return agent ? converse(*agent) : agent.error();
 }
 
-wire::Command ProfilerRequest::command(const std::string& action) const {
-  wire::Command command{.items = items};
-  command.items.insert(command.items.begin(), {action});
-  return command;
+Outcome<Answer> ProfilerRequest::ask(AgentConnection& agent, const std::string& action) const {
+  return agent.run({.items = with_action(action, items), .destination = destination.existing_file()});
 }
 
-Outcome<Answer> ProfilerRequest::start(AgentConnection& agent, wire::Command command, bool own_file) {
+Outcome<Answer> ProfilerRequest::start(AgentConnection& agent, bool own_file,
+                                       std::optional<std::chrono::milliseconds> lease) {
+  wire::Command command{.lease = lease};
   TemporaryFile created;
   if (own_file) {
     Outcome<Descriptor> file = destination.share(created, console);
     if (!file) return file.error();
     command.file = std::move(*file);
     // It may have taken another name, which this command and later ones must give.
-    for (auto* list : {&items, &command.items})
-      set_value(*list, "file", escape_pattern(absolute(destination.path())));
+    set_value(items, "file", escape_pattern(absolute(destination.path())));
   }
+  command.items = with_action(name_of(call.options.action), items);
   Outcome<Answer> answer = agent.run(std::move(command));
   if (answer) created.keep();
   return answer;

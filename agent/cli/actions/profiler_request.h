@@ -14,9 +14,10 @@ struct ProfilerRequest {
 
   // Connects, and lets `converse` talk to the library. Interrupts are deferred for as long as that lasts.
   Outcome<Answer> with_agent(const std::function<Outcome<Answer>(AgentConnection&)>& converse) const;
-  wire::Command command(const std::string& action) const;
+  Outcome<Answer> ask(AgentConnection& agent, const std::string& action) const;
   // With `own_file`, the JVM gets the destination to write to. A new file does not outlast a refused start.
-  Outcome<Answer> start(AgentConnection& agent, wire::Command command, bool own_file);
+  Outcome<Answer> start(AgentConnection& agent, bool own_file,
+                        std::optional<std::chrono::milliseconds> lease = {});
   Outcome<> save(const std::string& profile);
 
   const Invocation& call;

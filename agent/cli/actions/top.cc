@@ -1,7 +1,5 @@
 // The live view: one leased session, and a summary of each interval.
 
-#include <unistd.h>
-
 #include "agent/cli/actions/actions.h"
 #include "agent/cli/actions/profiler_request.h"
 #include "agent/cli/terminal/screen.h"
@@ -22,19 +20,19 @@ bool wait_unless_quit(const Screen& screen, Deadline until) {
 }
 
 // Gives a profile only if the JVM exits.
-Outcome<Answer> watch(AgentConnection& agent, const Invocation& call, const ProfilerRequest& request) {
+Outcome<Answer> watch(AgentConnection& agent, const ProfilerRequest& request) {
   const Screen screen;
-  const Deadline end = call.timed ? Clock::now() + call.duration : Deadline::max();
+  const Deadline end = request.call.timed ? Clock::now() + request.call.duration : Deadline::max();
   Outcome<> shown = screen.show("", "Sampling. Press q to quit.");
   while (shown && Clock::now() < end && wait_unless_quit(screen, std::min(end, after(kRefresh)))) {
     const bool unprompted = wait_for_input(agent.fd(), Clock::now()) == WaitResult::kReadable;
-    Outcome<Answer> answer = agent.run(request.command("dump"));
+    Outcome<Answer> answer = request.ask(agent, "dump");
     if (!answer || unprompted) return answer;
     shown =
         screen.show(answer->profile.value_or(""), "Each screen covers the last 2 seconds. Press q to quit.");
   }
   if (!shown) return shown.error();
-  Outcome<Answer> stopped = agent.run(request.command("stop"));
+  Outcome<Answer> stopped = request.ask(agent, "stop");
   if (stopped) stopped->profile.reset();
   return stopped;
 }
@@ -52,11 +50,9 @@ Outcome<> top(const Invocation& call, Console& console) {
   request->items.push_back({"summary"});
   bool watched = false;
   const Outcome<Answer> last = request->with_agent([&](AgentConnection& agent) {
-    wire::Command start = request->command("start");
-    start.lease = kRefresh;
-    const Outcome<Answer> started = agent.run(std::move(start));
+    const Outcome<Answer> started = request->start(agent, /*own_file=*/false, kRefresh);
     watched = static_cast<bool>(started);
-    return started ? watch(agent, call, *request) : started;
+    return started ? watch(agent, *request) : started;
   });
   // The JVM may exit just as a screen is asked for. Its last profile has then been shown as that screen.
   if (!last && !(watched && request->jvm.has_exited())) return last.error();

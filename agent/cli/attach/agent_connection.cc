@@ -1,26 +1,12 @@
 #include "agent/cli/attach/agent_connection.h"
 
-#include "agent/cli/attach/loader.h"
-
 namespace belay::cli {
-namespace {
 
-constexpr size_t kLargestProfile = size_t{2} << 30;
-
-}  // namespace
-
-Outcome<AgentConnection> AgentConnection::open(const Attachment& attachment, const std::string& libpath,
-                                               bool to_start, Console& console) {
-  Outcome<Greeting> greeting = load_agent(attachment, libpath, to_start);
-  if (!greeting) return greeting.error();
-  const wire::Hello& hello = greeting->hello;
-  if (hello.protocol != wire::kProtocolVersion) {
-    return Failure{formatted("Build {} of Belay is active in the JVM, and is incompatible with this command",
-                             hello.build),
-                   "Stop its session with the command that came with it."};
-  }
-  console.log(options::LogLevel::kDebug, formatted("Build {} answered", hello.build));
-  return AgentConnection(attachment, std::move(greeting->connection), console);
+Outcome<wire::Hello> AgentConnection::receive_hello(Deadline deadline) {
+  const Result<wire::Message, wire::Failure> first = connection_.receive(deadline);
+  if (!first) return explain(first.error());
+  if (const auto* hello = std::get_if<wire::Hello>(&*first)) return *hello;
+  return Failure{"The profiler in the JVM did not introduce itself"};
 }
 
 Outcome<Answer> AgentConnection::run(wire::Command command) {
@@ -28,17 +14,16 @@ Outcome<Answer> AgentConnection::run(wire::Command command) {
   command.pid = static_cast<uint32_t>(getpid());
   const Result<Ok, wire::Failure> sent = connection_.send(std::move(command), after(attachment_->patience()));
   // A JVM that has just exited may have left its profile to be read.
-  if (!sent && sent.error().kind != wire::Failure::Kind::kClosed) return explain(*attachment_, sent.error());
+  if (!sent && sent.error().kind != wire::Failure::Kind::kClosed) return explain(sent.error());
   for (;;) {
-    Outcome<std::optional<Answer>> received = receive();
-    if (!received) return received.error();
-    if (*received) return std::move(**received);
+    if (std::optional<Outcome<Answer>> answer = receive()) return *std::move(answer);
   }
 }
 
-Outcome<std::optional<Answer>> AgentConnection::receive() {
+std::optional<Outcome<Answer>> AgentConnection::receive() {
+  constexpr size_t kLargestProfile = size_t{2} << 30;
   Result<wire::Message, wire::Failure> message = connection_.receive(after(attachment_->patience()));
-  if (!message) return explain(*attachment_, message.error());
+  if (!message) return explain(message.error());
   if (const auto* log = std::get_if<wire::Log>(&*message)) {
     console_->log(log->level, log->text);
   } else if (const auto* output = std::get_if<wire::Output>(&*message)) {
@@ -51,11 +36,26 @@ Outcome<std::optional<Answer>> AgentConnection::receive() {
     if (done->status != wire::kSuccess) return Failure{done->text, "", done->status};
     Answer answer{std::move(done->text), std::nullopt};
     if (done->streamed) answer.profile = std::exchange(output_, {});
-    return std::optional(std::move(answer));
+    return answer;
   } else {
     return Failure{"The profiler in the JVM sent a message out of turn"};
   }
-  return std::optional<Answer>();
+  return std::nullopt;
+}
+
+Failure AgentConnection::explain(const wire::Failure& failure) const {
+  if (failure.kind == wire::Failure::Kind::kTimedOut)
+    return attachment_->no_answer(WaitResult::kTimedOut, "profiler");
+  if (failure.kind == wire::Failure::Kind::kBroken)
+    return {"Lost the connection to the profiler: " + failure.message};
+  // A dying process closes its sockets a moment before it counts as dead.
+  const Deadline deadline = after(std::chrono::milliseconds(500));
+  while (!attachment_->jvm().has_exited() && pause_before(deadline) == WaitResult::kReadable) {
+  }
+  if (!attachment_->jvm().has_exited())
+    return command_failed("The profiler in the JVM closed the connection");
+  return command_failed("Process exited before it could hand over a profile",
+                        "A .jfr file is written as it goes, and survives this.");
 }
 
 }  // namespace belay::cli

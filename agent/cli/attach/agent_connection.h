@@ -16,21 +16,21 @@ struct Answer {
 // A connection to the library inside a JVM; wire.h describes the conversation.
 class AgentConnection {
  public:
-  // Has the JVM load the library, and succeeds only when the library itself has called back.
-  // load_agent explains `libpath` and `to_start`.
-  static Outcome<AgentConnection> open(const Attachment& attachment, const std::string& libpath,
-                                       bool to_start, Console& console);
+  AgentConnection(const Attachment& attachment, Descriptor socket, Console& console)
+      : attachment_(&attachment), connection_(std::move(socket)), console_(&console) {}
 
+  // The first message.
+  Outcome<wire::Hello> receive_hello(Deadline deadline);
   // Not ended by an interrupt, so that a second Ctrl-C cannot lose the profile.
   Outcome<Answer> run(wire::Command command);
 
   // Takes one message that the library sent unprompted. An answer means that the JVM is exiting.
-  Outcome<std::optional<Answer>> receive();
+  std::optional<Outcome<Answer>> receive();
   int fd() const { return connection_.fd(); }
 
  private:
-  AgentConnection(const Attachment& attachment, wire::Connection connection, Console& console)
-      : attachment_(&attachment), connection_(std::move(connection)), console_(&console) {}
+  // Why the connection failed, in the user's terms.
+  Failure explain(const wire::Failure& failure) const;
 
   const Attachment* attachment_;
   wire::Connection connection_;

@@ -1,6 +1,5 @@
 #include "agent/cli/attach/attach.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
 
 #include <algorithm>
@@ -56,14 +55,12 @@ Outcome<Attachment> Attachment::open(const Process& jvm, std::chrono::nanosecond
   return attachment;
 }
 
-bool Attachment::socket_exists() const { return socket_.status().has_value(); }
-
 Outcome<> Attachment::start_listener(Deadline deadline) const {
   // A second SIGQUIT, once the listener is up, prints a thread dump. So commands take turns, by a lock on
   // something that only the JVM's user and root can open.
-  Descriptor turn(openat(jvm_->folder(), "fd", O_RDONLY | O_CLOEXEC));
+  Descriptor turn = jvm_->open_entry("fd", O_RDONLY);
   // If it is not dumpable, its user has nothing of the kind.
-  if (!turn) turn = Descriptor(openat(jvm_->folder(), "task", O_RDONLY | O_CLOEXEC));
+  if (!turn) turn = jvm_->open_entry("task", O_RDONLY);
   while (flock(turn.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && !socket_exists()) {
     if (const WaitResult woken = pause_before(deadline); woken != WaitResult::kReadable)
       return no_answer(woken);
@@ -78,7 +75,7 @@ Outcome<> Attachment::signal_and_wait(Deadline deadline) const {
   const Identity owner = jvm_->identity();
   const std::string trigger_name = formatted(".attach_pid{}", jvm_->pid_in_own_namespace());
   // The JVM looks in its working folder first, and a file there that it distrusts hides the one in /tmp.
-  const FolderEntry hiding{Descriptor(openat(jvm_->folder(), "cwd", O_PATH | O_CLOEXEC)), trigger_name};
+  const FolderEntry hiding{jvm_->open_entry("cwd", O_PATH), trigger_name};
   FolderEntry trigger = beside(socket_.folder, trigger_name);
   for (const FolderEntry* place : {&hiding, static_cast<const FolderEntry*>(&trigger)}) {
     const std::optional<struct stat> found = place->status();
@@ -93,7 +90,7 @@ Outcome<> Attachment::signal_and_wait(Deadline deadline) const {
   {
     const ActingAs acting(owner);
     const Descriptor file = trigger.open(O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
-    const std::optional<struct stat> status = file ? file.status() : std::nullopt;
+    const std::optional<struct stat> status = file.status();
     if (!status) return unusable_temporary_folder(*jvm_, last_error());
     if (status->st_uid != owner.user)
       return unusable_temporary_folder(*jvm_, "files there get another owner");

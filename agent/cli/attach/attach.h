@@ -38,7 +38,7 @@ class Attachment {
   Attachment(const Process& jvm, FolderEntry socket, std::chrono::nanoseconds patience)
       : jvm_(&jvm), socket_(std::move(socket)), patience_(patience) {}
 
-  bool socket_exists() const;
+  bool socket_exists() const { return socket_.status().has_value(); }
   Outcome<> start_listener(Deadline deadline) const;
   Outcome<> signal_and_wait(Deadline deadline) const;
   WaitResult await_socket(Deadline deadline) const;

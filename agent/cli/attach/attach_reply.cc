@@ -1,7 +1,5 @@
 #include "agent/cli/attach/attach_reply.h"
 
-#include <charconv>
-
 #include "agent/plumbing/words.h"
 
 namespace belay::cli {
@@ -9,9 +7,8 @@ namespace belay::cli {
 std::optional<AttachReply> AttachReply::parse(std::string_view reply) {
   const size_t line_end = reply.find('\n');
   if (line_end == std::string_view::npos) return std::nullopt;
-  AttachReply parsed{.text = std::string(reply.substr(line_end + 1))};
-  const auto [end, error] = std::from_chars(reply.data(), &reply[line_end], parsed.code);
-  return error == std::errc() && end == &reply[line_end] ? std::optional(std::move(parsed)) : std::nullopt;
+  const std::optional<int> code = to_integer<int>(reply.substr(0, line_end));
+  return code ? std::optional(AttachReply{*code, std::string(reply.substr(line_end + 1))}) : std::nullopt;
 }
 
 bool AttachReply::agent_loaded() const {

@@ -1,13 +1,11 @@
 #include "agent/cli/attach/library.h"
 
-#include <fcntl.h>
 #include <sys/statvfs.h>
 
 #include <array>
 #include <climits>
 #include <cstdlib>
 
-#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/symbols/elf_file.h"
 #include "safety/platform/libc.h"
@@ -21,21 +19,19 @@ constexpr size_t kDigitsAnnounced = 12;
 // With a read-only root and a noexec /tmp, a container's /dev is often all that is left.
 constexpr std::array<std::string_view, 5> kFoldersForCopies{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev"};
 
-std::string real_path(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : "";
-}
-
 Outcome<std::string> installed_path() {
   const std::optional<std::string> own = read_link_at(AT_FDCWD, "/proc/self/exe");
   if (!own) return Failure{"Could not read /proc/self/exe: " + last_error()};
   const std::string folder = own->substr(0, own->rfind('/'));
   for (const char* relative : {"/../lib/libbelay.so", "/libbelay.so"}) {
-    if (std::string path = real_path(folder + relative); !path.empty()) return path;
+    std::array<char, PATH_MAX> path{};
+    if (realpath((folder + relative).c_str(), path.data()) != nullptr) return std::string(path.data());
   }
   return Failure{formatted("There is no library at {}/../lib/libbelay.so", folder),
                  "Keep bin/ and lib/ together, or name the library with --libpath."};
 }
+
+std::string copy_prefix(uint64_t content_hash) { return formatted(".libbelay-{:016x}-", content_hash); }
 
 bool may_run_from(int fd) {
   struct statvfs volume{};
@@ -46,15 +42,14 @@ Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, cons
                                  std::string_view bytes) {
   const Result<Descriptor> folder = jvm.open_path(path, O_PATH | O_DIRECTORY);
   if (!folder) return folder.error();
-  struct stat status{};
-  if (fstat(folder->get(), &status) != 0) return Error{last_error()};
+  const std::optional<struct stat> status = folder->status();
+  if (!status) return Error{last_error()};
   if (!may_run_from(folder->get())) return Error{"mounted noexec"};
-  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && (status.st_mode & S_ISVTX) == 0) {
+  if ((status->st_mode & (S_IWGRP | S_IWOTH)) != 0 && (status->st_mode & S_ISVTX) == 0)
     return Error{"other users could replace the copy"};
-  }
   // In a folder that is not everyone's, root acts as its owner: a user namespace knows no other root.
-  const ActingAs acting((status.st_mode & S_IWOTH) != 0 ? jvm.identity()
-                                                        : Identity{status.st_uid, status.st_gid});
+  const ActingAs acting((status->st_mode & S_IWOTH) != 0 ? jvm.identity()
+                                                         : Identity{status->st_uid, status->st_gid});
   FolderEntry place = beside(*folder, name);
   const Descriptor file = place.open(O_WRONLY | O_CREAT | O_EXCL);
   if (!file) return Error{last_error()};
@@ -82,7 +77,7 @@ std::string spell_for_build(const std::string& path, uint64_t build) {
 }
 
 Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jvm) {
-  for (const FileMapping& mapped : jvm.mapped_files().value_or(std::vector<FileMapping>())) {
+  for (const FileMapping& mapped : jvm.mapped_files()) {
     if (base_name(mapped.path).starts_with(libc::kOtherLoader)) {
       return Failure{formatted("Process {} runs on {}, and the library needs {}", jvm.pid(), libc::kOtherName,
                                libc::kName),
@@ -93,28 +88,20 @@ Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jv
   if (!path) return path.error();
   // A library that the JVM cannot see may still be one that this command can, and then it is copied.
   Result<Descriptor> file = path_in_jvm.empty() ? Error{} : jvm.open_path(*path, O_RDONLY);
-  if (!file) file = Descriptor(open(path->c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!file) file = Descriptor(*path, O_RDONLY | O_NONBLOCK);
   std::optional<std::string> bytes = *file ? read_all(file->get()) : std::nullopt;
   if (!bytes) return Failure{formatted("Could not read the library {}: {}", *path, last_error())};
   if (!bytes->starts_with("\177ELF")) return Failure{*path + " is not a shared library"};
-  Library library;
-  library.path_ = *path;
-  library.build_id_ = build_id_of(*bytes);
-  library.content_hash_ = std::hash<std::string>()(*bytes);
-  library.bytes_ = std::move(*bytes);
-  library.file_ = file_id(file->get());
-  return library;
+  return Library{*path, std::move(*bytes), file_id(file->get())};
 }
 
-std::string Library::copy_prefix() const { return formatted(".libbelay-{:016x}-", content_hash_); }
-
 bool Library::is_build(const std::string& announced) const {
-  return announced.find(build_id_.substr(0, kDigitsAnnounced)) != std::string::npos;
+  return announced.find(build_id_of(bytes).substr(0, kDigitsAnnounced)) != std::string::npos;
 }
 
 std::optional<std::string> Library::name_of_loaded_copy(const Process& jvm) const {
-  const std::string prefix = copy_prefix();
-  for (const FileMapping& mapped : jvm.mapped_files().value_or(std::vector<FileMapping>())) {
+  const std::string prefix = copy_prefix(content_hash);
+  for (const FileMapping& mapped : jvm.mapped_files()) {
     const std::string name = base_name(mapped.path);
     if (!name.starts_with(prefix)) continue;
     // The kernel shows the path with its links resolved, so the name itself says which folder was asked for.
@@ -125,9 +112,9 @@ std::optional<std::string> Library::name_of_loaded_copy(const Process& jvm) cons
 }
 
 std::optional<std::string> Library::name_in_place(const Process& jvm) const {
-  const Result<Descriptor> seen = jvm.open_path(path_, O_RDONLY);
-  if (seen && file_id(seen->get()) == file_ && may_run_from(seen->get()))
-    return spell_for_build(path_, content_hash_);
+  const Result<Descriptor> seen = jvm.open_path(path, O_RDONLY);
+  if (seen && file_id(seen->get()) == file && may_run_from(seen->get()))
+    return spell_for_build(path, content_hash);
   return std::nullopt;
 }
 
@@ -136,18 +123,18 @@ Outcome<LoadableLibrary> Library::copy_into(const Process& jvm) const {
   for (size_t i = 0; i < kFoldersForCopies.size(); ++i) {
     const std::string_view folder = kFoldersForCopies[i];
     const auto name_with = [&](const std::string& part) {
-      return formatted("{}{}{}.so", copy_prefix(), i, part);
+      return formatted("{}{}{}.so", copy_prefix(content_hash), i, part);
     };
     // A closed JVM does not show which copies it has. Under the name of one of them, it loads no other.
     std::string name =
         name_with(jvm.is_closed() ? formatted("{:016x}", jvm.pid_in_own_namespace()) : random_name());
-    Result<TemporaryFile> copy = write_copy(jvm, folder, name, bytes_);
-    if (!copy && jvm.is_closed()) copy = write_copy(jvm, folder, name = name_with(random_name()), bytes_);
+    Result<TemporaryFile> copy = write_copy(jvm, folder, name, bytes);
+    if (!copy && jvm.is_closed()) copy = write_copy(jvm, folder, name = name_with(random_name()), bytes);
     if (copy) return LoadableLibrary{formatted("{}/{}", folder, name), std::move(*copy)};
     reasons += formatted("\n  {}: {}", folder, copy.error().message);
   }
   return Failure{formatted("Process {} cannot load {}, and none of its folders will take a copy:{}",
-                           jvm.pid(), path_, reasons),
+                           jvm.pid(), path, reasons),
                  "Put the library where the JVM can run it, and name it with --libpath."};
 }
 

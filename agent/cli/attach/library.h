@@ -20,12 +20,10 @@ struct LoadableLibrary {
   TemporaryFile copy;  // If one was made: it can go once the JVM has loaded it.
 };
 
-class Library {
- public:
+struct Library {
   // The one that was installed with this command, or else `path_in_jvm`.
   static Outcome<Library> find(const Process& jvm, const std::string& path_in_jvm);
 
-  const std::string& path() const { return path_; }
   // Whether a Hello came from this build.
   bool is_build(const std::string& announced) const;
 
@@ -36,14 +34,10 @@ class Library {
   // Into the first folder of the JVM's that is safe, writable and not noexec.
   Outcome<LoadableLibrary> copy_into(const Process& jvm) const;
 
- private:
-  std::string copy_prefix() const;
-
-  std::string path_;
-  std::string bytes_;
-  std::string build_id_;  // In hexadecimal; empty if the library has none.
-  uint64_t content_hash_ = 0;
-  std::optional<FileId> file_;
+  std::string path;
+  std::string bytes;
+  std::optional<FileId> file;
+  uint64_t content_hash = std::hash<std::string>()(bytes);
 };
 
 // The GNU build id of an ELF file, in hexadecimal, or empty.

@@ -22,7 +22,7 @@ void push_names(std::vector<std::string>& ahead, std::string_view path) {
 // The link is opened first, so that its owner and its text belong to the same file.
 Result<std::string> trusted_link_text(const FolderEntry& place) {
   const Descriptor link = place.open(O_PATH);
-  const std::optional<struct stat> status = link ? link.status() : std::nullopt;
+  const std::optional<struct stat> status = link.status();
   const std::optional<std::string> text = status ? read_link_at(link.get(), "") : std::nullopt;
   if (!text) return Error{last_error()};
   if (place.was_planted(*status))

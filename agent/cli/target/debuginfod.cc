@@ -1,7 +1,6 @@
 #include "agent/cli/target/debuginfod.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 
 #include <cstdlib>
 #include <memory>
@@ -10,7 +9,6 @@
 #include "agent/cli/base/folder_entry.h"
 #include "agent/cli/target/preconditions.h"
 #include "agent/cli/terminal/waiting.h"
-#include "agent/plumbing/text.h"
 #include "agent/profile/symbols/elf_file.h"
 #include "agent/profile/symbols/extract.h"
 #include "agent/profile/symbols/symbols.h"
@@ -59,19 +57,14 @@ std::optional<profile::ElfFile> open_as_seen_by(const Process& jvm, const std::s
   return profile::ElfFile::read(profile::ElfBytes(std::move(*file)));
 }
 
-std::string path_in_jvm(const Process& jvm, const std::string& build_id) {
-  return formatted("/tmp/{}/{}", profile::fetched_folder_name(jvm.identity().user),
-                   profile::fetched_file_name(build_id));
-}
-
 // Empty if the JVM can find the library's symbols by itself.
 std::string id_if_stripped(const Process& jvm, const std::string& library) {
   const std::optional<profile::ElfFile> file = open_as_seen_by(jvm, library);
   if (!file || file->section_of_type(SHT_SYMTAB) != nullptr) return {};
-  std::string id = file->build_id();
-  const bool has_debug_file = id.empty() || open_as_seen_by(jvm, profile::SymbolSearch().path_by_id(id)) ||
-                              open_as_seen_by(jvm, path_in_jvm(jvm, id));
-  return has_debug_file ? "" : std::move(id);
+  const std::string id = file->build_id();
+  if (id.empty() || open_as_seen_by(jvm, profile::SymbolSearch().path_by_id(id))) return {};
+  const std::string folder = profile::fetched_folder_name(jvm.identity().user);
+  return open_as_seen_by(jvm, formatted("/tmp/{}/{}", folder, profile::fetched_file_name(id))) ? "" : id;
 }
 
 // The file gets its name only once it is whole.
@@ -84,7 +77,7 @@ Status leave_for(const Process& jvm, const std::string& build_id, std::string_vi
   const FolderEntry place = beside(*temporary, profile::fetched_folder_name(owner.user));
   mkdirat(place.folder.get(), place.name.c_str(), S_IRWXU);
   const Descriptor folder = place.open(O_PATH | O_DIRECTORY);
-  const std::optional<struct stat> status = folder ? folder.status() : std::nullopt;
+  const std::optional<struct stat> status = folder.status();
   if (!status) return Error{last_error()};
   if (status->st_uid != owner.user) return Error{formatted("/tmp/{} is another user's", place.name)};
   const FolderEntry scratch = beside(folder, "." + random_name());
@@ -121,12 +114,10 @@ void supply_symbols(const Process& jvm, Console& console) {
   const Debuginfod servers;
   if (!servers)
     return console.log(LogLevel::kWarn, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");
-  const std::optional<std::vector<FileMapping>> mapped = jvm.mapped_files();
-  if (!mapped) {
+  if (!jvm.shows_mapped_files())
     return console.log(LogLevel::kWarn, "debuginfod is not asked: only root may list this JVM's libraries");
-  }
   std::set<std::string> libraries;
-  for (const FileMapping& file : *mapped) {
+  for (const FileMapping& file : jvm.mapped_files()) {
     if (file.executable) libraries.insert(file.path);
   }
   for (const std::string& library : libraries) {

@@ -1,7 +1,5 @@
 #include "agent/cli/target/launch.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -107,19 +105,18 @@ std::optional<std::string> find_perf_counter(std::string_view file, std::string_
   return std::nullopt;
 }
 
-std::optional<std::string> perf_counter(const Process& jvm, std::string_view name) {
+std::string perf_counter(const Process& jvm, std::string_view name) {
   const std::string own = std::to_string(jvm.pid_in_own_namespace());
   if (jvm.is_closed()) {
     const std::string path = formatted("/tmp/hsperfdata_{}/{}", user_name(jvm.identity().user), own);
-    return find_perf_counter(read_if_made_by(jvm, path), name);
+    return find_perf_counter(read_if_made_by(jvm, path), name).value_or("");
   }
   // A monitoring JVM maps other JVMs' files as well.
-  for (const FileMapping& file : jvm.mapped_files().value_or(std::vector<FileMapping>())) {
-    if (file.path.find("/hsperfdata_") != std::string::npos && base_name(file.path) == own) {
-      return find_perf_counter(read_its_file(jvm, file.path), name);
-    }
+  for (const FileMapping& file : jvm.mapped_files()) {
+    if (file.path.find("/hsperfdata_") != std::string::npos && base_name(file.path) == own)
+      return find_perf_counter(read_its_file(jvm, file.path), name).value_or("");
   }
-  return std::nullopt;
+  return "";
 }
 
 bool launched_with(const Process& jvm, std::string_view flag) {
@@ -149,7 +146,7 @@ std::string java_command_in(const Words& command_line) {
 }
 
 std::string java_command(const Process& jvm) {
-  const std::string published = perf_counter(jvm, "sun.rt.javaCommand").value_or("");
+  const std::string published = perf_counter(jvm, "sun.rt.javaCommand");
   return published.empty() ? java_command_in(jvm.read_strings("cmdline")) : published;
 }
 

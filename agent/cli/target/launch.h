@@ -11,8 +11,8 @@
 
 namespace belay::cli {
 
-// A text counter of the JVM's hsperfdata file. Nothing if it publishes none.
-std::optional<std::string> perf_counter(const Process& jvm, std::string_view name);
+// A text counter of the JVM's hsperfdata file. Empty if it publishes none.
+std::string perf_counter(const Process& jvm, std::string_view name);
 std::optional<std::string> find_perf_counter(std::string_view file, std::string_view name);
 
 // Whether a boolean -XX flag is switched on by the command line, the option variables or the files they name.

@@ -55,10 +55,10 @@ class LoadedLibjvm {
 }  // namespace
 
 std::optional<bool> read_live_flag(const Process& jvm, std::string_view name) {
-  const std::vector<FileMapping> files = jvm.mapped_files().value_or(std::vector<FileMapping>());
+  const std::vector<FileMapping> files = jvm.mapped_files();
   const auto libjvm = std::ranges::find_if(
       files, [](const FileMapping& file) { return file.offset == 0 && file.path.ends_with("/libjvm.so"); });
-  Descriptor mem(openat(jvm.folder(), "mem", O_RDONLY | O_CLOEXEC));
+  Descriptor mem = jvm.open_entry("mem", O_RDONLY);
   if (libjvm == files.end() || !mem) return std::nullopt;
   LoadedLibjvm loaded(std::move(mem), libjvm->range.begin.value());
   const uint64_t count = loaded.at(loaded.describe_flags("Struct", "numFlags", "Address"));

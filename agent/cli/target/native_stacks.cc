@@ -1,11 +1,11 @@
 #include "agent/cli/target/native_stacks.h"
 
 #include <cxxabi.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <map>
@@ -56,8 +56,7 @@ class HeldThread {
 
 class Unwinder {
  public:
-  Unwinder(const Libunwind& api, const Process& process)
-      : api_(api), files_(process.mapped_files().value_or(std::vector<FileMapping>())) {
+  Unwinder(const Libunwind& api, const Process& process) : api_(api), files_(process.mapped_files()) {
     api_.set_caching(space_.get(), UNW_CACHE_GLOBAL);
   }
 
@@ -72,9 +71,10 @@ class Unwinder {
       unw_word_t pc = 0;
       api_.get_register(&cursor, UNW_REG_IP, &pc);
       text += formatted("  #{:<3} 0x{:016x} ", depth, pc);
-      const FileMapping* file = file_at(pc);
+      const auto file =
+          std::ranges::find_if(files_, [&](auto& one) { return one.range.contains(Address(pc)); });
       // Generated code has no unwind tables, and a guess would read as a fact.
-      if (file == nullptr) return text + "[Java or other generated code]\n";
+      if (file == files_.end()) return text + "[Java or other generated code]\n";
       text += formatted("{} ({})\n", name_at(cursor, pc), base_name(file->path));
       if (api_.step(&cursor) <= 0) return text;
     }
@@ -82,13 +82,6 @@ class Unwinder {
   }
 
  private:
-  const FileMapping* file_at(uint64_t pc) const {
-    for (const FileMapping& file : files_) {
-      if (file.range.contains(Address(pc))) return &file;
-    }
-    return nullptr;
-  }
-
   // libunwind reads a whole symbol table for each name. In a stripped file it gives the nearest export.
   const std::string& name_at(unw_cursor_t& cursor, uint64_t pc) {
     const auto [entry, is_new] = names_.try_emplace(pc, "?");
@@ -128,7 +121,7 @@ Outcome<> check_traceable(const Process& process) {
     return Failure{formatted("Process {} is already traced by process {}", process.pid(), tracer)};
   }
   // Opening its memory takes the same permission.
-  if (Descriptor(openat(process.folder(), "mem", O_RDONLY | O_CLOEXEC))) return Ok{};
+  if (process.open_entry("mem", O_RDONLY)) return Ok{};
   return Failure{formatted("Process {} cannot be traced: {}", process.pid(), last_error()),
                  "Run belay as root. kernel.yama.ptrace_scope, or a container without CAP_SYS_PTRACE, can "
                  "forbid tracing."};

@@ -5,7 +5,6 @@
 
 #include "agent/cli/target/launch.h"
 #include "agent/cli/target/live_flags.h"
-#include "agent/plumbing/formatted.h"
 #include "safety/platform/machine.h"
 
 namespace belay::cli {
@@ -54,7 +53,7 @@ bool has_threads_of_hotspot(const Process& process) {
 // Without JDK-8225690, a JVM whose socket was deleted answers SIGQUIT with a thread dump. The bounds for its
 // backports err on the late side.
 bool replaces_lost_socket(const Process& jvm) {
-  std::string version = perf_counter(jvm, "java.property.java.version").value_or("");
+  std::string version = perf_counter(jvm, "java.property.java.version");
   std::ranges::replace_if(version, [](char c) { return c < '0' || c > '9'; }, ' ');
   const std::vector<uint64_t> parts = numbers_in(version);
   if (is_jdk8(jvm)) return parts >= std::vector<uint64_t>{1, 8, 0, 400};
@@ -92,14 +91,12 @@ Failure not_a_jvm(const Process& process) {
 
 }  // namespace
 
-std::string libjvm_of(const Process& process) {
-  return path_of(process.mapped_files().value_or(std::vector<FileMapping>()), "libjvm.so");
-}
+std::string libjvm_of(const Process& process) { return path_of(process.mapped_files(), "libjvm.so"); }
 
 Outcome<> check_reachable(const Process& process) {
   const Identity owner = process.identity();
   // A JVM that is closed to its own user still answers that user.
-  const bool may_look = owner.user == geteuid() || process.mapped_files().has_value();
+  const bool may_look = owner.user == geteuid() || process.shows_mapped_files();
   const bool may_act = ActingAs(owner).succeeded();
   if (process.has_exited()) return Failure{formatted("Process {} has exited", process.pid())};
   if (!may_look || !may_act) {
@@ -119,7 +116,7 @@ Outcome<> check_reachable(const Process& process) {
 Outcome<> await_hotspot(const Process& process, Deadline deadline) {
   for (;;) {
     if (Outcome<> reachable = check_reachable(process); !reachable) return reachable;
-    const std::vector<FileMapping> files = process.mapped_files().value_or(std::vector<FileMapping>());
+    const std::vector<FileMapping> files = process.mapped_files();
     if (!path_of(files, "libj9vm").empty())
       return Failure{formatted("Process {} is OpenJ9, not a HotSpot JVM", process.pid())};
     const bool is_jvm =
@@ -146,7 +143,7 @@ Outcome<> check_attach_allowed(const Process& jvm) {
   constexpr std::string_view kFlag = "DisableAttachMechanism";
   std::optional<bool> disabled = read_live_flag(jvm, kFlag);
   if (!disabled) {
-    const std::string capabilities = perf_counter(jvm, "sun.rt.jvmCapabilities").value_or("");
+    const std::string capabilities = perf_counter(jvm, "sun.rt.jvmCapabilities");
     disabled = capabilities.empty() ? launched_with(jvm, kFlag) : capabilities.starts_with('0');
   }
   if (!*disabled) return Ok{};

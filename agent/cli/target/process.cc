@@ -1,10 +1,8 @@
 #include "agent/cli/target/process.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <sys/syscall.h>
 
-#include <charconv>
 #include <csignal>
 
 #include "agent/cli/base/folder_entry.h"
@@ -17,20 +15,20 @@ namespace {
 constexpr long kPidfdSendSignal = 424;
 constexpr size_t kStartTimeField = 19;  // Of a stat file, counted from the one after the name.
 
-uint64_t number_at(std::string_view text, size_t index, uint64_t otherwise, int base = 10) {
-  const std::vector<uint64_t> numbers = numbers_in(text, base);
-  return index < numbers.size() ? numbers[index] : otherwise;
+// Of a line that lists the real id first. If the process has gone, the id must not default to root's.
+uint32_t effective_id(std::string_view line) {
+  constexpr uint32_t kNobody = 65534;
+  const std::vector<uint64_t> ids = numbers_in(line);
+  return ids.size() > 1 ? static_cast<uint32_t>(ids[1]) : kNobody;
 }
 
 }  // namespace
 
-std::vector<uint64_t> numbers_in(std::string_view text, int base) {
+std::vector<uint64_t> numbers_in(std::string_view text) {
   std::vector<uint64_t> numbers;
   while (!(text = trimmed(text)).empty()) {
     const std::string_view word = text.substr(0, text.find_first_of(" \t\n"));
-    uint64_t number = 0;
-    const auto parsed = std::from_chars(word.begin(), word.end(), number, base);
-    if (parsed.ec == std::errc() && parsed.ptr == word.end()) numbers.push_back(number);
+    if (const auto number = to_integer(word)) numbers.push_back(*number);
     text.remove_prefix(word.size());
   }
   return numbers;
@@ -42,7 +40,7 @@ std::vector<pid_t> numbered_entries(Descriptor folder, size_t most) {
   if (listing == nullptr) return numbers;
   for (const dirent* entry = readdir(listing); entry != nullptr && numbers.size() < most;
        entry = readdir(listing)) {
-    for (const uint64_t number : numbers_in(entry->d_name)) numbers.push_back(static_cast<pid_t>(number));
+    if (const auto number = to_integer<pid_t>(entry->d_name)) numbers.push_back(*number);
   }
   closedir(listing);
   return numbers;
@@ -59,18 +57,14 @@ Outcome<Process> Process::open(pid_t pid) {
   return process;
 }
 
-std::optional<std::string> Process::read(const std::string& entry) const {
-  return read_file_at(folder(), entry);
-}
-
 std::vector<std::string> Process::read_strings(const std::string& entry) const {
-  const std::string content = read(entry).value_or("");
+  const std::string content = read(entry);
   const std::vector<std::string_view> strings = pieces(content, '\0');
   return {strings.begin(), strings.end()};
 }
 
 std::string Process::status(std::string_view name) const {
-  const std::string content = read("status").value_or("");
+  const std::string content = read("status");
   for (const std::string_view line : pieces(content, '\n')) {
     if (line.starts_with(name) && line.substr(name.size()).starts_with(':')) {
       return std::string(trimmed(line.substr(name.size() + 1)));
@@ -90,25 +84,20 @@ pid_t Process::pid_in_own_namespace() const {
 }
 
 Identity Process::identity() const {
-  // If the process has gone, the ids must not default to root's.
-  constexpr uint64_t kNobody = 65534;
   const std::vector<uint64_t> groups = numbers_in(status("Groups"));
-  return {static_cast<uid_t>(number_at(status("Uid"), 1, kNobody)),
-          static_cast<gid_t>(number_at(status("Gid"), 1, kNobody)),
-          {groups.begin(), groups.end()}};
+  return {effective_id(status("Uid")), effective_id(status("Gid")), {groups.begin(), groups.end()}};
 }
 
 bool Process::catches(int signal) const {
-  return ((number_at(status("SigCgt"), 0, 0, 16) >> (signal - 1)) & 1) != 0;
+  return ((to_integer(status("SigCgt"), 16).value_or(0) >> (signal - 1)) & 1) != 0;
 }
 
 std::chrono::milliseconds Process::age_of(pid_t thread) const {
-  const std::string line = read(formatted("task/{}/stat", thread)).value_or("");
+  const std::string line = read(formatted("task/{}/stat", thread));
   const std::vector<std::string_view> fields =
       pieces(std::string_view(line).substr(line.rfind(')') + 1), ' ');
   if (fields.size() <= kStartTimeField) return {};
-  const auto born =
-      static_cast<int64_t>(number_at(fields[kStartTimeField], 0, 0)) * 1000 / sysconf(_SC_CLK_TCK);
+  const int64_t born = to_integer<int64_t>(fields[kStartTimeField]).value_or(0) * 1000 / sysconf(_SC_CLK_TCK);
   timespec now{};
   clock_gettime(CLOCK_BOOTTIME, &now);
   return std::chrono::milliseconds((now.tv_sec * 1000) + (now.tv_nsec / 1'000'000) - born);
@@ -116,43 +105,39 @@ std::chrono::milliseconds Process::age_of(pid_t thread) const {
 
 std::vector<Thread> Process::threads(size_t most) const {
   std::vector<Thread> threads;
-  for (const pid_t id : numbered_entries(Descriptor(openat(folder(), "task", O_RDONLY | O_CLOEXEC)), most)) {
-    const std::string name = read(formatted("task/{}/comm", id)).value_or("");
-    threads.push_back({id, std::string(trimmed(name))});
-  }
+  for (const pid_t id : numbered_entries(open_entry("task", O_RDONLY), most))
+    threads.push_back({id, std::string(trimmed(read(formatted("task/{}/comm", id))))});
   return threads;
 }
 
-bool Process::is_closed() const {
-  return !Descriptor(openat(folder(), "root", O_PATH | O_CLOEXEC)) && errno == EACCES;
-}
+bool Process::is_closed() const { return !open_entry("root", O_PATH) && errno == EACCES; }
 
-std::optional<std::vector<FileMapping>> Process::mapped_files() const {
-  auto files = read_file_mappings(Descriptor(openat(folder(), "maps", O_RDONLY | O_CLOEXEC)));
-  if (files) std::erase_if(*files, [](const FileMapping& file) { return !file.path.starts_with('/'); });
+std::vector<FileMapping> Process::mapped_files() const {
+  auto files = read_file_mappings(open_entry("maps", O_RDONLY)).value_or(std::vector<FileMapping>());
+  std::erase_if(files, [](const FileMapping& file) { return !file.path.starts_with('/'); });
   return files;
 }
 
 Result<Descriptor> Process::open_path(std::string_view path, int flags) const {
   const bool closed = is_closed();
-  const Descriptor root(openat(folder(), closed ? "/" : "root", O_PATH | O_CLOEXEC));
+  const Descriptor root = open_entry(closed ? "/" : "root", O_PATH);
   if (!root) return Error{last_error()};
   const ActingAs owner(identity());
   if (!owner.succeeded()) return Error{error_text(EPERM)};
   const Result<FolderEntry> place = locate(root.get(), path);
   if (!place) return place.error();
   const Descriptor found = place->open(O_PATH);
-  struct stat status{};
-  if (!found || fstat(found.get(), &status) != 0) return Error{last_error()};
-  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) return Error{"it is not a regular file"};
+  const std::optional<struct stat> status = found.status();
+  if (!status) return Error{last_error()};
+  if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode)) return Error{"it is not a regular file"};
   if (closed && !sees_as_we_do(found)) return Error{"only root may reach it"};
-  Descriptor file(::open(path_through(found.get()).c_str(), flags | O_CLOEXEC));
+  Descriptor file(path_through(found.get()), flags);
   if (!file) return Error{last_error()};
   return file;
 }
 
 bool Process::sees_as_we_do(const Descriptor& file) const {
-  const std::optional<std::string> its = read("mountinfo");
+  const std::optional<std::string> its = read_file_at(folder(), "mountinfo");
   const std::optional<std::string> ours = read_file_at(AT_FDCWD, "/proc/self/mountinfo");
   const std::optional<std::string> path = read_link_at(AT_FDCWD, path_through(file.get()));
   if (!its || !ours || !path) return false;

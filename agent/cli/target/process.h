@@ -10,7 +10,6 @@
 
 #include "agent/cli/base/failure.h"
 #include "agent/cli/target/identity.h"
-#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/maps.h"
 
 namespace belay::cli {
@@ -29,7 +28,9 @@ class Process {
   pid_t pid() const { return pid_; }
   int folder() const { return folder_.get(); }
 
-  std::optional<std::string> read(const std::string& entry) const;
+  Descriptor open_entry(const std::string& entry, int flags) const { return {entry, flags, folder()}; }
+  // Empty if it cannot be read.
+  std::string read(const std::string& entry) const { return read_file_at(folder(), entry).value_or(""); }
   // An entry made of strings that end in NUL, such as cmdline and environ.
   std::vector<std::string> read_strings(const std::string& entry) const;
   // A line of its status file, without the name; empty if there is none.
@@ -46,8 +47,9 @@ class Process {
   // Whether the kernel keeps its memory, root and environment from this user. So it does for the user's own
   // process, if that has a capability or is not dumpable.
   bool is_closed() const;
-  // Nothing if it is closed.
-  std::optional<std::vector<FileMapping>> mapped_files() const;
+  // Empty if they are not this user's to see.
+  std::vector<FileMapping> mapped_files() const;
+  bool shows_mapped_files() const { return read_file_mappings(open_entry("maps", O_RDONLY)).has_value(); }
 
   // Opens an absolute path as the process sees it, with no more rights than it has. Only regular files
   // and folders are opened, and for a closed process only those that this one has at the same path.
@@ -68,6 +70,6 @@ class Process {
 std::vector<pid_t> numbered_entries(Descriptor folder, size_t most = SIZE_MAX);
 
 // The numbers among words that blanks separate.
-std::vector<uint64_t> numbers_in(std::string_view text, int base = 10);
+std::vector<uint64_t> numbers_in(std::string_view text);
 
 }  // namespace belay::cli

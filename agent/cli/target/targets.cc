@@ -1,7 +1,5 @@
 #include "agent/cli/target/targets.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "agent/cli/target/launch.h"
@@ -23,8 +21,7 @@ struct RunningJvm {
 
 // Another user's memory map is closed, but the names of their threads are not.
 bool is_jvm(const Process& process) {
-  const std::vector<uint64_t> thread_count = numbers_in(process.status("Threads"));
-  if (thread_count.empty() || thread_count.front() < kFewestThreadsOfJvm) return false;
+  if (to_integer(process.status("Threads")).value_or(0) < kFewestThreadsOfJvm) return false;
   return !libjvm_of(process).empty() || std::ranges::count(process.threads(), "VM Thread", &Thread::name) > 0;
 }
 

@@ -1,7 +1,6 @@
 #include "agent/cli/terminal/screen.h"
 
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "agent/cli/terminal/console.h"
 
@@ -45,8 +44,6 @@ Screen::~Screen() {
   if (keyboard_before_) tcsetattr(STDIN_FILENO, TCSAFLUSH, &*keyboard_before_);
   if (is_terminal_) write_all(STDOUT_FILENO, kLeaveOwnScreen);
 }
-
-int Screen::keyboard() const { return keyboard_before_ ? STDIN_FILENO : -1; }
 
 Outcome<> Screen::show(std::string_view page, std::string_view footer) const {
   if (!is_terminal_) return page.empty() ? Outcome<>(Ok{}) : print(printable_lines(page) + "\n");

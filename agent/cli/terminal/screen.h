@@ -20,7 +20,7 @@ class Screen {
 
   Outcome<> show(std::string_view page, std::string_view footer) const;
   // What to read keys from, one at a time; -1 when there is no keyboard.
-  int keyboard() const;
+  int keyboard() const { return keyboard_before_ ? STDIN_FILENO : -1; }
 
  private:
   bool is_terminal_;
