@@ -19,7 +19,7 @@ struct FormatTraits {
   std::string_view alias_help;
   std::array<std::string_view, 3> endings;  // Of file names that choose it. Messages suggest the first.
   bool binary = false;
-  bool streams = false;  // In a session's own file, it is written as samples arrive.
+  bool streams = false;  // In a session's own file, it is written as samples arrive, by JfrStream.
   bool holds_one_event = false;
   bool shows_warnings = false;  // To a person who reads the output.
   bool keeps_slashes = false;   // In class names, unless `dot` is given.

@@ -60,6 +60,7 @@ Distribution choose_distribution(const Request& request, const std::string& dist
   require(exists(library), library, " has not been built");
   const std::string root = request.output + "/installed";
   copy_path(library, root + "/lib/libbelay-lab.so");
+  copy_path(usual.command, root + "/bin/asprof");
   return {.command = copy_path(usual.command, root + "/bin/belay"),
           .library = copy_path(library, root + "/lib/libbelay.so")};
 }

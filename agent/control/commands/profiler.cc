@@ -153,7 +153,7 @@ Reply Profiler::stop_or_dump(const Request& request) {
   const bool implies_own = own != nullptr && asked.file.empty() && output.format == at_start.format &&
                            (request.from_client || own->streams() || !asked.output.requested());
   const bool to_own = names_own || implies_own;
-  if (to_own && own->streams() && output.format != Format::kJfr) {
+  if (to_own && own->streams() && output.format != at_start.format) {
     return Reply::failure(formatted("{} is this session's JFR recording; name another file for this format",
                                     own->file()->name()));
   }

@@ -24,7 +24,7 @@ SessionFile::SessionFile(std::shared_ptr<OutputFile> file, bool rewritable, cons
     : file_(std::move(file)),
       options_(options),
       recording_(recording),
-      streams_(rewritable && options.output.format == Format::kJfr),
+      streams_(rewritable && traits_of(options.output.format).streams),
       filter_(recording.profile(), options.output) {
   if (streams_) begin_stream();
 }
