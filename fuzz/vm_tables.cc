@@ -12,7 +12,7 @@
 #include "agent/hotspot/layout.h"
 #include "agent/hotspot/tables.h"
 #include "fuzz/target.h"
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 
 struct [[gnu::visibility("default")]] Row {
   const char* name;

@@ -11,7 +11,7 @@
 
 #include "safety/platform/sanitizer.h"
 #include "safety/safe_access.h"
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 #include "safety/test_signals.h"
 
 namespace belay {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "safety/mapping.h"
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 
 namespace belay {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "safety/safe_access.h"
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 
 namespace belay {
 namespace {

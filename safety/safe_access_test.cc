@@ -7,7 +7,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 #include "safety/test_signals.h"
 
 namespace belay {

@@ -6,7 +6,7 @@
 
 #include "safety/mapping.h"
 #include "safety/safe_access.h"
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 #include "safety/test_signals.h"
 
 namespace belay {

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <thread>
 
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 
 namespace belay::capture {
 namespace {

@@ -5,6 +5,7 @@
 #include "agent/cli/command_line.h"
 #include "agent/cli/target/debuginfod.h"
 #include "agent/profile/symbols/symbols.h"
+#include "safety/standalone_fault_handler.h"
 
 namespace belay::cli {
 namespace {
@@ -36,6 +37,8 @@ void occupy_standard_descriptors() {
 int main(int argc, char** argv) {
   belay::cli::occupy_standard_descriptors();
   signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails the write, which names the file.
+  // Symbols are read from mapped files, which others can cut short.
+  belay::install_standalone_fault_handler();
   belay::profile::set_last_resort(belay::cli::fetch_debug_file);
   belay::cli::Console console;
   const belay::cli::Outcome<> outcome = belay::cli::run({argv, argv + argc}, console);

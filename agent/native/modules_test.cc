@@ -10,7 +10,7 @@
 #include <list>
 
 #include "agent/native/test_loading.h"
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 
 namespace belay::native {
 namespace {

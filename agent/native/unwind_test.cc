@@ -9,7 +9,7 @@
 #include <set>
 
 #include "agent/native/test_loading.h"
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 #include "safety/test_memory.h"
 #include "safety/test_signals.h"
 

@@ -9,7 +9,7 @@
 #include <memory>
 #include <thread>
 
-#include "safety/test_fault_handler.h"
+#include "safety/standalone_fault_handler.h"
 
 namespace belay::resident {
 namespace {

@@ -1,0 +1,48 @@
+// The command as a process.
+
+#include <dlfcn.h>
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+
+#include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/formatted.h"
+#include "agent/profile/blackbox/blackbox.h"
+#include "agent/profile/test_support.h"
+
+namespace belay::profile::test {
+
+void function_in_the_sample() {}
+
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Command, SurvivesALibraryThatIsCutShortWhileItsNamesAreMapped) {
+  const Directory directory;
+  // This program's names are many enough to be mapped.
+  const std::string library = directory.write("library", contents_of("/proc/self/exe"));
+  auto* function = reinterpret_cast<char*>(&function_in_the_sample);
+  Dl_info self{};
+  ASSERT_NE(dladdr(function, &self), 0);
+  const auto address = static_cast<uint32_t>(function - static_cast<char*>(self.dli_fbase));
+
+  const auto box = *Blackbox::create(directory.path(), example_info(), Recorder::kShape, 8192);
+  Recorder recorder(box->descriptor(), Blackbox::kStoreOffset);
+  const Dictionary::Id module = recorder.entry(std::string(bytes_of(record::ModuleEntry{})) + library);
+  recorder.push(0, Recorder::sample({.time = kStart, .weight = 1, .count = 1, .thread = 7},
+                                    {{record::FrameKind::kNative, module, address}}));
+
+  const std::string output = directory.path() + "/out.collapsed";
+  const auto recover_cutting = [&](const std::string& file) {
+    const std::string command = formatted("BELAY_CUT='{}' LD_PRELOAD='{}' '{}' recover -f '{}' '{}'", file,
+                                          BELAY_CUTTING_MMAP, BELAY_COMMAND, output, box->path());
+    EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(cert-env33-c)
+    return contents_of(output);
+  };
+  EXPECT_THAT(recover_cutting(""), HasSubstr("function_in_the_sample 1\n"));
+  EXPECT_THAT(recover_cutting(library), AllOf(Not(HasSubstr("function_in_the_sample")), HasSubstr(" 1\n")));
+}
+
+}  // namespace
+}  // namespace belay::profile::test
