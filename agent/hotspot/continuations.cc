@@ -6,6 +6,7 @@
 
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/method.h"
+#include "agent/plumbing/jni_support.h"
 
 namespace belay::hotspot {
 namespace {
@@ -18,24 +19,24 @@ class Inspector {
     jclass unsafe = find_class("jdk/internal/misc/Unsafe");
     if (unsafe == nullptr) return;
     jfieldID instance = jni->GetStaticFieldID(unsafe, "theUnsafe", "Ljdk/internal/misc/Unsafe;");
-    if (threw()) return;
+    if (threw(jni_)) return;
     offset_of_ = jni->GetMethodID(unsafe, "objectFieldOffset", "(Ljava/lang/Class;Ljava/lang/String;)J");
-    if (threw()) return;
+    if (threw(jni_)) return;
     get_long_ = jni->GetMethodID(unsafe, "getLong", "(Ljava/lang/Object;J)J");
-    if (!threw()) unsafe_ = jni->GetStaticObjectField(unsafe, instance);
+    if (!threw(jni_)) unsafe_ = jni->GetStaticObjectField(unsafe, instance);
   }
 
   jclass find_class(const char* name) {
     jclass found = find_ != nullptr ? find_(jni_, name) : nullptr;
-    return threw() ? nullptr : found;
+    return threw(jni_) ? nullptr : found;
   }
 
   int offset(jclass holder, const char* field) {
     if (unsafe_ == nullptr || holder == nullptr) return kAbsent;
     jstring name = jni_->NewStringUTF(field);
-    if (threw()) return kAbsent;
+    if (threw(jni_)) return kAbsent;
     const jlong offset = jni_->CallLongMethod(unsafe_, offset_of_, holder, name);
-    return threw() ? kAbsent : static_cast<int>(offset);
+    return threw(jni_) ? kAbsent : static_cast<int>(offset);
   }
 
   Address klass(jclass mirror, const Tables& tables) {
@@ -43,17 +44,11 @@ class Inspector {
     if (unsafe_ == nullptr || mirror == nullptr || !field) return {};
     const jlong klass =
         jni_->CallLongMethod(unsafe_, get_long_, mirror, jlong{static_value<int32_t>(*field)});
-    return threw() ? Address() : Address(klass);
+    return threw(jni_) ? Address() : Address(klass);
   }
 
  private:
   using FindClass = jclass (*)(JNIEnv*, const char*);
-
-  bool threw() {
-    const bool pending = jni_->ExceptionCheck() == JNI_TRUE;
-    jni_->ExceptionClear();
-    return pending;
-  }
 
   JNIEnv* jni_;
   FindClass find_;
@@ -104,9 +99,8 @@ void learn_chunks(Inspector& java, const Tables& tables, jclass continuation, La
   jclass chunk = java.find_class("jdk/internal/vm/StackChunk");
   const Address chunk_class = java.klass(chunk, tables);
   const auto instance_size = tables.offset({"Klass::_layout_helper"});
-  const auto heap = tables.address({"Universe::_collectedHeap"});
-  const auto collections = tables.offset({"CollectedHeap::_total_collections"});
-  if (!chunk_class || !instance_size || !heap || !collections) return;
+  const Address collections = tables.heap_field({"CollectedHeap::_total_collections"});
+  if (!chunk_class || !instance_size || !collections) return;
 
   found.continuation = java.offset(java.find_class("java/lang/Thread"), "cont");
   found.tail = java.offset(continuation, "tail");
@@ -121,7 +115,7 @@ void learn_chunks(Inspector& java, const Tables& tables, jclass continuation, La
                 found.chunk_size, std::max(found.chunk_bottom, found.chunk_argument_size)}) < 0) {
     return;
   }
-  found.collections = static_value<Address>(*heap) + *collections;
+  found.collections = collections;
 }
 
 }  // namespace

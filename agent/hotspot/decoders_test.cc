@@ -103,7 +103,7 @@ TEST(Vm, RefusesALibraryWithoutHotSpotsTables) {
   const auto vm = Vm::read(library);
   ASSERT_FALSE(vm);
   EXPECT_THAT(vm.error().message, testing::HasSubstr("does not export gHotSpotVMStruct"));
-  EXPECT_EQ(enable_debug_non_safepoints(library), DebugInfo::kOff);
+  EXPECT_FALSE(enable_debug_non_safepoints(library));
 }
 
 }  // namespace

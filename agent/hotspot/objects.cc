@@ -2,6 +2,7 @@
 
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/method.h"
+#include "agent/plumbing/jni_support.h"
 
 namespace belay::hotspot {
 namespace {
@@ -18,12 +19,6 @@ bool reads_as_jni_does(JNIEnv* jni, jobject object, jfieldID field) {
     if (read.word(read.word(Address::of(object)) + offset_of(field)) == expected) return true;
   }
   return false;
-}
-
-Address find_pause_flag(const Tables& tables) {
-  const auto heap = tables.address({"Universe::_collectedHeap"});
-  const auto flag = tables.offset({"CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active"});
-  return heap && flag ? static_value<Address>(*heap) + *flag : Address();
 }
 
 Address klass_of(Reader<SafeAccess>& read, const Layout::Objects& objects, Address object, uint64_t mark) {
@@ -53,8 +48,7 @@ Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, int java_versio
   jclass ownable = jni->FindClass("java/util/concurrent/locks/AbstractOwnableSynchronizer");
   jfieldID owner =
       ownable == nullptr ? nullptr : jni->GetFieldID(ownable, "exclusiveOwnerThread", "Ljava/lang/Thread;");
-  jni->ExceptionClear();
-  if (owner == nullptr) return {};
+  if (threw(jni) || owner == nullptr) return {};
   const bool narrow_klass = flag_value<bool>(tables, "UseCompressedClassPointers").value_or(true);
   return {
       .known = true,
@@ -68,7 +62,7 @@ Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, int java_versio
       .klass_shift = narrow_klass ? static_value<int32_t>(*klass_shift) : kAbsent,
       .klass_in_mark = is_on("UseCompactObjectHeaders"),
       .monitor_in_mark = !is_on("UseObjectMonitorTable"),
-      .collecting = find_pause_flag(tables)};
+      .collecting = tables.heap_field({"CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active"})};
 }
 
 // The mark word confirms that the object is still there.

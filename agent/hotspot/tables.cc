@@ -95,4 +95,10 @@ std::optional<Address> Tables::address(Names names) const { return as<Address>(f
 std::optional<int> Tables::size(Names types) const { return as<int>(find(sizes_, types)); }
 std::optional<int> Tables::constant(Names names) const { return as<int>(find(constants_, names)); }
 
+Address Tables::heap_field(Names names) const {
+  const auto heap = address({"Universe::_collectedHeap"});
+  const auto field = offset(names);
+  return heap && field ? static_value<Address>(*heap) + *field : Address();
+}
+
 }  // namespace belay::hotspot

@@ -25,6 +25,7 @@ class Tables {
   std::optional<Address> address(Names names) const;  // Of a static field.
   std::optional<int> size(Names types) const;
   std::optional<int> constant(Names names) const;
+  Address heap_field(Names names) const;  // In the CollectedHeap, once the VM has started. Zero if absent.
 
  private:
   struct Row {

@@ -8,25 +8,10 @@
 #include "agent/hotspot/stub_names.h"
 #include "agent/hotspot/thread.h"
 #include "agent/hotspot/walk/known_stack.h"
+#include "agent/plumbing/jni_support.h"
 
 namespace belay::hotspot {
 namespace {
-
-// Frees the local references made while it lives, and any exception.
-class JniScope {
- public:
-  explicit JniScope(JNIEnv* jni) : jni_(jni), pushed_(jni->PushLocalFrame(32) == JNI_OK) {}
-  JniScope(const JniScope&) = delete;
-  JniScope& operator=(const JniScope&) = delete;
-  ~JniScope() {
-    jni_->ExceptionClear();
-    if (pushed_) jni_->PopLocalFrame(nullptr);
-  }
-
- private:
-  JNIEnv* jni_;
-  bool pushed_;
-};
 
 constexpr size_t kMostThreads = 1 << 20;
 
@@ -54,15 +39,13 @@ bool read_thread_array(const Layout& layout, std::vector<Address>& threads) {
 
 }  // namespace
 
-DebugInfo enable_debug_non_safepoints(void* libjvm) {
+bool enable_debug_non_safepoints(void* libjvm) {
   const auto tables = Tables::read(libjvm);
   const auto flag = tables ? find_flag(*tables, "DebugNonSafepoints") : std::nullopt;
-  if (!flag) return DebugInfo::kOff;
+  if (!flag) return false;
   bool& value = static_value<bool>(flag->value);
-  if (value) return DebugInfo::kWasOn;
-  if (!flag->is_default) return DebugInfo::kOff;
-  value = true;
-  return DebugInfo::kTurnedOn;
+  if (!value && flag->is_default) value = true;
+  return value;
 }
 
 Result<Vm> Vm::read(void* libjvm) {
@@ -74,16 +57,16 @@ Result<Vm> Vm::read(void* libjvm) {
 }
 
 Status Vm::learn_threads(JNIEnv* jni) {
-  const JniScope scope(jni);
+  const LocalFrame frame(jni, 32);
   const Error no_thread{"this JVM is not supported: java.lang.Thread does not lead to its JavaThread"};
   jclass thread_class = jni->FindClass("java/lang/Thread");
-  if (thread_class == nullptr) return no_thread;
+  if (threw(jni)) return no_thread;
   eetop_ = jni->GetFieldID(thread_class, "eetop", "J");
-  if (eetop_ == nullptr) return no_thread;
+  if (threw(jni)) return no_thread;
   jmethodID current = jni->GetStaticMethodID(thread_class, "currentThread", "()Ljava/lang/Thread;");
-  if (current == nullptr) return no_thread;
+  if (threw(jni)) return no_thread;
   jobject thread = jni->CallStaticObjectMethod(thread_class, current);
-  if (jni->ExceptionCheck() == JNI_TRUE || thread == nullptr) return no_thread;
+  if (threw(jni) || thread == nullptr) return no_thread;
 
   const Address self(jni->GetLongField(thread, eetop_));
   const int64_t distance = Address::of(jni) - self;

@@ -21,14 +21,9 @@
 
 namespace belay::hotspot {
 
-enum class DebugInfo : uint8_t {
-  kWasOn,
-  kTurnedOn,  // Code that is already compiled has positions only at calls and polls.
-  kOff,       // The user said so, or this JVM has no such flag.
-};
-
-// Sets DebugNonSafepoints if it is at its default. It works before the VM starts, too.
-DebugInfo enable_debug_non_safepoints(void* libjvm);
+// Sets DebugNonSafepoints if it is at its default, even before the VM starts. Code that is already compiled
+// keeps positions only at calls and polls. False if the user turned it off, or this JVM has no such flag.
+bool enable_debug_non_safepoints(void* libjvm);
 
 // A thread in transition counts as in the state that it is leaving.
 enum class ThreadState : uint8_t { kNew, kInJava, kInVm, kInNative, kBlocked };

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/plumbing/jni_support.h"
 #include "agent/resident/clock.h"
-#include "agent/resident/jni_support.h"
 #include "agent/sources/jvmti_text.h"
 #include "agent/sources/local_ref.h"
 #include "agent/sources/tasks.h"
@@ -22,10 +22,10 @@ constexpr uint64_t kRestPerThreadScanned = 1'000'000;
 }  // namespace
 
 Threads::Threads(const Host& host) : host_(host), worker_(current_task()) {
-  const resident::LocalFrame frame(host.jni);
+  const LocalFrame frame(host.jni);
   jclass thread = host.jni->FindClass("java/lang/Thread");
-  if (!resident::threw(host.jni)) java_id_ = host.jni->GetFieldID(thread, "tid", "J");
-  resident::threw(host.jni);
+  if (!threw(host.jni)) java_id_ = host.jni->GetFieldID(thread, "tid", "J");
+  threw(host.jni);
 }
 
 void Threads::on_thread(JNIEnv* jni, jthread thread, bool started) {
@@ -95,8 +95,7 @@ Result<Threads::Changes> Threads::scan() {
 }
 
 void Threads::record_names() {
-  const resident::LocalFrame frame(host_.jni,
-                                   static_cast<jint>(std::min<size_t>(threads_.size() + 64, 65536)));
+  const LocalFrame frame(host_.jni, static_cast<jint>(std::min<size_t>(threads_.size() + 64, 65536)));
   for (jthread thread : all_threads(host_.jvmti)) {
     const auto java = host_.vm.java_thread_of(host_.jni, thread);
     const auto known = java ? threads_.find(java->id) : threads_.end();

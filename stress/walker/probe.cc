@@ -112,7 +112,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* java, char* /*options*/, void* /*res
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(java->functions->GetEnv), &library);
   libjvm = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  if (hotspot::enable_debug_non_safepoints(libjvm) != hotspot::DebugInfo::kTurnedOn) return JNI_ERR;
+  if (!hotspot::enable_debug_non_safepoints(libjvm)) return JNI_ERR;
   const jvmtiCapabilities capabilities{.can_get_line_numbers = 1};
   const jvmtiEventCallbacks callbacks{.VMInit = on_vm_init};
   jvmti->AddCapabilities(&capabilities);

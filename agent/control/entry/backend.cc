@@ -100,8 +100,8 @@ bool Backend::defer_until_vm_init(const std::string& text) {
   resident_.jvmti()->GetPhase(&phase);
   if (phase == JVMTI_PHASE_LIVE || phase == JVMTI_PHASE_DEAD) return false;
   if (phase == JVMTI_PHASE_ONLOAD) {
-    const auto debug_info = hotspot::enable_debug_non_safepoints(open_libjvm(resident_.vm()));
-    shared_state().debug_info_since_launch.store(debug_info != hotspot::DebugInfo::kOff);
+    const bool is_on = hotspot::enable_debug_non_safepoints(open_libjvm(resident_.vm()));
+    shared_state().debug_info_since_launch.store(is_on);
   }
   deferred_.push_back(text);
   return true;

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <utility>
 
+#include "agent/plumbing/jni_support.h"
 #include "agent/resident/election.h"
-#include "agent/resident/jni_support.h"
 
 namespace belay::control {
 namespace {
@@ -89,7 +89,6 @@ JNIEXPORT jboolean JNICALL Java_belay_Natives_setThreadLabels(JNIEnv* jni, jclas
 }  // extern "C"
 
 void bind_context_natives(JNIEnv* jni, jclass type) {
-  using resident::bind_native;
   bind_native(jni, type, "setContextId0", "(J)V", Java_one_profiler_AsyncProfiler_setContextId0);
   bind_native(jni, type, "setTracingContext0", "(JJ)V", Java_one_profiler_AsyncProfiler_setTracingContext0);
   bind_native(jni, type, "setTraceId0", "(JJ)V", Java_one_profiler_AsyncProfiler_setTraceId0);
@@ -98,7 +97,7 @@ void bind_context_natives(JNIEnv* jni, jclass type) {
 
 bool is_grafana_fork(JNIEnv* jni, jobject object) {
   jni->GetMethodID(jni->GetObjectClass(object), "setContextId0", "(J)V");
-  return !resident::threw(jni);
+  return !threw(jni);
 }
 
 }  // namespace belay::control

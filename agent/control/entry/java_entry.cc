@@ -14,9 +14,9 @@
 #include "agent/control/survival.h"
 #include "agent/options/options.h"
 #include "agent/plumbing/formatted.h"
+#include "agent/plumbing/jni_support.h"
 #include "agent/plumbing/words.h"
 #include "agent/resident/election.h"
-#include "agent/resident/jni_support.h"
 #include "agent/sources/jvmti_text.h"
 
 namespace belay::control {
@@ -181,7 +181,6 @@ jclass find_loading_class(jvmtiEnv* jvmti) {
 
 // One by one, since a class may declare only some of them.
 void bind_natives(JNIEnv* jni, jclass type) {
-  using resident::bind_native;
   bind_native(jni, type, "start0", "(Ljava/lang/String;JZ)V", Java_one_profiler_AsyncProfiler_start0);
   bind_native(jni, type, "stop0", "()V", Java_one_profiler_AsyncProfiler_stop0);
   bind_native(jni, type, "execute0", "(Ljava/lang/String;)Ljava/lang/String;",
@@ -202,7 +201,7 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* /*reserved*/) {
   const resident::Membership membership = resident::join();
   JNIEnv* jni = nullptr;
   if (vm->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6) != JNI_OK) return JNI_ERR;
-  const resident::LocalFrame frame(jni, 64);
+  const LocalFrame frame(jni, 64);
   control::contain_native(jni, [&] {
     const Status reached = control::with_backend(vm, false, [&](const resident::BackendTable& /*backend*/) {
       if (jclass type = control::find_loading_class(membership.resident->jvmti()))

@@ -149,7 +149,7 @@ std::optional<std::string> Runtime::debug_info_hint() const {
   constexpr std::string_view kFlag = "DebugNonSafepoints";
   if (shared_state().debug_info_since_launch.load() || vm_.flag<bool>("UseCompiler") == false)
     return std::nullopt;
-  if (hotspot::enable_debug_non_safepoints(open_libjvm(host_.resident.vm())) == hotspot::DebugInfo::kOff) {
+  if (!hotspot::enable_debug_non_safepoints(open_libjvm(host_.resident.vm()))) {
     return "Inlined frames are blurred, because -XX:-DebugNonSafepoints is set.";
   }
   if (!vm_.flag_is_default(kFlag)) return std::nullopt;

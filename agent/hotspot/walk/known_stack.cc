@@ -5,6 +5,7 @@
 #include "agent/hotspot/compressed.h"
 #include "agent/hotspot/walk/walker.h"
 #include "agent/plumbing/formatted.h"
+#include "agent/plumbing/jni_support.h"
 
 namespace belay::hotspot {
 namespace {
@@ -92,20 +93,15 @@ Status walk_known_stack(JNIEnv* jni, const Layout& layout) {
   const std::string bytes = class_file(name);
   jclass holder = jni->DefineClass(name.c_str(), nullptr, reinterpret_cast<const jbyte*>(bytes.data()),
                                    static_cast<jsize>(bytes.size()));
-  if (holder == nullptr) {
-    jni->ExceptionClear();
-    holder = jni->FindClass(name.c_str());
-  }
-  const JNINativeMethod native{const_cast<char*>("walk"), const_cast<char*>("(J)V"),
-                               reinterpret_cast<void*>(&SelfTest::walk)};
-  jmethodID call = holder != nullptr && jni->RegisterNatives(holder, &native, 1) == JNI_OK
-                       ? jni->GetStaticMethodID(holder, "call", "(J)V")
-                       : nullptr;
-  if (call == nullptr) return Error{"the JVM refused the class of the stack walker's self-test"};
+  if (threw(jni)) holder = jni->FindClass(name.c_str());
+  const bool bound = !threw(jni) && bind_native(jni, holder, "walk", "(J)V", &SelfTest::walk);
+  jmethodID call = bound ? jni->GetStaticMethodID(holder, "call", "(J)V") : nullptr;
+  if (threw(jni) || call == nullptr)
+    return Error{"the JVM refused the class of the stack walker's self-test"};
 
   SelfTest test(layout, name);
   jni->CallStaticVoidMethod(holder, call, reinterpret_cast<jlong>(&test));
-  if (jni->ExceptionCheck() == JNI_TRUE) return Error{"the stack walker's self-test threw an exception"};
+  if (threw(jni)) return Error{"the stack walker's self-test threw an exception"};
   if (!test.passed()) return Error{"this JVM is not supported: the stack walker misread a known stack"};
   return Ok{};
 }

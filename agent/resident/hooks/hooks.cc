@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <span>
 
-#include "agent/resident/jni_support.h"
+#include "agent/plumbing/jni_support.h"
 #include "safety/platform/machine.h"
 #include BELAY_FOR_PROCESSOR(hooks)
 

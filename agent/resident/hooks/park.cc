@@ -2,8 +2,8 @@
 
 #include <atomic>
 
+#include "agent/plumbing/jni_support.h"
 #include "agent/resident/backends.h"
-#include "agent/resident/jni_support.h"
 
 namespace belay::resident {
 namespace {

@@ -1,6 +1,6 @@
 #include "agent/sources/alloc/alloc_pause.h"
 
-#include "agent/resident/jni_support.h"
+#include "agent/plumbing/jni_support.h"
 #include "agent/sources/local_ref.h"
 #include "safety/platform/sanitizer.h"
 
@@ -33,7 +33,7 @@ Status run_in_pause(const Host& host, const std::function<void()>& work) {
   jvmtiEnv* jvmti = host.jvmti;
   jvmtiCapabilities tagging{};
   tagging.can_tag_objects = 1;
-  const resident::LocalFrame frame(host.jni);
+  const LocalFrame frame(host.jni);
   jthread self = nullptr;
   if (jvmti->AddCapabilities(&tagging) != JVMTI_ERROR_NONE ||
       jvmti->GetCurrentThread(&self) != JVMTI_ERROR_NONE)

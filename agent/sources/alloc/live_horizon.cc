@@ -2,27 +2,18 @@
 
 #include <algorithm>
 
+#include "agent/plumbing/jni_support.h"
 #include "agent/resident/clock.h"
-#include "agent/resident/jni_support.h"
 
 namespace belay::sources {
-namespace {
 
 using hotspot::static_value;
-
-Address find_collection_count(const hotspot::Tables& tables) {
-  const auto heap = tables.address({"Universe::_collectedHeap"});
-  const auto count = tables.offset({"CollectedHeap::_total_collections"});
-  return heap && count ? static_value<Address>(*heap) + *count : Address();
-}
-
-}  // namespace
 
 LiveHorizon::LiveHorizon(const Host& host, const Tlabs& tlabs)
     : host_(host),
       tlabs_(tlabs),
       concurrent_(collects_concurrently(host.vm)),
-      collection_count_(find_collection_count(host.vm.tables())) {}
+      collection_count_(host.vm.tables().heap_field({"CollectedHeap::_total_collections"})) {}
 
 // G1 counts its cleanup pause as a collection, but that leaves the threads' buffers as they are.
 bool LiveHorizon::has_just_collected() {
@@ -62,10 +53,10 @@ void LiveHorizon::tend() {
     return;
   if (markers_.size() == kMostMarkers) drop_oldest_marker();
   first_pause_.store(0);
-  const resident::LocalFrame frame(host_.jni);
+  const LocalFrame frame(host_.jni);
   jobject garbage = host_.jni->NewByteArray(0);
-  jweak marker = resident::threw(host_.jni) ? nullptr : host_.jni->NewWeakGlobalRef(garbage);
-  if (!resident::threw(host_.jni) && marker != nullptr) markers_.push_back({.object = marker});
+  jweak marker = threw(host_.jni) ? nullptr : host_.jni->NewWeakGlobalRef(garbage);
+  if (!threw(host_.jni) && marker != nullptr) markers_.push_back({.object = marker});
 }
 
 uint64_t LiveHorizon::read() {

@@ -3,7 +3,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "agent/resident/jni_support.h"
+#include "agent/plumbing/jni_support.h"
 
 namespace belay::sources {
 namespace {
@@ -29,13 +29,13 @@ class Synchronizers::Finder {
 
   jclass type(const std::string& name) {
     const LocalRef found(jni_, jni_->FindClass(name.c_str()));
-    return required(resident::threw(jni_) ? nullptr : static_cast<jclass>(jni_->NewGlobalRef(*found)));
+    return required(threw(jni_) ? nullptr : static_cast<jclass>(jni_->NewGlobalRef(*found)));
   }
 
   jfieldID optional_field(jclass holder, std::initializer_list<const char*> names, const std::string& type) {
     for (const char* name : names) {
       jfieldID found = holder == nullptr ? nullptr : jni_->GetFieldID(holder, name, type.c_str());
-      if (!resident::threw(jni_) && found != nullptr) return found;
+      if (!threw(jni_) && found != nullptr) return found;
     }
     return nullptr;
   }
@@ -69,7 +69,7 @@ class Synchronizers::Finder {
     family.lock_of_condition = field(family.condition, {"this$0"}, "L" + name + ";");
     family.try_acquire_type = try_acquire_type;
     family.try_acquire = required(jni_->GetMethodID(family.type, "tryAcquire", try_acquire_type));
-    resident::threw(jni_);
+    threw(jni_);
     return family;
   }
 
@@ -141,7 +141,7 @@ bool Synchronizers::has_exclusive_mode(JNIEnv* jni, jobject synchronizer) const 
   jvmti_->GetClassStatus(static_cast<jclass>(*type), &status);
   if ((status & JVMTI_CLASS_STATUS_INITIALIZED) == 0) return false;
   jmethodID own = jni->GetMethodID(static_cast<jclass>(*type), "tryAcquire", family->try_acquire_type);
-  if (own == nullptr) resident::threw(jni);
+  if (own == nullptr) threw(jni);
   return own != nullptr && own != family->try_acquire;
 }
 

@@ -1,6 +1,6 @@
 #include "agent/sources/lock/thread_objects.h"
 
-#include "agent/resident/jni_support.h"
+#include "agent/plumbing/jni_support.h"
 
 namespace belay::sources {
 
@@ -30,11 +30,11 @@ void ThreadObjects::clear() {
 
 void ThreadObjects::list() {
   JNIEnv* jni = host_.jni;
-  const resident::LocalFrame frame(jni);
+  const LocalFrame frame(jni);
   const std::vector<jthread> threads = all_threads(host_.jvmti);
   if (threads.empty()) return;
   // Or -Xcheck:jni would warn of the references that JVMTI has just made.
-  if (jni->EnsureLocalCapacity(static_cast<jint>(threads.size())) != JNI_OK) resident::threw(jni);
+  if (jni->EnsureLocalCapacity(static_cast<jint>(threads.size())) != JNI_OK) threw(jni);
   std::map<Key, jweak> alive;
   for (jthread thread : threads) {
     const auto java = host_.vm.java_thread_of(jni, thread);
@@ -42,7 +42,7 @@ void ThreadObjects::list() {
     const Key key(java->address, java->id);
     auto known = objects_.extract(key);
     alive[key] = known && known.mapped() != nullptr ? known.mapped() : jni->NewWeakGlobalRef(thread);
-    resident::threw(jni);
+    threw(jni);
   }
   for (const auto& [key, object] : objects_) {
     const auto hidden = object == nullptr ? host_.vm.java_thread_at(key.first) : std::nullopt;

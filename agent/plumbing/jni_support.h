@@ -2,7 +2,7 @@
 
 #include <jni.h>
 
-namespace belay::resident {
+namespace belay {
 
 // Whether the last JNI call threw. The exception is dropped.
 inline bool threw(JNIEnv* jni) {
@@ -37,4 +37,4 @@ bool bind_native(JNIEnv* jni, jclass type, const char* name, const char* descrip
   return !threw(jni);
 }
 
-}  // namespace belay::resident
+}  // namespace belay
