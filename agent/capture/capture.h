@@ -51,7 +51,6 @@ struct StoppedStack {
 class Capture {
  public:
   Capture(Epochs& epochs, const hotspot::Layout& layout) : epochs_(epochs), layout_(layout) {}
-  Capture(Epochs& epochs, const hotspot::Vm& vm) : Capture(epochs, vm.layout()) {}
 
   // Signal-safe. Each counts `count` samples as attempted, then commits them or counts them as lost.
   // The first two need about 16 KB of stack, and SIGSEGV and SIGBUS unblocked.

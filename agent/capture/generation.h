@@ -27,10 +27,7 @@ struct Settings {
 // All that capture writes to between two restarts or rotations. Making one touches no page.
 class Generation {
  public:
-  static constexpr uint32_t kRingCount = 16;
   static constexpr uint32_t kRingBytes = 256 * 1024;
-  // About 60,000 call sites. A full cache costs only speed.
-  static constexpr size_t kCacheBytes = size_t{8} << 20;
 
   // A record may take a quarter of a ring. A greater max_depth is lowered to this.
   static constexpr uint32_t most_depth(uint32_t ring_bytes) {
@@ -56,7 +53,7 @@ class Generation {
   // It may lie in a file that others can cut short, so touch it only in work that breaker() contains.
   const record::Store& store() const { return store_; }
   const CallCache& calls() const { return calls_; }
-  // Inline chains and native unwinding rules.
+  // Inline chains and native unwinding rules. A full one costs only speed; 8 MB hold 60,000 call sites.
   const Dictionary& cache() const { return cache_; }
   const Settings& settings() const { return settings_; }
   // Samples count as attempted before anything can go wrong with them. The store has a copy, for recovery.

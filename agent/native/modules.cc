@@ -75,10 +75,9 @@ Result<ModuleTable> ModuleTable::scan(const ModuleTable* earlier) {
   }
   for (Module& module : table.modules_) {
     const Module* known = earlier != nullptr ? earlier->find(module.code.begin) : nullptr;
-    table.debug_frames_.push_back(known != nullptr && *known == module
-                                      ? earlier->debug_frames_[known - earlier->modules_.data()]
-                                      : std::make_shared<DebugFrame>());
-    module.debug_frame = table.debug_frames_.back().get();
+    const bool same = known != nullptr && *known == module;
+    module.debug_frame_owner = same ? known->debug_frame_owner : std::make_shared<DebugFrame>();
+    module.debug_frame = module.debug_frame_owner.get();
     // Every walk through such a module would break, so it does not wait for the first.
     if (SafeAccess live; count_described(live, module) <= kMostDescribedByLinker) module.debug_frame->ask();
   }

@@ -21,6 +21,7 @@ namespace belay::native {
 struct Module : Image {
   uint64_t inode = 0;
   std::string path;  // As the kernel gives it, less any " (deleted)"; or "[vdso]".
+  std::shared_ptr<DebugFrame> debug_frame_owner;  // Shared with the same module in other scans.
 
   bool operator==(const Module& other) const {
     return identity == other.identity && code.begin == other.code.begin && link == other.link &&
@@ -53,8 +54,7 @@ class ModuleTable {
   bool operator==(const ModuleTable& other) const { return modules_ == other.modules_; }
 
  private:
-  std::vector<Module> modules_;                            // In address order, and disjoint.
-  std::vector<std::shared_ptr<DebugFrame>> debug_frames_;  // One for each module.
+  std::vector<Module> modules_;  // In address order, and disjoint.
   Address first_link_;
 };
 

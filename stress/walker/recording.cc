@@ -35,7 +35,7 @@ std::string describe_method(std::string_view bytes, uint32_t bytecode_index) {
 }  // namespace
 
 Recording::Recording(const hotspot::Vm& vm)
-    : modules_(*native::ModuleTable::scan()), generation_(make_generation()), capture_(epochs_, vm) {
+    : modules_(*native::ModuleTable::scan()), generation_(make_generation()), capture_(epochs_, vm.layout()) {
   capture_.publish(&modules_);
   capture_.publish(generation_.get());
   std::thread([this] {
@@ -45,15 +45,15 @@ Recording::Recording(const hotspot::Vm& vm)
 
 std::unique_ptr<capture::Generation> Recording::make_generation() {
   using capture::Generation;
-  constexpr record::StoreShape kShape{Generation::kRingCount, 4 * Generation::kRingBytes, 16 << 20};
-  return std::make_unique<Generation>(*mapper_.map(kShape.bytes()), 0, kShape,
-                                      *mapper_.map(Generation::kCacheBytes), capture::Settings{});
+  constexpr record::StoreShape kShape{16, 4 * Generation::kRingBytes, 16 << 20};
+  return std::make_unique<Generation>(*mapper_.map(kShape.bytes()), 0, kShape, *mapper_.map(8 << 20),
+                                      capture::Settings{});
 }
 
 void Recording::drain() {
   const std::lock_guard lock(mutex_);
   const Pin pin = epochs_.pin();
-  for (size_t i = 0; i < capture::Generation::kRingCount; ++i) {
+  for (size_t i = 0; i < generation_->store().shape().ring_count; ++i) {
     const record::Ring ring = generation_->store().ring(pin, i);
     const auto progress = ring.read(pin, ring.consumed(pin), [&](std::span<const std::byte> bytes) {
       record::SampleRecord sample;

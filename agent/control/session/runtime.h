@@ -67,7 +67,7 @@ class Runtime {
   Epochs epochs_;
   Reclaimer reclaimer_{epochs_};
   Mapper mapper_;
-  capture::Capture capture_{epochs_, vm_};
+  capture::Capture capture_{epochs_, vm_.layout()};
   SideStacks stacks_;
   sources::Host host_;
   const profile::SymbolSearch search_;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -40,11 +39,9 @@ ElfBytes ElfBytes::of_memory(Descriptor mem) {
 
 ElfBytes ElfBytes::of_mapping(Address start, uint64_t size) {
   const int page = machine::page_size();
-  ElfBytes bytes;
-  bytes.memory_ = start;
-  bytes.size_ = size;
+  ElfBytes bytes(start, size,
+                 size > static_cast<uint64_t>(page) ? unmap_later(start + page, size - page) : nullptr);
   bytes.first_page_ = unmap_later(start, page);
-  if (size > static_cast<uint64_t>(page)) bytes.owner_ = unmap_later(start + page, size - page);
   return bytes;
 }
 
@@ -79,21 +76,12 @@ ElfBytes ElfBytes::keep(uint64_t offset, uint64_t size, size_t& room) const {
   const uint64_t slack = offset % machine::page_size();
   // Other tools take a mapping of a file's first page for a loaded library.
   if (size >= kLeastMapped && offset > slack) {
-    ElfBytes part;
-    part.size_ = size;
-    if (first_page_) {
-      part.memory_ = Address(memory_.value() + offset);
-      part.owner_ = owner_;
-      return part;
-    }
+    if (first_page_) return {Address(memory_.value() + offset), size, owner_};
     void* pages = file_ ? mmap(nullptr, slack + size, PROT_READ, MAP_PRIVATE, file_.get(),
                                static_cast<off_t>(offset - slack))
                         : MAP_FAILED;
-    if (pages != MAP_FAILED) {
-      part.memory_ = Address::of(pages) + static_cast<int64_t>(slack);
-      part.owner_ = unmap_later(Address::of(pages), slack + size);
-      return part;
-    }
+    const Address start = Address::of(pages);
+    if (pages != MAP_FAILED) return {Address(start.value() + slack), size, unmap_later(start, slack + size)};
   }
   ElfBytes copy(text(offset, std::min({size, kMostCopied, room})));
   room -= copy.size();

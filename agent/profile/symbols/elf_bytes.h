@@ -66,6 +66,9 @@ class ElfBytes {
   static constexpr uint64_t kMostRows = 1U << 20;
 
  private:
+  ElfBytes(Address memory, uint64_t size, std::shared_ptr<const void> owner)
+      : memory_(memory), size_(size), owner_(std::move(owner)) {}
+
   Descriptor file_;
   Address memory_;  // Unless there is a file.
   uint64_t size_ = 0;

@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +30,6 @@ class ElfFile {
   const std::string& path() const { return path_; }
   const struct stat& status() const { return status_; }
 
-  std::span<const Elf64_Shdr> sections() const { return sections_; }
   // Null if there is none. A debug file lists its program's sections without their bytes, and those are none.
   const Elf64_Shdr* section_named(std::string_view name) const;
   const Elf64_Shdr* section_of_type(uint32_t type) const;

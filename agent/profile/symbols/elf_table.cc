@@ -138,10 +138,15 @@ std::string ElfTable::function_at(uint64_t address) const {
   return callee.empty() ? name_at(address) : callee + "@plt";
 }
 
-void ElfTable::for_each_symbol(const std::function<void(const ElfSymbol&)>& visit) const {
+std::vector<ElfSymbol> ElfTable::find(const std::function<bool(std::string_view)>& wanted) const {
+  std::vector<ElfSymbol> found;
   for (const Part& part : parts_) {
-    for (const Range& range : part.ranges) visit({part.names.name_at(range.name), range.address, range.size});
+    for (const Range& range : part.ranges) {
+      const std::string name = part.names.name_at(range.name);
+      if (wanted(name)) found.push_back({name, range.address, range.size});
+    }
   }
+  return found;
 }
 
 bool ElfTable::outdated(const Module& module, const SymbolSearch& search) const {

@@ -25,7 +25,7 @@ class ElfTable {
   // Mangled, and with "@plt" for a stub. Empty if there is none.
   std::string function_at(uint64_t address) const;
   // Stubs are left out.
-  void for_each_symbol(const std::function<void(const ElfSymbol&)>& visit) const;
+  std::vector<ElfSymbol> find(const std::function<bool(std::string_view)>& wanted) const;
   // Whether one of its files was rewritten in place, or a debug file that it lacked has come.
   bool outdated(const Module& module, const SymbolSearch& search) const;
 

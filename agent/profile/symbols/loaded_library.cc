@@ -109,11 +109,10 @@ std::optional<ElfFile> map_whole_file(Address header) {
     reach(elf->e_shoff, elf->e_shnum * sizeof(Elf64_Shdr));
     // Sections seldom follow their headers, but patchelf puts some there.
     uint64_t end = 0;
-    memory.for_each_row<Elf64_Shdr>(start.value() + elf->e_shoff, elf->e_shnum,
-                                    [&](const Elf64_Shdr& section) {
-                                      if (section.sh_type != SHT_NOBITS)
-                                        end = std::max(end, section.sh_offset + section.sh_size);
-                                    });
+    const auto include = [&](const Elf64_Shdr& section) {
+      if (section.sh_type != SHT_NOBITS) end = std::max(end, section.sh_offset + section.sh_size);
+    };
+    memory.for_each_row<Elf64_Shdr>(start.value() + elf->e_shoff, elf->e_shnum, include);
     reach(0, end);
   }
   return ElfFile::read(ElfBytes::of_mapping(start, size));

@@ -15,6 +15,8 @@
 namespace belay::profile {
 namespace {
 
+std::string (*last_resort)(const std::string& build_id) = nullptr;
+
 // By prefix, since a module entry keeps only the start of a long id.
 bool has_build_id(const ElfFile& file, const Module& module) {
   return !module.build_id.empty() && file.build_id().starts_with(module.build_id);
@@ -74,6 +76,8 @@ bool is_trusted(const ElfFile& debug_file, const ElfFile* library) {
 
 }  // namespace
 
+void set_last_resort(std::string (*fetch)(const std::string& build_id)) { last_resort = fetch; }
+
 bool names_a_descriptor(std::string_view path) {
   return (path.starts_with("/proc/") || path.starts_with("/dev/")) && path.find("/fd/") != kNowhere;
 }
@@ -125,8 +129,8 @@ std::optional<ElfFile> open_debug_file(const Module& module, const ElfFile* own,
   for (const std::string& path : paths) {
     if (auto file = open_proven(path)) return file;
   }
-  if (module.build_id.empty() || !search.last_resort) return std::nullopt;
-  return open_proven(search.last_resort(module.build_id));
+  if (module.build_id.empty() || last_resort == nullptr) return std::nullopt;
+  return open_proven(last_resort(module.build_id));
 }
 
 std::optional<ElfFile> open_mini_debug_info(const ElfFile& own, size_t most) {

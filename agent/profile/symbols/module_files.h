@@ -20,7 +20,7 @@ bool names_a_descriptor(std::string_view path);
 std::optional<ElfFile> open_own_file(const Module& module, Symbols::Source source);
 
 // The first separate debug file that is `useful`: by build id, then by the .gnu_debuglink of `own`, which may
-// be null, then from the search's last resort.
+// be null, then from the last resort.
 std::optional<ElfFile> open_debug_file(const Module& module, const ElfFile* own, const SymbolSearch& search,
                                        const std::function<bool(const ElfFile&)>& useful);
 

@@ -72,23 +72,15 @@ std::string stable_class_name(std::string_view name) {
 }
 
 std::string source_class_name(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kPrimitives = {{{"B", "byte"},
-                                                                                         {"C", "char"},
-                                                                                         {"D", "double"},
-                                                                                         {"F", "float"},
-                                                                                         {"I", "int"},
-                                                                                         {"J", "long"},
-                                                                                         {"S", "short"},
-                                                                                         {"Z", "boolean"}}};
+  constexpr std::string_view kCodes = "BCDFIJSZ";
+  constexpr std::array kPrimitives = {"byte", "char", "double", "float", "int", "long", "short", "boolean"};
   const size_t dimensions = name.find_first_not_of('[');
   if (dimensions == 0 || dimensions == kNowhere) return std::string(name);
   std::string_view element = name.substr(dimensions);
   if (element.starts_with('L') && element.ends_with(';')) {
     element = element.substr(1, element.size() - 2);
-  } else {
-    for (const auto& [code, primitive] : kPrimitives) {
-      if (element == code) element = primitive;
-    }
+  } else if (const size_t code = kCodes.find(element); element.size() == 1 && code != kNowhere) {
+    element = kPrimitives[code];
   }
   std::string out(element);
   for (size_t i = 0; i < dimensions; ++i) out += "[]";

@@ -17,8 +17,6 @@ namespace {
 
 constexpr size_t kMostModules = 64;
 
-std::string (*last_resort_of_command)(const std::string& build_id) = nullptr;
-
 size_t room_of(const SymbolSearch& search) {
   return search.budget != nullptr ? search.budget->available() / 2 : SIZE_MAX;
 }
@@ -29,8 +27,6 @@ std::string SymbolSearch::path_by_id(std::string_view build_id) const {
   return formatted("{}/.build-id/{}/{}.debug", debug_folder, hex_bytes(build_id.substr(0, 1)),
                    hex_bytes(build_id.substr(1)));
 }
-
-void set_last_resort(std::string (*fetch)(const std::string& build_id)) { last_resort_of_command = fetch; }
 
 std::string fetched_folder_name(uid_t user) { return formatted(".belay-symbols-{}", user); }
 
@@ -43,10 +39,7 @@ struct Symbols::Entry {
   ElfTable table;
 };
 
-Symbols::Symbols(Source source, SymbolSearch search) : source_(source), search_(std::move(search)) {
-  if (source != Source::kThisProcess && search_.last_resort == nullptr)
-    search_.last_resort = last_resort_of_command;
-}
+Symbols::Symbols(Source source, SymbolSearch search) : source_(source), search_(std::move(search)) {}
 
 Symbols::~Symbols() = default;
 
@@ -87,11 +80,7 @@ std::vector<ElfSymbol> find_symbols(const Module& module, const std::function<bo
                                     const SymbolSearch& search) {
   const ElfTable table(module, Symbols::Source::kThisProcess, search, room_of(search),
                        ElfTable::Contents::kVariablesToo);
-  std::vector<ElfSymbol> found;
-  table.for_each_symbol([&](const ElfSymbol& symbol) {
-    if (wanted(symbol.name)) found.push_back(symbol);
-  });
-  return found;
+  return table.find(wanted);
 }
 
 std::string read_debug_frame(const Module& module, const SymbolSearch& search) {

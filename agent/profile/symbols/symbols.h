@@ -12,7 +12,6 @@
 
 #include "agent/record/entries.h"
 #include "safety/budget.h"
-#include "safety/result.h"
 
 namespace belay::profile {
 
@@ -37,15 +36,14 @@ struct ElfSymbol {
 // Where symbols are sought, beyond the module's own folder, and in how much memory.
 struct SymbolSearch {
   std::string debug_folder = "/usr/lib/debug";
-  // Gives the path of the debug file for a build id, or nothing. The JVM never has one.
-  std::string (*last_resort)(const std::string& build_id) = nullptr;
   // No module takes more than half of what it has left.
   const Budget* budget = nullptr;
 
   std::string path_by_id(std::string_view build_id) const;
 };
 
-// Gives every later Symbols that is not for this process a last resort. For the command, as it starts.
+// For the command, as it starts; the JVM never has one. `fetch` gives the path of the debug file for a build
+// id that no search has found, or nothing.
 void set_last_resort(std::string (*fetch)(const std::string& build_id));
 
 // In a JVM's /tmp, where the command leaves the symbols that it fetched for it.
