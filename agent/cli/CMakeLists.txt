@@ -1,16 +1,10 @@
-belay_glob(sources tests EXCEPT main.cc target/native_stacks.cc target/native_stacks_absent.cc)
+belay_glob(sources tests EXCEPT main.cc)
 belay_folder(cli SOURCES ${sources} USES belay_wire belay_profile ${CMAKE_DL_LIBS})
 # The command mostly waits, so its build time matters more than its speed.
 target_compile_options(belay_cli PRIVATE -O1)
 
-find_path(BELAY_UNWIND_INCLUDE libunwind-ptrace.h)
-if(BELAY_UNWIND_INCLUDE)
-  target_sources(belay_cli PRIVATE target/native_stacks.cc)
-  target_include_directories(belay_cli SYSTEM PRIVATE ${BELAY_UNWIND_INCLUDE})
-else()
-  message(STATUS "No libunwind headers: belay is built without doctor --stacks")
-  target_sources(belay_cli PRIVATE target/native_stacks_absent.cc)
-endif()
+find_path(BELAY_UNWIND_INCLUDE libunwind-ptrace.h REQUIRED)
+target_include_directories(belay_cli SYSTEM PRIVATE ${BELAY_UNWIND_INCLUDE})
 
 add_executable(belay main.cc)
 target_link_libraries(belay PRIVATE belay_cli belay_profile)

@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "agent/control/survival.h"
-#include "agent/plumbing/descriptor.h"
 
 namespace belay::control {
 namespace {

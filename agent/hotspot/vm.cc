@@ -6,7 +6,6 @@
 #include "agent/hotspot/method.h"
 #include "agent/hotspot/objects.h"
 #include "agent/hotspot/stub_names.h"
-#include "agent/hotspot/thread.h"
 #include "agent/hotspot/walk/known_stack.h"
 #include "agent/plumbing/jni_support.h"
 

@@ -10,6 +10,15 @@
 #include "safety/platform/libc.h"
 
 namespace belay {
+namespace {
+
+ssize_t read_uninterrupted(int descriptor, char* to, size_t most) {
+  for (;;) {
+    if (const ssize_t count = read(descriptor, to, most); count >= 0 || errno != EINTR) return count;
+  }
+}
+
+}  // namespace
 
 std::string error_text(int error) {
   std::array<char, 128> buffer{};
@@ -25,7 +34,7 @@ std::optional<std::string> read_all(int descriptor) {
   std::string content;
   std::array<char, 16384> block;
   while (content.size() <= kLargestFile) {
-    const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, block.data(), block.size()));
+    const ssize_t count = read_uninterrupted(descriptor, block.data(), block.size());
     if (count <= 0) return count == 0 ? std::optional(std::move(content)) : std::nullopt;
     content.append(block.data(), static_cast<size_t>(count));
   }
@@ -137,7 +146,7 @@ bool StreamReader::fill() {
   buffer_.erase(0, std::exchange(start_, 0));
   const size_t held = buffer_.size();
   buffer_.resize(held + kStep);
-  const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, &buffer_[held], kStep));
+  const ssize_t count = read_uninterrupted(descriptor_, &buffer_[held], kStep);
   if (count < 0) error_ = errno;
   buffer_.resize(held + static_cast<size_t>(std::max<ssize_t>(count, 0)));
   return count > 0;

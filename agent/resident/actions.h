@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <csignal>
-#include <initializer_list>
 
 #include "safety/platform/libc.h"
 

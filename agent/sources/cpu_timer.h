@@ -10,7 +10,9 @@
 #include <utility>
 
 #include "agent/resident/clock.h"
+#include "agent/resident/tables.h"
 #include "safety/address.h"
+#include "safety/result.h"
 
 namespace belay::sources {
 
@@ -50,6 +52,10 @@ class CpuTimer {
 
   int id_;
 };
+
+// Claims `wanted`, even from another owner; or, if that is zero, a signal that cannot end the process.
+// Sources can share one: each timer's signal is queued by itself, and carries a cookie.
+Result<int> choose_signal(const resident::ResidentTable& resident, int wanted);
 
 // Whether the signal is from a timer whose cookie is one of these. Signal-safe.
 bool is_timer_of(const auto& cookies, const siginfo_t& info) {

@@ -1,6 +1,11 @@
-#include "agent/cli/actions/offline.h"
+// The actions that read files, and need no JVM: convert, diff and recover.
 
+#include <functional>
+
+#include "agent/cli/actions/actions.h"
 #include "agent/cli/actions/destination.h"
+#include "agent/profile/readers/input.h"
+#include "agent/profile/writers/output.h"
 
 namespace belay::cli {
 namespace {
@@ -20,14 +25,14 @@ Outcome<Destination> open_destination(const Invocation& call) {
   return destination;
 }
 
-}  // namespace
-
+// JFR or collapsed stacks; "-" is standard input.
 Result<profile::Notes> read_recording(const Invocation& call, profile::Profile& into,
                                       const std::string& path) {
   const Metric counted = call.options.output.event.value_or(Metric::kCpu);
   return profile::read_into(into, path == "-" ? "/dev/stdin" : path, counted);
 }
 
+// `read` takes the index of each operand in turn, and then `render` writes the output.
 Outcome<> process_files(const Invocation& call, Console& console,
                         const std::function<Result<profile::Notes>(size_t)>& read,
                         const std::function<Result<profile::Notes>(profile::ByteSink&)>& render) {
@@ -48,6 +53,35 @@ Outcome<> process_files(const Invocation& call, Console& console,
   if (!notes) return command_failed(notes.error().message);
   console.log_each(options::LogLevel::kInfo, *notes);
   return destination->write(sink.take(), console);
+}
+
+}  // namespace
+
+Outcome<> convert(const Invocation& call, Console& console) {
+  if (call.operands.empty())
+    return Failure{"convert needs a file to read", "Usage: belay convert [-e EVENT] [-f OUTPUT] FILE..."};
+  profile::Profile merged;
+  return process_files(
+      call, console, [&](size_t i) { return read_recording(call, merged, call.operands[i]); },
+      [&](auto& sink) { return write_profile(merged, call.options.output, sink); });
+}
+
+Outcome<> diff(const Invocation& call, Console& console) {
+  if (call.operands.size() != 2)
+    return Failure{"diff needs two files", "Usage: belay diff [-e EVENT] [-f OUTPUT.html] BEFORE AFTER"};
+  std::array<profile::Profile, 2> compared;
+  return process_files(
+      call, console, [&](size_t i) { return read_recording(call, compared[i], call.operands[i]); },
+      [&](auto& sink) { return write_diff(compared[0], compared[1], call.options.output, sink); });
+}
+
+Outcome<> recover(const Invocation& call, Console& console) {
+  if (call.operands.empty())
+    return Failure{"recover needs the folder that blackbox named", "Usage: belay recover [-f OUTPUT] DIR"};
+  profile::Profile merged;
+  return process_files(
+      call, console, [&](size_t i) { return recover_into(merged, call.operands[i]); },
+      [&](auto& sink) { return write_profile(merged, call.options.output, sink); });
 }
 
 }  // namespace belay::cli

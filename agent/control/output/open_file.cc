@@ -11,7 +11,6 @@
 #include <cstdlib>
 
 #include "agent/plumbing/deadline.h"
-#include "agent/plumbing/descriptor.h"
 #include "agent/profile/writers/claim.h"
 
 namespace belay::control {

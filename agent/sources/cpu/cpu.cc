@@ -9,7 +9,6 @@
 #include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/resident/clock.h"
-#include "agent/sources/signal_choice.h"
 #include "agent/sources/tasks.h"
 #include "safety/hash.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "agent/resident/clock.h"
-#include "agent/sources/signal_choice.h"
 #include "agent/sources/tasks.h"
 
 namespace belay::sources {

@@ -5,7 +5,6 @@
 #include <csignal>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -4,7 +4,6 @@
 
 #include "agent/hotspot/walk/blocked_frames.h"
 #include "agent/resident/clock.h"
-#include "agent/sources/signal_choice.h"
 #include "agent/sources/tasks.h"
 
 namespace belay::sources {

@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/pacer.h"
