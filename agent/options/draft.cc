@@ -14,8 +14,6 @@ namespace belay::options {
 namespace {
 
 constexpr uint64_t kDeepestStack = 16384;
-constexpr uint64_t kSmallestMemoryLimit = uint64_t{10} << 20;
-constexpr uint64_t kSmallestChunk = uint64_t{64} << 10;
 
 // Events that are cpu, by one engine.
 constexpr auto kEngineEvents = std::to_array<std::pair<std::string_view, CpuEngine>>(
@@ -74,9 +72,9 @@ Result<int> parse_signal(std::string_view text) {
                          SIGRTMIN, nio_wakeup - 1)};
 }
 
-Status set_size(uint64_t& field, std::string_view value, uint64_t least, std::string_view least_text) {
+Status set_size(uint64_t& field, std::string_view value, std::string_view least) {
   const Result<uint64_t> size = parse_size(value);
-  if (size && *size < least) return Error{formatted("too small; the least is {}", least_text)};
+  if (size && *size < *parse_size(least)) return Error{formatted("too small; the least is {}", least)};
   return assign(field, size);
 }
 
@@ -93,14 +91,14 @@ Status set_action(Draft& draft, Action action) {
 
 Status set_format(Draft& draft, Format format) {
   OutputSettings& output = draft.options.output;
-  if (output.format_named && output.format != format) {
+  if (output.format_given && output.format != format) {
     // Text begins with a summary, so the two go together.
     if (std::max(output.format, format) != Format::kText)
       return Error{formatted("only one format can be given, and '{}' came first", name_of(output.format))};
     format = Format::kText;
   }
   output.format = format;
-  output.format_named = true;
+  output.format_given = true;
   return Ok{};
 }
 
@@ -188,15 +186,11 @@ Status set_log_level(Draft& draft, std::string_view value) {
 }
 
 Status set_memory_limit(Draft& draft, std::string_view value) {
-  return set_size(draft.options.memlimit_bytes, value, kSmallestMemoryLimit, "10m");
+  return set_size(draft.options.memlimit_bytes, value, "10m");
 }
 
 Status set_chunk_size(Draft& draft, std::string_view value) {
-  return set_size(draft.options.chunksize_bytes, value, kSmallestChunk, "64k");
-}
-
-Status set_files_kept(Draft& draft, std::string_view value) {
-  return assign(draft.options.keep, parse_count(value, 0, 1'000'000));
+  return set_size(draft.options.chunksize_bytes, value, "64k");
 }
 
 }  // namespace belay::options

@@ -39,7 +39,6 @@ Status set_signals(Draft& draft, std::string_view value);
 Status set_log_level(Draft& draft, std::string_view value);
 Status set_memory_limit(Draft& draft, std::string_view value);
 Status set_chunk_size(Draft& draft, std::string_view value);
-Status set_files_kept(Draft& draft, std::string_view value);
 
 // Stores a parsed value, or passes its error on.
 template <typename Field, typename Value>

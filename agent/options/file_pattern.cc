@@ -11,17 +11,15 @@
 #include "agent/options/options.h"
 #include "agent/options/values.h"
 #include "agent/plumbing/formatted.h"
+#include "agent/plumbing/text.h"
 
 namespace belay::options {
 namespace {
 
 // Removes "{TEXT}" from the front and returns TEXT.
 Result<std::string> take_braced(std::string_view& rest) {
-  const size_t close = rest.find('}');
-  if (close == std::string_view::npos) return Error{"a brace is not closed"};
-  std::string inside(rest.begin() + 1, rest.begin() + close);
-  rest.remove_prefix(close + 1);
-  return inside;
+  if (rest.find('}') == kNowhere) return Error{"a brace is not closed"};
+  return std::string(take_until(rest, "}").substr(1));
 }
 
 Result<std::string> variable(std::string_view& rest) {
@@ -70,18 +68,14 @@ Result<std::string> replacement(std::string_view& rest, int pid, std::optional<u
 
 Result<std::string> expand(std::string_view pattern, int pid, std::optional<uint64_t> sequence, time_t time) {
   std::string path;
-  for (std::string_view rest = pattern; !rest.empty();) {
-    const char next = rest.front();
-    rest.remove_prefix(1);
-    if (next != '%') {
-      path += next;
-      continue;
-    }
+  std::string_view rest = pattern;
+  while (rest.find('%') != kNowhere) {
+    path += take_until(rest, "%");
     const Result<std::string> text = replacement(rest, pid, sequence, time);
     if (!text) return Error{formatted("Bad file name {}: {}", pattern, text.error().message)};
     path += *text;
   }
-  return path;
+  return path.append(rest);
 }
 
 std::string as_glob(std::string_view marked) {

@@ -1,7 +1,5 @@
 #include "agent/options/options.h"
 
-#include <algorithm>
-#include <array>
 #include "agent/plumbing/formatted.h"
 
 namespace belay::options {
@@ -32,10 +30,9 @@ std::string event_list() {
 
 OutputSettings merge_output(const OutputSettings& at_start, const OutputSettings& later) {
   OutputSettings merged = later;
-  if (!later.requested()) {
+  if (!later.format_given) {
     merged.format = at_start.format;
-    merged.format_named = at_start.format_named;
-    merged.format_from_file = at_start.format_from_file;
+    merged.format_given = at_start.format_given;
     merged.flat = at_start.flat;
     merged.traces = at_start.traces;
   }

@@ -5,6 +5,7 @@
 #include "agent/options/options.h"
 #include "agent/options/table.h"
 #include "agent/plumbing/formatted.h"
+#include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
 
 namespace belay::options {
@@ -25,9 +26,7 @@ Status apply(Draft& draft, const Row& row, const Item& item) {
   // JMH spells its switches out, as in threads=true and filter=false.
   const std::string value = item.value.value_or("");
   if ((row.value.empty() || row.group == Group::kRefused) && lowercase(value) == "false") return Ok{};
-  if (row.group == Group::kRefused) {
-    return Error{formatted("not supported by Belay ({})", row.help)};
-  }
+  if (row.group == Group::kRefused) return Error{formatted("not supported by Belay ({})", row.help)};
   if (row.group == Group::kIgnored) {
     draft.options.warnings.push_back(formatted("Option '{}' has no effect. {}", item.key, row.help));
     return Ok{};
@@ -46,6 +45,14 @@ bool is_rest_of_path(const Item& previous, const Item& unknown) {
   const Row* row = find_key(previous.key);
   return row != nullptr && (row->value == "PATH" || row->value == "DIR") &&
          unknown.key.find_first_of("./") != std::string::npos;
+}
+
+std::string suggest_key(std::string_view key) {
+  std::vector<std::string_view> keys;
+  for (const Row& row : table()) {
+    if (row.apply != nullptr) keys.push_back(row.key);
+  }
+  return suggestion(key, keys);
 }
 
 Status apply_all(Draft& draft, const std::vector<Item>& items) {
@@ -102,8 +109,8 @@ std::string other_endings() {
 
 Status settle_format(Options& options) {
   OutputSettings& output = options.output;
-  if (output.format_named || options.file.empty()) return Ok{};
-  output.format_from_file = true;
+  if (output.format_given || options.file.empty()) return Ok{};
+  output.format_given = true;
   const std::string name = lowercase(options.file);
   const auto fits = [&](std::string_view ending) { return !ending.empty() && name.ends_with(ending); };
   for (size_t i = 0; i < kFormats.size(); ++i) {
@@ -159,12 +166,9 @@ Status check_combination(const Options& options) {
 std::vector<Item> split(std::string_view text) {
   std::vector<Item> items;
   for (std::string_view piece : pieces(text, ',')) {
-    const size_t equals = std::min(piece.find('='), piece.size());
-    Item item{std::string(trimmed({piece.data(), equals})), std::nullopt};
-    if (equals < piece.size()) {
-      piece.remove_prefix(equals + 1);
-      item.value = piece;
-    }
+    const bool has_value = piece.find('=') != kNowhere;
+    Item item{std::string(trimmed(take_until(piece, "="))), std::nullopt};
+    if (has_value) item.value = piece;
     if (!item.key.empty() || item.value) items.push_back(std::move(item));
   }
   return items;
@@ -178,7 +182,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   if (Status settled = settle_format(options); !settled) return settled.error();
   options.sole_event = options.output.event = sole_event(draft);
   if (options.events.empty() && options.starts()) options.events.push_back(Metric::kCpu);
-  if (options.action == Action::kNone && options.output.requested()) options.action = Action::kDump;
+  if (options.action == Action::kNone && options.output.format_given) options.action = Action::kDump;
   if (Status checked = check_combination(options); !checked) return checked.error();
   return std::move(options);
 }

@@ -81,7 +81,7 @@ TEST(Parse, FormatFromTheFileName) {
   EXPECT_EQ(text.flat, 200);
   EXPECT_EQ(text.traces, 100);
   EXPECT_EQ(accepted("summary,flat").output.flat, OutputSettings::kUnlimited);
-  EXPECT_FALSE(accepted("stop").output.requested());
+  EXPECT_FALSE(accepted("stop").output.format_given);
 }
 
 TEST(Parse, RefusalsNameTheirCause) {

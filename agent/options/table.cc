@@ -32,9 +32,9 @@ Status append(Draft& draft, std::string_view value) {
   return Ok{};
 }
 
-template <auto kMember, auto kParse>
+template <auto kMember, auto kParse, auto... kLimits>
 Status parsed(Draft& draft, std::string_view value) {
-  return assign(field(draft, kMember), kParse(value));
+  return assign(field(draft, kMember), kParse(value, kLimits...));
 }
 
 template <auto kMember>
@@ -139,7 +139,7 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kSession, "", "-d --duration", "PERIOD", "How long to collect (60s), or to run top"},
   {kSession, "timeout", "--timeout", "WHEN", "Stop after a period, or at a time of day; the command returns at once", parsed<&Options::timeout, parse_schedule>},
   {kSession, "loop", "--loop", "WHEN", "Begin a new file this often, or daily at a time; its name needs %t or %n", parsed<&Options::loop, parse_schedule>},
-  {kSession, "keep", "--keep", "N", "With loop, delete all but the newest N complete files (keep all)", set_files_kept},
+  {kSession, "keep", "--keep", "N", "With loop, delete all but the newest N complete files (keep all)", parsed<&Options::keep, parse_count, 0, 1'000'000>},
   {kSession, "memlimit", "--memlimit", "SIZE", "The most memory that the profiler uses (64m, at least 10m)", set_memory_limit},
   {kSession, "blackbox", "--blackbox", "DIR", "Keep samples in a file mapping there, for 'belay recover' after a crash", text<&Options::blackbox>},
   {kSession, "chunksize", "--chunksize", "SIZE", "The largest JFR chunk (100m)", set_chunk_size},
@@ -231,14 +231,6 @@ const Row* find_key(std::string_view key) {
     if (row.in_option_string() && row.key == lower) return &row;
   }
   return nullptr;
-}
-
-std::string suggest_key(std::string_view key) {
-  std::vector<std::string_view> keys;
-  for (const Row& row : table()) {
-    if (row.apply != nullptr) keys.push_back(row.key);
-  }
-  return suggestion(key, keys);
 }
 
 }  // namespace belay::options

@@ -44,7 +44,4 @@ std::span<const Row> table();
 // The row of an option string's key, in either case, or null.
 const Row* find_key(std::string_view key);
 
-// " Did you mean ...?" for a key that find_key does not know, or nothing.
-std::string suggest_key(std::string_view key);
-
 }  // namespace belay::options

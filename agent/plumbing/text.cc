@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <span>
+
 #include "agent/plumbing/formatted.h"
 
 namespace belay {
@@ -55,22 +55,16 @@ std::string decimal(double value, int places) {
   return formatted("{:.{}f}", std::round(value * scale) / scale, places);
 }
 
-std::string scaled(uint64_t amount, double step, std::span<const std::string_view> units) {
+std::string scaled(uint64_t amount, double step, std::initializer_list<std::string_view> units) {
   auto value = static_cast<double>(amount);
-  size_t unit = 0;
-  for (; value >= step && unit + 1 < units.size(); ++unit) value /= step;
+  const std::string_view* unit = units.begin();
+  for (; value >= step && unit + 1 != units.end(); ++unit) value /= step;
   std::string number = decimal(value, 1);
   if (number.ends_with(".0")) number.resize(number.size() - 2);
-  return formatted("{} {}", number, units[unit]);
+  return formatted("{} {}", number, *unit);
 }
 
 }  // namespace
-
-std::string concat(std::initializer_list<std::string_view> parts) {
-  std::string out;
-  for (const std::string_view part : parts) out += part;
-  return out;
-}
 
 std::string_view take_until(std::string_view& text, std::string_view separator) {
   const std::string_view before = text.substr(0, text.find(separator));
@@ -126,14 +120,10 @@ std::string percent(uint64_t part, uint64_t whole, int places) {
 }
 
 std::string readable_duration(uint64_t nanoseconds) {
-  constexpr std::array<std::string_view, 4> kUnits = {"ns", "us", "ms", "s"};
-  return scaled(nanoseconds, 1000, kUnits);
+  return scaled(nanoseconds, 1000, {"ns", "us", "ms", "s"});
 }
 
-std::string readable_size(uint64_t bytes) {
-  constexpr std::array<std::string_view, 5> kUnits = {"B", "KB", "MB", "GB", "TB"};
-  return scaled(bytes, 1024, kUnits);
-}
+std::string readable_size(uint64_t bytes) { return scaled(bytes, 1024, {"B", "KB", "MB", "GB", "TB"}); }
 
 std::string readable_amount(uint64_t amount, std::string_view unit) {
   if (unit == "ns") return readable_duration(amount);

@@ -4,15 +4,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
 namespace belay {
 
 inline constexpr size_t kNowhere = std::string_view::npos;
-
-std::string concat(std::initializer_list<std::string_view> parts);
 
 // Takes the text up to the separator or the end, and drops the separator.
 std::string_view take_until(std::string_view& text, std::string_view separator);

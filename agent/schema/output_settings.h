@@ -15,9 +15,10 @@ struct OutputSettings {
   static constexpr uint32_t kUnlimited = UINT32_MAX;
 
   Format format = Format::kSummary;
-  bool format_named = false;      // By an option such as `collapsed`.
-  bool format_from_file = false;  // By the file's name, whatever its ending.
-  std::optional<Metric> event;    // The one to show, if only one was named.
+  // By an option such as `collapsed`, or by a file's name, whatever its ending. False for a bare `stop` or
+  // `dump`.
+  bool format_given = false;
+  std::optional<Metric> event;  // The one to show, if only one was named.
   bool total = false;
   bool samples = false;  // Said outright, so that it overrides a `total` given at start.
   bool threads = false;
@@ -37,9 +38,6 @@ struct OutputSettings {
   bool jfr_context = false;  // Write Grafana's five extra JFR fields.
   uint32_t flat = 0;         // Rows of kText's method table; 0 leaves it out.
   uint32_t traces = 0;       // Stacks in kText; 0 leaves them out.
-
-  // False for a bare `stop` or `dump`.
-  bool requested() const { return format_named || format_from_file; }
 };
 
 }  // namespace belay

@@ -34,7 +34,7 @@ Outcome<> collect(const Invocation& call, Console& console) {
   if (!request) return request.error();
   const OutputSettings& output = call.options.output;
   if (Outcome<> accepted = request->destination.accept(output.format); !accepted) return accepted;
-  if (!output.requested()) {
+  if (!output.format_given) {
     for (options::Item& item : options::split(call.as_asprof ? "traces=100,flat=200" : "summary"))
       request->items.push_back(std::move(item));
   }

@@ -41,7 +41,7 @@ Outcome<Answer> watch(AgentConnection& agent, const ProfilerRequest& request) {
 
 Outcome<> top(const Invocation& call, Console& console) {
   const options::Options& asked = call.options;
-  if (asked.output.requested() || asked.timeout || asked.loop) {
+  if (asked.output.format_given || asked.timeout || asked.loop) {
     return bad_options("top only shows a summary, so it takes no file, format, timeout or loop",
                        "To end it after a while, use -d.");
   }

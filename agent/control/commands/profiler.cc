@@ -136,7 +136,7 @@ Reply Profiler::stop_or_dump(const Request& request) {
   const options::Options& asked = request.options;
   const bool stops = asked.action == Action::kStop;
   if (request.lease != nullptr && request.lease != lease_) return Reply::failure("Profiler is not active");
-  if (stops && !running() && !asked.output.requested()) return Reply::failure("Profiler is not active");
+  if (stops && !running() && !asked.output.format_given) return Reply::failure("Profiler is not active");
   if (session_ == nullptr) return Reply::failure("Profiler has not started");
 
   SessionFile* own = session_->file();
@@ -151,7 +151,7 @@ Reply Profiler::stop_or_dump(const Request& request) {
   const bool names_own =
       own != nullptr && request.destination && request.destination == own->file()->facts().id;
   const bool implies_own = own != nullptr && asked.file.empty() && output.format == at_start.format &&
-                           (request.from_client || own->streams() || !asked.output.requested());
+                           (request.from_client || own->streams() || !asked.output.format_given);
   const bool to_own = names_own || implies_own;
   if (to_own && own->streams() && output.format != at_start.format) {
     return Reply::failure(formatted("{} is this session's JFR recording; name another file for this format",
@@ -175,7 +175,7 @@ Reply Profiler::stop_or_dump(const Request& request) {
     if (!to_own && failure) written = {.notes = {failure->message}};
     add(reply, std::move(written));
   }
-  if (!to_own && (request.from_client || asked.output.requested() || !stops))
+  if (!to_own && (request.from_client || asked.output.format_given || !stops))
     add(reply, render_reply(*session_->recording(), output));
   if (request.file != nullptr && reply.output != nullptr) {
     request.file->replace(std::exchange(reply.output, nullptr));
@@ -207,7 +207,7 @@ Reply Profiler::stop_unasked(const std::string& by, bool exiting) {
   Reply reply;
   if (session_->file() != nullptr) {
     reply = write_own_file(output);
-  } else if (lease_ != nullptr || (exiting && (started_at_launch_ || output.requested()))) {
+  } else if (lease_ != nullptr || (exiting && (started_at_launch_ || output.format_given))) {
     reply = render_reply(*session_->recording(), output);
   }
   if (lease_ == nullptr && reply.output != nullptr) {

@@ -6,11 +6,10 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <ctime>
+#include <chrono>
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
-#include "agent/profile/blackbox/layout.h"
 
 namespace belay::profile {
 namespace {
@@ -34,12 +33,6 @@ std::string thread_records(const Profile& profile) {
   return records;
 }
 
-uint64_t monotonic_now() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (static_cast<uint64_t>(now.tv_sec) * 1'000'000'000) + static_cast<uint64_t>(now.tv_nsec);
-}
-
 }  // namespace
 
 Status Blackbox::write_block(uint32_t ring, uint64_t position, size_t record_bytes, std::string_view stored) {
@@ -50,8 +43,9 @@ Status Blackbox::write_block(uint32_t ring, uint64_t position, size_t record_byt
                              .record_bytes = static_cast<uint32_t>(record_bytes)};
   head.check = head.expected_check();
   const std::string block = std::string(bytes_of(head)).append(stored);
-  if (used_ + block.size() > half_bytes_) return Error{"The journal's limit is too small for " + path_};
-  const uint64_t offset = mapped_bytes_ + (half_ * half_bytes_) + used_;
+  if (used_ + block.size() > header_.half_bytes)
+    return Error{"The journal's limit is too small for " + path_};
+  const uint64_t offset = mapped_bytes() + (half_ * header_.half_bytes) + used_;
   if (!write_at(file_.get(), offset, block)) return system_error("Could not write", path_);
   used_ += block.size();
   least_size_ = std::max(least_size_, offset + block.size());
@@ -61,45 +55,40 @@ Status Blackbox::write_block(uint32_t ring, uint64_t position, size_t record_byt
 
 Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory, const Info& info,
                                                    const record::StoreShape& shape, uint64_t journal_bytes) {
+  std::unique_ptr<Blackbox> box(new Blackbox());
   // The C library picks the random part, and opens with O_EXCL and mode 0600, which follows no link.
-  std::string path = formatted("{}/belay-{}-XXXXXX{}", directory, info.pid, blackbox::kSuffix);
-  Descriptor file(mkostemps(path.data(), static_cast<int>(blackbox::kSuffix.size()), O_CLOEXEC));
-  if (!file) return system_error("Could not create a blackbox file in", directory);
+  box->path_ = formatted("{}/belay-{}-XXXXXX{}", directory, info.pid, blackbox::kSuffix);
+  box->file_ =
+      Descriptor(mkostemps(box->path_.data(), static_cast<int>(blackbox::kSuffix.size()), O_CLOEXEC));
+  if (!box->file_) return system_error("Could not create a blackbox file in", directory);
   // Only tells recovery that the process lives, so it may fail.
-  flock(file.get(), LOCK_EX | LOCK_NB);
+  flock(box->descriptor(), LOCK_EX | LOCK_NB);
 
-  const blackbox::FileHeader header{.magic = blackbox::kMagic,
-                                    .version = blackbox::kVersion,
-                                    .shape = shape,
-                                    .half_bytes = journal_bytes / 2,
-                                    .created_ns = monotonic_now(),
-                                    .boot_id = blackbox::this_boot_id()};
-  const size_t mapped_bytes = kStoreOffset + shape.bytes();
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  box->header_ = {.magic = blackbox::kMagic,
+                  .version = blackbox::kVersion,
+                  .shape = shape,
+                  .half_bytes = journal_bytes / 2,
+                  .created_ns = static_cast<uint64_t>(now.count()),
+                  .boot_id = blackbox::this_boot_id()};
+  const std::string head = std::string(bytes_of(box->header_)) + blackbox::encode_info(info);
+  const size_t size = box->least_size_ = box->mapped_bytes();
   // Without its blocks, a store into the mapping would raise SIGBUS on a full disk.
   do {
-    errno = posix_fallocate(file.get(), 0, static_cast<off_t>(mapped_bytes));
+    errno = posix_fallocate(box->descriptor(), 0, static_cast<off_t>(size));
   } while (errno == EINTR);
-  if (errno != 0 || !write_at(file.get(), 0, std::string(bytes_of(header)) + blackbox::encode_info(info))) {
-    const Error error =
-        system_error(formatted("Could not allocate {} for", readable_size(mapped_bytes)), path);
-    unlink(path.c_str());
-    return error;
-  }
-  std::unique_ptr<Blackbox> box(new Blackbox());
-  box->path_ = std::move(path);
-  box->file_ = std::move(file);
-  box->mapped_bytes_ = box->least_size_ = mapped_bytes;
-  box->half_bytes_ = header.half_bytes;
-  box->header_ = bytes_of(header);
-  return box;
+  if (errno == 0 && write_at(box->descriptor(), 0, head)) return box;
+  const Error error = system_error(formatted("Could not allocate {} for", readable_size(size)), box->path_);
+  unlink(box->path_.c_str());
+  return error;
 }
 
 // A read that fails says nothing either way.
 bool Blackbox::intact() const {
   const auto status = file_.status();
   if (status && static_cast<uint64_t>(status->st_size) < least_size_) return false;
-  const std::string header = file_.read_at(0, header_.size());
-  return header.empty() || header == header_;
+  const std::string header = file_.read_at(0, sizeof header_);
+  return header.empty() || header == bytes_of(header_);
 }
 
 bool Blackbox::has_name() const {
@@ -119,7 +108,7 @@ Status Blackbox::commit(size_t ring, uint64_t position, const Profile& profile) 
   const std::string records = std::exchange(records_, {});
   if (records.empty()) return Ok{};
   const std::string stored = gzip_->compress(records);
-  if (used_ > 0 && used_ + sizeof(blackbox::BlockHeader) + stored.size() > half_bytes_) {
+  if (used_ > 0 && used_ + sizeof(blackbox::BlockHeader) + stored.size() > header_.half_bytes) {
     half_ ^= 1;
     used_ = 0;
   }

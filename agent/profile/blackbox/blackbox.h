@@ -7,6 +7,7 @@
 #include <string>
 
 #include "agent/plumbing/descriptor.h"
+#include "agent/profile/blackbox/layout.h"
 #include "agent/profile/encoding/gzip.h"
 #include "agent/profile/model/profile.h"
 #include "agent/record/store.h"
@@ -30,7 +31,7 @@ class Blackbox {
                                                   uint64_t journal_bytes = kDefaultJournalBytes);
 
   // Map this many bytes of the descriptor, shared. The store's region starts at kStoreOffset.
-  size_t mapped_bytes() const { return mapped_bytes_; }
+  size_t mapped_bytes() const { return kStoreOffset + header_.shape.bytes(); }
   int descriptor() const { return file_.get(); }
   const std::string& path() const { return path_; }
 
@@ -57,9 +58,7 @@ class Blackbox {
 
   std::string path_;
   Descriptor file_;
-  size_t mapped_bytes_ = 0;
-  uint64_t half_bytes_ = 0;
-  std::string header_;
+  blackbox::FileHeader header_{};
   uint64_t least_size_ = 0;
   uint64_t half_ = 0;
   uint64_t used_ = 0;  // Of that half.

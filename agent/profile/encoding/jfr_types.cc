@@ -5,7 +5,6 @@
 
 #include "agent/plumbing/varint.h"
 #include "agent/profile/model/interner.h"
-#include "agent/profile/model/model.h"
 
 namespace belay::profile::jfr {
 namespace {
@@ -136,32 +135,17 @@ void declare_values(MetadataWriter& out) {
 
 Field declared(const JfrField& field, std::string_view unit) {
   using Holds = JfrField::Holds;
-  switch (field.holds) {
-    case Holds::kThread:
-    case Holds::kNoThread:
-      return pooled(field.name, kThread);
-    case Holds::kStack:
-      return pooled(field.name, kStackTrace);
-    case Holds::kClass:
-      return pooled(field.name, kClass);
-    case Holds::kState:
-    case Holds::kNoState:
-      return pooled(field.name, kThreadState);
-    case Holds::kWeight:
-      if (unit == "ns") return {field.name, kLong, Form::kTicks};
-      return {field.name, kLong, unit == "bytes" ? Form::kBytes : Form::kPlain};
-    case Holds::kSize:
-      return {field.name, kLong, Form::kBytes};
-    case Holds::kCount:
-      return {field.name, kInt};
-    case Holds::kTimeSpan:
-    case Holds::kNoTimeout:
-      return {field.name, kLong, Form::kTicks};
-    case Holds::kTime:
-      return {field.name, kLong, Form::kInstant};
-    default:
-      return {field.name, kLong};
-  }
+  const auto [holds, name] = field;
+  if (holds == Holds::kThread || holds == Holds::kNoThread) return pooled(name, kThread);
+  if (holds == Holds::kState || holds == Holds::kNoState) return pooled(name, kThreadState);
+  if (holds == Holds::kStack) return pooled(name, kStackTrace);
+  if (holds == Holds::kClass) return pooled(name, kClass);
+  if (holds == Holds::kCount) return {name, kInt};
+  if (holds == Holds::kTime) return {name, kLong, Form::kInstant};
+  if (holds == Holds::kTimeSpan || holds == Holds::kNoTimeout) return {name, kLong, Form::kTicks};
+  if (holds == Holds::kWeight && unit == "ns") return {name, kLong, Form::kTicks};
+  const bool bytes = holds == Holds::kSize || (holds == Holds::kWeight && unit == "bytes");
+  return {name, kLong, bytes ? Form::kBytes : Form::kPlain};
 }
 
 // jfrconv reads the fields of samples by position, so it rejects a recording that has context fields.

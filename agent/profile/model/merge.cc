@@ -12,46 +12,32 @@ bool is_in_snapshot(const Sample& sample) {
   return traits_of(metric_of(sample.event)).snapshot && (sample.weight != 0 || sample.time != 0);
 }
 
+// Gives another profile's sample ids in `into`, all but the thread's. `stacks` has the copies made so far.
+Sample copy_into(Profile& into, const Profile& from, Sample sample, DenseMap<StackId, StackId>& stacks) {
+  const auto copy_texts = [&](std::initializer_list<StringId*> texts) {
+    for (StringId* text : texts) *text = into.intern(from.strings()[*text]);
+  };
+  std::vector<StackId> unknown;
+  for (StackId id = sample.stack; id != 0 && stacks[id] == 0; id = from.stacks()[id].caller)
+    unknown.push_back(id);
+  for (const StackId id : std::views::reverse(unknown)) {
+    const StackNode& node = from.stacks()[id];
+    Frame frame = from.frames()[node.frame];
+    Function function = from.functions()[frame.function];
+    copy_texts({&function.owner, &function.name, &function.signature, &function.source});
+    frame.function = into.intern(function);
+    stacks[id] = into.intern(StackNode{stacks[node.caller], into.intern(frame)});
+  }
+  sample.stack = stacks[sample.stack];
+  copy_texts({&sample.class_name, &sample.labels});
+  return sample;
+}
+
 }  // namespace
 
-// Gives another profile's samples this one's ids, all but the thread's.
-class Profile::Importer {
- public:
-  Importer(Profile& into, const Profile& from) : into_(into), from_(from) {}
-
-  Sample copy_of(Sample sample) {
-    sample.stack = stack(sample.stack);
-    sample.class_name = text(sample.class_name);
-    sample.labels = text(sample.labels);
-    return sample;
-  }
-
- private:
-  StringId text(StringId id) { return into_.intern(from_.strings_[id]); }
-
-  StackId stack(StackId leaf) {
-    std::vector<StackId> unknown;
-    for (StackId id = leaf; id != 0 && stacks_[id] == 0; id = from_.stacks_[id].caller) unknown.push_back(id);
-    for (const StackId id : std::views::reverse(unknown)) {
-      const StackNode& node = from_.stacks_[id];
-      Frame frame = from_.frames_[node.frame];
-      Function function = from_.functions_[frame.function];
-      for (StringId* part : {&function.owner, &function.name, &function.signature, &function.source})
-        *part = text(*part);
-      frame.function = into_.intern(function);
-      const StackId copy = into_.intern(StackNode{stacks_[node.caller], into_.intern(frame)});
-      stacks_[id] = copy;
-    }
-    return stacks_[leaf];
-  }
-
-  Profile& into_;
-  const Profile& from_;
-  DenseMap<StackId, StackId> stacks_;
-};
-
 Sample Profile::import(const Profile& other, const Sample& sample) {
-  Sample copy = Importer(*this, other).copy_of(sample);
+  DenseMap<StackId, StackId> stacks;
+  Sample copy = copy_into(*this, other, sample, stacks);
   const Thread& thread = other.threads_[sample.thread];
   copy.thread = name_thread(thread.os_id, thread.java_id, other.strings_[thread.name], false);
   return copy;
@@ -110,9 +96,9 @@ void Profile::merge(const Profile& other) {
   threads.reserve(other.threads_.size());
   for (const Thread& thread : other.threads_)
     threads.push_back(adopt_thread(thread.os_id, thread.java_id, other.strings_[thread.name]));
-  Importer importer(*this, other);
+  DenseMap<StackId, StackId> stacks;
   const auto copy_of = [&](const Sample& sample) {
-    Sample copy = importer.copy_of(sample);
+    Sample copy = copy_into(*this, other, sample, stacks);
     copy.thread = threads[sample.thread];
     if (sample.time != 0) copy.time = info_.sample_time_at(other.info_.wall_time_of(sample));
     return copy;

@@ -36,6 +36,8 @@ struct Function {
   StringId source = 0;
   uint16_t modifiers = 0;
   Origin origin = Origin::kJava;
+
+  bool is_java() const { return origin == Origin::kJava || (origin == Origin::kText && owner != 0); }
 };
 
 // Numbered as in async-profiler's JFR files, up to kC1.

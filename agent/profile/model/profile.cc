@@ -70,8 +70,6 @@ StackId Profile::intern(const StackNode& node) {
   return any_refused({node.caller, node.frame}) ? kRefused : intern_in(stacks_, node);
 }
 
-ThreadId Profile::thread_with(uint32_t os_id) { return name_thread(os_id, 0, {}, false); }
-
 ThreadId Profile::name_thread(uint32_t os_id, uint64_t java_id, std::string_view name, bool just_started) {
   if (os_id == 0) return 0;
   ThreadId* current = growth_refused_ ? current_threads_.find(os_id) : &current_threads_[os_id];

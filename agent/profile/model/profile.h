@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <deque>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -53,7 +52,7 @@ class Profile {
   FrameId intern(const Frame& frame);
   StackId intern(const StackNode& node);
   // The thread that has this kernel id now.
-  ThreadId thread_with(uint32_t os_id);
+  ThreadId thread_with(uint32_t os_id) { return name_thread(os_id, 0, {}, false); }
   // An empty name or a zero java_id changes nothing. With `just_started`, earlier samples are another
   // thread's if that one was named. Otherwise they overtook the news of their own thread's start.
   ThreadId name_thread(uint32_t os_id, uint64_t java_id, std::string_view name, bool just_started);
@@ -65,6 +64,7 @@ class Profile {
   const Interner<Frame>& frames() const { return frames_; }
   const Interner<StackNode>& stacks() const { return stacks_; }
   const std::deque<Thread>& threads() const { return threads_; }
+  const Function& function_in(FrameId frame) const { return functions_[frames_[frame].function]; }
 
   struct Totals {
     uint64_t count = 0;
@@ -82,8 +82,6 @@ class Profile {
   void for_each_sample(Metric metric, const SampleVisitor& visit) const;
 
  private:
-  class Importer;
-
   // Those that were added, and this recording as one for each snapshot metric that has none.
   std::vector<Snapshot> snapshots() const;
   template <typename Table, typename Value>

@@ -34,11 +34,6 @@ std::string engine_line(const EventInfo& event) {
   return event.fallback.empty() ? line : formatted("{} (fallback: {})", line, event.fallback);
 }
 
-std::string samples_line(const Quality& quality) {
-  return formatted("Samples: {} attempted, {} recorded, {} lost{}", quality.attempted, quality.recorded,
-                   quality.lost_total(), reasons(quality.lost, record::kLossNames));
-}
-
 // What an audit found.
 struct Audited {
   std::string_view what;
@@ -48,14 +43,6 @@ struct Audited {
   uint64_t unsampled;
 };
 
-std::vector<Audited> audits_of(const Quality& quality) {
-  std::vector<Audited> audits = {
-      {"CPU time", "kernel", Metric::kCpu, quality.cpu_kernel_ns, quality.cpu_unsampled_ns},
-      {"Allocation", "JVM", Metric::kAlloc, quality.alloc_jvm_bytes, quality.alloc_unsampled_bytes}};
-  std::erase_if(audits, [](const Audited& audit) { return audit.whole == 0; });
-  return audits;
-}
-
 std::string coverage_line(const Audited& audit) {
   const uint64_t sampled = audit.whole - std::min(audit.whole, audit.unsampled);
   return formatted("{} sampled: {} of the {}'s {}{}", audit.what, percent(sampled, audit.whole, 1), audit.by,
@@ -63,19 +50,34 @@ std::string coverage_line(const Audited& audit) {
                    audit.unsampled == 0 ? "" : "; the rest is shown as [unsampled]");
 }
 
-std::string broken_line(const Quality& quality) {
-  return formatted("Broken stacks: {}{}", quality.broken_total(),
-                   reasons(quality.broken, record::kBreakNames));
-}
-
-std::string faults_line(const Quality& quality) {
-  const std::string line = formatted("Contained faults: {}", quality.contained_faults);
-  return quality.fault.empty() ? line : formatted("{} ({})", line, quality.fault);
-}
-
-std::vector<std::string> with_notes(std::vector<std::string> lines, const Quality& quality) {
-  lines.insert(lines.end(), quality.notes.begin(), quality.notes.end());
-  for (std::string& line : lines) line = printable(line);
+// A line for each fact, or only for those that are amiss.
+std::vector<std::string> statement(const Info& info, const Quality& quality, bool only_amiss) {
+  std::vector<std::string> lines;
+  const auto say = [&](bool amiss, std::string_view line) {
+    if (amiss || !only_amiss) lines.push_back(printable(line));
+  };
+  for (const EventInfo& event : info.events) say(!event.fallback.empty(), engine_line(event));
+  say(quality.lost_total() > 0,
+      formatted("Samples: {} attempted, {} recorded, {} lost{}", quality.attempted, quality.recorded,
+                quality.lost_total(), reasons(quality.lost, record::kLossNames)));
+  say(quality.broken_total() * 100 > quality.recorded * kPercentWorthAWarning,
+      formatted("Broken stacks: {}{}", quality.broken_total(), reasons(quality.broken, record::kBreakNames)));
+  std::string faults = formatted("Contained faults: {}", quality.contained_faults);
+  if (!quality.fault.empty()) faults += formatted(" ({})", quality.fault);
+  say(false, faults);  // As a warning it follows the audits.
+  for (const Audited& audit :
+       {Audited{"CPU time", "kernel", Metric::kCpu, quality.cpu_kernel_ns, quality.cpu_unsampled_ns},
+        Audited{"Allocation", "JVM", Metric::kAlloc, quality.alloc_jvm_bytes,
+                quality.alloc_unsampled_bytes}}) {
+    if (audit.whole > 0)
+      say(audit.unsampled * 100 > audit.whole * kPercentWorthAWarning, coverage_line(audit));
+  }
+  if (only_amiss) say(quality.contained_faults > 0, faults);
+  if (quality.profiler_cpu_ns > 0 || quality.memory_bytes > 0) {
+    say(false, formatted("Profiler's own use: {} of CPU, {} of memory",
+                         readable_duration(quality.profiler_cpu_ns), readable_size(quality.memory_bytes)));
+  }
+  for (const std::string& note : quality.notes) say(true, note);
   return lines;
 }
 
@@ -103,32 +105,11 @@ uint64_t Quality::lost_total() const { return std::accumulate(lost.begin(), lost
 uint64_t Quality::broken_total() const { return std::accumulate(broken.begin(), broken.end(), uint64_t{0}); }
 
 std::vector<std::string> quality_lines(const Info& info, const Quality& quality) {
-  std::vector<std::string> lines(info.events.size());
-  std::ranges::transform(info.events, lines.begin(), engine_line);
-  lines.insert(lines.end(), {samples_line(quality), broken_line(quality), faults_line(quality)});
-  for (const Audited& audit : audits_of(quality)) lines.push_back(coverage_line(audit));
-  if (quality.profiler_cpu_ns > 0 || quality.memory_bytes > 0) {
-    lines.push_back(formatted("Profiler's own use: {} of CPU, {} of memory",
-                              readable_duration(quality.profiler_cpu_ns),
-                              readable_size(quality.memory_bytes)));
-  }
-  return with_notes(std::move(lines), quality);
+  return statement(info, quality, false);
 }
 
 std::vector<std::string> quality_warnings(const Info& info, const Quality& quality) {
-  std::vector<std::string> lines;
-  for (const EventInfo& event : info.events) {
-    if (!event.fallback.empty()) lines.push_back(engine_line(event));
-  }
-  if (quality.lost_total() > 0) lines.push_back(samples_line(quality));
-  if (quality.broken_total() * 100 > quality.recorded * kPercentWorthAWarning) {
-    lines.push_back(broken_line(quality));
-  }
-  for (const Audited& audit : audits_of(quality)) {
-    if (audit.unsampled * 100 > audit.whole * kPercentWorthAWarning) lines.push_back(coverage_line(audit));
-  }
-  if (quality.contained_faults > 0) lines.push_back(faults_line(quality));
-  return with_notes(std::move(lines), quality);
+  return statement(info, quality, true);
 }
 
 std::string quality_text(const Info& info, const Quality& quality) {

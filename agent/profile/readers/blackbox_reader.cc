@@ -67,25 +67,19 @@ class Replay {
  public:
   Replay(const Descriptor& file, const Box& box, const record::Store& store, Profile& profile,
          Symbols& symbols)
-      : file_(file),
-        header_(box.header),
-        info_(box.info),
-        store_(store),
-        profile_(profile),
-        decoder_(store, profile, symbols) {}
+      : file_(file), box_(box), store_(store), profile_(profile), decoder_(store, profile, symbols) {}
 
   // Returns whether the journal had overwritten its oldest part.
   bool run(const Pin& pin) {
-    std::array<uint64_t, 2> halves;
-    halves[0] = Blackbox::kStoreOffset + header_.shape.bytes();
-    halves[1] = halves[0] + header_.half_bytes;
+    const uint64_t journal = Blackbox::kStoreOffset + box_.header.shape.bytes();
+    std::array halves{journal, journal + box_.header.half_bytes};
     const auto first_sequence = [&](uint64_t half) {
       return block_at(half).value_or(BlockHeader{}).sequence;
     };
-    const bool wrapped = first_sequence(halves[0]) > 1;
+    const bool wrapped = first_sequence(journal) > 1;
     std::ranges::sort(halves, {}, first_sequence);
     for (const uint64_t half : halves) read_half(pin, half);
-    for (size_t i = 0; i < header_.shape.ring_count; ++i) {
+    for (size_t i = 0; i < box_.header.shape.ring_count; ++i) {
       const record::Ring ring = store_.ring(pin, i);
       ring.read(pin, std::max(ring.consumed(pin), journaled_[i]), [&](auto bytes) { decode(pin, bytes); });
     }
@@ -102,7 +96,7 @@ class Replay {
 
   void read_half(const Pin& pin, uint64_t start) {
     uint64_t sequence = 0;
-    for (uint64_t offset = start; offset - start < header_.half_bytes;) {
+    for (uint64_t offset = start; offset - start < box_.header.half_bytes;) {
       const std::optional<BlockHeader> block = block_at(offset);
       if (!block || (sequence != 0 && block->sequence != sequence + 1)) return;
       sequence = block->sequence;
@@ -131,15 +125,14 @@ class Replay {
     if (!decoded.sample) return;
     // Each boot has its own monotonic clock, so times go by way of the wall clock.
     Sample sample = *decoded.sample;
-    const uint64_t wall = info_.wall_time_of(sample);
+    const uint64_t wall = box_.info.wall_time_of(sample);
     profile_.info().merge({.start_wall_ns = wall});
     sample.time = profile_.info().sample_time_at(wall);
     if (!profile_.add(sample)) profile_.quality().lose(record::Loss::kMemoryLimit, sample.count);
   }
 
   const Descriptor& file_;
-  const FileHeader& header_;
-  const Info& info_;
+  const Box& box_;
   const record::Store& store_;
   Profile& profile_;
   Decoder decoder_;

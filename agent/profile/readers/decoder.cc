@@ -6,6 +6,7 @@
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/varint.h"
+#include "agent/plumbing/words.h"
 #include "agent/profile/symbols/names.h"
 #include "agent/record/entries.h"
 
@@ -37,8 +38,7 @@ T take(ByteCursor& in) {
 }
 
 bool is_own_code(const Profile& profile, FrameId id) {
-  return id != Profile::kRefused &&
-         profile.strings()[profile.functions()[profile.frames()[id].function].name] == kOwnCode;
+  return id != Profile::kRefused && profile.strings()[profile.function_in(id).name] == kOwnCode;
 }
 
 uint32_t take_line(ByteCursor& in, size_t line_count, uint32_t bytecode_index) {
@@ -59,15 +59,11 @@ Decoded Decoder::decode(const Pin& pin, std::span<const std::byte> bytes, bool k
     return decode_sample(pin, bytes, keep);
   }
   if (header.type != record::RecordType::kThread) return {.lost = 1};
-  decode_thread(bytes);
-  return {};
-}
-
-void Decoder::decode_thread(std::span<const std::byte> bytes) {
-  ByteCursor in = cursor_over(bytes);
+  in = cursor_over(bytes);
   const auto thread = take<record::ThreadRecord>(in);
   const std::string_view name = in.take(thread.header.item_count);
   if (in.ok()) profile_.name_thread(thread.thread, thread.java_id, name, thread.just_started != 0);
+  return {};
 }
 
 Decoded Decoder::decode_sample(const Pin& pin, std::span<const std::byte> bytes, bool keep) {
@@ -139,8 +135,7 @@ Decoder::Path::Step Decoder::follow(const Pin& pin, std::string_view frames, Pat
 FrameId Decoder::frame_of(const Pin& pin, record::Frame frame) {
   if (const FrameId* known = frames_.find(frame.bits()); known != nullptr && *known != 0) return *known;
   const std::optional<Frame> resolved = resolve(pin, frame);
-  const FrameId id =
-      profile_.intern(resolved ? *resolved : plain_frame(Origin::kProblem, "unknown", FrameType::kNative));
+  const FrameId id = profile_.intern(resolved ? *resolved : plain_frame(Origin::kProblem, "unknown"));
   if (frames_.size() == kMostCachedFrames) frames_ = {};
   if (id != Profile::kRefused) frames_[frame.bits()] = id;
   return id;
@@ -150,20 +145,19 @@ std::optional<Frame> Decoder::resolve(const Pin& pin, record::Frame frame) {
   if (frame.is_java()) return java_frame(pin, frame);
   switch (frame.kind()) {
     case FrameKind::kStub:
-      if (const auto name = entry(pin, frame.id()))
-        return plain_frame(Origin::kStub, *name, FrameType::kNative);
+      if (const auto name = entry(pin, frame.id())) return plain_frame(Origin::kStub, *name);
       return std::nullopt;
     case FrameKind::kNative:
       return native_frame(pin, frame);
     case FrameKind::kKernel:
-      return plain_frame(Origin::kKernel, symbols_.kernel_function_at(frame.kernel_pc()).value_or("[kernel]"),
-                         FrameType::kKernel);
+      return plain_frame(Origin::kKernel,
+                         symbols_.kernel_function_at(frame.kernel_pc()).value_or("[kernel]"));
     case FrameKind::kBreak:
       if (frame.position() >= record::kBreakNames.size()) return std::nullopt;
-      return plain_frame(Origin::kProblem, record::kBreakNames[frame.position()], FrameType::kNative);
+      return plain_frame(Origin::kProblem, record::kBreakNames[frame.position()]);
     case FrameKind::kNoStack:
       if (frame.position() >= record::kNoStackNames.size()) return std::nullopt;
-      return plain_frame(Origin::kProblem, record::kNoStackNames[frame.position()], FrameType::kNative);
+      return plain_frame(Origin::kProblem, record::kNoStackNames[frame.position()]);
     default:
       return std::nullopt;
   }
@@ -204,9 +198,8 @@ std::optional<Frame> Decoder::native_frame(const Pin& pin, record::Frame frame) 
                 .build_id = {loaded.build_id.begin(), loaded.build_id.begin() + loaded.build_id_size}};
   if (module.build_id.empty())
     std::memcpy(static_cast<void*>(&module.head), loaded.build_id.data(), sizeof module.head);
-  if (module.path.starts_with(kOwnModule)) return plain_frame(Origin::kStub, kOwnCode, FrameType::kNative);
-  const std::string path = symbols_.path_of(module);
-  const std::string library = path.substr(path.rfind('/') + 1);
+  if (module.path.starts_with(kOwnModule)) return plain_frame(Origin::kStub, kOwnCode);
+  const std::string library = base_name(symbols_.path_of(module));
   const std::optional<std::string> symbol = symbols_.function_at(module, frame.position());
   const NativeName name =
       symbol ? demangle(*symbol) : NativeName{formatted("{}+0x{:x}", library, frame.position())};
@@ -218,9 +211,9 @@ std::optional<Frame> Decoder::native_frame(const Pin& pin, record::Frame frame) 
                .type = name.is_cpp ? FrameType::kCpp : FrameType::kNative};
 }
 
-Frame Decoder::plain_frame(Origin origin, std::string_view name, FrameType type) {
+Frame Decoder::plain_frame(Origin origin, std::string_view name) {
   return {.function = profile_.intern(Function{.name = profile_.intern(name), .origin = origin}),
-          .type = type};
+          .type = origin == Origin::kKernel ? FrameType::kKernel : FrameType::kNative};
 }
 
 StringId Decoder::class_of(const Pin& pin, Dictionary::Id id) {

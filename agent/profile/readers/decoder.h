@@ -52,13 +52,12 @@ class Decoder {
   };
 
   Decoded decode_sample(const Pin& pin, std::span<const std::byte> bytes, bool keep);
-  void decode_thread(std::span<const std::byte> bytes);
   Path::Step follow(const Pin& pin, std::string_view frames, Path& path);
   FrameId frame_of(const Pin& pin, record::Frame frame);
   std::optional<Frame> resolve(const Pin& pin, record::Frame frame);
   std::optional<Frame> java_frame(const Pin& pin, record::Frame frame);
   std::optional<Frame> native_frame(const Pin& pin, record::Frame frame);
-  Frame plain_frame(Origin origin, std::string_view name, FrameType type);
+  Frame plain_frame(Origin origin, std::string_view name);
   StringId class_of(const Pin& pin, Dictionary::Id id);
   std::optional<std::string> entry(const Pin& pin, Dictionary::Id id) const;
 

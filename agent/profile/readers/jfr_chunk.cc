@@ -50,25 +50,15 @@ void skip_field(const Type::Field& field, ByteCursor& in, int depth);
 
 // Every value takes at least a byte, which bounds the work by the size of the input.
 void skip_value(const Type& type, ByteCursor& in, int depth = 0) {
-  switch (type.encoding) {
-    case Encoding::kVarint:
-      in.varint();
-      return;
-    case Encoding::kByte:
-      in.take(1);
-      return;
-    case Encoding::kFloat:
-      in.take(sizeof(float));
-      return;
-    case Encoding::kDouble:
-      in.take(sizeof(double));
-      return;
-    case Encoding::kString:
-      read_string(in, nullptr);
-      return;
-    case Encoding::kFields:
-      if (type.fields.empty() || depth == kDeepestNesting) in.fail();
-      for (size_t i = 0; i < type.fields.size() && in.ok(); ++i) skip_field(type.fields[i], in, depth + 1);
+  if (type.encoding == Encoding::kVarint) {
+    in.varint();
+  } else if (type.encoding == Encoding::kString) {
+    read_string(in, nullptr);
+  } else if (type.encoding == Encoding::kFields) {
+    if (type.fields.empty() || depth == kDeepestNesting) in.fail();
+    for (size_t i = 0; i < type.fields.size() && in.ok(); ++i) skip_field(type.fields[i], in, depth + 1);
+  } else {
+    in.take(static_cast<size_t>(type.encoding));
   }
 }
 

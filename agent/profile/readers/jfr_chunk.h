@@ -17,7 +17,8 @@
 namespace belay::profile::jfr {
 
 struct Type {
-  enum class Encoding : uint8_t { kFields, kVarint, kByte, kFloat, kDouble, kString };
+  // Those of a fixed size are numbered by it.
+  enum class Encoding : uint8_t { kByte = 1, kFloat = 4, kDouble = 8, kVarint, kString, kFields };
   struct Field {
     std::string name;
     const Type* type;

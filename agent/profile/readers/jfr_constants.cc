@@ -37,8 +37,7 @@ std::optional<StackId> Constants::convert(const Value& trace) {
     if (!id) return std::nullopt;
     ids.push_back(*id);
   }
-  const bool says_why =
-      !ids.empty() && profile_.functions()[profile_.frames()[ids.back()].function].origin == Origin::kProblem;
+  const bool says_why = !ids.empty() && profile_.function_in(ids.back()).origin == Origin::kProblem;
   if ((trace["truncated"].number() != 0 && !says_why) || frames.size() == kMostFramesRead) {
     const Function marker{.name = profile_.intern("truncated"), .origin = Origin::kProblem};
     ids.push_back(profile_.intern(Frame{.function = profile_.intern(marker), .type = FrameType::kNative}));

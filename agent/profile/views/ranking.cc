@@ -97,26 +97,21 @@ constexpr auto kJdkCode = std::to_array<std::string_view>({"java/", "jdk/", "sun
 constexpr std::string_view kUnitNote = "[anywhere in compiled ";
 constexpr std::string_view kSafepointNote = "[safepoint]";
 
-std::string_view name_of(const Profile& profile, FrameId frame) {
-  return profile.strings()[profile.functions()[profile.frames()[frame].function].name];
-}
-
 // The stack less the native code and the classes with these prefixes at its top, unless that is all of it.
 StackId site_below(const Profile& profile, StackId stack, std::span<const std::string_view> prefixes) {
   for (StackId id = stack; id != 0; id = profile.stacks()[id].caller) {
-    const Function& function = profile.functions()[profile.frames()[profile.stacks()[id].frame].function];
-    const std::string_view owner = profile.strings()[function.owner];
-    const bool java =
-        function.origin == Origin::kJava || (function.origin == Origin::kText && !owner.empty());
-    if (java &&
-        std::ranges::none_of(prefixes, [&](std::string_view code) { return owner.starts_with(code); }))
-      return id;
+    const Function& function = profile.function_in(profile.stacks()[id].frame);
+    const auto owns = [&](std::string_view code) {
+      return profile.strings()[function.owner].starts_with(code);
+    };
+    if (function.is_java() && std::ranges::none_of(prefixes, owns)) return id;
   }
   return stack;
 }
 
 StackId site_of(const Profile& profile, Metric metric, const Sample& sample) {
-  if (name_of(profile, profile.stacks()[sample.stack].frame).starts_with(kSafepointNote)) return sample.stack;
+  const Function& leaf = profile.function_in(profile.stacks()[sample.stack].frame);
+  if (profile.strings()[leaf.name].starts_with(kSafepointNote)) return sample.stack;
   const MetricTraits::Site site = traits_of(metric).site;
   if (site == MetricTraits::Site::kOutsideJdk) return site_below(profile, sample.stack, kJdkCode);
   const bool waiting =

@@ -45,10 +45,9 @@ std::string Spelling::of_function(FunctionId id) const {
   std::string signature(settings_.sig ? profile_.strings()[function.signature] : "");
   std::ranges::replace(signature, ';', '|');
   if (function.origin == Origin::kProblem) return formatted("[{}]", name);
-  if (owner.empty()) return formatted("{}{}", name, signature);
-  if (function.origin == Origin::kNative) {
-    return settings_.lib ? formatted("{}`{}{}", owner, name, signature) : formatted("{}{}", name, signature);
-  }
+  const bool native = function.origin == Origin::kNative;
+  if (owner.empty() || (native && !settings_.lib)) return formatted("{}{}", name, signature);
+  if (native) return formatted("{}`{}{}", owner, name, signature);
   return formatted("{}.{}{}", owner_name(stable_ ? stable_class_name(owner) : owner, dotted_), name,
                    signature);
 }

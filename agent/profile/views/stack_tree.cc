@@ -46,12 +46,11 @@ uint32_t TreeBuilder::shown(std::string_view text, ShownKind kind) {
 
 uint32_t TreeBuilder::shown_frame(FrameId id) {
   if (shown_frames_[id] != 0) return shown_frames_[id];
-  const Frame& frame = profile_.frames()[id];
   // Only colours show a frame's kind. Elsewhere it would keep stacks apart that read the same.
   ShownKind kind = ShownKind::kAnyJava;
   if (settings_.format == Format::kFlameGraph) {
-    const bool problem = id == 0 || profile_.functions()[frame.function].origin == Origin::kProblem;
-    kind = problem ? ShownKind::kProblem : static_cast<ShownKind>(frame.type);
+    const bool problem = id == 0 || profile_.function_in(id).origin == Origin::kProblem;
+    kind = problem ? ShownKind::kProblem : static_cast<ShownKind>(profile_.frames()[id].type);
   }
   return shown_frames_[id] = shown(spelling_.of_frame(id), kind);
 }

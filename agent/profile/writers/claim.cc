@@ -4,12 +4,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 
 #include "agent/plumbing/formatted.h"
+#include "agent/plumbing/varint.h"
 #include "agent/profile/encoding/jfr_types.h"
 #include "agent/profile/writers/jfr/growing_file.h"
 
@@ -131,9 +130,7 @@ bool is_unfinished_recording(const Descriptor& file) {
     const std::string header = file.read_at(chunk, jfr::kHeaderBytes);
     if (header.size() != jfr::kHeaderBytes || !header.starts_with(kMagic) || header[kStateAt] != 0)
       return true;
-    uint64_t chunk_size = 0;
-    for (const char byte : header.substr(kSizeAt, sizeof chunk_size))
-      chunk_size = (chunk_size << 8) | static_cast<uint8_t>(byte);
+    const uint64_t chunk_size = ByteCursor(header.substr(kSizeAt)).big_endian(sizeof(uint64_t));
     if (chunk_size < jfr::kHeaderBytes || chunk_size > size - chunk) return true;
     chunk += chunk_size;
   }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"

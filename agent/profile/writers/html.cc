@@ -1,7 +1,6 @@
 // The HTML report: the viewer's files, and the profile as JSON. viewer/data.js describes that JSON.
 
 #include <algorithm>
-#include <array>
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
@@ -43,12 +42,12 @@ std::string members_of(const Json& object) {
   return text.substr(1, text.size() - 2);
 }
 
-// Writes a JSON array as it goes, and closes it when it leaves scope. As a Json, a profile's arrays would
+// Writes an array member as it goes, and closes it when it leaves scope. As a Json, a profile's arrays would
 // take many times its memory.
 class ArrayWriter {
  public:
-  ArrayWriter(ByteSink& sink, std::string_view opening) : sink_(sink) {
-    sink_.write(formatted("{}[", opening));
+  ArrayWriter(ByteSink& sink, std::string_view name) : sink_(sink) {
+    sink_.write(formatted(",\n\"{}\":[", name));
   }
   ArrayWriter(const ArrayWriter&) = delete;
   ~ArrayWriter() { sink_.write("]"); }
@@ -74,40 +73,49 @@ uint32_t bucket_of(const Info& info, const Sample& sample) {
   return 1 + static_cast<uint32_t>(std::min<uint64_t>(elapsed / width, kTimelineBuckets - 1));
 }
 
-class DataWriter {
+class PageWriter {
  public:
-  DataWriter(const Profile& profile, const Baseline* baseline, const OutputSettings& settings, ByteSink& sink)
-      : profile_(profile), baseline_(baseline), settings_(settings), sink_(sink) {}
+  PageWriter(const Profile& profile, const Comparison* comparison, const OutputSettings& settings,
+             ByteSink& sink)
+      : profile_(profile), comparison_(comparison), settings_(settings), sink_(sink) {}
 
   void write() {
+    std::string_view page = text_of(kPage);
+    sink_.write(take_until(page, "/*STYLE*/"));
+    sink_.write(text_of(kStyle));
+    sink_.write(take_until(page, "/*DATA*/"));
+    write_data();
+    sink_.write(take_until(page, "/*SCRIPT*/"));
+    // Joined into one module, the files need no imports.
+    for (std::string_view scripts = text_of(kScripts); !scripts.empty();) {
+      const std::string_view line = take_until(scripts, "\n");
+      if (!line.starts_with("import ")) sink_.write(formatted("{}\n", line));
+    }
+    sink_.write(page);
+  }
+
+ private:
+  void write_data() {
     write_heading();
     write_events();
-    write_strings(",\n\"names\":", tree_.texts);
-    write_strings(",\n\"threads\":", threads_);
-    {
-      ArrayWriter sets(sink_, ",\n\"labelSets\":");
-      const Spelling spelling(profile_, settings_);
-      for (uint32_t id = 0; id < label_sets_.size(); ++id)
-        sets.item(json_text(spelling.of_labels(label_sets_[id])));
-    }
-    {
-      ArrayWriter frames(sink_, ",\n\"frames\":");
-      for (uint32_t id = 0; id < tree_.frames.size(); ++id) {
-        frames.numbers({tree_.frames[id].text, static_cast<uint32_t>(tree_.frames[id].kind)});
-      }
-    }
-    ArrayWriter nodes(sink_, ",\n\"nodes\":");
+    const Spelling spelling(profile_, settings_);
+    write_table("names", tree_.texts, json_text);
+    write_table("threads", threads_, json_text);
+    write_table("labelSets", label_sets_, [&](StringId text) { return json_text(spelling.of_labels(text)); });
+    write_table("frames", tree_.frames, [](StackTree::ShownFrame frame) {
+      return formatted("{},{}", frame.text, static_cast<uint32_t>(frame.kind));
+    });
+    ArrayWriter nodes(sink_, "nodes");
     for (uint32_t id = 0; id < tree_.nodes.size(); ++id) {
       nodes.numbers({id - tree_.nodes[id].parent, tree_.nodes[id].frame});
     }
   }
 
- private:
   void write_heading() {
     const Info& info = profile_.info();
-    const std::string_view untitled = baseline_ != nullptr ? "Comparison" : "Profile";
+    const std::string_view untitled = comparison_ != nullptr ? "Comparison" : "Profile";
     sink_.write(members_of({{"title", to_utf8(settings_.title.empty() ? untitled : settings_.title)},
-                            {"subject", baseline_ != nullptr ? baseline_->explain(profile_) : describe(info)},
+                            {"subject", comparison_ != nullptr ? comparison_->explain() : describe(info)},
                             {"profiler", to_utf8(info.profiler)},
                             {"event", name_of(chosen_metric(profile_, settings_))},
                             {"minwidth", settings_.minwidth},
@@ -123,27 +131,27 @@ class DataWriter {
 
   void write_events() {
     TreeBuilder builder(profile_, settings_, tree_);
-    ArrayWriter events(sink_, ",\n\"events\":");
+    ArrayWriter events(sink_, "events");
     for (const Metric metric : every_metric(profile_, settings_)) {
       const bool weighted =
-          baseline_ != nullptr ? baseline_->weighted(profile_, metric) : profile_.totals(metric).weight > 0;
+          comparison_ != nullptr ? comparison_->weighted(metric) : profile_.totals(metric).weight > 0;
       const bool empty = profile_.totals(metric).count == 0;
       events.item("{" + members_of({{"name", name_of(metric)},
                                     {"unit", weighted ? traits_of(metric).unit : ""},
                                     {"timer", traits_of(metric).is_timer()},
                                     {"whyEmpty", empty ? why_empty(profile_, metric) : ""}}));
-      write_rows(",\n\"rows\":", profile_, builder, metric);
-      if (baseline_ != nullptr) {
-        sink_.write(formatted(",\"baselineScale\":{:.9f}", baseline_->scale(profile_, metric)));
-        TreeBuilder earlier(baseline_->profile, settings_, tree_);
-        write_rows(",\n\"baselineRows\":", baseline_->profile, earlier, metric);
+      write_rows("rows", profile_, builder, metric);
+      if (comparison_ != nullptr) {
+        sink_.write(formatted(",\"baselineScale\":{:.9f}", comparison_->scale(metric)));
+        TreeBuilder earlier(comparison_->before, settings_, tree_);
+        write_rows("baselineRows", comparison_->before, earlier, metric);
       }
       sink_.write("}");
     }
   }
 
   // Equal rows are merged a batch at a time, which bounds memory. The viewer adds up the rest.
-  void write_rows(std::string_view opening, const Profile& profile, TreeBuilder& builder, Metric metric) {
+  void write_rows(std::string_view name, const Profile& profile, TreeBuilder& builder, Metric metric) {
     struct Key {
       uint32_t node;
       uint32_t thread;
@@ -151,7 +159,7 @@ class DataWriter {
       uint32_t line;
       uint32_t bucket;
     };
-    ArrayWriter out(sink_, opening);
+    ArrayWriter out(sink_, name);
     DenseMap<Key, Profile::Totals> rows;
     const auto drain = [&] {
       for (uint32_t i = 1; i < rows.size(); ++i) {
@@ -169,20 +177,20 @@ class DataWriter {
       if (thread == 0 && sample.thread != 0)
         thread = threads_.intern(builder.spelling().of_thread(sample.thread));
       const uint32_t line = profile.frames()[profile.stacks()[sample.stack].frame].line;
-      const uint32_t labels = baseline_ == nullptr ? label_sets_.intern(sample.labels) : 0;
+      const uint32_t labels = comparison_ == nullptr ? label_sets_.intern(sample.labels) : 0;
       rows[{*node, thread, labels, line, bucket_of(profile.info(), sample)}].add(sample);
       if (rows.size() == kMostRowsHeld) drain();
     });
     drain();
   }
 
-  void write_strings(std::string_view opening, const StringTable& strings) {
-    ArrayWriter out(sink_, opening);
-    for (uint32_t i = 0; i < strings.size(); ++i) out.item(json_text(strings[i]));
+  void write_table(std::string_view name, const auto& table, auto json_of) {
+    ArrayWriter out(sink_, name);
+    for (uint32_t id = 0; id < table.size(); ++id) out.item(json_of(table[id]));
   }
 
   const Profile& profile_;
-  const Baseline* baseline_;
+  const Comparison* comparison_;
   const OutputSettings& settings_;
   ByteSink& sink_;
   StackTree tree_;
@@ -190,32 +198,15 @@ class DataWriter {
   Interner<StringId> label_sets_;
 };
 
-void write_page(const Profile& profile, const Baseline* baseline, const OutputSettings& settings,
-                ByteSink& sink) {
-  std::string_view page = text_of(kPage);
-  sink.write(take_until(page, "/*STYLE*/"));
-  sink.write(text_of(kStyle));
-  sink.write(take_until(page, "/*DATA*/"));
-  DataWriter(profile, baseline, settings, sink).write();
-  sink.write(take_until(page, "/*SCRIPT*/"));
-  // Joined into one module, the files need no imports.
-  for (std::string_view scripts = text_of(kScripts); !scripts.empty();) {
-    const std::string_view line = take_until(scripts, "\n");
-    if (!line.starts_with("import ")) sink.write(formatted("{}\n", line));
-  }
-  sink.write(page);
-}
-
 }  // namespace
 
 template <>
 void write_as<Format::kFlameGraph>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
-  write_page(profile, nullptr, settings, sink);
+  PageWriter(profile, nullptr, settings, sink).write();
 }
 
-void write_html_diff(const Baseline& baseline, const Profile& profile, const OutputSettings& settings,
-                     ByteSink& sink) {
-  write_page(profile, &baseline, settings, sink);
+void write_html_diff(const Comparison& comparison, const OutputSettings& settings, ByteSink& sink) {
+  PageWriter(comparison.after, &comparison, settings, sink).write();
 }
 
 }  // namespace belay::profile

@@ -45,10 +45,6 @@ Notes notes_for(const Profile& profile, const OutputSettings& settings) {
   return notes;
 }
 
-bool both_have_a_length(const Profile& one, const Profile& other) {
-  return one.info().duration_ns > 0 && other.info().duration_ns > 0;
-}
-
 }  // namespace
 
 Metric chosen_metric(const Profile& profile, const OutputSettings& settings) {
@@ -78,29 +74,24 @@ std::string why_empty(const Profile& profile, Metric metric) {
                    all_lost ? "every sample was lost" : traits_of(metric).why_empty);
 }
 
-bool Baseline::weighted(const Profile& later, Metric metric) const {
-  const auto has_weights = [](const Profile::Totals& totals) {
-    return totals.weight > 0 || totals.count == 0;
-  };
-  return has_weights(profile.totals(metric)) && has_weights(later.totals(metric));
+bool Comparison::weighted(Metric metric) const {
+  const auto has_weights = [](Profile::Totals totals) { return totals.weight > 0 || totals.count == 0; };
+  return has_weights(before.totals(metric)) && has_weights(after.totals(metric));
 }
 
-double Baseline::scale(const Profile& later, Metric metric) const {
+double Comparison::scale(Metric metric) const {
   const auto ratio = [](uint64_t to, uint64_t from) {
     return from == 0 ? 1 : static_cast<double>(to) / static_cast<double>(from);
   };
-  if (!both_have_a_length(profile, later))
-    return ratio(later.totals(metric).count, profile.totals(metric).count);
+  if (!has_lengths()) return ratio(after.totals(metric).count, before.totals(metric).count);
   // A snapshot is a state, and does not pile up with time as the other metrics do.
-  return traits_of(metric).snapshot ? 1 : ratio(later.info().duration_ns, profile.info().duration_ns);
+  return traits_of(metric).snapshot ? 1 : ratio(after.info().duration_ns, before.info().duration_ns);
 }
 
-std::string Baseline::explain(const Profile& later) const {
-  if (!both_have_a_length(profile, later))
-    return "The earlier profile is scaled to the same number of samples.";
+std::string Comparison::explain() const {
+  if (!has_lengths()) return "The earlier profile is scaled to the same number of samples.";
   return formatted("The earlier profile ({}) is scaled to the length of the later ({}).",
-                   readable_duration(profile.info().duration_ns),
-                   readable_duration(later.info().duration_ns));
+                   readable_duration(before.info().duration_ns), readable_duration(after.info().duration_ns));
 }
 
 Result<Notes> write_profile(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
@@ -133,7 +124,7 @@ Result<Notes> write_diff(const Profile& before, const Profile& after, const Outp
   }
   OutputSettings stable = settings;
   stable.norm = true;
-  (settings.format == Format::kSummary ? write_summary_diff : write_html_diff)({before}, after, stable, sink);
+  (settings.format == Format::kSummary ? write_summary_diff : write_html_diff)({before, after}, stable, sink);
   if (const Status written = sink.flush(); !written) return written.error();
   return notes;
 }

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "agent/profile/model/profile.h"
 #include "agent/profile/writers/byte_sink.h"
 #include "agent/schema/output_settings.h"

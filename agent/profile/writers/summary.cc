@@ -37,13 +37,6 @@ std::string remark_on(const Ranking::Row& row) {
   return row.hot_line == 0 ? "" : formatted("  (line {})", row.hot_line);
 }
 
-void write_methods(const Ranking& ranking, size_t most, ByteSink& sink) {
-  for (const Ranking::Row& row : ranking.methods | std::views::take(most)) {
-    write_row(percent(row.self, ranking.whole, 1), percent(row.total, ranking.whole, 1),
-              printable(row.name) + remark_on(row), sink);
-  }
-}
-
 void write_shares(const std::vector<Ranking::Row>& rows, size_t most, std::string_view heading,
                   uint64_t whole, const Room& room, ByteSink& sink) {
   if (rows.empty()) return;
@@ -79,7 +72,10 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
       room.dense ? 0 : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
   const bool by_site = !traits_of(metric).is_timer();
   if (!room.dense && !ranking.methods.empty()) write_row("self", "total", by_site ? "site" : "method", sink);
-  write_methods(ranking, std::max(room.rows - class_rows, kLeastRows), sink);
+  for (const auto& row : ranking.methods | std::views::take(std::max(room.rows - class_rows, kLeastRows))) {
+    write_row(percent(row.self, ranking.whole, 1), percent(row.total, ranking.whole, 1),
+              printable(row.name) + remark_on(row), sink);
+  }
   write_shares(ranking.classes, class_rows, "class", ranking.whole, room, sink);
   write_shares(ranking.labels, kLeastRows, "label", ranking.whole, room, sink);
   if (settings.threads) write_shares(ranking.threads, room.rows / 2, "thread", ranking.whole, room, sink);

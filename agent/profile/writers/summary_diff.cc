@@ -41,20 +41,19 @@ void write_change(std::string_view step, std::string_view before, std::string_vi
 
 }  // namespace
 
-void write_summary_diff(const Baseline& baseline, const Profile& profile, const OutputSettings& settings,
-                        ByteSink& sink) {
+void write_summary_diff(const Comparison& comparison, const OutputSettings& settings, ByteSink& sink) {
   constexpr size_t kHeadingLines = 3;
-  sink.write(baseline.explain(profile) + "\n");
-  std::vector<Metric> metrics = shown_metrics(profile, settings);
-  const std::vector<Metric> earlier = baseline.profile.metrics();
+  sink.write(comparison.explain() + "\n");
+  std::vector<Metric> metrics = shown_metrics(comparison.after, settings);
+  const std::vector<Metric> earlier = comparison.before.metrics();
   std::erase_if(metrics, [&](Metric metric) { return std::ranges::find(earlier, metric) == earlier.end(); });
   const size_t rows =
       std::max(kScreenLines / std::max<size_t>(metrics.size(), 1), 2 * kHeadingLines) - kHeadingLines;
   for (const Metric metric : metrics) {
-    const bool weighted = baseline.weighted(profile, metric);
-    const double scale = baseline.scale(profile, metric);
-    const Ranking before = rank(baseline.profile, settings, metric, weighted);
-    const Ranking after = rank(profile, settings, metric, weighted);
+    const bool weighted = comparison.weighted(metric);
+    const double scale = comparison.scale(metric);
+    const Ranking before = rank(comparison.before, settings, metric, weighted);
+    const Ranking after = rank(comparison.after, settings, metric, weighted);
     const auto text = [&](double amount) {
       const auto size = static_cast<uint64_t>(std::round(std::abs(amount)));
       return weighted ? readable_amount(size, traits_of(metric).unit) : std::to_string(size);

@@ -23,24 +23,19 @@ std::vector<uint32_t> heaviest(const std::vector<Totals>& totals, uint32_t most)
   return order;
 }
 
-void write_heading(const Profile& profile, Metric metric, ByteSink& sink) {
-  const uint64_t samples = profile.totals(metric).count;
-  sink.write(formatted("--- Execution profile ---\nTotal samples       : {}\nEvent               : {}\n",
-                       samples, name_of(metric)));
-  if (samples == 0) sink.write(why_empty(profile, metric) + "\n");
-  sink.write(quality_text(profile.info(), profile.quality()) + "\n");
-}
-
 }  // namespace
 
 template <>
 void write_as<Format::kText>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const Metric metric = chosen_metric(profile, settings);
-  write_heading(profile, metric, sink);
+  const Totals all = profile.totals(metric);
+  sink.write(formatted("--- Execution profile ---\nTotal samples       : {}\nEvent               : {}\n",
+                       all.count, name_of(metric)));
+  if (all.count == 0) sink.write(why_empty(profile, metric) + "\n");
+  sink.write(quality_text(profile.info(), profile.quality()) + "\n");
+
   StackTree tree;
   std::vector<Totals> stacks = TreeBuilder(profile, settings, tree).fold(metric);
-
-  const Totals all = profile.totals(metric);
   const std::string_view unit = all.weight > 0 ? traits_of(metric).unit : "total";
   const uint64_t whole = all.weight > 0 ? all.weight : all.count;
   std::vector<Totals> leaves(tree.texts.size());

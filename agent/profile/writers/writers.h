@@ -31,19 +31,18 @@ Status check_jfr_size(const Profile& profile);
 template <Format>
 void write_as(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
 
-// An earlier profile to compare with.
-struct Baseline {
-  const Profile& profile;
+struct Comparison {
+  const Profile& before;
+  const Profile& after;
 
+  bool has_lengths() const { return before.info().duration_ns > 0 && after.info().duration_ns > 0; }
   // Whether both have times or sizes to compare, and not only counts.
-  bool weighted(const Profile& later, Metric metric) const;
-  // What to multiply its values by, so that they compare with a later profile's.
-  double scale(const Profile& later, Metric metric) const;
-  std::string explain(const Profile& later) const;
+  bool weighted(Metric metric) const;
+  // What to multiply the values of `before` by, so that they compare with those of `after`.
+  double scale(Metric metric) const;
+  std::string explain() const;
 };
-void write_html_diff(const Baseline& baseline, const Profile& profile, const OutputSettings& settings,
-                     ByteSink& sink);
-void write_summary_diff(const Baseline& baseline, const Profile& profile, const OutputSettings& settings,
-                        ByteSink& sink);
+void write_html_diff(const Comparison& comparison, const OutputSettings& settings, ByteSink& sink);
+void write_summary_diff(const Comparison& comparison, const OutputSettings& settings, ByteSink& sink);
 
 }  // namespace belay::profile

@@ -31,13 +31,6 @@ std::string fields(const auto&... values) {
   return out;
 }
 
-// `more_bytes` of the last pool are still to come.
-std::string checkpoint(uint64_t step_back, uint64_t pool_count, std::string pools, uint64_t more_bytes) {
-  const std::string head = fields(0U, 0U, step_back, 0U, pool_count);
-  pools.insert(0, event_head(TypeId::kCheckpoint, head.size() + pools.size() + more_bytes) + head);
-  return pools;
-}
-
 }  // namespace
 
 bool Encoder::Pool::claim(uint32_t id) {
@@ -190,8 +183,6 @@ uint64_t Encoder::method(FunctionId id) {
   const uint64_t key = uint64_t{id} + 1;
   if (!methods_.claim(id)) return key;
   const Function& function = profile_.functions()[id];
-  const bool java =
-      function.origin == Origin::kJava || (function.origin == Origin::kText && function.owner != 0);
   const uint64_t name = function.origin == Origin::kProblem
                             ? extra_symbol(formatted("[{}]", profile_.strings()[function.name]))
                             : symbol(function.name);
@@ -200,7 +191,7 @@ uint64_t Encoder::method(FunctionId id) {
           ? symbol(function.signature)
           : extra_symbol(function.origin == Origin::kKernel ? kKernelDescriptor : kNativeDescriptor);
   methods_.add(key, fields(java_class(function.owner), name, descriptor,
-                           java ? function.modifiers : kNativeModifier, 0U));
+                           function.is_java() ? function.modifiers : kNativeModifier, 0U));
   return key;
 }
 
@@ -250,46 +241,31 @@ void Encoder::write_new_threads() {
   }
 }
 
-// The stack traces are last.
-std::array<Encoder::Pool*, 7> Encoder::pools() {
-  return {&frame_types_, &thread_states_, &threads_, &symbols_, &classes_, &methods_, &stacks_};
-}
-
 size_t Encoder::constant_bytes() const {
   return threads_.entries.size() + symbols_.entries.size() + methods_.entries.size() + stacks_.entries.size();
 }
 
-std::string Encoder::take_checkpoint(uint64_t offset) {
+std::string Encoder::checkpoint(uint64_t offset, bool complete, uint64_t stack_bytes) {
   write_new_threads();
   std::string body;
   uint64_t pool_count = 0;
-  for (Pool* pool : pools()) {
+  // The stack traces are last, since `stack_bytes` of them are still to come.
+  for (Pool* pool : {&frame_types_, &thread_states_, &threads_, &symbols_, &classes_, &methods_, &stacks_}) {
+    if (complete) pool->taken_count = pool->taken_bytes = 0;
     if (pool->count == pool->taken_count) continue;
     ++pool_count;
     body += fields(static_cast<uint64_t>(pool->type), pool->count - pool->taken_count);
     pool->taken_count = pool->count;
     body.append(pool->entries, std::exchange(pool->taken_bytes, pool->entries.size()));
+    if (complete) std::string().swap(pool->entries);  // Frees them before the body grows again.
   }
   taken_bytes_ = constant_bytes();
   if (pool_count == 0) return {};
-  const uint64_t step_back = last_checkpoint_ == 0 ? 0 : last_checkpoint_ - offset;
+  const uint64_t step_back = complete || last_checkpoint_ == 0 ? 0 : last_checkpoint_ - offset;
   last_checkpoint_ = offset;
-  return checkpoint(step_back, pool_count, std::move(body), 0);
-}
-
-std::string Encoder::take_complete_checkpoint(uint64_t offset, uint64_t stack_bytes) {
-  write_new_threads();
-  std::string body;
-  uint64_t pool_count = 0;
-  for (Pool* pool : pools()) {
-    if (pool->count == 0) continue;
-    ++pool_count;
-    body += fields(static_cast<uint64_t>(pool->type), pool->count);
-    body += std::exchange(pool->entries, {});
-  }
-  last_checkpoint_ = offset;
-  taken_bytes_ = 0;
-  return checkpoint(0, pool_count, std::move(body), stack_bytes);
+  const std::string head = fields(0U, 0U, step_back, 0U, pool_count);
+  body.insert(0, event_head(TypeId::kCheckpoint, head.size() + body.size() + stack_bytes) + head);
+  return body;
 }
 
 }  // namespace belay::profile::jfr

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -29,11 +27,13 @@ class Encoder {
   size_t pending_bytes() const { return events_.size() + constant_bytes() - taken_bytes_; }
   size_t constant_bytes() const;
   // The constants not yet taken, to go at `offset` in the chunk and before the events. Empty if none.
-  std::string take_checkpoint(uint64_t offset);
+  std::string take_checkpoint(uint64_t offset) { return checkpoint(offset, false, 0); }
   // All the constants again, in a checkpoint that leads to no other. Grafana's parser keeps only one
   // checkpoint's pool of each type, so a finished chunk must have one that is complete.
   // `stack_bytes` is the size of what take_stacks has given, which must follow the result.
-  std::string take_complete_checkpoint(uint64_t offset, uint64_t stack_bytes = 0);
+  std::string take_complete_checkpoint(uint64_t offset, uint64_t stack_bytes = 0) {
+    return checkpoint(offset, true, stack_bytes);
+  }
   // For a caller that cannot hold the stack traces in memory. It rules out take_checkpoint.
   std::string take_stacks() { return std::exchange(stacks_.entries, {}); }
   std::string take_events() { return std::exchange(events_, {}); }
@@ -69,7 +69,7 @@ class Encoder {
   uint64_t stack(StackId id);
   uint64_t thread(ThreadId id);
   void write_new_threads();
-  std::array<Pool*, 7> pools();
+  std::string checkpoint(uint64_t offset, bool complete, uint64_t stack_bytes);
 
   const Profile& profile_;
   bool context_fields_;

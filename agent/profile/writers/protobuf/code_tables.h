@@ -6,6 +6,7 @@
 #include "agent/profile/model/interner.h"
 #include "agent/profile/model/profile.h"
 #include "agent/profile/views/spelling.h"
+#include "agent/profile/writers/protobuf/message.h"
 
 namespace belay::profile {
 
@@ -21,8 +22,12 @@ class CodeTables {
     uint32_t line;
   };
 
-  CodeTables(const Profile& profile, const Spelling& spelling)
-      : profile_(profile), spelling_(spelling), frame_locations_(profile.frames().size()) {}
+  CodeTables(const Profile& profile, const OutputSettings& settings)
+      : spelling(profile, settings), profile_(profile), frame_locations_(profile.frames().size()) {}
+
+  // Two messages that are the same in both formats.
+  Message value_type(std::string_view name, std::string_view unit);
+  Message line_of(uint32_t location) const;
 
   // Leaf first.
   std::vector<uint64_t> locations_of(StackId stack);
@@ -32,13 +37,13 @@ class CodeTables {
                                                                  std::string_view thread_key,
                                                                  std::string_view state_key) const;
 
+  Spelling spelling;
   StringTable strings;
   Interner<Code> functions;
   Interner<Location> locations;
 
  private:
   const Profile& profile_;
-  const Spelling& spelling_;
   std::vector<uint32_t> frame_locations_;
 };
 

@@ -9,34 +9,35 @@
 namespace belay::profile {
 
 // A protocol buffer, built by chaining. Two messages joined are one that has the fields of both.
+// A field is named by a value of its message's enum.
 class Message {
  public:
   // Zero is the default, and is left out.
-  Message& number(uint32_t field, uint64_t value) {
-    if (value != 0) protozero::pbf_writer(bytes_).add_uint64(field, value);
+  Message& number(auto field, uint64_t value) {
+    if (value != 0) protozero::pbf_writer(bytes_).add_uint64(tag(field), value);
     return *this;
   }
-  Message& fixed64(uint32_t field, uint64_t value) {
-    protozero::pbf_writer(bytes_).add_fixed64(field, value);
+  Message& fixed64(auto field, uint64_t value) {
+    protozero::pbf_writer(bytes_).add_fixed64(tag(field), value);
     return *this;
   }
-  Message& text(uint32_t field, std::string_view value) {
-    protozero::pbf_writer(bytes_).add_bytes(field, value.data(), value.size());
+  Message& text(auto field, std::string_view value) {
+    protozero::pbf_writer(bytes_).add_bytes(tag(field), value.data(), value.size());
     return *this;
   }
-  Message& child(uint32_t field, const Message& value) { return text(field, value.bytes_); }
-  Message& numbers(uint32_t field, std::span<const uint64_t> values) {
-    protozero::pbf_writer(bytes_).add_packed_uint64(field, values.begin(), values.end());
+  Message& child(auto field, const Message& value) { return text(field, value.bytes_); }
+  Message& numbers(auto field, std::span<const uint64_t> values) {
+    protozero::pbf_writer(bytes_).add_packed_uint64(tag(field), values.begin(), values.end());
     return *this;
   }
-  Message& fixed64s(uint32_t field, std::span<const uint64_t> values) {
-    protozero::pbf_writer(bytes_).add_packed_fixed64(field, values.begin(), values.end());
+  Message& fixed64s(auto field, std::span<const uint64_t> values) {
+    protozero::pbf_writer(bytes_).add_packed_fixed64(tag(field), values.begin(), values.end());
     return *this;
   }
   // The start of a child that is too large to hold. Its `size` bytes must follow.
-  Message& open_child(uint32_t field, uint64_t size) {
+  Message& open_child(auto field, uint64_t size) {
     const auto type = static_cast<uint32_t>(protozero::pbf_wire_type::length_delimited);
-    protozero::add_varint_to_buffer(&bytes_, (field << 3) | type);
+    protozero::add_varint_to_buffer(&bytes_, (tag(field) << 3) | type);
     protozero::add_varint_to_buffer(&bytes_, size);
     return *this;
   }
@@ -44,6 +45,8 @@ class Message {
   const std::string& bytes() const { return bytes_; }
 
  private:
+  static uint32_t tag(auto field) { return static_cast<uint32_t>(field); }
+
   std::string bytes_;
 };
 

@@ -14,54 +14,22 @@ namespace otlp {
 namespace {
 
 // Field numbers, by message.
-namespace top {
-enum : uint8_t { kResourceProfiles = 1, kDictionary };
-}
-namespace resource_profiles {
-enum : uint8_t { kResource = 1, kScopeProfiles };
-}
-namespace resource {
-enum : uint8_t { kAttribute = 1 };
-}
-namespace scope_profiles {
-enum : uint8_t { kScope = 1, kProfile };
-}
-namespace scope {
-enum : uint8_t { kName = 1, kVersion };
-}
-namespace one_profile {
-enum : uint8_t { kSampleType = 1, kSample, kTime, kDuration, kPeriodType, kPeriod, kAttributes = 11 };
-}
-namespace value_type {
-enum : uint8_t { kType = 1, kUnit };
-}
-namespace sample {
-enum : uint8_t { kStack = 1, kAttributes, kLink, kValues, kTimestamps };
-}
-namespace dictionary {
-enum : uint8_t { kMapping = 1, kLocation, kFunction, kLink, kString, kAttribute, kStack };
-}
-namespace link {
-enum : uint8_t { kTraceId = 1, kSpanId };
-}
-namespace stack {
-enum : uint8_t { kLocations = 1 };
-}
-namespace location {
-enum : uint8_t { kLine = 3 };
-}
-namespace line {
-enum : uint8_t { kFunction = 1, kNumber };
-}
-namespace function {
-enum : uint8_t { kName = 1, kFile = 3 };
-}
-namespace attribute {
-enum : uint8_t { kKey = 1, kValue };
-}
-namespace any_value {
-enum : uint8_t { kText = 1, kInteger = 3 };
-}
+namespace pb {
+enum class Top { kResourceProfiles = 1, kDictionary };
+enum class ResourceProfiles { kResource = 1, kScopeProfiles };
+enum class Resource { kAttribute = 1 };
+enum class ScopeProfiles { kScope = 1, kProfile };
+enum class Scope { kName = 1, kVersion };
+enum class Profile { kSampleType = 1, kSample, kTime, kDuration, kPeriodType, kPeriod, kAttributes = 11 };
+enum class Sample { kStack = 1, kAttributes, kLink, kValues, kTimestamps };
+enum class Dictionary { kMapping = 1, kLocation, kFunction, kLink, kString, kAttribute, kStack };
+enum class Link { kTraceId = 1, kSpanId };
+enum class Stack { kLocations = 1 };
+enum class Location { kLine = 3 };
+enum class Function { kName = 1, kFile = 3 };
+enum class Attribute { kKey = 1, kValue };
+enum class AnyValue { kText = 1, kInteger = 3 };
+}  // namespace pb
 
 constexpr size_t kMostSamplesHeld = 1U << 14;
 
@@ -75,38 +43,39 @@ uint64_t size_of(const Producer& produce) {
   return size;
 }
 
-Message text_value(std::string_view text) { return Message().text(any_value::kText, to_utf8(text)); }
-Message integer_value(uint64_t value) { return Message().number(any_value::kInteger, value); }
+Message text_value(std::string_view text) { return Message().text(pb::AnyValue::kText, to_utf8(text)); }
+Message integer_value(uint64_t value) { return Message().number(pb::AnyValue::kInteger, value); }
 
 class OtlpWriter {
  public:
   OtlpWriter(const Profile& profile, const OutputSettings& settings)
-      : profile_(profile), settings_(settings), spelling_(profile, settings), tables_(profile, spelling_) {}
+      : profile_(profile), settings_(settings), tables_(profile, settings) {}
 
   void write(const Emit& emit) {
     // Viewers show the first profile.
     std::vector<Metric> metrics = profile_.metrics();
     std::ranges::stable_partition(metrics, [&](Metric metric) { return metric == settings_.event; });
-    const Message about_scope = Message().child(
-        scope_profiles::kScope, Message().text(scope::kName, "belay").text(scope::kVersion, BELAY_VERSION));
+    const Message about_scope =
+        Message().child(pb::ScopeProfiles::kScope,
+                        Message().text(pb::Scope::kName, "belay").text(pb::Scope::kVersion, BELAY_VERSION));
     uint64_t scope_size = about_scope.bytes().size();
     std::vector<Message> openings;
     for (const Metric metric : metrics) {
       const uint64_t size = size_of([&](const Emit& to) { write_event(metric, to); });
-      openings.push_back(Message().open_child(scope_profiles::kProfile, size));
+      openings.push_back(Message().open_child(pb::ScopeProfiles::kProfile, size));
       scope_size += openings.back().bytes().size() + size;
     }
     const Message head = Message()
-                             .child(resource_profiles::kResource, about_resource())
-                             .open_child(resource_profiles::kScopeProfiles, scope_size);
-    emit(Message().open_child(top::kResourceProfiles, head.bytes().size() + scope_size));
+                             .child(pb::ResourceProfiles::kResource, about_resource())
+                             .open_child(pb::ResourceProfiles::kScopeProfiles, scope_size);
+    emit(Message().open_child(pb::Top::kResourceProfiles, head.bytes().size() + scope_size));
     emit(head);
     emit(about_scope);
     for (size_t i = 0; i < metrics.size(); ++i) {
       emit(openings[i]);
       write_event(metrics[i], emit);
     }
-    emit(Message().open_child(top::kDictionary, size_of([&](const Emit& to) { write_dictionary(to); })));
+    emit(Message().open_child(pb::Top::kDictionary, size_of([&](const Emit& to) { write_dictionary(to); })));
     write_dictionary(emit);
   }
 
@@ -129,7 +98,8 @@ class OtlpWriter {
     const Info& info = profile_.info();
     Message out;
     const auto add = [&](std::string_view key, const Message& value) {
-      out.child(resource::kAttribute, Message().text(attribute::kKey, key).child(attribute::kValue, value));
+      out.child(pb::Resource::kAttribute,
+                Message().text(pb::Attribute::kKey, key).child(pb::Attribute::kValue, value));
     };
     add("service.name", text_value(info.service.empty() ? "unknown_service:java" : info.service));
     if (info.pid != 0) add("process.pid", integer_value(info.pid));
@@ -137,25 +107,20 @@ class OtlpWriter {
     return out;
   }
 
-  Message type_of(std::string_view name, std::string_view unit) {
-    return Message()
-        .number(value_type::kType, tables_.strings.intern(name))
-        .number(value_type::kUnit, tables_.strings.intern(unit));
-  }
-
   uint64_t attribute_of(std::string_view key, const Message& value) {
     return attributes_.intern(Message()
-                                  .number(attribute::kKey, tables_.strings.intern(key))
-                                  .child(attribute::kValue, value)
+                                  .number(pb::Attribute::kKey, tables_.strings.intern(key))
+                                  .child(pb::Attribute::kValue, value)
                                   .bytes());
   }
 
   uint32_t link_of(const TraceIds& trace) {
     if ((trace.trace_high | trace.trace_low | trace.span_id) == 0) return 0;
-    return links_.intern(Message()
-                             .text(link::kTraceId, big_endian(trace.trace_high) + big_endian(trace.trace_low))
-                             .text(link::kSpanId, big_endian(trace.span_id))
-                             .bytes());
+    return links_.intern(
+        Message()
+            .text(pb::Link::kTraceId, big_endian(trace.trace_high) + big_endian(trace.trace_low))
+            .text(pb::Link::kSpanId, big_endian(trace.span_id))
+            .bytes());
   }
 
   void write_event(Metric metric, const Emit& emit) {
@@ -166,14 +131,15 @@ class OtlpWriter {
     const uint64_t quality =
         attribute_of("belay.quality", text_value(quality_text(info, profile_.quality())));
     Message head;
-    head.child(one_profile::kSampleType, type_of(traits.name, weighted ? long_unit(metric) : "count"))
-        .fixed64(one_profile::kTime, info.start_wall_ns)
-        .number(one_profile::kDuration, info.duration_ns)
-        .numbers(one_profile::kAttributes, {&quality, 1});
+    head.child(pb::Profile::kSampleType,
+               tables_.value_type(traits.name, weighted ? long_unit(metric) : "count"))
+        .fixed64(pb::Profile::kTime, info.start_wall_ns)
+        .number(pb::Profile::kDuration, info.duration_ns)
+        .numbers(pb::Profile::kAttributes, {&quality, 1});
     if (const EventInfo* event = info.find(metric);
         event != nullptr && traits.interval != MetricTraits::Interval::kThreshold) {
-      head.child(one_profile::kPeriodType, type_of(traits.name, long_unit(metric)))
-          .number(one_profile::kPeriod, event->interval);
+      head.child(pb::Profile::kPeriodType, tables_.value_type(traits.name, long_unit(metric)))
+          .number(pb::Profile::kPeriod, event->interval);
     }
     emit(head);
 
@@ -182,12 +148,12 @@ class OtlpWriter {
     const auto drain = [&] {
       for (uint32_t i = 0; i < held.size(); ++i) {
         if (held.value(i).values.empty()) continue;
-        emit(Message().child(one_profile::kSample, sample_of(held.key(i), held.value(i))));
+        emit(Message().child(pb::Profile::kSample, sample_of(held.key(i), held.value(i))));
       }
       held = {};
     };
     profile_.for_each_sample(metric, [&](const Sample& one) {
-      if (!spelling_.admits(one)) return;
+      if (!tables_.spelling.admits(one)) return;
       Series& series = held[{one.stack, one.thread, one.class_name, one.labels, link_of(one.trace),
                              static_cast<uint16_t>(one.state), one.time != 0}];
       series.values.push_back(weighted ? one.weight : one.count);
@@ -209,43 +175,41 @@ class OtlpWriter {
       attributes.push_back(attribute_of(key, text_value(text)));
     }
     return Message()
-        .number(sample::kStack, stacks_.intern(identity.stack + 1))
-        .numbers(sample::kAttributes, attributes)
-        .number(sample::kLink, identity.link)
-        .numbers(sample::kValues, series.values)
-        .fixed64s(sample::kTimestamps, series.timestamps);
+        .number(pb::Sample::kStack, stacks_.intern(identity.stack + 1))
+        .numbers(pb::Sample::kAttributes, attributes)
+        .number(pb::Sample::kLink, identity.link)
+        .numbers(pb::Sample::kValues, series.values)
+        .fixed64s(pb::Sample::kTimestamps, series.timestamps);
   }
 
   // Stacks come first, since they fill the other tables.
   void write_dictionary(const Emit& emit) {
-    const auto put = [&](uint32_t field, const Message& entry) { emit(Message().child(field, entry)); };
-    for (const uint32_t table : {dictionary::kMapping, dictionary::kStack, dictionary::kLocation}) {
+    const auto put = [&](auto field, const Message& entry) { emit(Message().child(field, entry)); };
+    for (const auto table : {pb::Dictionary::kMapping, pb::Dictionary::kStack, pb::Dictionary::kLocation}) {
       put(table, {});
     }
     for (uint32_t id = 1; id < stacks_.size(); ++id) {
-      put(dictionary::kStack, Message().numbers(stack::kLocations, tables_.locations_of(stacks_[id] - 1)));
+      put(pb::Dictionary::kStack,
+          Message().numbers(pb::Stack::kLocations, tables_.locations_of(stacks_[id] - 1)));
     }
     for (uint32_t id = 1; id < tables_.locations.size(); ++id) {
-      const auto [code, number] = tables_.locations[id];
-      put(dictionary::kLocation,
-          Message().child(location::kLine,
-                          Message().number(line::kFunction, code).number(line::kNumber, number)));
+      put(pb::Dictionary::kLocation, Message().child(pb::Location::kLine, tables_.line_of(id)));
     }
     for (uint32_t id = 0; id < tables_.functions.size(); ++id) {
       const auto [name, file] = tables_.functions[id];
-      put(dictionary::kFunction, Message().number(function::kName, name).number(function::kFile, file));
+      put(pb::Dictionary::kFunction,
+          Message().number(pb::Function::kName, name).number(pb::Function::kFile, file));
     }
-    const auto put_all = [&](uint32_t field, const StringTable& table) {
+    const auto put_all = [&](auto field, const StringTable& table) {
       for (uint32_t id = 0; id < table.size(); ++id) emit(Message().text(field, table[id]));
     };
-    put_all(dictionary::kLink, links_);
-    put_all(dictionary::kAttribute, attributes_);
-    put_all(dictionary::kString, tables_.strings);
+    put_all(pb::Dictionary::kLink, links_);
+    put_all(pb::Dictionary::kAttribute, attributes_);
+    put_all(pb::Dictionary::kString, tables_.strings);
   }
 
   const Profile& profile_;
   const OutputSettings& settings_;
-  Spelling spelling_;
   CodeTables tables_;
   Interner<uint32_t> stacks_;  // A StackId plus one.
   StringTable attributes_;     // These two hold encoded messages.

@@ -1,7 +1,5 @@
 // perftools.profiles.Profile, gzipped. Each event has two sample types of its own: a count and a weight.
 
-#include <algorithm>
-
 #include "agent/profile/encoding/gzip.h"
 #include "agent/profile/writers/protobuf/code_tables.h"
 #include "agent/profile/writers/protobuf/message.h"
@@ -10,32 +8,16 @@
 namespace belay::profile {
 namespace {
 
-// Field numbers, by message.
-namespace top {
-enum : uint8_t { kSampleType = 1, kSample, kMapping, kLocation, kFunction, kString };
-enum : uint8_t { kTime = 9, kDuration, kPeriodType, kPeriod, kComment, kDefaultSampleType };
-}  // namespace top
-namespace value_type {
-enum : uint8_t { kType = 1, kUnit };
-}
-namespace sample {
-enum : uint8_t { kLocations = 1, kValues, kLabel };
-}
-namespace label {
-enum : uint8_t { kKey = 1, kText, kNumber };
-}
-namespace mapping {
-enum : uint8_t { kId = 1, kFile = 5, kHasFunctions = 7, kHasFiles, kHasLines };
-}
-namespace location {
-enum : uint8_t { kId = 1, kMapping, kLine = 4 };
-}
-namespace line {
-enum : uint8_t { kFunction = 1, kNumber };
-}
-namespace function {
-enum : uint8_t { kId = 1, kName, kFile = 4 };
-}
+// Field numbers, by message. The first two share the top one, Profile.
+namespace pb {
+enum class Table { kSampleType = 1, kSample, kMapping, kLocation, kFunction, kString };
+enum class About { kTime = 9, kDuration, kPeriodType, kPeriod, kComment, kDefaultSampleType };
+enum class Sample { kLocations = 1, kValues, kLabel };
+enum class Label { kKey = 1, kText, kNumber };
+enum class Mapping { kId = 1, kFile = 5, kHasFunctions = 7, kHasFiles, kHasLines };
+enum class Location { kId = 1, kMapping, kLine = 4 };
+enum class Function { kId = 1, kName, kFile = 4 };
+}  // namespace pb
 
 // libdeflate cannot stream, so the output is a series of gzip members.
 constexpr size_t kMemberBytes = size_t{512} << 10;
@@ -43,11 +25,7 @@ constexpr size_t kMemberBytes = size_t{512} << 10;
 class PprofWriter {
  public:
   PprofWriter(const Profile& profile, const OutputSettings& settings, ByteSink& sink)
-      : profile_(profile),
-        settings_(settings),
-        sink_(sink),
-        spelling_(profile, settings),
-        tables_(profile, spelling_) {}
+      : profile_(profile), settings_(settings), sink_(sink), tables_(profile, settings) {}
 
   void write() {
     const std::vector<Metric> metrics = every_metric(profile_, settings_);
@@ -59,42 +37,40 @@ class PprofWriter {
 
  private:
   uint32_t string(std::string_view text) { return tables_.strings.intern(text); }
-  Message type_of(std::string_view name, std::string_view unit) {
-    return Message().number(value_type::kType, string(name)).number(value_type::kUnit, string(unit));
-  }
 
   void put(const Message& fields) {
     if (pending_.size() >= kMemberBytes) sink_.write(gzip_.compress(std::exchange(pending_, {})));
     pending_ += fields.bytes();
   }
-  void put(uint32_t field, const Message& child) { put(Message().child(field, child)); }
+  void put(auto field, const Message& child) { put(Message().child(field, child)); }
 
   void write_event(Metric metric, size_t column, size_t columns) {
-    put(top::kSampleType, type_of(traits_of(metric).pprof_count, "count"));
-    put(top::kSampleType, type_of(traits_of(metric).pprof_weight, long_unit(metric)));
+    put(pb::Table::kSampleType, tables_.value_type(traits_of(metric).pprof_count, "count"));
+    put(pb::Table::kSampleType, tables_.value_type(traits_of(metric).pprof_weight, long_unit(metric)));
     SampleLog merged;
     profile_.for_each_sample(metric, [&](const Sample& one) {
-      if (spelling_.admits(one)) merged.merge(one);
+      if (tables_.spelling.admits(one)) merged.merge(one);
     });
     merged.for_each({}, [&](const Sample& sum) {
       std::vector<uint64_t> values(columns);
       values[column] = sum.count;
       values[column + 1] = sum.weight;
       Message out;
-      out.numbers(sample::kLocations, tables_.locations_of(sum.stack)).numbers(sample::kValues, values);
+      out.numbers(pb::Sample::kLocations, tables_.locations_of(sum.stack))
+          .numbers(pb::Sample::kValues, values);
       add_labels(out, sum);
-      put(top::kSample, out);
+      put(pb::Table::kSample, out);
     });
   }
 
   void add_labels(Message& out, const Sample& sum) {
-    const auto add = [&](std::string_view key, uint32_t field, uint64_t value) {
+    const auto add = [&](std::string_view key, auto field, uint64_t value) {
       if (value != 0)
-        out.child(sample::kLabel, Message().number(label::kKey, string(key)).number(field, value));
+        out.child(pb::Sample::kLabel, Message().number(pb::Label::kKey, string(key)).number(field, value));
     };
     for (const auto& [key, text] : tables_.texts_of(sum, "thread", "state"))
-      add(key, label::kText, string(text));
-    add("tid", label::kNumber, profile_.threads()[sum.thread].os_id);
+      add(key, pb::Label::kText, string(text));
+    add("tid", pb::Label::kNumber, profile_.threads()[sum.thread].os_id);
   }
 
   void write_description() {
@@ -102,45 +78,46 @@ class PprofWriter {
     const Metric first = chosen_metric(profile_, settings_);
     const MetricTraits& traits = traits_of(first);
     put(Message()
-            .number(top::kTime, info.start_wall_ns)
-            .number(top::kDuration, info.duration_ns)
-            .number(top::kDefaultSampleType,
+            .number(pb::About::kTime, info.start_wall_ns)
+            .number(pb::About::kDuration, info.duration_ns)
+            .number(pb::About::kDefaultSampleType,
                     string(profile_.totals(first).weight > 0 ? traits.pprof_weight : traits.pprof_count)));
-    put(top::kPeriodType, type_of(traits.pprof_weight, long_unit(first)));
-    if (const EventInfo* event = info.find(first)) put(Message().number(top::kPeriod, event->interval));
-    put(Message().number(top::kComment, string(describe(info))));
+    put(pb::About::kPeriodType, tables_.value_type(traits.pprof_weight, long_unit(first)));
+    if (const EventInfo* event = info.find(first)) put(Message().number(pb::About::kPeriod, event->interval));
+    put(Message().number(pb::About::kComment, string(describe(info))));
     for (const std::string& text : quality_lines(info, profile_.quality())) {
-      put(Message().number(top::kComment, string(text)));
+      put(Message().number(pb::About::kComment, string(text)));
     }
   }
 
   void write_tables() {
     // One mapping that has its symbols keeps pprof from looking for a binary.
-    put(top::kMapping, Message()
-                           .number(mapping::kId, 1)
-                           .number(mapping::kFile, string("java"))
-                           .number(mapping::kHasFunctions, 1)
-                           .number(mapping::kHasFiles, 1)
-                           .number(mapping::kHasLines, 1));
+    put(pb::Table::kMapping, Message()
+                                 .number(pb::Mapping::kId, 1)
+                                 .number(pb::Mapping::kFile, string("java"))
+                                 .number(pb::Mapping::kHasFunctions, 1)
+                                 .number(pb::Mapping::kHasFiles, 1)
+                                 .number(pb::Mapping::kHasLines, 1));
     for (uint32_t id = 1; id < tables_.locations.size(); ++id) {
-      const auto [code, number] = tables_.locations[id];
-      const Message place = Message().number(line::kFunction, code).number(line::kNumber, number);
-      put(top::kLocation,
-          Message().number(location::kId, id).number(location::kMapping, 1).child(location::kLine, place));
+      put(pb::Table::kLocation, Message()
+                                    .number(pb::Location::kId, id)
+                                    .number(pb::Location::kMapping, 1)
+                                    .child(pb::Location::kLine, tables_.line_of(id)));
     }
     for (uint32_t id = 1; id < tables_.functions.size(); ++id) {
       const auto [name, file] = tables_.functions[id];
-      put(top::kFunction,
-          Message().number(function::kId, id).number(function::kName, name).number(function::kFile, file));
+      put(pb::Table::kFunction, Message()
+                                    .number(pb::Function::kId, id)
+                                    .number(pb::Function::kName, name)
+                                    .number(pb::Function::kFile, file));
     }
     for (uint32_t id = 0; id < tables_.strings.size(); ++id)
-      put(Message().text(top::kString, tables_.strings[id]));
+      put(Message().text(pb::Table::kString, tables_.strings[id]));
   }
 
   const Profile& profile_;
   const OutputSettings& settings_;
   ByteSink& sink_;
-  Spelling spelling_;
   CodeTables tables_;
   Gzip gzip_;
   std::string pending_;
