@@ -2,6 +2,8 @@
 
 #include <libdeflate.h>
 
+#include <memory>
+
 #include "agent/control/shared_state.h"
 
 namespace belay::control {
