@@ -1,5 +1,4 @@
-set(in_every_variant entry/agent_entry.cc entry/c_entry.cc entry/heap.cc entry/java_context.cc entry/java_entry.cc
-  entry/no_exceptions.cc)
+set(in_every_variant entry/agent_entry.cc entry/c_entry.cc entry/cxx_runtime.cc entry/java_context.cc entry/java_entry.cc)
 set(in_handlers entry/backend_handlers.cc shared_state.cc)
 belay_glob(sources tests EXCEPT ${in_handlers} ${in_every_variant})
 belay_folder(control SIGNAL_SAFE ${in_handlers} SOURCES ${sources}

@@ -1,7 +1,6 @@
 #include "agent/control/threads.h"
 
 #include <pthread.h>
-#include <sys/eventfd.h>
 
 #include <csignal>
 #include <memory>
@@ -49,9 +48,5 @@ Status spawn(const char* name, std::function<void()> work) {
   delete start;
   return Error{"the JVM cannot start another thread: " + error_text(error)};
 }
-
-Doorbell::Doorbell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
-
-void Doorbell::ring() const { eventfd_write(event_.get(), 1); }
 
 }  // namespace belay::control

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/eventfd.h>
+
 #include <functional>
 
 #include "agent/plumbing/descriptor.h"
@@ -13,14 +15,12 @@ Status spawn(const char* name, std::function<void()> work);
 // Wakes a thread that polls descriptor().
 class Doorbell {
  public:
-  Doorbell();
-
   explicit operator bool() const { return static_cast<bool>(event_); }
   int descriptor() const { return event_.get(); }
-  void ring() const;
+  void ring() const { eventfd_write(event_.get(), 1); }
 
  private:
-  Descriptor event_;
+  Descriptor event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 };
 
 }  // namespace belay::control

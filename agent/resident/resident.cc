@@ -8,8 +8,6 @@
 #include "agent/resident/contexts.h"
 #include "agent/resident/faults.h"
 #include "agent/resident/hooks/hooks.h"
-#include "agent/resident/hooks/park.h"
-#include "agent/resident/hooks/thread_births.h"
 #include "agent/resident/signals.h"
 #include "agent/resident/totals.h"
 

@@ -11,6 +11,7 @@
 namespace belay::sources {
 
 inline constexpr uint64_t kNever = UINT64_MAX;
+constexpr uint64_t excess(uint64_t amount, uint64_t over) { return amount - std::min(amount, over); }
 
 // How a metric is being sampled, for the quality statement.
 struct Report {

@@ -7,8 +7,7 @@
 
 #include "agent/plumbing/jni_support.h"
 #include "agent/resident/clock.h"
-#include "agent/sources/jvmti_text.h"
-#include "agent/sources/local_ref.h"
+#include "agent/sources/jvm_handles.h"
 #include "agent/sources/tasks.h"
 
 namespace belay::sources {

@@ -17,7 +17,7 @@
 #include "agent/plumbing/jni_support.h"
 #include "agent/plumbing/words.h"
 #include "agent/resident/election.h"
-#include "agent/sources/jvmti_text.h"
+#include "agent/sources/jvm_handles.h"
 
 namespace belay::control {
 namespace {

@@ -114,14 +114,6 @@ Status OpenFile::take(Descriptor opened) {
   return Ok{};
 }
 
-struct stat OpenFile::status() const {
-  struct stat found{.st_nlink = 1};
-  fstat(descriptor_.get(), &found);
-  return found;
-}
-
-bool OpenFile::is_at_its_name() const { return facts_.id && file_id(facts_.name) == facts_.id; }
-
 Status OpenFile::secure() {
   if (descriptor_ && facts_.rewritable) {
     const std::optional<struct stat> before = std::exchange(released_, std::nullopt);

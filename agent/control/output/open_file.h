@@ -59,14 +59,16 @@ class OpenFile {
   uint64_t take_losses() { return std::exchange(losses_, 0); }  // How often secure found the file gone.
 
  private:
+  using Stat = struct stat;
+
   Status open_by_name();
   Status take(Descriptor opened);
   Status try_growing(uint64_t bytes);
   Status make_way_for(uint64_t bytes);
   void drop_descriptor();
   Status write(std::string_view bytes);
-  struct stat status() const;
-  bool is_at_its_name() const;
+  Stat status() const { return descriptor_.status().value_or(Stat{.st_nlink = 1}); }
+  bool is_at_its_name() const { return facts_.id && file_id(facts_.name) == facts_.id; }
   bool was_deleted() const { return had_name_ && status().st_nlink == 0; }
   Error error(const std::string& why) const { return {formatted("Cannot write {}: {}", facts_.name, why)}; }
 
@@ -78,9 +80,9 @@ class OpenFile {
   bool can_open_ = true;
   bool had_name_ = false;
   bool created_ = false;
-  bool written_ = false;                 // The last write succeeded.
-  off_t size_ = 0;                       // As we left it.
-  std::optional<struct stat> released_;  // As it was then.
+  bool written_ = false;          // The last write succeeded.
+  off_t size_ = 0;                // As we left it.
+  std::optional<Stat> released_;  // As it was then.
   std::vector<std::string> notes_;
   uint64_t losses_ = 0;
 };

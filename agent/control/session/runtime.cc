@@ -8,7 +8,7 @@
 #include "agent/plumbing/words.h"
 #include "agent/resident/clock.h"
 #include "agent/resident/image.h"
-#include "agent/sources/jvmti_text.h"
+#include "agent/sources/jvm_handles.h"
 #include "safety/platform/loaded_code.h"
 
 namespace belay::control {

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "agent/plumbing/text.h"
-#include "agent/profile/symbols/rust_names.h"
 
 namespace belay::profile {
 namespace {

@@ -2,6 +2,7 @@
 
 // The spellings of classes, and of C++ and Rust functions.
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,5 +22,8 @@ struct NativeName {
 };
 // A suffix such as "@plt" stays on the name.
 NativeName demangle(const std::string& symbol);
+// For both of Rust's manglings, and without the hashes. Nothing for any other name, or one that is longer
+// than 4,096 bytes once demangled.
+std::optional<std::string> demangle_rust(const std::string& symbol);
 
 }  // namespace belay::profile

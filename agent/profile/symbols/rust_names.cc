@@ -1,4 +1,4 @@
-#include "agent/profile/symbols/rust_names.h"
+#include "agent/profile/symbols/names.h"
 
 #include <algorithm>
 #include <array>

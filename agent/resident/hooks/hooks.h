@@ -1,13 +1,21 @@
 #pragma once
 
-// Jumps at the entries of functions in libjvm, which is how JDK 8 reports allocations. The function still
-// runs. A hook needs no signal, and is never withdrawn.
+// The hooks that the resident installs for good, at the request of the active backend's worker. Those that
+// return text return null, or why it cannot be done.
 
-#include <jvmti.h>
+#include "agent/resident/tables.h"
 
 namespace belay::resident {
 
-// For the active backend's worker. Null, or why it cannot be done.
+// A jump at the entry of a function in libjvm, which is how JDK 8 reports allocations. The function still
+// runs, and the hook needs no signal.
 const char* hook_function(jvmtiEnv* jvmti, JNIEnv* jni, void* function);
+
+// Unsafe.park is bound once: each rebinding leaks a compiled wrapper (JDK-8369219), and a parked thread keeps
+// the hook's frame for any length of time.
+const char* hook_park(JNIEnv* jni, const void* context, NativeFunctionOf native_function_of);
+
+// The hook on pthread_create lets a new thread tell the active backend of itself.
+void hook_thread_births();
 
 }  // namespace belay::resident

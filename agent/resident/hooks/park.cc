@@ -1,4 +1,4 @@
-#include "agent/resident/hooks/park.h"
+#include "agent/resident/hooks/hooks.h"
 
 #include <atomic>
 

@@ -1,4 +1,4 @@
-#include "agent/resident/hooks/thread_births.h"
+#include "agent/resident/hooks/hooks.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -3,7 +3,7 @@
 #include "agent/resident/clock.h"
 #include "agent/sources/alloc/alloc_pause.h"
 #include "agent/sources/alloc/tlab_stubs.h"
-#include "agent/sources/jvmti_text.h"
+#include "agent/sources/jvm_handles.h"
 #include "agent/sources/thread_key.h"
 
 namespace belay::sources {

@@ -5,12 +5,12 @@
 
 #include <sys/types.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 
 #include "agent/hotspot/vm.h"
+#include "agent/sources/source.h"
 #include "safety/hash.h"
 
 namespace belay::sources {
@@ -38,8 +38,6 @@ struct Meter {
   std::atomic<pid_t> thread{0};
   std::array<std::atomic<uint32_t>, 2> sizes{};  // Each way of sampling has its own use for them.
 };
-
-constexpr uint64_t excess(uint64_t amount, uint64_t over) { return amount - std::min(amount, over); }
 
 // The address is zero on any other kind of thread.
 inline hotspot::JavaThread calling_thread(const hotspot::Vm& vm) {

@@ -1,7 +1,7 @@
 #include "agent/sources/alloc/alloc_pause.h"
 
 #include "agent/plumbing/jni_support.h"
-#include "agent/sources/local_ref.h"
+#include "agent/sources/jvm_handles.h"
 #include "safety/platform/sanitizer.h"
 
 namespace belay::sources {

@@ -15,12 +15,10 @@ constexpr uint64_t kUnsampledDetail = 1;  // Marks the audit's own samples.
 constexpr uint64_t kMillisecond = 1'000'000;
 constexpr uint64_t kLongestPutOff = 200 * kMillisecond;  // A rest, and the sample before it.
 
-uint64_t minus(uint64_t amount, uint64_t less) { return amount - std::min(amount, less); }
-
 // The worker's clock is read last, so that the result is never too great.
 uint64_t process_clock_without_worker() {
   const uint64_t process = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-  return minus(process, read_clock(CLOCK_THREAD_CPUTIME_ID));
+  return excess(process, read_clock(CLOCK_THREAD_CPUTIME_ID));
 }
 
 }  // namespace
@@ -79,16 +77,16 @@ void CpuAudit::look(bool settles) {
   for (auto& [thread, account] : accounts_) {
     const uint64_t used = account.seen - account.before;
     const uint64_t missing =
-        record_missing(thread, minus(used, settles || account.ended ? 0 : kLongestPutOff), account.covered);
+        record_missing(thread, excess(used, settles || account.ended ? 0 : kLongestPutOff), account.covered);
     account.covered += missing;
-    lagging = lagging || minus(used, account.covered) > 2 * (interval_ + kernel_tick());
+    lagging = lagging || excess(used, account.covered) > 2 * (interval_ + kernel_tick());
     account.ended ? process_.covered += account.covered : of_living_threads += used;
     if (missing != 0 && ++records % kRecordsBetweenDrains == 0) host_.outlet->drain();
   }
   std::erase_if(accounts_, [](const auto& entry) { return entry.second.ended; });
   // What ended threads have handed on is put off too.
   process_.covered += record_missing(
-      0, minus(process_.seen - process_.before, of_living_threads + (settles ? 0 : kLongestPutOff)),
+      0, excess(process_.seen - process_.before, of_living_threads + (settles ? 0 : kLongestPutOff)),
       process_.covered);
 
   // A thread's clock goes with it, so one that gets no samples is watched closely.
@@ -97,7 +95,7 @@ void CpuAudit::look(bool settles) {
 }
 
 uint64_t CpuAudit::record_missing(pid_t thread, uint64_t used, uint64_t covered) const {
-  if (minus(used, covered) <= interval_ + (2 * kernel_tick())) return 0;
+  if (excess(used, covered) <= interval_ + (2 * kernel_tick())) return 0;
   const auto count = static_cast<uint32_t>(std::min<uint64_t>((used - covered) / interval_, UINT32_MAX));
   host_.count_attempts(count);
   host_.record_without_stack({.event = record::Event::kCpu,

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "agent/resident/clock.h"
-#include "agent/sources/jvmti_text.h"
+#include "agent/sources/jvm_handles.h"
 
 namespace belay::sources {
 namespace {

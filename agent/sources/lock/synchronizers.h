@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "agent/hotspot/lock_owner.h"
-#include "agent/sources/local_ref.h"
+#include "agent/sources/jvm_handles.h"
 
 namespace belay::sources {
 

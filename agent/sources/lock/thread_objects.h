@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "agent/sources/host.h"
-#include "agent/sources/local_ref.h"
+#include "agent/sources/jvm_handles.h"
 
 namespace belay::sources {
 

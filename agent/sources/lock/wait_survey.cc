@@ -1,7 +1,7 @@
 #include "agent/sources/lock/wait_survey.h"
 
 #include "agent/resident/clock.h"
-#include "agent/sources/jvmti_text.h"
+#include "agent/sources/jvm_handles.h"
 #include "agent/sources/tasks.h"
 
 namespace belay::sources {
