@@ -1,7 +1,6 @@
 set(in_every_variant entry/agent_entry.cc entry/c_entry.cc entry/cxx_runtime.cc entry/java_context.cc entry/java_entry.cc)
-set(in_handlers entry/backend_handlers.cc shared_state.cc)
-belay_glob(sources tests EXCEPT ${in_handlers} ${in_every_variant})
-belay_folder(control SIGNAL_SAFE ${in_handlers} SOURCES ${sources}
+belay_glob(sources tests EXCEPT entry/backend_handlers.cc ${in_every_variant})
+belay_folder(control SIGNAL_SAFE entry/backend_handlers.cc SOURCES ${sources}
   USES belay_sources belay_resident belay_profile belay_wire belay_native belay_jni)
 if(BELAY_TESTS)
   add_library(belay_test_jvm STATIC test_jvm.cc)

@@ -32,7 +32,10 @@ struct SharedState {
 };
 
 // Signal-safe.
-SharedState& shared_state();
+inline SharedState& shared_state() {
+  static constinit SharedState shared;
+  return shared;
+}
 
 // `memlimit`. This library's operator new is charged to it, as are its mappings.
 inline Budget& memory_budget() { return shared_state().budget; }

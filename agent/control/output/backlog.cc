@@ -42,7 +42,7 @@ void Backlog::try_again(Entry& entry) {
 }
 
 void Backlog::begin_session() {
-  std::erase_if(entries_, [&](Entry& entry) { return !review(entry); });
+  review();
   for (Entry& entry : entries_) {
     render(entry);
     entry.of_current_session = false;
@@ -61,7 +61,7 @@ std::optional<uint64_t> Backlog::next_due() const {
 }
 
 void Backlog::tend() {
-  std::erase_if(entries_, [&](Entry& entry) { return !review(entry); });
+  review();
   const uint64_t now = resident::now();
   if (now < next_attempt_) return;
   next_attempt_ = now + kRetryPeriod;
@@ -75,7 +75,7 @@ void Backlog::tend() {
 }
 
 std::vector<std::shared_ptr<OutputFile>> Backlog::hurry(bool current_session_only) {
-  std::erase_if(entries_, [&](Entry& entry) { return !review(entry); });
+  review();
   std::vector<std::shared_ptr<OutputFile>> files;
   for (Entry& entry : entries_) {
     if (current_session_only && !entry.of_current_session) continue;
@@ -85,16 +85,18 @@ std::vector<std::shared_ptr<OutputFile>> Backlog::hurry(bool current_session_onl
   return files;
 }
 
-bool Backlog::review(Entry& entry) const {
-  const bool settled = entry.file->settled();
-  const std::optional<Error> failure = entry.file->failure();
-  for (const std::string& news : entry.file->take_news()) entry.log.write(options::LogLevel::kWarn, news);
-  if (!failure) return !settled;
-  entry.trouble = failure->message;
-  render(entry);
-  if (entry.contents != nullptr && entry.file->facts().can_try_again) return true;
-  give_up(entry);
-  return false;
+void Backlog::review() {
+  std::erase_if(entries_, [&](Entry& entry) {
+    const bool settled = entry.file->settled();
+    const std::optional<Error> failure = entry.file->failure();
+    for (const std::string& news : entry.file->take_news()) entry.log.write(options::LogLevel::kWarn, news);
+    if (!failure) return settled;
+    entry.trouble = failure->message;
+    render(entry);
+    const bool hopeless = entry.contents == nullptr || !entry.file->facts().can_try_again;
+    if (hopeless) give_up(entry);
+    return hopeless;
+  });
 }
 
 uint64_t Backlog::samples_missing(const Entry& entry) {

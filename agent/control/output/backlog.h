@@ -52,8 +52,7 @@ class Backlog {
   static void render(Entry& entry);
   static void try_again(Entry& entry);
   static uint64_t samples_missing(const Entry& entry);
-  // False once there is nothing more to do for it.
-  bool review(Entry& entry) const;
+  void review();  // Drops the entries for which there is nothing more to do.
   void give_up(Entry& entry) const;
   void stay_within_memory();
 

@@ -81,9 +81,9 @@ Result<Runtime*> Runtime::create(const resident::ResidentTable& resident, const 
   return new Runtime(resident, build, jni, *std::move(vm), *stacks, make_sources);
 }
 
-Runtime::Runtime(const resident::ResidentTable& resident, const std::string& build, JNIEnv* jni,
-                 hotspot::Vm vm, std::byte* stacks, const MakeSources& make_sources)
-    : build_(build),
+Runtime::Runtime(const resident::ResidentTable& resident, std::string build, JNIEnv* jni, hotspot::Vm vm,
+                 std::byte* stacks, const MakeSources& make_sources)
+    : build_(std::move(build)),
       vm_(std::move(vm)),
       mapper_(memory_budget()),
       stacks_(stacks),

@@ -34,7 +34,7 @@ class Runtime {
   // Attaches the calling thread to the JVM, and learns how to read it.
   static Result<Runtime*> create(const resident::ResidentTable& resident, const std::string& build,
                                  const MakeSources& make_sources);
-  Runtime(const resident::ResidentTable& resident, const std::string& build, JNIEnv* jni, hotspot::Vm vm,
+  Runtime(const resident::ResidentTable& resident, std::string build, JNIEnv* jni, hotspot::Vm vm,
           std::byte* stacks, const MakeSources& make_sources);
 
   sources::Sources& sources() { return sources_; }

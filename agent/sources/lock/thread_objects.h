@@ -12,6 +12,8 @@ namespace belay::sources {
 class ThreadObjects {
  public:
   explicit ThreadObjects(const Host& host) : host_(host) {}
+  ThreadObjects(const ThreadObjects&) = delete;
+  ~ThreadObjects() { clear(); }
 
   // Null for a thread that the JVM hides, or that has no Java frame.
   LocalRef of(const hotspot::JavaThread& thread);

@@ -37,9 +37,6 @@ class WaitSurvey {
   // Without `synchronizers`, it finds only threads that are entering a monitor.
   WaitSurvey(const Host& host, const Synchronizers* synchronizers)
       : host_(host), synchronizers_(synchronizers) {}
-  WaitSurvey(const WaitSurvey&) = delete;
-  WaitSurvey& operator=(const WaitSurvey&) = delete;
-  ~WaitSurvey() { objects_.clear(); }
 
   // A lock's queue is read once in a round.
   void end_round();

@@ -24,8 +24,6 @@ class WaitWatch {
 
   // Takes the first look.
   WaitWatch(const Host& host, const Holders& holders, WaitLedger& ledger, const Setup& setup);
-  WaitWatch(const WaitWatch&) = delete;
-  WaitWatch& operator=(const WaitWatch&) = delete;
   ~WaitWatch();
 
   uint64_t next_tick() const { return std::min(next_look_, next_confirmation_); }
