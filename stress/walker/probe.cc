@@ -112,7 +112,9 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* java, char* /*options*/, void* /*res
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(java->functions->GetEnv), &library);
   libjvm = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  if (!hotspot::enable_debug_non_safepoints(libjvm)) return JNI_ERR;
+  const auto tables = hotspot::Tables::read(libjvm);
+  const bool was_off = tables && hotspot::flag_value<bool>(*tables, "DebugNonSafepoints") == false;
+  if (!was_off || !hotspot::enable_debug_non_safepoints(libjvm)) return JNI_ERR;
   const jvmtiCapabilities capabilities{.can_get_line_numbers = 1};
   const jvmtiEventCallbacks callbacks{.VMInit = on_vm_init};
   jvmti->AddCapabilities(&capabilities);

@@ -37,7 +37,9 @@ void Session::work() {
   if ((file_ && file_->streams()) || !options_.blackbox.empty()) sampler_.commit_kept_stacks();
   sampler_.update_counts();
   if (!file_) return;
-  for (const std::string& news : file_->file()->take_news()) warn(news);
+  if (!sampler_.jvm_crashing()) {  // A warning may need a new thread, and would land in the crash report.
+    for (const std::string& news : file_->file()->take_news()) warn(news);
+  }
   file_->keep_up();
 }
 
