@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "safety/safe_access.h"
@@ -16,7 +17,7 @@ template <MemoryPolicy Inner = SafeAccess>
 class FailingMemory {
  public:
   explicit FailingMemory(uint64_t failing_read, Inner inner = {})
-      : failing_read_(failing_read), inner_(inner) {}
+      : failing_read_(failing_read), inner_(std::move(inner)) {}
 
   template <typename T>
   std::optional<T> load(Address from) {
