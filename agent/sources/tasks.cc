@@ -10,6 +10,7 @@
 
 #include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/formatted.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::sources {
 namespace {
@@ -39,7 +40,7 @@ Result<std::vector<pid_t>> list_tasks() {
   if (directory == nullptr) return system_error("Cannot list the JVM's threads in", "/proc");
   std::vector<pid_t> tasks;
   while (const dirent* entry = readdir(directory)) {
-    if (const auto task = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10))) tasks.push_back(task);
+    if (const auto task = to_integer<pid_t>(entry->d_name)) tasks.push_back(*task);
   }
   closedir(directory);
   std::ranges::sort(tasks);

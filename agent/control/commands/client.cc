@@ -91,11 +91,9 @@ Reply Client::run(wire::Command& command) {
 void Client::hold_lease(std::chrono::milliseconds duration) {
   Deadline deadline = after(duration + wire::kLeaseGrace);
   for (;;) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    if (left.count() <= 0) return stop_for_absent_client();
     std::array<pollfd, 2> waits{{{connection_->fd(), POLLIN}, {lease_->ended().descriptor(), POLLIN}}};
-    poll(waits.data(), waits.size(), static_cast<int>(std::min<int64_t>(left.count(), INT32_MAX)));
+    if (Deadline::clock::now() >= deadline || !wait_until_ready(waits, deadline))
+      return stop_for_absent_client();
     if (report_ending()) return;
     if (waits[0].revents == 0) continue;
     std::optional<wire::Command> command = receive();

@@ -87,10 +87,7 @@ void Profile::merge(const Profile& other) {
     info_.start_monotonic_ns = other.info_.start_monotonic_ns;
   }
   info_.merge(other.info_);
-  // What counts as recorded is what is added.
-  const uint64_t recorded = quality_.recorded;
   quality_.merge(other.quality_);
-  quality_.recorded = recorded;
 
   std::vector<ThreadId> threads;
   threads.reserve(other.threads_.size());

@@ -89,7 +89,6 @@ void Quality::note(std::string_view text) {
 
 void Quality::merge(const Quality& other) {
   attempted += other.attempted;
-  recorded += other.recorded;
   std::ranges::transform(lost, other.lost, lost.begin(), std::plus());
   std::ranges::transform(broken, other.broken, broken.begin(), std::plus());
   for (const CounterTraits& counter : kCounters) {

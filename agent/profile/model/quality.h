@@ -29,7 +29,7 @@ struct Quality : ProfileCounters {
   void lose(record::Loss reason, uint64_t count) { lost[static_cast<size_t>(reason)] += count; }
   // Adds a warning or hint, unless it is there already. Only the first 64 are kept.
   void note(std::string_view text);
-  // Takes in the counts and notes of a later recording.
+  // Takes in the counts and notes of a later recording, but for `recorded`, which Profile::add keeps.
   void merge(const Quality& other);
   uint64_t lost_total() const;
   uint64_t broken_total() const;
