@@ -53,6 +53,8 @@ struct Options : SamplingSettings {
   std::optional<Schedule> timeout;
   std::optional<Schedule> loop;  // Only with a `file` that holds %t or %n.
   uint32_t keep = 0;             // The most files that `loop` keeps; 0 keeps all.
+  uint64_t maxsize_bytes = 0;    // Of the files that Belay has written in a folder; 0 for no limit.
+  uint64_t maxage_seconds = 0;   // Likewise.
   std::string blackbox;
   std::string service;
   uint64_t chunksize_bytes = uint64_t{100} << 20;
