@@ -62,6 +62,7 @@ struct Options : SamplingSettings {
 
   OutputSettings output;
   std::vector<std::string> warnings;
+  std::vector<Item> items;  // As they were given.
 
   bool starts() const { return action == Action::kStart || action == Action::kResume; }
 };

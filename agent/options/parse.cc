@@ -177,6 +177,7 @@ std::vector<Item> split(std::string_view text) {
 Result<Options> parse(const std::vector<Item>& items) {
   Draft draft;
   Options& options = draft.options;
+  options.items = items;
   if (Status applied = apply_all(draft, items); !applied) return applied.error();
   if (Status settled = settle_interval(draft); !settled) return settled.error();
   if (Status settled = settle_format(options); !settled) return settled.error();

@@ -42,7 +42,7 @@ Profile random_profile(uint64_t seed) {
     }
     if (sample.event == Event::kHolder) sample.count += random() % 1000;
     if (random() % 4 == 0) sample.labels = profile.intern(word() + '\0' + word() + '\0');
-    EXPECT_TRUE(profile.add(sample));
+    profile.add(sample);
   }
   return profile;
 }
@@ -72,22 +72,13 @@ TEST_P(RoundTrip, ThroughCollapsedStacks) {
   EXPECT_EQ(written(read_back(text, Metric::kLock), {.format = Format::kCollapsed}), text);
 }
 
-TEST_P(RoundTrip, CompactingKeepsEverySum) {
-  Profile profile = random_profile(GetParam());
-  const OutputSettings settings{
-      .format = Format::kCollapsed, .event = Metric::kHolders, .total = true, .threads = true};
-  const std::string before = written(profile, settings);
-  profile.compact();
-  EXPECT_EQ(written(profile, settings), before);
-}
-
 INSTANTIATE_TEST_SUITE_P(Seeds, RoundTrip, testing::Range<uint64_t>(1, 21));
 
 // These two hold a new row of the schema to the same as the others.
 TEST(Schema, EveryEventShowsInEveryFormat) {
   for (const Event event : kEveryEvent) {
     Profile profile;
-    ASSERT_TRUE(profile.add({.event = event, .stack = stack_of(profile, {"a/App.busy:3"}), .weight = 64}));
+    profile.add({.event = event, .stack = stack_of(profile, {"a/App.busy:3"}), .weight = 64});
     for (size_t number = 0; number < kFormats.size(); ++number) {
       std::string bytes = written(profile, {.format = static_cast<Format>(number), .flat = 1});
       if (bytes.starts_with("\x1f\x8b")) {
@@ -106,7 +97,7 @@ TEST(Schema, EveryEventReadsBackAsItsMetric) {
     Profile profile;
     profile.info().events = {{metric, "test", traits_of(metric).is_timer() ? 64U : 0U}};
     const StackId stack = stack_of(profile, {"a/App.busy:3"});
-    ASSERT_TRUE(profile.add({.event = event, .stack = stack, .count = 2, .weight = 128, .detail = 64}));
+    profile.add({.event = event, .stack = stack, .count = 2, .weight = 128, .detail = 64});
     const OutputSettings totals{.format = Format::kCollapsed, .event = metric, .total = true};
     for (const OutputSettings& settings : {OutputSettings{.format = Format::kJfr}, totals}) {
       EXPECT_EQ(written(read_back(written(profile, settings), metric), totals), "a/App.busy 128\n")

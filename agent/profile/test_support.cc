@@ -78,7 +78,7 @@ Profile example() {
     sample.time = kStart + (at_ms * kMillisecond);
     sample.stack = stack_of(profile, frames);
     sample.class_name = profile.intern(type);
-    EXPECT_TRUE(profile.add(sample));
+    profile.add(sample);
   };
   for (uint64_t i = 0; i < 100; ++i) {
     Sample tick{.thread = i < 90 ? main : worker, .weight = 10 * kMillisecond};
@@ -120,13 +120,13 @@ Profile hostile_example() {
                     .profiler = text,
                     .events = {{Metric::kAlloc, text, 1, text}}};
   profile.quality().note(text);
-  EXPECT_TRUE(profile.add({.event = Event::kAlloc,
-                           .stack = stack_of(profile, {text + "." + text}),
-                           .thread = profile.name_thread(1, 1, text, true),
-                           .class_name = profile.intern(text),
-                           .time = kStart,
-                           .weight = 8,
-                           .labels = profile.intern(text + '\0' + text + '\0')}));
+  profile.add({.event = Event::kAlloc,
+               .stack = stack_of(profile, {text + "." + text}),
+               .thread = profile.name_thread(1, 1, text, true),
+               .class_name = profile.intern(text),
+               .time = kStart,
+               .weight = 8,
+               .labels = profile.intern(text + '\0' + text + '\0')});
   return profile;
 }
 
@@ -260,7 +260,7 @@ std::vector<Instant> every_instant_of_a_stream() {
           .thread = thread,
           .time = now - i,
           .weight = 10 * kMillisecond};
-      EXPECT_TRUE(profile.add(sample));
+      profile.add(sample);
       stream.add(sample);
     }
     apply(round < kRounds ? stream.flush(now) : stream.finish(now));

@@ -104,7 +104,7 @@ std::string large_pprof() {
   Profile profile = example();
   for (int i = 0; i < 12000; ++i) {
     const StackId stack = stack_of(profile, {"a/Many.method" + std::to_string(i)});
-    EXPECT_TRUE(profile.add({.event = record::Event::kWall, .stack = stack, .weight = 1}));
+    profile.add({.event = record::Event::kWall, .stack = stack, .weight = 1});
   }
   return written(profile, {.format = Format::kPprof});
 }

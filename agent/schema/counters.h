@@ -6,7 +6,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
+
+#include "agent/schema/metrics.h"
 
 namespace belay {
 
@@ -28,21 +31,26 @@ struct CounterTraits {
   };
 
   uint64_t ProfileCounters::* field;
-  std::string_view name;  // In JFR and JSON.
+  std::string_view name;         // In JFR and JSON.
+  std::optional<Metric> audits;  // Only a recording of that metric has it.
   std::string_view metrics_name = name;
   uint64_t metrics_divisor = 1;
   Kind kind = Kind::kSum;
 };
 
 inline constexpr auto kCounters = std::to_array<CounterTraits>({
-    {&ProfileCounters::contained_faults, "contained_faults", "contained_faults_total", 1,
+    {&ProfileCounters::contained_faults,
+     "contained_faults",
+     {},
+     "contained_faults_total",
+     1,
      CounterTraits::Kind::kLifetimeSum},
-    {&ProfileCounters::cpu_kernel_ns, "cpu_kernel_ns", "cpu_kernel_ms", 1'000'000},
-    {&ProfileCounters::cpu_unsampled_ns, "cpu_unsampled_ns", "cpu_unsampled_ms", 1'000'000},
-    {&ProfileCounters::alloc_jvm_bytes, "alloc_jvm_bytes"},
-    {&ProfileCounters::alloc_unsampled_bytes, "alloc_unsampled_bytes"},
-    {&ProfileCounters::profiler_cpu_ns, "profiler_cpu_ns", "profiler_cpu_ms", 1'000'000},
-    {&ProfileCounters::memory_bytes, "memory_bytes", "mem_total_kb", 1024, CounterTraits::Kind::kLevel},
+    {&ProfileCounters::cpu_kernel_ns, "cpu_kernel_ns", Metric::kCpu, "cpu_kernel_ms", 1'000'000},
+    {&ProfileCounters::cpu_unsampled_ns, "cpu_unsampled_ns", Metric::kCpu, "cpu_unsampled_ms", 1'000'000},
+    {&ProfileCounters::alloc_jvm_bytes, "alloc_jvm_bytes", Metric::kAlloc},
+    {&ProfileCounters::alloc_unsampled_bytes, "alloc_unsampled_bytes", Metric::kAlloc},
+    {&ProfileCounters::profiler_cpu_ns, "profiler_cpu_ns", {}, "profiler_cpu_ms", 1'000'000},
+    {&ProfileCounters::memory_bytes, "memory_bytes", {}, "mem_total_kb", 1024, CounterTraits::Kind::kLevel},
 });
 
 }  // namespace belay

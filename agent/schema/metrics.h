@@ -23,7 +23,7 @@ enum class Event : uint8_t {
   kWall,     // weight: nanoseconds.
   kAlloc,    // weight: estimated bytes. detail: the object's size.
   kLive,     // As kAlloc, for a sampled object that was not yet collected; time is its allocation.
-  kMonitor,  // weight: nanoseconds waited, from `time` on.
+  kMonitor,  // weight: nanoseconds waited, from `time` on. detail: the whole wait's, so far; or zero.
   kPark,     // As kMonitor.
   kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
 };
@@ -46,6 +46,7 @@ struct MetricTraits {
   uint64_t least_interval = 0;  // Of a timer.
   // A state at a recording's end, which a later recording of the process replaces. Other metrics add up.
   bool snapshot = false;
+  bool lasts = false;   // A sample covers the time from its own on, for as long as it weighs.
   bool in_all = false;  // The option `all` turns it on.
   Site site = Site::kLeaf;
   std::string_view flag;
@@ -78,6 +79,7 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .interval = MetricTraits::Interval::kTimer,
      .default_interval = 50'000'000,
      .least_interval = 1'000'000,  // A tick visits every thread.
+     .lasts = true,
      .in_all = true,
      .flag = "--wall",
      .help = "Sample all threads, running or not (50ms, at least 1ms)",
@@ -111,6 +113,7 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .interval_from = Metric::kLock,
      .interval = MetricTraits::Interval::kThreshold,
      .default_interval = 10'000,
+     .lasts = true,
      .in_all = true,
      .site = MetricTraits::Site::kCallerOfWait,
      .flag = "--lock",

@@ -31,6 +31,12 @@ struct SamplingSettings {
   uint64_t memlimit_bytes = uint64_t{64} << 20;
 
   bool has(Metric event) const { return std::ranges::find(events, event) != events.end(); }
+  // A snapshot is made of another metric's samples, so it brings those too.
+  bool takes(Metric metric) const {
+    return std::ranges::any_of(events, [&](Metric event) {
+      return event == metric || (traits_of(event).snapshot && traits_of(event).interval_from == metric);
+    });
+  }
   // In the metric's unit; for locks, the shortest wait that counts. Zero takes every object or wait.
   uint64_t& interval_of(Metric metric) {
     return intervals[static_cast<size_t>(traits_of(metric).interval_from)];

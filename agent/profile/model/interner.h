@@ -1,8 +1,11 @@
 #pragma once
 
-// Tables that give each distinct value a small number. They grow in small blocks, never by copying it all.
+// Tables that give each distinct value a small number. They grow in small blocks, never by copying it all. A
+// copy shares those blocks, and builds its own index if it ever needs one.
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -16,6 +19,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "agent/profile/model/blocks.h"
 #include "safety/hash.h"
 
 namespace belay::profile {
@@ -24,15 +28,21 @@ namespace belay::profile {
 template <typename T>
 class Interner {
  public:
-  Interner() { intern(T{}); }
+  Interner() { values_.push_back(T{}); }
+  Interner(const Interner& other) : values_(other.values_) {}
+  Interner(Interner&&) = default;
+  Interner& operator=(const Interner&) = delete;
+  Interner& operator=(Interner&&) = default;
+  ~Interner() = default;
 
   std::optional<uint32_t> find(const T& value) const {
+    if (slots_.empty()) build_index();
     const uint32_t entry = slots_[slot_of(value)];
     return entry == 0 ? std::nullopt : std::optional(entry - 1);
   }
 
   uint32_t intern(const T& value) {
-    if (values_.size() * 4 >= slots_.size() * 3) grow();
+    if (size_t{size()} * 4 >= slots_.size() * 3) build_index();
     uint32_t& entry = slots_[slot_of(value)];
     if (entry == 0) {
       values_.push_back(value);
@@ -42,7 +52,18 @@ class Interner {
   }
 
   const T& operator[](uint32_t id) const { return values_[id]; }
-  uint32_t size() const { return static_cast<uint32_t>(values_.size()); }
+  uint32_t size() const { return values_.size(); }
+  // With the index that it has, or will have once it is used.
+  size_t bytes() const { return values_.bytes() + (slots_needed() * sizeof(uint32_t)); }
+
+  // Keeps what change(id, value) returns, if anything, in the same order. The results must differ.
+  template <typename Change>
+  void rewrite(Change change) {
+    slots_ = std::vector<uint32_t>();
+    std::exchange(values_, {}).consume([&](uint32_t id, const T& value) {
+      if (const std::optional<T> kept = change(id, value)) values_.push_back(*kept);
+    });
+  }
 
  private:
   static std::string_view bytes_of(const T& value) {
@@ -73,15 +94,16 @@ class Interner {
     return slot;
   }
 
-  void grow() {
-    const size_t count = slots_.empty() ? 16 : slots_.size() * 2;
+  size_t slots_needed() const { return std::max<size_t>(16, std::bit_ceil((size_t{size()} * 4 / 3) + 1)); }
+
+  void build_index() const {
     slots_ = std::vector<uint32_t>();  // Freed first, so that the two never add up.
-    slots_.resize(count);
+    slots_.resize(slots_needed());
     for (uint32_t id = 0; id < size(); ++id) slots_[slot_of(values_[id])] = id + 1;
   }
 
-  std::deque<T> values_;
-  std::vector<uint32_t> slots_;  // An id plus one; zero when free.
+  Blocks<T> values_;
+  mutable std::vector<uint32_t> slots_;  // An id plus one; zero when free.
 };
 
 // A map whose entries stay in the order of their first use. The entry for Key{} always exists.
@@ -101,6 +123,7 @@ class DenseMap {
   uint32_t size() const { return keys_.size(); }
   const Key& key(uint32_t index) const { return keys_[index]; }
   const Value& value(uint32_t index) const { return values_[index]; }
+  size_t bytes() const { return keys_.bytes() + (values_.size() * sizeof(Value)); }
 
  private:
   Interner<Key> keys_;
@@ -110,15 +133,25 @@ class DenseMap {
 // An Interner that keeps a copy of each text.
 class StringTable {
  public:
+  StringTable() = default;
+  StringTable(const StringTable& other)
+      : views_(other.views_), blocks_(other.blocks_), text_bytes_(other.text_bytes_) {}
+  StringTable(StringTable&&) = default;
+  StringTable& operator=(const StringTable&) = delete;
+  StringTable& operator=(StringTable&&) = default;
+  ~StringTable() = default;
+
   std::optional<uint32_t> find(std::string_view text) const { return views_.find(text); }
   uint32_t intern(std::string_view text);
   std::string_view operator[](uint32_t id) const { return views_[id]; }
   uint32_t size() const { return views_.size(); }
+  size_t bytes() const { return views_.bytes() + text_bytes_; }
 
  private:
   Interner<std::string_view> views_;
-  // Each is filled only up to its capacity, so it never moves. Owning pointers forbid copying the views.
-  std::vector<std::unique_ptr<std::string>> blocks_;
+  std::vector<std::shared_ptr<std::string>> blocks_;  // Filled only up to their capacity, so they never move.
+  size_t text_bytes_ = 0;
+  size_t room_ = 0;  // In the last block. A copy has none there, since the original goes on to fill it.
 };
 
 }  // namespace belay::profile

@@ -35,14 +35,6 @@ Sample copy_into(Profile& into, const Profile& from, Sample sample, DenseMap<Sta
 
 }  // namespace
 
-Sample Profile::import(const Profile& other, const Sample& sample) {
-  DenseMap<StackId, StackId> stacks;
-  Sample copy = copy_into(*this, other, sample, stacks);
-  const Thread& thread = other.threads_[sample.thread];
-  copy.thread = name_thread(thread.os_id, thread.java_id, other.strings_[thread.name], false);
-  return copy;
-}
-
 void Profile::add_snapshot(Snapshot snapshot) {
   bool replaced_any = false;
   for (Snapshot& other : snapshots_) {
@@ -62,7 +54,7 @@ void Profile::add_snapshot(Snapshot snapshot) {
         added.insert(added.end(), other.samples.begin(), other.samples.end());
     }
   }
-  for (const Sample& sample : added) (void)add(sample);
+  for (const Sample& sample : added) add(sample);
   snapshots_.push_back(std::move(snapshot));
 }
 
@@ -102,8 +94,7 @@ void Profile::merge(const Profile& other) {
   };
   for (const Metric metric : other.metrics()) {
     other.for_each_sample(metric, [&](const Sample& sample) {
-      if (!is_in_snapshot(sample) && !add(copy_of(sample)))
-        quality_.lose(record::Loss::kMemoryLimit, sample.count);
+      if (!is_in_snapshot(sample)) add(copy_of(sample));
     });
   }
   for (Snapshot& snapshot : other.snapshots()) {

@@ -22,9 +22,9 @@ Profile closed(uint32_t pid, uint64_t second, uint64_t objects) {
                 .thread = profile.name_thread(7, 1, "of" + std::to_string(pid), true),
                 .time = kStart + 1,
                 .weight = 5};
-  EXPECT_TRUE(profile.add(sample));
+  profile.add(sample);
   sample.event = Event::kLive;
-  for (uint64_t i = 0; i < objects; ++i) EXPECT_TRUE(profile.add(sample));
+  for (uint64_t i = 0; i < objects; ++i) profile.add(sample);
   return profile;
 }
 
@@ -78,14 +78,6 @@ TEST(Merge, SumsCountersButKeepsTheHighestLevel) {
   EXPECT_EQ(merged.quality().memory_bytes, 9);
   EXPECT_EQ(merged.quality().attempted, 2 * 127);
   EXPECT_EQ(merged.quality().lost_total(), 2 * 3);
-}
-
-TEST(Merge, CountsWhatItHasNoRoomForAsLost) {
-  Profile merged;
-  merged.refuse_growth(true);
-  merged.merge(example());
-  EXPECT_EQ(merged.quality().recorded, 0);
-  EXPECT_EQ(merged.quality().lost_total(), merged.quality().attempted);
 }
 
 }  // namespace

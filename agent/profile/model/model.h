@@ -107,6 +107,10 @@ struct Sample {
   StringId labels = 0;  // See parse_labels.
   TraceIds trace;
 
+  // For how long from `time` on its weight came about. That of a metric which `lasts` is a time itself,
+  // unless thinning has spread it over a period, whose length is then the detail.
+  uint64_t span() const { return !traits_of(metric_of(event)).lasts ? 0 : detail != 0 ? detail : weight; }
+
   bool operator==(const Sample&) const = default;
 };
 

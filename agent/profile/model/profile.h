@@ -1,8 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -14,43 +14,37 @@
 
 namespace belay::profile {
 
-// Samples of any mix of events, with the names and stacks that they share. For one thread at a time.
+// Samples of any mix of events, with the names and stacks that they share. For one thread at a time. A copy
+// shares nearly all of its memory with the original, and either can then go to another thread.
 class Profile {
  public:
-  // What interning gives for a new value while growth is refused, and for a value that holds a kRefused.
-  static constexpr uint32_t kRefused = UINT32_MAX;
-
   Info& info() { return info_; }
   const Info& info() const { return info_; }
   Quality& quality() { return quality_; }
   const Quality& quality() const { return quality_; }
 
-  // Counts the sample as recorded, unless it is a snapshot's. False if it was refused: the caller counts the
-  // loss.
-  [[nodiscard]] bool add(const Sample& sample);
+  // Counts the sample as recorded, unless it is a snapshot's.
+  void add(const Sample& sample);
   // For a snapshot metric, whose samples are derived afresh for each dump.
   void clear_event(record::Event event);
   // For readers. It takes the place of earlier ones of its process, in whatever order they come.
   void add_snapshot(Snapshot snapshot);
   // Takes in another closed recording: its period, quality and samples, which keep their wall-clock times.
-  // Snapshot metrics follow Snapshot::replaces, and the others add up. What is refused is counted as lost.
+  // Snapshot metrics follow Snapshot::replaces, and the others add up.
   void merge(const Profile& other);
 
-  // Merges equal samples and gives up their times and trace ids, to free memory. Later samples keep theirs.
-  void compact();
-  // While set, the profile takes no more memory: it accepts only samples equal to one that compact() has
-  // merged, and those of snapshots, whose number the caller bounds.
-  void refuse_growth(bool refuse) { growth_refused_ = refuse; }
-
-  // For the next profile of a loop: takes over the names of the threads for which `alive(os_id)` holds.
-  void inherit_threads(const Profile& earlier, const std::function<bool(uint32_t)>& alive);
-  // The same sample in this profile's ids, for a live object that outlasts a loop's period.
-  Sample import(const Profile& other, const Sample& sample);
+  // Ids in the logs are this profile's.
+  SampleLogs& logs() { return samples_; }
+  const SampleLogs& logs() const { return samples_; }
+  // Forgets all that is not needed by its own samples, by `earlier` and `held` ones, or by threads for which
+  // `alive(os_id)` holds. That changes every id, and those given are brought up to date. Not after a merge.
+  void prune(SampleLogs& earlier, std::span<Sample* const> held, const std::function<bool(uint32_t)>& alive);
+  size_t bytes() const;
 
   StringId intern(std::string_view text);  // Bytes that are not UTF-8 become U+FFFD.
-  FunctionId intern(const Function& function);
-  FrameId intern(const Frame& frame);
-  StackId intern(const StackNode& node);
+  FunctionId intern(const Function& function) { return functions_.intern(function); }
+  FrameId intern(const Frame& frame) { return frames_.intern(frame); }
+  StackId intern(const StackNode& node) { return stacks_.intern(node); }
   // The thread that has this kernel id now.
   ThreadId thread_with(uint32_t os_id) { return name_thread(os_id, 0, {}, false); }
   // An empty name or a zero java_id changes nothing. With `just_started`, earlier samples are another
@@ -66,16 +60,7 @@ class Profile {
   const std::deque<Thread>& threads() const { return threads_; }
   const Function& function_in(FrameId frame) const { return functions_[frames_[frame].function]; }
 
-  struct Totals {
-    uint64_t count = 0;
-    uint64_t weight = 0;
-
-    // A Sample, or other Totals.
-    void add(const auto& more) {
-      count += more.count;
-      weight += more.weight;
-    }
-  };
+  using Totals = SampleTotals;
   Totals totals(Metric metric) const;
   // Those in info().events, in that order, then any other that has samples.
   std::vector<Metric> metrics() const;
@@ -84,20 +69,16 @@ class Profile {
  private:
   // Those that were added, and this recording as one for each snapshot metric that has none.
   std::vector<Snapshot> snapshots() const;
-  template <typename Table, typename Value>
-  uint32_t intern_in(Table& table, const Value& value);
 
   Info info_;
   Quality quality_;
-  bool growth_refused_ = false;
   StringTable strings_;
   Interner<Function> functions_;
   Interner<Frame> frames_;
   Interner<StackNode> stacks_;
   std::deque<Thread> threads_ = std::deque<Thread>(1);
   DenseMap<uint32_t, ThreadId> current_threads_;
-  std::array<SampleLog, kEvents.size()> samples_;
-  std::array<Totals, kEvents.size()> totals_;
+  SampleLogs samples_;
   std::vector<Snapshot> snapshots_;  // One that was replaced has no samples, and still replaces others.
 };
 

@@ -10,7 +10,6 @@ namespace belay::profile::test {
 namespace {
 
 using record::Event;
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 std::vector<Sample> samples_of(const Profile& profile, Metric metric) {
@@ -31,39 +30,67 @@ TEST(Profile, ReturnsSamplesExactlyAsAdded) {
                      .detail = wide,
                      .labels = static_cast<StringId>(i % 2),
                      .trace = {wide * (i % 3), 0, 0, wide * (i % 3), 0}});
-    ASSERT_TRUE(profile.add(added.back()));
+    profile.add(added.back());
   }
   EXPECT_EQ(samples_of(profile, Metric::kCpu), added);
 }
 
-TEST(Profile, CompactingKeepsTotalsAndSaysThatTimesAreGone) {
-  Profile profile = example();
-  const std::string before =
-      written(profile, {.format = Format::kCollapsed, .total = true, .threads = true, .lines = true});
-  profile.compact();
-  EXPECT_EQ(written(profile, {.format = Format::kCollapsed, .total = true, .threads = true, .lines = true}),
-            before);
-  const std::vector<Sample> samples = samples_of(profile, Metric::kCpu);
-  ASSERT_EQ(samples.size(), 5);
-  EXPECT_EQ(samples[0].count, 20);
-  EXPECT_EQ(parse_labels(profile.strings()[samples[0].labels])[0].value, "/cart");
-  EXPECT_EQ(samples[0].time, 0);
-  EXPECT_THAT(profile.quality().notes, ElementsAre(HasSubstr("timestamps")));
+std::string in_full(const Profile& profile) {
+  std::string text;
+  for (const Metric metric : profile.metrics()) {
+    text +=
+        written(profile,
+                {.format = Format::kCollapsed, .event = metric, .threads = true, .sig = true, .lines = true});
+  }
+  return text;
 }
 
-TEST(Profile, WithGrowthRefusedTakesOnlyWhatItHasRoomFor) {
-  Profile profile = example();
-  profile.compact();
-  profile.refuse_growth(true);
-  const uint64_t recorded = profile.quality().recorded;
-  const uint32_t strings = profile.strings().size();
-  const StackId known = stack_of(profile, {"a/App.main:5", "a/App.hash:21"});
-  EXPECT_TRUE(profile.add({.stack = known, .thread = profile.thread_with(100)}));
-  EXPECT_FALSE(profile.add({.stack = known, .thread = profile.thread_with(101)}));
-  EXPECT_FALSE(profile.add({.stack = known, .thread = profile.thread_with(999)}));
-  EXPECT_FALSE(profile.add({.stack = stack_of(profile, {"a/New.method", "a/App.main:5"})}));
-  EXPECT_EQ(profile.quality().recorded, recorded + 1);
-  EXPECT_EQ(profile.strings().size(), strings);
+void add_numbered(Profile& profile, const std::string& kind, int count) {
+  for (int i = 1; i <= count; ++i) {
+    const std::string name = kind + std::to_string(i);
+    profile.add({.stack = stack_of(profile, {"a/App.main:5", "a/App." + name}),
+                 .thread = profile.name_thread(1000 + i, i, name, true),
+                 .time = static_cast<uint64_t>(i)});
+  }
+}
+
+TEST(Profile, ACopyAndItsOriginalGrowApart) {
+  Profile original = example();
+  add_numbered(original, "shared", 700);
+  Profile copy = original;
+  add_numbered(original, "first", 700);
+  add_numbered(copy, "second", 700);
+  for (const auto& [profile, kind] : {std::pair{&original, "first"}, {&copy, "second"}}) {
+    Profile alone = example();
+    add_numbered(alone, "shared", 700);
+    add_numbered(alone, kind, 700);
+    EXPECT_EQ(in_full(*profile), in_full(alone));
+  }
+}
+
+TEST(Profile, PruningForgetsOnlyWhatNothingNeeds) {
+  Profile profile;
+  add_numbered(profile, "dropped", 3000);
+  profile.logs() = {};
+  add_numbered(profile, "earlier", 300);
+  const std::string earlier_text = in_full(profile);
+  SampleLogs earlier = std::exchange(profile.logs(), {});
+  Sample held{.stack = stack_of(profile, {"a/App.held"}), .class_name = profile.intern("a/Held")};
+  profile.merge(example());
+  const Profile copy = profile;
+  const std::string text = in_full(profile);
+
+  profile.prune(earlier, std::array{&held}, [](uint32_t os_id) { return os_id == 2000; });
+  EXPECT_EQ(in_full(profile), text);
+  EXPECT_EQ(in_full(copy), text);
+  EXPECT_LT(profile.bytes(), copy.bytes() / 2);
+  EXPECT_FALSE(profile.strings().find("dropped1001"));
+  EXPECT_EQ(profile.strings()[profile.threads()[profile.thread_with(2000)].name], "dropped1000");
+  EXPECT_EQ(held.stack, stack_of(profile, {"a/App.held"}));
+  EXPECT_EQ(profile.strings()[held.class_name], "a/Held");
+  profile.logs() = earlier;
+  profile.info() = {};
+  EXPECT_EQ(in_full(profile), earlier_text);
 }
 
 TEST(Profile, LiveSamplesAreNotCountedAsRecordedAndCanBeCleared) {
@@ -72,16 +99,6 @@ TEST(Profile, LiveSamplesAreNotCountedAsRecordedAndCanBeCleared) {
   profile.clear_event(Event::kLive);
   EXPECT_EQ(profile.totals(Metric::kLive).count, 0);
   EXPECT_EQ(profile.totals(Metric::kAlloc).weight, 4096);
-}
-
-TEST(Profile, CarriesSamplesAndLivingThreadsIntoTheNext) {
-  const Profile earlier = example();
-  Profile next;
-  next.inherit_threads(earlier, [](uint32_t os_id) { return os_id == 100; });
-  EXPECT_EQ(next.threads().size(), 2);
-  ASSERT_TRUE(next.add(next.import(earlier, samples_of(earlier, Metric::kLive)[0])));
-  EXPECT_EQ(written(next, {.format = Format::kCollapsed, .threads = true, .lines = true}),
-            "[main tid=100];a/App.main:7;java.lang.Object[][]_[i] 1\n");
 }
 
 TEST(Quality, StatesEveryFactAsTextAndAsMetrics) {

@@ -1,5 +1,7 @@
 #include "agent/profile/model/sample_log.h"
 
+#include <utility>
+
 #include "agent/plumbing/varint.h"
 
 namespace belay::profile {
@@ -34,68 +36,54 @@ void unpack(std::string_view block, record::Event event, const SampleVisitor& vi
 
 }  // namespace
 
-void SampleLog::Sums::add(const Sample& sample) {
-  count += sample.count;
-  weight += sample.weight;
-  detail += sample.detail * sample.count;
-}
-
-SampleLog::Key SampleLog::key_of(const Sample& sample) {
-  return {sample.stack, sample.thread, sample.class_name, sample.labels, static_cast<uint32_t>(sample.state)};
+void SampleLog::end_block() {
+  if (last_.empty()) return;
+  full_bytes_ += full_.emplace_back(std::make_shared<const std::string>(last_))->capacity();
+  last_.clear();
+  last_time_ = 0;
 }
 
 void SampleLog::append(const Sample& sample) {
-  if (blocks_.empty() || blocks_.back().size() + kMostSampleBytes > kBlockBytes) {
-    blocks_.emplace_back().reserve(kBlockBytes);
-    last_time_ = 0;
-  }
-  std::string& block = blocks_.back();
+  if (last_.size() + kMostSampleBytes > kBlockBytes) end_block();
+  event_ = sample.event;
+  totals_.add(sample);
+  ++entries_;
   const bool in_context = sample.labels != 0 || sample.trace != TraceIds{};
-  block += static_cast<char>(static_cast<unsigned>(sample.state) | (in_context ? kInContext : 0));
+  last_ += static_cast<char>(static_cast<unsigned>(sample.state) | (in_context ? kInContext : 0));
   for (const uint64_t field :
        {uint64_t{sample.stack}, uint64_t{sample.thread}, uint64_t{sample.class_name},
         zigzag(sample.time - last_time_), sample.count, sample.weight, sample.detail}) {
-    put_varint(block, field);
+    put_varint(last_, field);
   }
   last_time_ = sample.time;
   if (!in_context) return;
-  put_varint(block, sample.labels);
-  for (const auto& [name, id] : kTraceFields) put_varint(block, sample.trace.*id);
+  put_varint(last_, sample.labels);
+  for (const auto& [name, id] : kTraceFields) put_varint(last_, sample.trace.*id);
 }
 
-bool SampleLog::merge_into_existing(const Sample& sample) {
-  Sums* sums = merged_.find(key_of(sample));
-  if (sums != nullptr) sums->add(sample);
-  return sums != nullptr;
+void SampleLog::append(const SampleLog& later) {
+  if (later.entries_ == 0) return;
+  event_ = later.event_;
+  if (!later.full_.empty()) end_block();
+  full_.insert(full_.end(), later.full_.begin(), later.full_.end());
+  full_bytes_ += later.full_bytes_;
+  SampleTotals totals = totals_;
+  totals.add(later.totals_);
+  const size_t entries = entries_ + later.entries_;
+  unpack(later.last_, event_, [&](const Sample& sample) { append(sample); });
+  totals_ = totals;
+  entries_ = entries;
 }
 
-uint64_t SampleLog::compact() {
-  uint64_t timed = 0;
-  for (; !blocks_.empty(); blocks_.pop_front()) {
-    unpack(blocks_.front(), {}, [&](const Sample& sample) {
-      merge(sample);
-      timed += sample.time != 0 ? sample.count : 0;
-    });
-  }
-  return timed;
+void SampleLog::for_each(const SampleVisitor& visit) const {
+  for (const auto& block : full_) unpack(*block, event_, visit);
+  unpack(last_, event_, visit);
 }
 
-void SampleLog::for_each(record::Event event, const SampleVisitor& visit) const {
-  for (uint32_t i = 0; i < merged_.size(); ++i) {
-    const Key& key = merged_.key(i);
-    const Sums& sums = merged_.value(i);
-    if (sums.count == 0) continue;
-    visit({.event = event,
-           .state = static_cast<record::ThreadState>(key.state),
-           .stack = key.stack,
-           .thread = key.thread,
-           .class_name = key.class_name,
-           .count = sums.count,
-           .weight = sums.weight,
-           .detail = sums.detail / sums.count,
-           .labels = key.labels});
-  }
-  for (const std::string& block : blocks_) unpack(block, event, visit);
+void SampleLog::consume(const SampleVisitor& visit) && {
+  for (auto& block : full_) unpack(*std::exchange(block, nullptr), event_, visit);
+  unpack(last_, event_, visit);
+  *this = {};
 }
 
 }  // namespace belay::profile

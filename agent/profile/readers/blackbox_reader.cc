@@ -62,12 +62,28 @@ Result<std::vector<std::string>> list_boxes(const std::string& path) {
   return paths;
 }
 
+SamplingSettings settings_of(const Info& info) {
+  SamplingSettings settings;
+  for (const EventInfo& event : info.events) {
+    settings.events.push_back(event.metric);
+    settings.intervals[static_cast<size_t>(event.metric)] = event.interval;
+  }
+  return settings;
+}
+
 // Reads one generation into the profile: the journal, then what the rings hold beyond it.
 class Replay {
  public:
   Replay(const Descriptor& file, const Box& box, const record::Store& store, Profile& profile,
          Symbols& symbols)
-      : file_(file), box_(box), store_(store), profile_(profile), decoder_(store, profile, symbols) {}
+      : file_(file),
+        box_(box),
+        store_(store),
+        profile_(profile),
+        decoder_(store, profile, symbols, &reweigher_) {}
+
+  // Samples and damaged records, those of sessions that ran beside this one too.
+  uint64_t found() const { return found_; }
 
   // Returns whether the journal had overwritten its oldest part.
   bool run(const Pin& pin) {
@@ -121,21 +137,24 @@ class Replay {
 
   void decode(const Pin& pin, std::span<const std::byte> bytes) {
     const Decoded decoded = decoder_.decode(pin, bytes, false);
-    profile_.quality().lose(decoded.loss, decoded.lost);
+    profile_.quality().lose(record::Loss::kDamagedRecord, decoded.lost);
+    found_ += decoded.lost + sample_in(bytes).value_or(record::SampleRecord{}).count;
     if (!decoded.sample) return;
     // Each boot has its own monotonic clock, so times go by way of the wall clock.
     Sample sample = *decoded.sample;
     const uint64_t wall = box_.info.wall_time_of(sample);
     profile_.info().merge({.start_wall_ns = wall});
     sample.time = profile_.info().sample_time_at(wall);
-    if (!profile_.add(sample)) profile_.quality().lose(record::Loss::kMemoryLimit, sample.count);
+    profile_.add(sample);
   }
 
   const Descriptor& file_;
   const Box& box_;
   const record::Store& store_;
   Profile& profile_;
+  Reweigher reweigher_{settings_of(box_.info)};
   Decoder decoder_;
+  uint64_t found_ = 0;
   std::array<uint64_t, record::StoreShape::kMostRings> journaled_{};
 };
 
@@ -147,8 +166,8 @@ uint64_t add_counters(Quality& quality, const record::Counters& counters, uint64
     known += counters.lost[i];
   }
   const uint64_t attempted = std::max<uint64_t>(counters.attempted, known);
-  quality.attempted += attempted;
   quality.lose(record::Loss::kUnrecovered, attempted - known);
+  quality.attempted = quality.recorded + quality.lost_total();
   return attempted - known;
 }
 
@@ -166,11 +185,10 @@ Status recover_box(Profile& profile, const Box& box, Symbols& symbols, Notes& no
   const auto epochs = std::make_unique<Epochs>();
   const Pin pin = epochs->owner_pin();
   Quality& quality = profile.quality();
-  const uint64_t before = quality.recorded + quality.lost_total();
   profile.info().merge(box.info);
-  const bool wrapped = Replay(file, box, store, profile, symbols).run(pin);
-  const uint64_t missing =
-      add_counters(quality, store.counters(pin), quality.recorded + quality.lost_total() - before);
+  Replay replay(file, box, store, profile, symbols);
+  const bool wrapped = replay.run(pin);
+  const uint64_t missing = add_counters(quality, store.counters(pin), replay.found());
   if (missing > 0) {
     notes.push_back(formatted(
         "{} lacks {}: {}", box.path, counted(missing, "sample"),

@@ -56,7 +56,7 @@ class CollapsedReader {
     for (std::string_view frames = trimmed(line.substr(0, space)); !frames.empty();) {
       sample.stack = profile_.intern(StackNode{sample.stack, frame_of(take_until(frames, ";"))});
     }
-    if (count > 0 && !profile_.add(sample)) return Error{"the profile is full"};
+    if (count > 0) profile_.add(sample);
     return Ok{};
   }
 

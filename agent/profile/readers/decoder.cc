@@ -38,7 +38,7 @@ T take(ByteCursor& in) {
 }
 
 bool is_own_code(const Profile& profile, FrameId id) {
-  return id != Profile::kRefused && profile.strings()[profile.function_in(id).name] == kOwnCode;
+  return profile.strings()[profile.function_in(id).name] == kOwnCode;
 }
 
 uint32_t take_line(ByteCursor& in, size_t line_count, uint32_t bytecode_index) {
@@ -52,13 +52,24 @@ uint32_t take_line(ByteCursor& in, size_t line_count, uint32_t bytecode_index) {
 
 }  // namespace
 
-Decoded Decoder::decode(const Pin& pin, std::span<const std::byte> bytes, bool keep) {
+std::optional<record::SampleRecord> sample_in(std::span<const std::byte> bytes) {
   ByteCursor in = cursor_over(bytes);
-  const auto header = take<record::RecordHeader>(in);
-  if (header.type == record::RecordType::kSample || header.type == record::RecordType::kSampleInContext) {
-    return decode_sample(pin, bytes, keep);
+  const auto raw = take<record::SampleRecord>(in);
+  const bool in_context = raw.header.type == record::RecordType::kSampleInContext;
+  if (!in_context && raw.header.type != record::RecordType::kSample) return std::nullopt;
+  in.take((in_context ? sizeof(record::SampleContext) : 0) + (raw.header.item_count * sizeof(record::Frame)));
+  const bool whole = in.ok() && raw.count != 0 && static_cast<size_t>(raw.event) < kEvents.size() &&
+                     raw.state <= record::ThreadState::kSleeping;
+  return whole ? std::optional(raw) : std::nullopt;
+}
+
+Decoded Decoder::decode(const Pin& pin, std::span<const std::byte> bytes, bool keep) {
+  if (std::optional<record::SampleRecord> raw = sample_in(bytes)) {
+    if (reweigher_ != nullptr && !reweigher_->takes(*raw)) return {};
+    return decode_sample(pin, *raw, bytes.subspan(sizeof *raw), keep);
   }
-  if (header.type != record::RecordType::kThread) return {.lost = 1};
+  ByteCursor in = cursor_over(bytes);
+  if (take<record::RecordHeader>(in).type != record::RecordType::kThread) return {.lost = 1};
   in = cursor_over(bytes);
   const auto thread = take<record::ThreadRecord>(in);
   const std::string_view name = in.take(thread.header.item_count);
@@ -66,18 +77,13 @@ Decoded Decoder::decode(const Pin& pin, std::span<const std::byte> bytes, bool k
   return {};
 }
 
-Decoded Decoder::decode_sample(const Pin& pin, std::span<const std::byte> bytes, bool keep) {
+Decoded Decoder::decode_sample(const Pin& pin, record::SampleRecord raw, std::span<const std::byte> bytes,
+                               bool keep) {
   ByteCursor in = cursor_over(bytes);
-  const auto raw = take<record::SampleRecord>(in);
   const auto context = raw.header.type == record::RecordType::kSampleInContext
                            ? take<record::SampleContext>(in)
                            : record::SampleContext{};
   const std::string_view frames = in.take(raw.header.item_count * sizeof(record::Frame));
-  if (!in.ok() || raw.count == 0 || static_cast<size_t>(raw.event) >= kEvents.size() ||
-      raw.state > record::ThreadState::kSleeping) {
-    return {.lost = 1};
-  }
-
   Sample sample{
       .event = raw.event,
       .state = raw.state,
@@ -86,21 +92,17 @@ Decoded Decoder::decode_sample(const Pin& pin, std::span<const std::byte> bytes,
       .time = raw.time,
       .count = raw.count,
       .weight = raw.weight,
-      .detail = raw.detail,
+      .detail = traits_of(metric_of(raw.event)).lasts ? 0 : raw.detail,
       .labels = context.labels_id == 0 ? 0 : profile_.intern(entry(pin, context.labels_id).value_or("")),
       .trace = {context.span_id, context.span_name, context.context_id, context.trace_high,
                 context.trace_low}};
   const Path::Step leaf = follow(pin, frames, paths_[raw.thread % paths_.size()]);
   sample.stack = leaf.stack;
 
-  const bool refused = sample.stack == Profile::kRefused || sample.thread == Profile::kRefused ||
-                       sample.class_name == Profile::kRefused || sample.labels == Profile::kRefused;
-  if (refused || (keep && !profile_.add(sample))) {
-    return {.live_slot = raw.live_slot, .lost = raw.count, .loss = record::Loss::kMemoryLimit};
-  }
+  if (keep) profile_.add(sample);
   auto& broken = profile_.quality().broken;
   if (leaf.first_break < broken.size()) broken[leaf.first_break] += raw.count;
-  return {.sample = sample, .live_slot = raw.live_slot};
+  return {.sample = sample, .first_break = leaf.first_break};
 }
 
 Decoder::Path::Step Decoder::follow(const Pin& pin, std::string_view frames, Path& path) {
@@ -120,12 +122,11 @@ Decoder::Path::Step Decoder::follow(const Pin& pin, std::string_view frames, Pat
   Path::Step step = shared == 0 ? Path::Step{} : path.steps.back();
   for (size_t index = shared; index < depth; ++index) {
     const record::Frame frame = from_root(index);
-    if (frame.kind() == FrameKind::kBreak && step.first_break == Path::kWhole)
+    if (frame.kind() == FrameKind::kBreak && step.first_break == Decoded::kWhole)
       step.first_break = frame.position();
     const FrameId id = frame_of(pin, frame);
     if (std::exchange(step.frame, id) != id || !is_own_code(profile_, id))
       step.stack = profile_.intern(StackNode{step.stack, id});
-    if (step.stack == Profile::kRefused) break;
     path.frames.push_back(frame);
     path.steps.push_back(step);
   }
@@ -137,7 +138,7 @@ FrameId Decoder::frame_of(const Pin& pin, record::Frame frame) {
   const std::optional<Frame> resolved = resolve(pin, frame);
   const FrameId id = profile_.intern(resolved ? *resolved : plain_frame(Origin::kProblem, "unknown"));
   if (frames_.size() == kMostCachedFrames) frames_ = {};
-  if (id != Profile::kRefused) frames_[frame.bits()] = id;
+  frames_[frame.bits()] = id;
   return id;
 }
 
@@ -221,7 +222,7 @@ StringId Decoder::class_of(const Pin& pin, Dictionary::Id id) {
   if (const StringId* known = classes_.find(id)) return *known;
   const StringId name = profile_.intern(stored_class_name(entry(pin, id).value_or("unknown")));
   if (classes_.size() == kMostCachedFrames) classes_ = {};
-  if (name != Profile::kRefused) classes_[id] = name;
+  classes_[id] = name;
   return name;
 }
 

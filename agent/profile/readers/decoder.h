@@ -10,6 +10,7 @@
 
 #include "agent/profile/model/interner.h"
 #include "agent/profile/model/profile.h"
+#include "agent/profile/readers/reweigher.h"
 #include "agent/profile/symbols/symbols.h"
 #include "agent/record/frame.h"
 #include "agent/record/store.h"
@@ -18,21 +19,24 @@
 namespace belay::profile {
 
 struct Decoded {
-  // Set when a sample was added to the profile.
-  std::optional<Sample> sample;
-  uint16_t live_slot = 0;  // The record's, also when the sample was lost.
-  // Samples that were not added, for the caller to count: kMemoryLimit or kDamagedRecord.
-  uint64_t lost = 0;
-  record::Loss loss = record::Loss::kDamagedRecord;
+  static constexpr uint32_t kWhole = UINT32_MAX;
+
+  std::optional<Sample> sample;   // Set when one was added to the profile.
+  uint32_t first_break = kWhole;  // Its record::Break.
+  uint64_t lost = 0;              // One for a damaged record, for the caller to count.
 };
 
+// The head of a sample's record. Nothing if the record is of another type, or damaged.
+std::optional<record::SampleRecord> sample_in(std::span<const std::byte> bytes);
+
 // Turns one generation's records into a profile's samples and thread names. It distrusts every byte.
-// Several decoders can feed one profile; a new profile needs a new decoder.
+// Several decoders can feed one profile; a new or pruned profile needs a new decoder.
 class Decoder {
  public:
-  // The store is a view, and is copied. Its region, the profile and the symbols must outlive each decode().
-  Decoder(const record::Store& store, Profile& profile, Symbols& symbols)
-      : dictionary_(store.dictionary()), profile_(profile), symbols_(symbols) {}
+  // The store is a view, and is copied. Its region and the rest must outlive each decode(). Without a
+  // reweigher, every sample is taken as it is.
+  Decoder(const record::Store& store, Profile& profile, Symbols& symbols, Reweigher* reweigher = nullptr)
+      : dictionary_(store.dictionary()), profile_(profile), symbols_(symbols), reweigher_(reweigher) {}
 
   // With `keep` false a sample is decoded and returned, but not added or counted as recorded.
   Decoded decode(const Pin& pin, std::span<const std::byte> bytes, bool keep = true);
@@ -40,18 +44,18 @@ class Decoder {
  private:
   // A thread's last stack, from its root. The next one mostly starts the same way.
   struct Path {
-    static constexpr uint32_t kWhole = UINT32_MAX;
     struct Step {
       StackId stack = 0;
       FrameId frame = 0;
-      uint32_t first_break = kWhole;
+      uint32_t first_break = Decoded::kWhole;
     };
 
     std::vector<record::Frame> frames;
     std::vector<Step> steps;
   };
 
-  Decoded decode_sample(const Pin& pin, std::span<const std::byte> bytes, bool keep);
+  Decoded decode_sample(const Pin& pin, record::SampleRecord raw, std::span<const std::byte> bytes,
+                        bool keep);
   Path::Step follow(const Pin& pin, std::string_view frames, Path& path);
   FrameId frame_of(const Pin& pin, record::Frame frame);
   std::optional<Frame> resolve(const Pin& pin, record::Frame frame);
@@ -64,6 +68,7 @@ class Decoder {
   Dictionary dictionary_;
   Profile& profile_;
   Symbols& symbols_;
+  Reweigher* reweigher_;
   DenseMap<uint64_t, FrameId> frames_;  // By record::Frame::bits. A cache, dropped when it grows large.
   DenseMap<Dictionary::Id, StringId> classes_;  // Likewise.
   std::array<Path, 8> paths_;

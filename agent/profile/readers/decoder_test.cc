@@ -43,7 +43,6 @@ TEST_F(DecoderTest, NamesEveryKindOfFrame) {
                                {FrameKind::kC1, method, 9},
                                {FrameKind::kInterpreted, method, record::kNoBytecodeIndex},
                                record::Frame::broken(record::Break::kTruncated)}));
-  EXPECT_EQ(decoded.live_slot, 5);
   EXPECT_EQ(decoded.lost, 0);
   const std::string name = "a/B$$Lambda.0x0000000800.r\xf0\x9f\x98\x80";
   EXPECT_EQ(collapsed(), formatted("[tid=7];[truncated];{}_[0];{}:30_[1];{}:20_[i];itable "
@@ -86,22 +85,9 @@ TEST_F(DecoderTest, CountsDamagedRecordsAndMarksUnreadableNames) {
   const std::string whole = Recorder::sample(
       {.count = 1, .thread = 7}, {{FrameKind::kC2, 0xfffffff, 0}, {FrameKind::kC2, recorder.entry("x"), 0}});
   for (size_t size = 0; size < whole.size(); ++size) EXPECT_EQ(decode(whole.substr(0, size)).lost, 1) << size;
-  EXPECT_EQ(decode(Recorder::sample({.count = 1, .event = static_cast<record::Event>(9)}, {})).loss,
-            record::Loss::kDamagedRecord);
+  EXPECT_EQ(decode(Recorder::sample({.count = 1, .event = static_cast<record::Event>(9)}, {})).lost, 1);
   EXPECT_TRUE(decode(whole).sample);
   EXPECT_EQ(collapsed(), "[tid=7];[unknown];[unknown] 1\n");
-}
-
-TEST_F(DecoderTest, ReportsTheMemoryLimitAndRecoversFromIt) {
-  const std::string sample =
-      Recorder::sample({.count = 3, .thread = 7}, {{FrameKind::kC2, recorder.method("A", "b"), 0}});
-  profile.refuse_growth(true);
-  const Decoded refused = decode(sample);
-  EXPECT_EQ(refused.lost, 3);
-  EXPECT_EQ(refused.loss, record::Loss::kMemoryLimit);
-  profile.refuse_growth(false);
-  decode(sample);
-  EXPECT_EQ(collapsed(), "[tid=7];A.b_[j] 3\n");
 }
 
 TEST_F(DecoderTest, GenerationsThatReuseAnIdKeepTheirOwnNames) {

@@ -58,7 +58,7 @@ std::string live_recording(uint32_t pid, uint64_t from_second, uint64_t to_secon
                       .time = kStart + 1,
                       .weight = 1 << 20,
                       .detail = 1 << 20};
-  for (uint64_t i = 0; i < objects; ++i) EXPECT_TRUE(recording.add(object));
+  for (uint64_t i = 0; i < objects; ++i) recording.add(object);
   return written(recording, {.format = Format::kJfr});
 }
 

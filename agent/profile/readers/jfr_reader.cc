@@ -203,8 +203,8 @@ class ChunkReader {
     read_context(event, context, sample);
     if (const Metric metric = metric_of(sample.event); traits_of(metric).snapshot) {
       snapshots_[metric].push_back(sample);
-    } else if (!profile_.add(sample)) {
-      skipped_ += sample.count;
+    } else {
+      profile_.add(sample);
     }
   }
 

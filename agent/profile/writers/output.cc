@@ -94,14 +94,20 @@ std::string Comparison::explain() const {
                    readable_duration(before.info().duration_ns), readable_duration(after.info().duration_ns));
 }
 
-Result<Notes> write_profile(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+Result<Notes> check_output(const Profile& profile, const OutputSettings& settings) {
   if (const Status usable = check_event(profile, settings); !usable) return usable.error();
   if (settings.format == Format::kJfr) {
     if (const Status fits = check_jfr_size(profile); !fits) return fits.error();
   }
+  return notes_for(profile, settings);
+}
+
+Result<Notes> write_profile(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+  Result<Notes> notes = check_output(profile, settings);
+  if (!notes) return notes;
   kWriters[static_cast<size_t>(settings.format)](profile, settings, sink);
   if (const Status written = sink.flush(); !written) return written.error();
-  return notes_for(profile, settings);
+  return notes;
 }
 
 Result<Notes> write_diff(const Profile& before, const Profile& after, const OutputSettings& settings,

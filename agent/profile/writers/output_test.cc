@@ -116,18 +116,17 @@ TEST(Summary, GivesOneEventATableOfClasses) {
 
 TEST(Summary, ChargesHoldingToTheFirstMethodOutsideTheJdk) {
   Profile profile;
-  ASSERT_TRUE(
-      profile.add({.event = record::Event::kHolder,
-                   .stack = stack_of(profile, {"a/App.main:1", "a/App.save:7", "java/io/Writer.flush:9"}),
-                   .weight = 5}));
+  profile.add({.event = record::Event::kHolder,
+               .stack = stack_of(profile, {"a/App.main:1", "a/App.save:7", "java/io/Writer.flush:9"}),
+               .weight = 5});
   EXPECT_THAT(written(profile, {}), HasSubstr("  100.0%  100.0%  a.App.save  (line 7)\n"));
 }
 
 TEST(Summary, CountsRecursionOnceAndMergesLambdas) {
   Profile profile;
-  ASSERT_TRUE(profile.add({.stack = stack_of(profile, {"A.f:1", "A.f:2", "A.f:3"})}));
-  ASSERT_TRUE(profile.add({.stack = stack_of(profile, {"A.f:1", "A$$Lambda$1.0x0000000801.run"})}));
-  ASSERT_TRUE(profile.add({.stack = stack_of(profile, {"A$$Lambda$2.0x0000000802.run"}), .count = 2}));
+  profile.add({.stack = stack_of(profile, {"A.f:1", "A.f:2", "A.f:3"})});
+  profile.add({.stack = stack_of(profile, {"A.f:1", "A$$Lambda$1.0x0000000801.run"})});
+  profile.add({.stack = stack_of(profile, {"A$$Lambda$2.0x0000000802.run"}), .count = 2});
   EXPECT_EQ(
       nlohmann::json::parse(written(profile, {.format = Format::kJson}))["events"][0]["methods"].dump(),
       R"([{"hot_line":0,"name":"A$$Lambda.run","self":3,"total":3},{"hot_line":3,"name":"A.f","self":1,"total":2}])");

@@ -47,11 +47,21 @@ class PprofWriter {
   void write_event(Metric metric, size_t column, size_t columns) {
     put(pb::Table::kSampleType, tables_.value_type(traits_of(metric).pprof_count, "count"));
     put(pb::Table::kSampleType, tables_.value_type(traits_of(metric).pprof_weight, long_unit(metric)));
-    SampleLog merged;
+    DenseMap<std::array<uint32_t, 5>, Profile::Totals> sums;
     profile_.for_each_sample(metric, [&](const Sample& one) {
-      if (tables_.spelling.admits(one)) merged.merge(one);
+      if (tables_.spelling.admits(one))
+        sums[{one.stack, one.thread, one.class_name, one.labels, static_cast<uint32_t>(one.state)}].add(one);
     });
-    merged.for_each({}, [&](const Sample& sum) {
+    for (uint32_t i = 0; i < sums.size(); ++i) {
+      const auto [stack, thread, class_name, labels, state] = sums.key(i);
+      const Sample sum{.state = static_cast<record::ThreadState>(state),
+                       .stack = stack,
+                       .thread = thread,
+                       .class_name = class_name,
+                       .count = sums.value(i).count,
+                       .weight = sums.value(i).weight,
+                       .labels = labels};
+      if (sum.count == 0) continue;
       std::vector<uint64_t> values(columns);
       values[column] = sum.count;
       values[column + 1] = sum.weight;
@@ -60,7 +70,7 @@ class PprofWriter {
           .numbers(pb::Sample::kValues, values);
       add_labels(out, sum);
       put(pb::Table::kSample, out);
-    });
+    }
   }
 
   void add_labels(Message& out, const Sample& sum) {

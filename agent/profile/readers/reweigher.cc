@@ -1,0 +1,40 @@
+#include "agent/profile/readers/reweigher.h"
+
+#include <algorithm>
+
+#include "safety/hash.h"
+
+namespace belay::profile {
+
+bool Reweigher::takes(record::SampleRecord& sample) {
+  const Metric metric = metric_of(sample.event);
+  if (!own_.takes(metric)) return false;
+  const uint64_t interval = own_.interval_of(metric);
+  if (traits_of(metric).interval_from != metric || interval == 0) return true;
+  switch (traits_of(metric).interval) {
+    case MetricTraits::Interval::kThreshold:
+      return sample.detail == 0 || sample.detail >= interval;
+    case MetricTraits::Interval::kTimer:
+      return sample.weight == sample.count * interval || completes_intervals(sample, interval);
+    case MetricTraits::Interval::kAmount:
+      if (sampled_.interval_of(metric) >= interval) return true;
+      if (sample.weight < interval) return completes_intervals(sample, interval);
+      sample.count = static_cast<uint32_t>(std::min<uint64_t>(sample.count, sample.weight / interval));
+  }
+  return true;
+}
+
+// A thread begins at a random point of the interval, so that one which is forgotten has still had its chance.
+bool Reweigher::completes_intervals(record::SampleRecord& sample, uint64_t interval) {
+  constexpr size_t kMostThreads = 4096;
+  if (carried_.size() == kMostThreads) carried_.clear();
+  const uint64_t random = hash_word(hash_word(0, sample.time), sample.thread) % interval;
+  uint64_t& carried = carried_.try_emplace({sample.event, sample.thread}, random).first->second;
+  carried += sample.weight;
+  sample.count = static_cast<uint32_t>(std::min<uint64_t>(carried / interval, UINT32_MAX));
+  sample.weight = sample.count * interval;
+  carried -= sample.weight;
+  return sample.count != 0;
+}
+
+}  // namespace belay::profile

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "agent/record/records.h"
+#include "agent/schema/sampling_settings.h"
+
+namespace belay::profile {
+
+// Sources sample for all sessions at once, at the finest interval of any. This gives one session the samples
+// that it would have had alone.
+class Reweigher {
+ public:
+  explicit Reweigher(SamplingSettings own) : own_(std::move(own)), sampled_(own_) {}
+
+  void set_sampled(const SamplingSettings& sampled) { sampled_ = sampled; }
+  // If the session gets this sample, it is given the session's count and weight.
+  bool takes(record::SampleRecord& sample);
+
+ private:
+  bool completes_intervals(record::SampleRecord& sample, uint64_t interval);
+
+  SamplingSettings own_;
+  SamplingSettings sampled_;
+  // What each thread has towards its next sample of an event. So its total is right to within one interval.
+  std::map<std::pair<record::Event, uint32_t>, uint64_t> carried_;
+};
+
+}  // namespace belay::profile
