@@ -19,6 +19,7 @@ struct SharedState {
   std::atomic<bool> running{false};
   std::atomic<bool> has_data{false};
   std::atomic<uint64_t> samples{0};
+  std::atomic<int> profiles_on_loan{0};  // To threads that are to write them out.
   std::atomic<bool> debug_info_since_launch{false};
   std::atomic<bool> jvm_exiting{false};
   // Of the running session's file; or zeros.

@@ -65,7 +65,7 @@ void TestSource::sample(uint32_t count) const {
   host_.count_attempts(count);
   host_.record_without_stack({.event = first_event_of(metric_),
                               .time = resident::now(),
-                              .weight = count * TestJvm::kWeight,
+                              .weight = count * interval_,
                               .count = count,
                               .live_slot = last_slot_},
                              sources::current_task());
@@ -83,6 +83,7 @@ Status TestSource::call(const std::string& step) const {
 }
 
 Status TestSource::start(const SamplingSettings& settings) {
+  interval_ = settings.interval_of(metric_);
   signal_ = wanted_signal == 0 ? 0 : settings.cpu_signal != 0 ? settings.cpu_signal : wanted_signal;
   return call("start");
 }
@@ -93,7 +94,7 @@ void TestSource::stop() {
 }
 
 sources::Report TestSource::describe(Metric /*metric*/) const {
-  return {.engine = "test", .interval = TestJvm::kWeight};
+  return {.engine = "test", .interval = interval_};
 }
 
 const resident::ResidentTable& TestJvm::resident() {

@@ -19,9 +19,11 @@ uint64_t samples_of(Recording& recording, Metric metric);
 class TestSource final : public sources::Source, public sources::Tracker {
  public:
   TestSource(const sources::Host& host, Metric metric, std::vector<std::string>& calls)
-      : Source(host, {metric}), metric_(metric), calls_(calls) {}
+      : Source(host, metric == Metric::kAlloc ? std::vector{metric, Metric::kLive} : std::vector{metric}),
+        metric_(metric),
+        calls_(calls) {}
 
-  void sample(uint32_t count) const;
+  void sample(uint32_t count) const;  // At the interval that it was started with.
   // Returns the slot of the object that it has sampled.
   uint16_t sample_object();
 
@@ -54,9 +56,11 @@ class TestSource final : public sources::Source, public sources::Tracker {
   void refresh(bool /*jvm_exits*/) override {}
   bool survived(uint16_t slot, uint64_t time) const override { return holds(slot, time); }
   std::vector<std::string> notes() const override { return {}; }
+  void release(uint16_t slot, uint64_t /*time*/) override { live_slots.erase(slot); }
 
   const Metric metric_;
   std::vector<std::string>& calls_;
+  uint64_t interval_ = 0;
   int signal_ = 0;
   uint16_t last_slot_ = 0;
 };
@@ -64,8 +68,6 @@ class TestSource final : public sources::Source, public sources::Tracker {
 // One at a time. Its sources are `cpu`, then `alloc`.
 class TestJvm {
  public:
-  static constexpr uint64_t kWeight = 1000;  // Of each sample.
-
   TestJvm();
   TestJvm(const TestJvm&) = delete;
   TestJvm& operator=(const TestJvm&) = delete;

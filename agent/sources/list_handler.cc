@@ -17,7 +17,8 @@ bool SourceList::on_signal(const siginfo_t& info, const ucontext_t& context) {
   const auto taken_by = [&](auto& source) {
     if constexpr (requires { source.owns(pin, info); }) {
       if (source.owns(pin, info)) {
-        if (host_.sampling.load()) host_.contain_sampling([&] { source.on_signal(pin, info, context); });
+        if (host_.sampling.load() && source.admits())
+          host_.contain_sampling([&] { source.on_signal(pin, info, context); });
         return true;
       }
     }

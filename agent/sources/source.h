@@ -31,6 +31,8 @@ class Tracker {
   // As of the last refresh.
   virtual bool survived(uint16_t slot, uint64_t time) const = 0;
   virtual std::vector<std::string> notes() const = 0;
+  // No recording shows that thing, so its slot can go to another.
+  virtual void release(uint16_t slot, uint64_t time) = 0;
 
  protected:
   ~Tracker() = default;
@@ -52,6 +54,10 @@ class Source {
                                [&](Metric metric) { return records(metric) || metric == helps_; });
   }
 
+  // Signal-safe. Other threads look at this under a pin, and leave the source alone while it is false.
+  bool admits() const { return admits_.load(); }
+  void set_admits(bool admits) { admits_.store(admits); }
+
   // For the worker, in this order. Every source is checked before any starts. One that fails to start is not
   // stopped. `begin` comes once capture takes samples.
   virtual Status check(const SamplingSettings& /*settings*/) const { return Ok{}; }
@@ -64,6 +70,13 @@ class Source {
   // For the worker, between start and stop; `next_tick` to `forget_native_frames` only after begin.
 
   virtual Report describe(Metric /*metric*/) const { return {}; }  // For one that it records.
+  // A session has come or gone, and the source is still needed. If false, it is stopped and started again.
+  virtual bool goes_on(const SamplingSettings& before, const SamplingSettings& after) {
+    return std::ranges::all_of(metrics_, [&](Metric metric) {
+      return before.takes(metric) == after.takes(metric) &&
+             before.interval_of(metric) == after.interval_of(metric);
+    });
+  }
   virtual uint64_t next_tick() const { return kNever; }
   virtual void tick(uint64_t /*now*/) {}
   virtual void tend() {}  // A few times a second.
@@ -85,7 +98,8 @@ class Source {
   virtual bool records_kernel_frames() const { return false; }
   virtual Tracker* tracker() { return nullptr; }
 
-  // On the thread concerned, whether or not the source runs. The first two are for threads of any kind.
+  // On the thread concerned. The first two are for threads of any kind, and the last comes whether or not the
+  // source runs.
   virtual void on_birth(pid_t /*thread*/) {}
   virtual void on_death(pid_t /*thread*/) {}
   virtual void on_java_thread(JNIEnv* /*jni*/, bool /*started*/) {}
@@ -101,6 +115,7 @@ class Source {
  private:
   const std::vector<Metric> metrics_;
   const std::optional<Metric> helps_;
+  std::atomic<bool> admits_{false};
 };
 
 }  // namespace belay::sources

@@ -8,37 +8,92 @@
 
 namespace belay::sources {
 
-Status Sources::start(const SamplingSettings& settings, Outlet& outlet) {
+Status Sources::check(const SamplingSettings& settings) const {
   for (const Source* source : all_) {
     if (Status checked = source->needed_for(settings) ? source->check(settings) : Ok{}; !checked)
       return checked;
   }
+  return Ok{};
+}
+
+Status Sources::start(const SamplingSettings& settings, Outlet& outlet) {
   settings_ = settings;
+  lost_signals_.clear();
   host_.outlet = &outlet;
-  Status started = start_needed();
+  std::vector<Source*> fresh;
+  Status started = start_missing(fresh);
+  if (started) started = follow_all_threads();
   if (!started) stop();
   return started;
 }
 
-Status Sources::start_needed() {
+// One that fails keeps no other from starting, since those may be another session's.
+Status Sources::start_missing(std::vector<Source*>& started) {
+  for (int* asked_for : {&settings_.cpu_signal, &settings_.wall_signal}) {
+    if (std::ranges::count(lost_signals_, *asked_for) != 0) *asked_for = 0;
+  }
+  Status all_started = Ok{};
+  auto place = running_.begin();
   for (Source* source : all_) {
-    if (!source->needed_for(settings_)) continue;
-    running_.push_back(source);  // First, so that it is stopped after a fault half-way.
-    if (Status started = source->start(settings_); !started) {
-      running_.pop_back();
-      return started;
+    if (place != running_.end() && *place == source) {
+      ++place;
+    } else if (source->needed_for(settings_)) {
+      place = running_.insert(place, source);  // First, so that it is stopped after a fault half-way.
+      const Status status = source->start(settings_);
+      place = status ? std::next(place) : running_.erase(place);
+      if (status) started.push_back(source);
+      if (all_started) all_started = status;
     }
   }
-  return follow_all_threads();
+  return all_started;
 }
 
 Status Sources::begin() {
   host_.sampling.store(true);
-  for (Source* source : std::views::reverse(running_)) {
-    if (Status begun = source->begin(); !begun) return begun;
+  return begin_each(std::vector(running_));
+}
+
+Status Sources::begin_each(const std::vector<Source*>& started) {
+  for (Source* source : started) source->set_admits(true);
+  Status all_begun = Ok{};
+  for (Source* source : std::views::reverse(started)) {
+    const Status begun = source->begin();
+    if (!begun) stop_each({source});
+    if (all_begun) all_begun = begun;
   }
   threads_.record_names();
-  return Ok{};
+  return all_begun;
+}
+
+Status Sources::change(const SamplingSettings& settings) {
+  const SamplingSettings before = std::exchange(settings_, settings);
+  std::vector<Source*> stale;
+  for (Source* source : running_) {
+    if (!source->needed_for(settings) || !source->goes_on(before, settings)) stale.push_back(source);
+  }
+  return restart(stale);
+}
+
+Status Sources::restart(const std::vector<Source*>& stale) {
+  for (Source* source : stale) source->settle(true);
+  stop_each(stale);
+  std::vector<Source*> fresh;
+  const Status started = start_missing(fresh);
+  hook_births();
+  for (const pid_t thread : threads_.all()) {
+    for (Source* source : fresh) source->add_thread(thread);
+  }
+  const Status begun = begin_each(fresh);
+  return started ? begun : started;
+}
+
+void Sources::stop_each(const std::vector<Source*>& stale) {
+  for (Source* source : stale) source->set_admits(false);
+  if (!stale.empty()) wait_for_readers(host_.epochs);
+  for (Source* source : std::views::reverse(stale)) {
+    source->stop();
+    std::erase(running_, source);
+  }
 }
 
 void Sources::stop() {
@@ -54,6 +109,7 @@ void Sources::stop_after_fault() {
 }
 
 void Sources::refuse_samples() const {
+  for (Source* source : all_) source->set_admits(false);
   if (host_.sampling.exchange(false)) wait_for_readers(host_.epochs);
 }
 
@@ -66,6 +122,22 @@ Report Sources::describe(Metric metric) const {
     if (source->records(metric)) return source->describe(metric);
   }
   return {};
+}
+
+Tracker* Sources::tracker_of(Metric metric) const {
+  for (Source* source : all_) {
+    if (Tracker* tracker = source->tracker(); tracker != nullptr && metric_of(tracker->event()) == metric)
+      return tracker;
+  }
+  return nullptr;
+}
+
+Tracker* Sources::tracker_holding(uint16_t slot, uint64_t time) const {
+  for (Source* source : all_) {
+    if (Tracker* tracker = source->tracker(); tracker != nullptr && tracker->holds(slot, time))
+      return tracker;
+  }
+  return nullptr;
 }
 
 uint64_t Sources::next_tick() const {
@@ -94,25 +166,17 @@ void Sources::settle(bool last) {
 
 // Sources can share a signal, so all that use one start again.
 void Sources::leave_lost_signals() {
-  const auto lost = [&](int signal) { return signal != 0 && !host_.resident.holds_signal(signal); };
-  if (std::ranges::none_of(running_, lost, &Source::signal)) return;
-  for (int* asked_for : {&settings_.cpu_signal, &settings_.wall_signal}) {
-    if (lost(*asked_for)) *asked_for = 0;
-  }
-  refuse_samples();
-  Status moved = Ok{};
-  for (Source* source : std::vector(running_)) {
+  std::vector<Source*> users;
+  bool any_lost = false;
+  for (Source* source : running_) {
     if (source->signal() == 0) continue;
-    source->stop();
-    if (Status started = source->start(settings_); !started) {
-      moved = started;
-      std::erase(running_, source);
-    }
+    users.push_back(source);
+    if (host_.resident.holds_signal(source->signal())) continue;
+    any_lost = true;
+    if (std::ranges::count(lost_signals_, source->signal()) == 0) lost_signals_.push_back(source->signal());
   }
-  threads_.stop();
-  if (Status followed = follow_all_threads(); !followed) moved = followed;
-  host_.sampling.store(true);
-  threads_.record_names();
+  if (!any_lost) return;
+  const Status moved = restart(users);
   host_.outlet->warn(
       formatted("Another library took or reset a profiling signal, so some samples were never attempted. {}.",
                 moved ? "Sampling went on" : moved.error().message));
@@ -151,7 +215,9 @@ void Sources::on_thread_born() {
   const Pin pin = host_.epochs.pin();
   if (!pin || !host_.sampling.load() || !threads_.in_own_process()) return;
   const pid_t thread = current_task();
-  for (Source* source : all_) source->on_birth(thread);
+  for (Source* source : all_) {
+    if (source->admits()) source->on_birth(thread);
+  }
   host_.capture.name_thread(thread, 0, {}, true);
   if (at_death_) pthread_setspecific(*at_death_, this);
 }
@@ -162,7 +228,9 @@ void Sources::on_thread_dying() {
   contain(host_.breaker, "a thread's end", [&] {
     const pid_t thread = current_task();
     threads_.record_own_name(thread);
-    for (Source* source : all_) source->on_death(thread);
+    for (Source* source : all_) {
+      if (source->admits()) source->on_death(thread);
+    }
   });
 }
 

@@ -24,9 +24,14 @@ class Sources {
 
   // The rest is for the worker. Source says what most of it is for.
 
+  // Whether a session could have what it asks for.
+  Status check(const SamplingSettings& settings) const;
   // On failure nothing is left running. The outlet must last until stop.
   Status start(const SamplingSettings& settings, Outlet& outlet);
   Status begin();
+  // After begin. Sources that are not concerned run on without a gap. After a failure some may be stopped,
+  // until the next change.
+  Status change(const SamplingSettings& settings);
   // Afterwards every attempt has reached capture, unless a thread has stayed in a sample for seconds.
   void stop();
   // The same, when each source may fault again, and must not keep the others running.
@@ -36,6 +41,9 @@ class Sources {
   std::span<Source* const> running() const { return running_; }
   bool any(bool (Source::*quality)() const) const { return std::ranges::any_of(running_, quality); }
   Report describe(Metric metric) const;
+  // Whether or not its source runs; null if there is none.
+  Tracker* tracker_of(Metric metric) const;
+  Tracker* tracker_holding(uint16_t slot, uint64_t time) const;
   uint64_t next_tick() const;
   void tick(uint64_t now);
   // Also follows threads, and moves away from a signal that another library has taken.
@@ -51,7 +59,10 @@ class Sources {
   Host& host_;
 
  private:
-  Status start_needed();
+  Status start_missing(std::vector<Source*>& started);
+  Status begin_each(const std::vector<Source*>& started);
+  void stop_each(const std::vector<Source*>& stale);
+  Status restart(const std::vector<Source*>& stale);
   Status follow_all_threads();
   void follow(const Threads::Changes& changes);
   void hook_births() const;
@@ -62,6 +73,7 @@ class Sources {
   std::vector<Source*> all_;
   std::vector<Source*> running_;
   SamplingSettings settings_;
+  std::vector<int> lost_signals_;  // Since the start.
   Threads threads_;
   const std::optional<pthread_key_t> at_death_ =
       make_thread_key([](void* self) { static_cast<Sources*>(self)->on_thread_dying(); });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "agent/plumbing/jni_support.h"
 #include "agent/resident/clock.h"
@@ -46,6 +47,11 @@ Result<Threads::Changes> Threads::start() {
 void Threads::stop() {
   host_.set_event(JVMTI_EVENT_THREAD_START, false);
   threads_.clear();
+}
+
+std::vector<pid_t> Threads::all() const {
+  const auto ids = std::views::keys(threads_);
+  return {ids.begin(), ids.end()};
 }
 
 bool Threads::add(pid_t thread) {

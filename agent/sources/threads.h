@@ -38,6 +38,7 @@ class Threads {
   // Threads can be renamed without an event.
   void record_names();
 
+  std::vector<pid_t> all() const;
   bool alive(pid_t thread) const { return threads_.contains(thread); }
 
  private:

@@ -1,11 +1,12 @@
 #include "agent/control/commands/profiler.h"
 
-#include <array>
-#include <ctime>
+#include <ranges>
 
 #include "agent/control/survival.h"
+#include "agent/options/table.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::control {
 namespace {
@@ -13,14 +14,7 @@ namespace {
 using options::Action;
 using sources::kNever;
 
-std::string local_time() {
-  const time_t now = time(nullptr);
-  tm local{};
-  localtime_r(&now, &local);
-  std::array<char, 40> text{};
-  (void)strftime(text.data(), text.size(), "%F %T %z", &local);
-  return text.data();
-}
+constexpr size_t kMostBeside = 8;
 
 std::string describe_first_fault() {
   const std::optional<Fault> fault = shared_state().breaker.first_fault();
@@ -29,22 +23,33 @@ std::string describe_first_fault() {
 
 std::string disabled_text() { return formatted("{}: {}", kAbandonedText, describe_first_fault()); }
 
-void add(Reply& reply, Reply part) {
-  if (reply.ok() && !part.ok()) {
-    reply.verdict = part.verdict;
-    reply.text = std::move(part.text);
-  }
-  reply.notes.insert(reply.notes.end(), part.notes.begin(), part.notes.end());
-  reply.writes.insert(reply.writes.end(), part.writes.begin(), part.writes.end());
-  if (part.output != nullptr) reply.output = std::move(part.output);
+// A loop that is resumed without a file goes on as it was started, but for what is given now.
+Result<options::Options> resumed_loop(const options::Options& earlier, const options::Options& asked) {
+  std::vector<options::Item> items = earlier.items;
+  std::erase_if(items, [](const options::Item& item) {
+    const options::Row* row = options::find_key(item.key);
+    return row != nullptr && (row->group == options::Group::kAction || row->key == "timeout");
+  });
+  items.insert(items.end(), asked.items.begin(), asked.items.end());
+  return options::parse(items);
 }
 
-void after_writes(const Reply& reply, std::function<void()> action) {
-  if (reply.writes.empty()) {
-    action();
-  } else {
-    reply.writes.back()->then([action = std::move(action)](const std::string& /*name*/) { action(); });
-  }
+// What there can be only one of.
+std::optional<std::string> difference(const options::Options& leader, const options::Options& own) {
+  std::vector<std::string_view> names;
+  if (own.jstackdepth != leader.jstackdepth) names.emplace_back("jstackdepth");
+  if (own.native_frames != leader.native_frames) names.emplace_back("cstack");
+  if (own.has(Metric::kCpu) && leader.has(Metric::kCpu) && own.engine != CpuEngine::kAuto &&
+      own.engine != leader.engine)
+    names.emplace_back("CPU engine");
+  if (names.empty()) return std::nullopt;
+  return formatted("This session ran beside another, and had that one's {}.", joined(names, " and "));
+}
+
+Reply started_reply(OwnedSession& started) {
+  Reply reply{.text = started.session().options().quiet ? "" : "Profiling started\n"};
+  if (const SessionFile* own = started.session().file()) reply.writes.push_back(own->file());
+  return reply;
 }
 
 }  // namespace
@@ -79,189 +84,144 @@ Status Profiler::prepare() {
     const auto created = make_runtime_();
     if (!created) return created.error();
     runtime_ = *created;
+    sampler_ = std::make_unique<Sampler>(*runtime_, totals_);
   }
   if (Status guarded = require_guarded_faults(resident_); !guarded) return guarded;
   runtime_->scan_modules();
   return Ok{};
 }
 
-Reply Profiler::start(const Request& request) {
-  if (running()) {
+// A leased session keeps nobody from starting: it steps aside.
+Reply Profiler::start(Request request) {
+  if (request.lease == nullptr && running() && main_->lease() == nullptr) {
     Reply refusal = Reply::failure("Profiler already started");
-    refusal.detail = " by " + origin_;
+    refusal.detail = " by " + main_->origin();
     return refusal;
   }
   if (Status prepared = prepare(); !prepared) return Reply::failure(prepared.error().message);
+  if (request.lease != nullptr && sampling()) return start_beside(request);
 
-  backlog_.begin_session();
-  const bool resumes = session_ != nullptr && request.options.action == Action::kResume;
-  std::shared_ptr<Recording> resumed = resumes ? session_->recording() : nullptr;
-  if (resumes && resumed->on_loan()) {
-    return Reply::failure("The profile is still being written out; resume when that is done");
+  backlog_.make_room();
+  const bool resumes = main_ != nullptr && !running() && request.options.action == Action::kResume;
+  if (resumes && main_->session().options().loop && request.options.file.empty()) {
+    Result<options::Options> merged = resumed_loop(main_->session().options(), request.options);
+    if (!merged) return Reply::failure(merged.error().message, resident::Verdict::kBadOptions);
+    request.options = *std::move(merged);
+    request.series = main_->session().series();
   }
 
   // Earlier data is kept until the start has succeeded, and must not count against the new limit meanwhile.
   Budget& budget = memory_budget();
   const size_t earlier_limit = budget.limit();
   budget.set_limit(request.options.memlimit_bytes + budget.used());
-  auto session = std::make_unique<Session>(*runtime_, totals_, backlog_, request.options, std::move(resumed));
-  const Status started = session->start();
-  if (started && request.file != nullptr) {
-    session->set_file(request.file, request.file->facts().rewritable,
-                      request.series != nullptr ? request.series->on_complete() : nullptr);
-  }
+  auto fresh = std::make_unique<OwnedSession>(*sampler_, backlog_, request,
+                                              resumes ? main_->session().recording() : nullptr);
+  const Status started = fresh->session().start(true, request.file, request.series);
   budget.set_limit(started ? request.options.memlimit_bytes : earlier_limit);
   if (!started) {
     runtime_->free_retired();
     return Reply::failure(started.error().message);
   }
 
-  session_ = std::move(session);
-  if (request.options.loop && request.series != nullptr) loop_.emplace(*session_, request.series, totals_);
-  origin_ = formatted("{} at {}, for", request.who, local_time());
-  for (const Metric event : request.options.events) origin_ += formatted(" {}", name_of(event));
-  started_at_launch_ = request.at_launch;
-  lease_ = request.lease;
-  Reply reply{.text = request.options.quiet ? "" : "Profiling started\n"};
-  if (request.file != nullptr) reply.writes.push_back(request.file);
-  return reply;
+  sampler_->feeds().keep(&fresh->session());
+  std::swap(main_, fresh);
+  if (fresh != nullptr && !resumes) beside_.push_back(std::move(fresh));
+  forget_ended();
+  return started_reply(*main_);
 }
 
-void Profiler::stop_session() {
-  loop_.reset();
-  session_->sampler().stop();
+Reply Profiler::start_beside(const Request& request) {
+  if (beside_.size() >= kMostBeside)
+    return Reply::failure(
+        formatted("{} sessions already run beside the first, which is the limit", kMostBeside));
+  if (!request.options.blackbox.empty())
+    return Reply::failure("Another session is running, and one that runs beside it cannot have a blackbox");
+  const std::optional<std::string> note = difference(sampler_->feeds().leader().options(), request.options);
+  auto fresh = std::make_unique<OwnedSession>(*sampler_, backlog_, request, nullptr);
+  if (const Status started = fresh->session().start(false, request.file, request.series); !started)
+    return Reply::failure(started.error().message);
+  if (note) fresh->session().recording()->quality().note(*note);
+  return started_reply(*beside_.emplace_back(std::move(fresh)));
+}
+
+void Profiler::forget_ended() {
+  beside_.remove_if([&](const std::unique_ptr<OwnedSession>& one) {
+    if (!one->running()) sampler_->feeds().release_tracked(one->session());
+    return !one->running();
+  });
+}
+
+std::vector<OwnedSession*> Profiler::running_sessions() const {
+  std::vector<OwnedSession*> all;
+  if (running()) all.push_back(main_.get());
+  for (const auto& one : beside_) all.push_back(one.get());
+  return all;
 }
 
 Reply Profiler::stop_or_dump(const Request& request) {
-  const options::Options& asked = request.options;
-  const bool stops = asked.action == Action::kStop;
-  if (request.lease != nullptr && request.lease != lease_) return Reply::failure("Profiler is not active");
-  if (stops && !running() && !asked.output.format_given) return Reply::failure("Profiler is not active");
-  if (session_ == nullptr) return Reply::failure("Profiler has not started");
-
-  SessionFile* own = session_->file();
-  // A stopped session has let go of its file, and this request may have taken it.
-  if (own != nullptr && !running() && request.file != nullptr && !own->streams()) own = nullptr;
-  const OutputSettings& at_start = session_->options().output;
-  const OutputSettings output = options::merge_output(at_start, asked.output);
-  if (!stops && request.lease != nullptr) {
-    if (own != nullptr) return Reply::failure("A session that writes a file cannot be watched");
-    return render_reply(*session_->take_recording(), output);
+  if (request.lease != nullptr) {
+    const std::vector<OwnedSession*> all = running_sessions();
+    const auto own = std::ranges::find(all, request.lease, &OwnedSession::lease);
+    if (own == all.end()) return Reply::failure("Profiler is not active");
+    Reply reply = (*own)->stop_or_dump(request);
+    forget_ended();
+    return reply;
   }
-  const bool names_own =
-      own != nullptr && request.destination && request.destination == own->file()->facts().id;
-  const bool implies_own = own != nullptr && asked.file.empty() && output.format == at_start.format &&
-                           (request.from_client || own->streams() || !asked.output.format_given);
-  const bool to_own = names_own || implies_own;
-  if (to_own && own->streams() && output.format != at_start.format) {
-    return Reply::failure(formatted("{} is this session's JFR recording; name another file for this format",
-                                    own->file()->name()));
-  }
-
-  Reply reply;
-  const bool ends_now = stops && running();
-  if (ends_now) {
-    stop_session();
-    if (request.lease == nullptr) end_lease(request.who, std::nullopt);
-    lease_ = nullptr;
-  } else if (running()) {
-    session_->sampler().update_recordings();
-  }
-  if (own != nullptr && (to_own || ends_now)) {
-    Reply written = write_own_file(to_own ? output : at_start);
-    // Trouble with the session's file must not keep the data from going elsewhere.
-    if (!to_own) own->file()->wait_briefly();
-    const auto failure = own->file()->failure();
-    if (!to_own && failure) written = {.notes = {failure->message}};
-    add(reply, std::move(written));
-  }
-  if (!to_own && (request.from_client || asked.output.format_given || !stops))
-    add(reply, render_reply(*session_->recording(), output));
-  if (request.file != nullptr && reply.output != nullptr) {
-    request.file->replace(std::exchange(reply.output, nullptr));
-    reply.writes.push_back(request.file);
-  }
-  if (ends_now && reply.ok()) after_writes(reply, session_->sampler().release_blackboxes());
-  return reply;
-}
-
-Reply Profiler::write_own_file(const OutputSettings& output) {
-  Reply reply{.writes = running() ? decltype(reply.writes)() : backlog_.hurry(!exiting_)};
-  std::erase(reply.writes, session_->file()->file());
-  reply.writes.insert(reply.writes.begin(), session_->file()->file());
-  auto notes = running() ? session_->file()->write(output, false) : session_->finish_file(output);
-  add(reply, notes ? Reply{.notes = *std::move(notes)} : Reply::failure(notes.error().message));
-  return reply;
-}
-
-Reply Profiler::render_reply(Recording& recording, const OutputSettings& output) {
-  auto rendered = render(recording, output, !running());
-  return rendered ? Reply{.notes = std::move(rendered->notes), .output = std::move(rendered->bytes)}
-                  : Reply::failure(rendered.error().message);
-}
-
-// The profile goes where the start said. With nowhere to go, a blackbox is all that can outlive the JVM.
-Reply Profiler::stop_unasked(const std::string& by, bool exiting) {
-  stop_session();
-  const OutputSettings& output = session_->options().output;
-  Reply reply;
-  if (session_->file() != nullptr) {
-    reply = write_own_file(output);
-  } else if (lease_ != nullptr || (exiting && (started_at_launch_ || output.format_given))) {
-    reply = render_reply(*session_->recording(), output);
-  }
-  if (lease_ == nullptr && reply.output != nullptr) {
-    reply.writes.push_back(OutputFile::standard(STDOUT_FILENO));
-    reply.writes.back()->replace(std::exchange(reply.output, nullptr));
-  }
-  if (reply.ok() && (!exiting || !reply.writes.empty())) {
-    after_writes(reply, session_->sampler().release_blackboxes());
-  } else if (reply.ok() && reply.output != nullptr) {
-    reply.on_delivered = session_->sampler().release_blackboxes();
-  }
-  end_lease(by, reply);
-  return reply;
-}
-
-void Profiler::end_lease(const std::string& by, std::optional<Reply> result) {
-  if (lease_ != nullptr) std::exchange(lease_, nullptr)->end({by, std::move(result)});
+  if (request.options.action == Action::kStop && !running() && !request.options.output.format_given)
+    return Reply::failure("Profiler is not active");
+  return main_ != nullptr ? main_->stop_or_dump(request) : Reply::failure("Profiler has not started");
 }
 
 std::optional<uint64_t> Profiler::next_due() const {
   if (disabled_) return std::nullopt;
-  const std::optional<uint64_t> writing = backlog_.next_due();
-  if (!running()) return writing;
-  return std::min({session_->next_due(), loop_ ? loop_->next_due() : kNever, writing.value_or(kNever)});
+  if (!sampling()) return backlog_.next_due();
+  uint64_t due = std::min(sampler_->next_due(), backlog_.next_due().value_or(kNever));
+  for (OwnedSession* one : running_sessions()) due = std::min(due, one->session().next_due());
+  return due;
 }
 
 void Profiler::work() {
   if (!shared_state().breaker.tripped()) {
     survive("the worker", [&] {
       backlog_.tend();
-      if (running()) work_on_session();
+      if (sampling()) work_on_sessions();
     });
   }
   settle();
 }
 
-void Profiler::work_on_session() {
-  session_->work();
-  if (session_->timed_out()) {
-    const Reply reply = stop_unasked("its timeout", false);
-    if (!reply.ok()) session_->log().write(options::LogLevel::kError, reply.text);
-  } else if (loop_ && resident::now() >= loop_->next_due()) {
-    loop_->close_period();
+void Profiler::work_on_sessions() {
+  sampler_->work();
+  for (OwnedSession* one : running_sessions()) {
+    if (!one->session().timed_out()) {
+      one->session().work();
+    } else if (const Reply reply = one->stop_unasked("its timeout", false); !reply.ok()) {
+      one->session().log().write(options::LogLevel::kError, reply.text);
+    }
   }
+  forget_ended();
 }
 
 Profiler::Exit Profiler::exit() {
   exiting_ = true;
   settle();
   if (disabled_) return {};
-  Exit exit{.lease = lease_, .log = session_ != nullptr ? session_->log() : Log()};
-  const bool hurries_backlog = running() && session_->file() != nullptr;
-  if (running()) exit.reply = stop_unasked("the JVM's exit", true);
-  if (!hurries_backlog) add(exit.reply, {.writes = backlog_.hurry(false)});
+  Exit exit{.log = main_ != nullptr ? main_->session().log() : Log()};
+  const std::vector<std::shared_ptr<OutputFile>> earlier = backlog_.hurry(std::nullopt);
+  // The main one stops last, as it does alone: with all that the sources still owe.
+  const std::vector<OwnedSession*> all = running_sessions();
+  for (OwnedSession* one : std::views::reverse(all)) {
+    const std::shared_ptr<Lease> lease = one->lease();
+    Reply reply = one->stop_unasked("the JVM's exit", true);
+    if (lease == nullptr) {
+      exit.reply.add(std::move(reply));
+    } else {
+      exit.reply.add({.writes = std::move(reply.writes)});  // The client hears the rest.
+      exit.leases.push_back(lease);
+    }
+  }
+  exit.reply.add({.writes = earlier});
+  forget_ended();
   settle();
   return exit;
 }
@@ -271,8 +231,9 @@ void Profiler::leave_jvm() {
 }
 
 void Profiler::drop_data() {
-  if (running() || exiting_) return;
-  session_ = nullptr;
+  if (exiting_ || sampling()) return;
+  if (sampler_ != nullptr) sampler_->feeds().keep(nullptr);
+  main_ = nullptr;
   if (runtime_ != nullptr && !disabled_) {
     runtime_->forget_symbols();
     runtime_->sources().forget();
@@ -281,23 +242,23 @@ void Profiler::drop_data() {
 }
 
 std::string Profiler::status() {
-  std::string text = "Profiler is not active\n";
-  if (running()) {
-    session_->sampler().update_counts();
-    text = formatted("Profiling is running for {} seconds\n",
-                     (resident::now() - session_->sampler().started_at()) / resident::kNanosPerSecond);
-  }
+  if (sampling()) sampler_->update_counts();
+  std::string text =
+      !running() ? "Profiler is not active\n"
+                 : formatted("Profiling is running for {} seconds\n",
+                             (resident::now() - main_->session().started_at()) / resident::kNanosPerSecond);
   text += formatted("Build: {}\n", build_);
   if (disabled_) return text + formatted("Disabled after a contained fault: {}\n", describe_first_fault());
-  if (session_ != nullptr) {
-    const profile::Profile& profile = session_->recording()->profile();
-    text += formatted("{} by {}\n", running() ? "Started" : "Last started", origin_);
-    if (const SessionFile* own = session_->file()) {
+  if (main_ != nullptr) {
+    const Recording& recording = *main_->session().recording();
+    text += formatted("{} by {}\n", running() ? "Started" : "Last started", main_->origin());
+    if (const SessionFile* own = main_->session().file()) {
       text += formatted("File: {}\n", printable(own->file()->name()));
       if (running() && !own->trouble().empty()) text += waiting_line(own->trouble(), own->samples_waiting());
     }
-    text += profile::quality_text(profile.info(), profile.quality());
+    text += recording.reach() + profile::quality_text(recording.whole_info(), recording.whole_quality());
   }
+  for (const auto& one : beside_) text += formatted("Another session runs, started by {}\n", one->origin());
   backlog_.tend();
   text += backlog_.status();
   const uint64_t unsaved = totals_.sum(Totals::kUnsaved);
@@ -306,14 +267,15 @@ std::string Profiler::status() {
 }
 
 std::string Profiler::metrics() {
-  if (running()) session_->sampler().update_counts();
+  if (sampling()) sampler_->update_counts();
   if (!disabled_) backlog_.tend();
   update_totals();
-  const SessionFile* own = running() ? session_->file() : nullptr;
-  const uint64_t waiting =
-      (own != nullptr ? own->samples_waiting() : 0) + (disabled_ ? 0 : backlog_.samples_waiting());
-  return totals_.metrics(session_ != nullptr ? session_->recording()->quality() : profile::Quality{},
-                         waiting);
+  uint64_t waiting = disabled_ ? 0 : backlog_.samples_waiting();
+  for (OwnedSession* one : running_sessions()) {
+    if (const SessionFile* own = one->session().file()) waiting += own->samples_waiting();
+  }
+  return totals_.metrics(
+      main_ != nullptr ? main_->session().recording()->whole_quality() : profile::Quality{}, waiting);
 }
 
 void Profiler::update_totals() {
@@ -324,11 +286,12 @@ void Profiler::update_totals() {
   totals_.follow(Totals::kOutputFailures, OutputFile::failures());
 }
 
-// After a fault the session may be half changed, so it is neither changed nor destroyed, and its blackbox
+// After a fault the sessions may be half changed, so they are neither changed nor destroyed, and a blackbox
 // stays. Each step may fault in turn.
 void Profiler::disable() {
   disabled_ = true;
-  Session* session = session_.release();
+  OwnedSession* main = main_.release();
+  abandoned_.splice(abandoned_.end(), beside_);
   if (runtime_ != nullptr) {
     survive("the worker", [&] { runtime_->sources().stop_after_fault(); });
     runtime_->capture().publish(static_cast<capture::Generation*>(nullptr));
@@ -337,14 +300,19 @@ void Profiler::disable() {
     update_totals();
     totals_.write_off_attempts();
     totals_.add(Totals::kUnsaved, backlog_.samples_waiting());
-    end_lease("a fault in the profiler: " + describe_first_fault(), std::nullopt);
-    Log log = session != nullptr ? session->log() : Log();
+    Log log = main != nullptr ? main->session().log() : Log();
     log.write(options::LogLevel::kError, disabled_text());
-    if (session != nullptr && session->running() && session->file() != nullptr) {
-      totals_.add(Totals::kUnsaved, session->recording()->quality().recorded -
-                                        session->file()->file()->facts().samples_on_disk);
-    }
   });
+  const auto write_off = [&](OwnedSession& one) {
+    survive("the worker", [&] {
+      one.end_lease("a fault in the profiler: " + describe_first_fault(), std::nullopt);
+      if (const SessionFile* own = one.running() ? one.session().file() : nullptr)
+        backlog_.write_off(one.session().recording()->quality().recorded -
+                           own->file()->facts().samples_on_disk);
+    });
+  };
+  if (main != nullptr) write_off(*main);
+  for (const auto& one : abandoned_) write_off(*one);
 }
 
 void Profiler::settle() {
@@ -353,15 +321,15 @@ void Profiler::settle() {
   if (!disabled_) {
     survive("the worker", [&] {
       update_totals();
-      if (running() && session_->file() != nullptr)
-        file = session_->file()->file()->facts().id.value_or(file);
+      if (running() && main_->session().file() != nullptr)
+        file = main_->session().file()->file()->facts().id.value_or(file);
     });
   }
   shared_state().file_device.store(file.device);
   shared_state().file_inode.store(file.inode);
-  shared_state().running.store(running());
-  shared_state().has_data.store(session_ != nullptr);
-  shared_state().samples.store(session_ != nullptr ? session_->recording()->quality().attempted : 0);
+  shared_state().running.store(sampling());
+  shared_state().has_data.store(main_ != nullptr);
+  shared_state().samples.store(main_ != nullptr ? main_->session().recording()->attempted() : 0);
 }
 
 }  // namespace belay::control

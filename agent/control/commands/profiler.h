@@ -1,17 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "agent/control/commands/request.h"
-#include "agent/control/session/loop.h"
+#include "agent/control/commands/owned_session.h"
 #include "agent/control/shared_state.h"
 
 namespace belay::control {
 
-// The state machine: no session, a running one, a stopped one, or disabled by a fault. For the worker.
+// The state machine: no session, a running one, a stopped one, or disabled by a fault. Leased sessions can
+// run beside that one, and only their own commands reach them. For the worker.
 class Profiler {
  public:
   // The runtime is made at the first start.
@@ -25,10 +26,10 @@ class Profiler {
   std::optional<uint64_t> next_due() const;
   void work();
 
-  // Ends a running session, writes it out, and refuses all later starts. Returns its lease, if it had one.
+  // Ends the running sessions, writes them out, and refuses all later starts.
   struct Exit {
-    Reply reply;
-    std::shared_ptr<Lease> lease;
+    Reply reply;  // Of those without a lease.
+    std::vector<std::shared_ptr<Lease>> leases;
     Log log;
   };
   Exit exit();
@@ -37,18 +38,17 @@ class Profiler {
   void drop_data();
 
  private:
-  bool running() const { return session_ != nullptr && session_->running(); }
+  bool running() const { return main_ != nullptr && main_->running(); }
+  bool sampling() const { return !disabled_ && sampler_ != nullptr && sampler_->running(); }
+  std::vector<OwnedSession*> running_sessions() const;
 
   Reply dispatch(const Request& request);
-  void work_on_session();
-  Reply start(const Request& request);
+  void work_on_sessions();
   Status prepare();
-  void stop_session();
+  Reply start(Request request);
+  Reply start_beside(const Request& request);
   Reply stop_or_dump(const Request& request);
-  Reply stop_unasked(const std::string& by, bool exiting);
-  Reply write_own_file(const OutputSettings& output);
-  Reply render_reply(Recording& recording, const OutputSettings& output);
-  void end_lease(const std::string& by, std::optional<Reply> result);
+  void forget_ended();
   std::string status();
   std::string metrics();
   void update_totals();
@@ -62,11 +62,10 @@ class Profiler {
   Backlog backlog_{totals_};
 
   Runtime* runtime_ = nullptr;
-  std::unique_ptr<Session> session_;
-  std::optional<Loop> loop_;  // Only while the session runs.
-  std::string origin_;        // Who started the session, and when.
-  bool started_at_launch_ = false;
-  std::shared_ptr<Lease> lease_;
+  std::unique_ptr<Sampler> sampler_;
+  std::unique_ptr<OwnedSession> main_;
+  std::list<std::unique_ptr<OwnedSession>> beside_;
+  std::list<std::unique_ptr<OwnedSession>> abandoned_;  // After a fault.
   bool exiting_ = false;
   bool disabled_ = false;
 };

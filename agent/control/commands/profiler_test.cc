@@ -98,6 +98,33 @@ TEST_F(ProfilerTest, ALeaseStopsOnlyItsOwnSession) {
   EXPECT_THAT(run("status").text, StartsWith("Profiling is running"));
 }
 
+TEST_F(ProfilerTest, ALeasedSessionStepsAsideForAStartAndOutlivesItsStop) {
+  const auto lease = std::make_shared<Lease>();
+  ASSERT_TRUE(run("start,cpu", lease).ok());
+  cpu->sample(1);
+  ASSERT_TRUE(run("start,cpu").ok());
+  cpu->sample(10);
+  EXPECT_EQ(output_of(run("stop,collapsed")), "[unsampled] 10\n");
+  cpu->sample(100);
+  EXPECT_EQ(run("stop").text, "Profiler is not active");
+  EXPECT_EQ(output_of(run("stop,collapsed", lease)), "[unsampled] 111\n");
+  EXPECT_EQ(output_of(run("dump,collapsed")), "[unsampled] 10\n");
+}
+
+TEST_F(ProfilerTest, LimitsTheSessionsBesideTheFirstAndSaysWhatTheyShare) {
+  ASSERT_TRUE(run("start,cpu").ok());
+  EXPECT_THAT(run("start,blackbox=" + folder.string(), std::make_shared<Lease>()).text,
+              HasSubstr("blackbox"));
+  std::vector<std::shared_ptr<Lease>> leases;
+  while (run("start,jstackdepth=9", leases.emplace_back(std::make_shared<Lease>())).ok() &&
+         leases.size() < 99) {
+  }
+  leases.pop_back();
+  EXPECT_EQ(leases.size(), 8);
+  for (const auto& lease : leases)
+    EXPECT_THAT(output_of(run("stop,summary", lease)), HasSubstr("jstackdepth"));
+}
+
 TEST_F(ProfilerTest, AWatcherGetsEachSampleOnce) {
   const auto lease = std::make_shared<Lease>();
   ASSERT_TRUE(run("start,cpu", lease).ok());

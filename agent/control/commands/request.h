@@ -31,6 +31,16 @@ struct Reply {
   std::function<void()> on_delivered;               // To be called once a client has all of the output.
 
   bool ok() const { return verdict == resident::Verdict::kDone; }
+  // Takes in the outcome of one more step. The first failure is the one that is told.
+  void add(Reply part) {
+    if (ok() && !part.ok()) {
+      verdict = part.verdict;
+      text = std::move(part.text);
+    }
+    notes.insert(notes.end(), part.notes.begin(), part.notes.end());
+    writes.insert(writes.end(), part.writes.begin(), part.writes.end());
+    if (part.output != nullptr) output = std::move(part.output);
+  }
   static Reply failure(std::string text, resident::Verdict verdict = resident::Verdict::kFailed) {
     return {.verdict = verdict, .text = std::move(text)};
   }

@@ -149,13 +149,11 @@ void Backend::on_vm_death() {
         formatted("The JVM exits before the profile could be written. {}", called.error().message));
   // A failure costs only time.
   (void)worker_.call([](Profiler& profiler) { profiler.leave_jvm(); }, std::chrono::seconds(1));
-  if (exit->lease != nullptr) {
-    wait_until_ready(exit->lease->released().descriptor(), POLLIN, after(kWorkerPatience));
-    exit->reply.notes.clear();  // The client has had them.
-  }
+  const Deadline told = after(kWorkerPatience);
+  for (const auto& lease : exit->leases) wait_until_ready(lease->released().descriptor(), POLLIN, told);
   await_writes(exit->reply);
   for (const std::string& note : exit->reply.notes) exit->log.write(LogLevel::kWarn, note);
-  if (!exit->reply.ok() && exit->lease == nullptr) exit->log.write(LogLevel::kError, exit->reply.text);
+  if (!exit->reply.ok()) exit->log.write(LogLevel::kError, exit->reply.text);
   exit->log.wait();
 }
 

@@ -41,16 +41,11 @@ void Backlog::try_again(Entry& entry) {
   follow_writing(entry);
 }
 
-void Backlog::begin_session() {
+void Backlog::make_room() {
   review();
-  for (Entry& entry : entries_) {
-    render(entry);
-    entry.of_current_session = false;
-  }
-  // One that overflowed holds its whole recording, which the new session has no room for.
+  // One that is deferred holds its whole recording, which the new session has no room for.
   std::erase_if(entries_, [&](Entry& entry) {
-    const bool too_large =
-        !entry.trouble.empty() && entry.contents != nullptr && entry.contents->overflowed();
+    const bool too_large = !entry.trouble.empty() && entry.contents != nullptr && entry.contents->deferred();
     if (too_large) give_up(entry);
     return too_large;
   });
@@ -66,7 +61,8 @@ void Backlog::tend() {
   if (now < next_attempt_) return;
   next_attempt_ = now + kRetryPeriod;
   for (Entry& entry : entries_) {
-    render(entry);  // Its disk is slow, and the bytes take less memory than the recording.
+    // If a later one waits too, the disk is slow, and the bytes take less memory than the profile.
+    if (&entry != &entries_.back()) render(entry);
     if (now < entry.rests_until) continue;
     entry.rests_until = now + rest_after(++entry.attempts);
     try_again(entry);
@@ -74,11 +70,11 @@ void Backlog::tend() {
   stay_within_memory();
 }
 
-std::vector<std::shared_ptr<OutputFile>> Backlog::hurry(bool current_session_only) {
+std::vector<std::shared_ptr<OutputFile>> Backlog::hurry(std::optional<uint64_t> session) {
   review();
   std::vector<std::shared_ptr<OutputFile>> files;
   for (Entry& entry : entries_) {
-    if (current_session_only && !entry.of_current_session) continue;
+    if (session && entry.session != session) continue;
     try_again(entry);
     files.push_back(entry.file);
   }
@@ -105,7 +101,7 @@ uint64_t Backlog::samples_missing(const Entry& entry) {
 
 void Backlog::give_up(Entry& entry) const {
   const uint64_t missing = samples_missing(entry);
-  totals_.add(Totals::kUnsaved, missing);
+  write_off(missing);
   entry.remove_blackboxes();
   entry.log.write(options::LogLevel::kError,
                   formatted("{} samples of {} could not be saved", missing, entry.file->name()));

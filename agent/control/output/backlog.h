@@ -19,9 +19,10 @@ class Backlog {
  public:
   struct Entry {
     std::shared_ptr<OutputFile> file;  // Its first writing has been asked for.
-    // Gives the whole file. It keeps the recording alive, so it is called as soon as a failure is known.
+    // Gives the whole file. It keeps the profile alive, so it is called as soon as a failure is known.
     std::function<std::shared_ptr<const Spool>()> render;
     uint64_t samples = 0;
+    uint64_t session = 0;         // When it started.
     OutputFile::Action on_saved;  // May be null.
     std::function<void()> remove_blackboxes;
     Log log;
@@ -30,19 +31,20 @@ class Backlog {
     std::string trouble;
     uint32_t attempts = 0;
     uint64_t rests_until = 0;
-    bool of_current_session = true;
   };
 
   explicit Backlog(const Totals& totals) : totals_(totals) {}
 
   void add(Entry entry);
-  // Before a start, which may resume a recording that an entry still refers to.
-  void begin_session();
+  // For samples that will never get an entry.
+  void write_off(uint64_t samples) const { totals_.add(Totals::kUnsaved, samples); }
+  // Before a start, which needs the memory.
+  void make_room();
 
   std::optional<uint64_t> next_due() const;
   void tend();
-  // Tries again at once, and returns the files to wait for.
-  std::vector<std::shared_ptr<OutputFile>> hurry(bool current_session_only);
+  // Tries again at once, for one session or for all, and returns the files to wait for.
+  std::vector<std::shared_ptr<OutputFile>> hurry(std::optional<uint64_t> session);
 
   uint64_t samples_waiting() const;
   std::string status() const;  // A line for each file that has failed.

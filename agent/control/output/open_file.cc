@@ -180,7 +180,15 @@ Status OpenFile::make_way_for(uint64_t bytes) {
 Status OpenFile::clear() { return make_way_for(std::min<uint64_t>(status().st_size, kRoomToGoOn)); }
 
 Status OpenFile::replace(const Spool& contents) {
-  if (Status cleared = make_way_for(contents.size()); !cleared) return cleared;
+  uint64_t size = contents.size();
+  if (size == 0 && contents.deferred() && facts_.rewritable && status().st_size != 0) {
+    (void)contents.read([&](std::string_view bytes) -> Status {
+      size += bytes.size();
+      on_progress_();
+      return Ok{};
+    });
+  }
+  if (Status cleared = make_way_for(size); !cleared) return cleared;
   Status written = contents.read([&](std::string_view bytes) { return write(bytes); });
   written_ = static_cast<bool>(written);
   if (!written && facts_.rewritable && ftruncate(descriptor_.get(), 0) != 0) {

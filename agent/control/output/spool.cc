@@ -26,8 +26,8 @@ Spool::~Spool() { libdeflate_free_compressor(compressor_); }
 Status Spool::deliver(std::string_view bytes) {
   constexpr size_t kPlainBytes = size_t{1} << 20;
   size_ += bytes.size();
-  overflowed_ = overflowed_ || memory_budget().available() < memory_budget().limit() / 16;
-  if (overflowed_) {
+  deferred_ = deferred_ || memory_budget().available() < memory_budget().limit() / 16;
+  if (deferred_) {
     blocks_.clear();
     return Ok{};
   }
@@ -41,13 +41,13 @@ Status Spool::deliver(std::string_view bytes) {
 }
 
 size_t Spool::bytes_held() const {
-  size_t bytes = overflowed_ ? memory_budget().limit() / 2 : 0;
+  size_t bytes = deferred_ ? memory_budget().limit() / 2 : 0;
   for (const Block& block : blocks_) bytes += block.bytes.capacity();
   return bytes;
 }
 
 Status Spool::read(const std::function<Status(std::string_view)>& take) const {
-  if (overflowed_) {
+  if (deferred_) {
     PassingSink sink(take);
     return rewrite_(sink);
   }

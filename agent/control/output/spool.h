@@ -16,12 +16,15 @@ class Spool final : public profile::ByteSink {
  public:
   ~Spool() override;
 
-  // Whether it has dropped its bytes for lack of memory. It can then be read only if it is given a way to
-  // write them again, which the reader's thread will use.
-  bool overflowed() const { return overflowed_; }
-  void rewrite_with(std::function<Status(profile::ByteSink&)> write) { rewrite_ = std::move(write); }
+  // Whether it has no bytes: it has dropped them for lack of memory, or was told to defer. It can then be
+  // read only if it has a way to write them, which the reader's thread will use.
+  bool deferred() const { return deferred_; }
+  void defer(std::function<Status(profile::ByteSink&)> write) {
+    deferred_ = true;
+    rewrite_ = std::move(write);
+  }
 
-  // After flush.
+  // After flush. Zero if the bytes have never been written.
   size_t size() const { return size_; }
   size_t bytes_held() const;  // With what a way to write them again is likely to hold.
   // After flush. Stops at the first failure.
@@ -37,7 +40,7 @@ class Spool final : public profile::ByteSink {
 
   std::vector<Block> blocks_;
   size_t size_ = 0;
-  bool overflowed_ = false;
+  bool deferred_ = false;
   std::function<Status(profile::ByteSink&)> rewrite_;
   libdeflate_compressor* compressor_ = nullptr;
 };

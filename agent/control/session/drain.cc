@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ranges>
 
 #include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
@@ -34,12 +33,11 @@ record::StoreShape shape_for(const options::Options& options) {
 }  // namespace
 
 Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Options& options,
-                                           const std::vector<Feed>& feeds, Trackers trackers) {
+                                           const profile::Info& info, Feeds& feeds) {
   const record::StoreShape shape = shape_for(options);
   std::unique_ptr<profile::Blackbox> blackbox;
   if (!options.blackbox.empty()) {
-    auto created =
-        profile::Blackbox::create(options.blackbox, feeds.front().recording->profile().info(), shape);
+    auto created = profile::Blackbox::create(options.blackbox, info, shape);
     if (!created) return created.error();
     blackbox = *std::move(created);
   }
@@ -57,26 +55,14 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
                         .virtual_names = options.output.threads});
   BELAY_FAILPOINT(kReclamationStep);
   runtime.capture().publish(generation.get());
-  return std::make_unique<Drain>(runtime, feeds, trackers, std::move(generation), std::move(blackbox));
+  return std::make_unique<Drain>(runtime, feeds, std::move(generation), std::move(blackbox));
 }
 
-Drain::Drain(Runtime& runtime, const std::vector<Feed>& feeds, Trackers trackers,
-             std::shared_ptr<capture::Generation> generation, std::unique_ptr<profile::Blackbox> blackbox)
-    : runtime_(runtime),
-      trackers_(trackers),
-      generation_(std::move(generation)),
-      blackbox_(std::move(blackbox)) {
-  for (const Feed& feed : feeds) attach(feed);
+Drain::Drain(Runtime& runtime, Feeds& feeds, std::shared_ptr<capture::Generation> generation,
+             std::unique_ptr<profile::Blackbox> blackbox)
+    : runtime_(runtime), feeds_(feeds), generation_(std::move(generation)), blackbox_(std::move(blackbox)) {
   drained_.reserve(generation_->store().shape().ring_bytes);
   sizes_.reserve(drained_.capacity() / sizeof(record::SampleRecord));
-}
-
-void Drain::attach(const Feed& feed) {
-  feeds_.push_back({feed, {generation_->store(), feed.recording->profile(), runtime_.symbols()}});
-}
-
-void Drain::detach(const Subscriber& subscriber) {
-  feeds_.remove_if([&](const Feed& feed) { return feed.subscriber == &subscriber; });
 }
 
 // False if the work was not done to its end.
@@ -135,7 +121,8 @@ void Drain::drain_ring(const Pin& pin, size_t index) {
     rest = rest.subspan(size);
   }
   if (blackbox_ != nullptr && blackbox_is_whole()) {
-    const Status journaled = blackbox_->commit(index, progress.position, feeds_.front().recording->profile());
+    const Status journaled =
+        blackbox_->commit(index, progress.position, feeds_.leader().recording()->profile());
     if (!std::exchange(journal_failing_, !journaled) && !journaled) journal_failure_ = journaled.error();
   }
   in_store([&] { ring.consume(pin, progress.position); });
@@ -145,17 +132,13 @@ void Drain::take(const Pin& pin, std::span<const std::byte> bytes) {
   constexpr uint64_t kRecordsBetweenChecks = 16;
   if (records_++ % kRecordsBetweenChecks == 0) {
     const size_t next_generation = generation_->memory().size() + share_of(memory_budget().limit());
-    for (const Feed& feed : feeds_)
-      feed.recording->stay_within(memory_budget(), closing_ ? 0 : next_generation);
+    feeds_.stay_within_memory(closing_ ? 0 : next_generation);
   }
   if (blackbox_) blackbox_->append(bytes);
-  for (DecodedFeed& feed : feeds_) {
-    const profile::Decoded decoded = feed.decoder.decode(pin, bytes);
-    feed.recording->account_for(decoded, trackers_);
-    if (!decoded.sample) continue;
-    feed.subscriber->on_sample(*decoded.sample);
-    if (&feed == &feeds_.front()) tell_sources(*decoded.sample);
-  }
+  if (const auto sample = profile::sample_in(bytes)) return take_sample(pin, *sample, bytes);
+  uint64_t damaged = 0;
+  for (Feed& feed : feeds_) damaged = decode(pin, feed, bytes).lost;
+  lose(record::Loss::kDamagedRecord, damaged);
 
   record::ThreadRecord thread{};
   std::memcpy(&thread, bytes.data(), std::min(bytes.size(), sizeof thread));
@@ -164,10 +147,33 @@ void Drain::take(const Pin& pin, std::span<const std::byte> bytes) {
   }
 }
 
-void Drain::tell_sources(const profile::Sample& sample) const {
-  const auto thread = static_cast<pid_t>(feeds_.front().recording->profile().threads()[sample.thread].os_id);
+void Drain::take_sample(const Pin& pin, const record::SampleRecord& raw, std::span<const std::byte> bytes) {
+  sources::Tracker* tracker =
+      raw.live_slot != 0 ? runtime_.sources().tracker_holding(raw.live_slot, raw.time) : nullptr;
+  bool tracked = false;
+  uint32_t first_break = profile::Decoded::kWhole;
+  for (Feed& feed : feeds_) {
+    const profile::Decoded decoded = decode(pin, feed, bytes);
+    if (!decoded.sample) continue;
+    first_break = decoded.first_break;
+    feed.recording().quality().attempted += decoded.sample->count;
+    feed.subscriber.on_sample(*decoded.sample);
+    if (tracker == nullptr || !feed.subscriber.options().has(metric_of(tracker->event()))) continue;
+    feed.recording().track(*tracker, raw.live_slot, *decoded.sample);
+    tracked = true;
+  }
+  if (tracker != nullptr && !tracked) tracker->release(raw.live_slot, raw.time);
+  counts_.recorded += raw.count;
+  if (first_break < counts_.broken.size()) counts_.broken[first_break] += raw.count;
   for (sources::Source* source : runtime_.sources().running())
-    source->on_recorded(sample.event, thread, sample.weight, sample.detail);
+    source->on_recorded(raw.event, static_cast<pid_t>(raw.thread), raw.weight, raw.detail);
+}
+
+profile::Decoded Drain::decode(const Pin& pin, Feed& feed, std::span<const std::byte> bytes) const {
+  if (!feed.decoder)
+    feed.decoder.emplace(generation_->store(), feed.recording().profile(), runtime_.symbols(),
+                         &feed.reweigher);
+  return feed.decoder->decode(pin, bytes);
 }
 
 // Attempts are read last, so they exceed the rest by the samples that are still on their way.
@@ -183,29 +189,24 @@ void Drain::count(const Pin& pin) {
       generation_->store().counters(pin).lost[loss] += more;
     });
   }
-  const uint64_t attempts = counters.attempted.load(std::memory_order_relaxed);
-  feeds_.front().recording->quality().attempted += attempts - std::exchange(attempts_counted_, attempts);
+  counts_.attempted = counters.attempted.load(std::memory_order_relaxed);
 
   const uint64_t faults = generation_->breaker().faults();
   const std::optional<Fault> fault = generation_->breaker().first_fault();
   for (const Feed& feed : feeds_) {
-    profile::Quality& quality = feed.recording->quality();
+    profile::Quality& quality = feed.recording().quality();
     quality.contained_faults += faults - faults_counted_;
     if (fault) quality.fault = formatted("{}; sampling is off until the next start", describe(*fault));
   }
   faults_counted_ = faults;
-  account_for_attempts();
 }
 
-void Drain::lose(record::Loss reason, uint64_t count) const {
-  for (const Feed& feed : feeds_) feed.recording->quality().lose(reason, count);
-}
-
-// The other feeds come and go while samples are on their way, so theirs are those that have arrived.
-void Drain::account_for_attempts() const {
-  for (const Feed& feed : std::views::drop(feeds_, 1)) {
-    profile::Quality& quality = feed.recording->quality();
-    quality.attempted = quality.recorded + quality.lost_total();
+// Whose samples they would have been is not known, so all hear of them.
+void Drain::lose(record::Loss reason, uint64_t count) {
+  counts_.lose(reason, count);
+  for (const Feed& feed : feeds_) {
+    feed.recording().quality().lose(reason, count);
+    feed.recording().quality().attempted += count;
   }
 }
 
@@ -221,15 +222,14 @@ std::unique_ptr<profile::Blackbox> Drain::close() {
   const bool readers_gone = wait_for_readers(runtime_.epochs());
   closing_ = true;
   drain();
-  profile::Quality& quality = feeds_.front().recording->quality();
-  const uint64_t accounted_for = quality.recorded + quality.lost_total();
+  const uint64_t accounted_for = counts_.recorded + counts_.lost_total();
   const bool cut = blackbox_cut();
-  if ((cut || damaged_ || !readers_gone) && quality.attempted > accounted_for) {
-    lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord, quality.attempted - accounted_for);
-    account_for_attempts();
-  }
-  if (!readers_gone) {
-    quality.note(
+  if ((cut || damaged_ || !readers_gone) && counts_.attempted > accounted_for)
+    lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord, counts_.attempted - accounted_for);
+  for (Feed& feed : feeds_) {
+    feed.decoder.reset();
+    if (readers_gone) continue;
+    feed.recording().quality().note(
         "A thread has stayed inside the profiler for seconds; the memory that it may use is kept for it.");
   }
   BELAY_FAILPOINT(kReclamationStep);

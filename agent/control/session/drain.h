@@ -1,41 +1,31 @@
 #pragma once
 
-#include <list>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "agent/capture/generation.h"
+#include "agent/control/session/feeds.h"
 #include "agent/control/session/runtime.h"
-#include "agent/control/session/subscriber.h"
+#include "agent/control/totals.h"
 #include "agent/options/options.h"
 #include "agent/profile/blackbox/blackbox.h"
-#include "agent/profile/readers/decoder.h"
 
 namespace belay::control {
 
-struct Feed {
-  Subscriber* subscriber;
-  std::shared_ptr<Recording> recording;
-};
-
-// One generation, and the way from its rings into each feed's recording. The blackbox and the audits follow
-// the first.
+// One generation, and the way from its rings into each feed's recording. The blackbox, the audits and the
+// totals get every sample as it was taken.
 class Drain {
  public:
-  using Trackers = std::span<sources::Tracker* const>;
-
-  // Publishes a new generation. The one that it replaces must then be closed.
+  // Publishes a new generation. The one that it replaces must then be closed, before this is drained.
   static Result<std::unique_ptr<Drain>> open(Runtime& runtime, const options::Options& options,
-                                             const std::vector<Feed>& feeds, Trackers trackers);
-  Drain(Runtime& runtime, const std::vector<Feed>& feeds, Trackers trackers,
-        std::shared_ptr<capture::Generation> generation, std::unique_ptr<profile::Blackbox> blackbox);
-
-  void attach(const Feed& feed);
-  void detach(const Subscriber& subscriber);
+                                             const profile::Info& info, Feeds& feeds);
+  Drain(Runtime& runtime, Feeds& feeds, std::shared_ptr<capture::Generation> generation,
+        std::unique_ptr<profile::Blackbox> blackbox);
 
   void drain();
+  void add_news_to(const Totals& totals) { totals.count(counts_, counted_in_totals_); }
   // Java threads whose start was drained since the last call.
   std::vector<pid_t> take_started_threads() { return std::exchange(started_threads_, {}); }
   bool nearly_full() const;
@@ -53,31 +43,27 @@ class Drain {
   std::unique_ptr<profile::Blackbox> close();
 
  private:
-  struct DecodedFeed : Feed {
-    profile::Decoder decoder;
-  };
-
   template <typename Work>
   bool in_store(Work work) const;
   bool blackbox_is_whole() const;
   void drain_ring(const Pin& pin, size_t index);
   void take(const Pin& pin, std::span<const std::byte> bytes);
-  void tell_sources(const profile::Sample& sample) const;
+  void take_sample(const Pin& pin, const record::SampleRecord& raw, std::span<const std::byte> bytes);
+  profile::Decoded decode(const Pin& pin, Feed& feed, std::span<const std::byte> bytes) const;
   void count(const Pin& pin);
-  void account_for_attempts() const;
-  void lose(record::Loss reason, uint64_t count) const;
+  void lose(record::Loss reason, uint64_t count);
 
   Runtime& runtime_;
-  const Trackers trackers_;
+  Feeds& feeds_;
   std::shared_ptr<capture::Generation> generation_;
   std::unique_ptr<profile::Blackbox> blackbox_;
-  std::list<DecodedFeed> feeds_;
+  profile::Quality counts_;
+  std::vector<uint64_t> counted_in_totals_;
   std::array<uint64_t, record::kLossNames.size()> losses_counted_{};
   std::vector<std::byte> drained_;  // One ring's records, out of the store,
   std::vector<uint32_t> sizes_;     // and the size of each.
   bool journal_failing_ = false;
   std::optional<Error> journal_failure_;
-  uint64_t attempts_counted_ = 0;
   uint64_t faults_counted_ = 0;
   uint64_t records_ = 0;
   bool damaged_ = false;

@@ -1,52 +1,207 @@
 #include "agent/control/session/recording.h"
 
+#include <algorithm>
+
+#include "agent/plumbing/calendar.h"
+#include "agent/plumbing/formatted.h"
+#include "agent/plumbing/text.h"
+#include "agent/profile/model/thinning.h"
+#include "agent/profile/views/selection.h"
+#include "agent/resident/clock.h"
+#include "safety/hash.h"
+
 namespace belay::control {
+namespace {
 
-std::shared_ptr<const profile::Profile> Recording::lend() {
-  ++loans_;
-  return {&profile_, [self = shared_from_this()](const profile::Profile* /*returned*/) { --self->loans_; }};
-}
+using profile::Profile;
+using profile::Sample;
 
-void Recording::account_for(const profile::Decoded& decoded, std::span<sources::Tracker* const> trackers) {
-  quality().lose(decoded.loss, decoded.lost);
-  if (!decoded.sample) return;
-  for (const sources::Tracker* tracker : trackers) {
-    if (tracker->holds(decoded.live_slot, decoded.sample->time))
-      tracked_[tracker][decoded.live_slot] = *decoded.sample;
+constexpr size_t kBytesPerTracked = sizeof(Sample) + 48;  // With the map's node.
+
+void note_thinning(Profile& profile, uint64_t until) {
+  uint64_t entries = 0;
+  uint64_t samples = 0;
+  for (const Metric metric : profile.metrics()) {
+    if (traits_of(metric).snapshot) continue;
+    profile.for_each_sample(metric, [&](const Sample& sample) {
+      entries += sample.time <= until ? 1 : 0;
+      samples += sample.time <= until ? sample.count : 0;
+    });
   }
+  if (entries == 0) return;
+  profile.quality().note(formatted(
+      "Up to {}, {} were thinned to {} to stay within memlimit. Totals are exact; the shares of rare "
+      "stacks and of short periods are estimates.",
+      local_time(profile.info().wall_time_of({.time = until})), counted(samples, "sample"), entries));
 }
 
-void Recording::update_snapshot(const sources::Tracker& tracker) {
-  profile_.clear_event(tracker.event());
-  for (auto [slot, sample] : tracked_[&tracker]) {
-    sample.event = tracker.event();
-    if (tracker.survived(slot, sample.time)) (void)profile_.add(sample);
+}  // namespace
+
+void Recording::count_time(uint64_t from, uint64_t until) {
+  profile_.info().duration_ns += until - from;
+  counted_until_ = until;
+}
+
+Profile Recording::period() const {
+  Profile copy = profile_;
+  if (period_thinned_) note_thinning(copy, thinned_until_);
+  return copy;
+}
+
+Result<Profile> Recording::history(const Selection& selection) const {
+  Profile whole = profile_;
+  whole.info() = whole_info();
+  whole.quality() = whole_quality();
+  whole.logs() = past_.logs;
+  for (size_t event = 0; event < kEvents.size(); ++event) whole.logs()[event].append(profile_.logs()[event]);
+  if (!selection.empty()) {
+    // People ask by today's clock, which may have been set since the start. Pauses count too.
+    profile::Info& info = whole.info();
+    const uint64_t wall_now = resident::read_clock(CLOCK_REALTIME);
+    info.start_wall_ns = wall_now - (resident::now() - info.start_monotonic_ns);
+    info.duration_ns = counted_until_ - info.start_monotonic_ns;
   }
+  Result<Profile> chosen = selection.empty() ? std::move(whole) : profile::select(whole, selection);
+  if (chosen && thinned_until_ != 0) note_thinning(*chosen, thinned_until_);
+  return chosen;
 }
 
-void Recording::inherit(const Recording& earlier, const sources::Threads& threads) {
-  profile_.inherit_threads(earlier.profile_,
-                           [&](uint32_t id) { return threads.alive(static_cast<pid_t>(id)); });
-  for (const auto& [tracker, samples] : earlier.tracked_) {
+profile::Info Recording::whole_info() const {
+  profile::Info info = profile_.info();
+  if (past_.info.start_wall_ns == 0) return info;
+  info.merge({.events = past_.info.events});
+  info.start_wall_ns = past_.info.start_wall_ns;
+  info.start_monotonic_ns = past_.info.start_monotonic_ns;
+  info.duration_ns += past_.info.duration_ns;
+  return info;
+}
+
+profile::Quality Recording::whole_quality() const {
+  profile::Quality quality = past_.quality;
+  quality.merge(profile_.quality());
+  quality.recorded += profile_.quality().recorded;
+  quality.memory_bytes = profile_.quality().memory_bytes;
+  return quality;
+}
+
+std::string Recording::reach() const {
+  const profile::Info info = whole_info();
+  return formatted("History: {}, from {}{}\n", readable_duration(counted_until_ - info.start_monotonic_ns),
+                   local_time(info.start_wall_ns),
+                   thinned_until_ == 0
+                       ? ""
+                       : "; thinned up to " + local_time(info.wall_time_of({.time = thinned_until_})));
+}
+
+void Recording::begin_period(profile::Info info, bool keep_last) {
+  if (keep_last) {
+    past_.info = whole_info();
+    past_.quality = whole_quality();
+    for (size_t event = 0; event < kEvents.size(); ++event) {
+      if (!traits_of(kEvents[event].metric).snapshot) past_.logs[event].append(profile_.logs()[event]);
+    }
+  } else {
+    thinned_until_ = 0;
+  }
+  profile_.info() = std::move(info);
+  profile_.quality() = {};
+  profile_.logs() = {};
+  period_thinned_ = false;
+}
+
+void Recording::track(sources::Tracker& tracker, uint16_t slot, const Sample& sample) {
+  tracked_[&tracker][slot] = sample;
+}
+
+bool Recording::tracks(sources::Tracker& tracker, uint16_t slot, uint64_t time) const {
+  const auto samples = tracked_.find(&tracker);
+  return samples != tracked_.end() && samples->second.contains(slot) && samples->second.at(slot).time == time;
+}
+
+void Recording::release_tracked(const std::function<bool(sources::Tracker&, uint16_t, uint64_t)>& shared) {
+  for (const auto& [tracker, samples] : std::exchange(tracked_, {})) {
     for (const auto& [slot, sample] : samples) {
-      if (tracker->holds(slot, sample.time))
-        tracked_[tracker][slot] = profile_.import(earlier.profile_, sample);
+      if (!shared(*tracker, slot, sample.time)) tracker->release(slot, sample.time);
     }
   }
 }
 
-void Recording::stay_within(const Budget& budget, size_t reserved) {
-  const size_t eighth = budget.limit() / 8;
-  const auto spent = [&] { return budget.available() < reserved + eighth; };
-  const bool tight = budget.available() < reserved + (2 * eighth);
-  const bool grown = budget.used() > used_after_compacting_ + (eighth / 4);
-  if ((tight && grown) || (spent() && !refusing_)) {
-    profile_.compact();
-    used_after_compacting_ = budget.used();
+void Recording::update_snapshot(sources::Tracker& tracker) {
+  profile_.clear_event(tracker.event());
+  for (auto [slot, sample] : tracked_[&tracker]) {
+    sample.event = tracker.event();
+    if (tracker.survived(slot, sample.time)) profile_.add(sample);
   }
-  // Once refused, growth waits for real room, or each drain would compact again.
-  refusing_ = spent() || (refusing_ && tight);
-  profile_.refuse_growth(refusing_);
+}
+
+size_t Recording::tracked_count() const {
+  size_t count = 0;
+  for (const auto& [tracker, samples] : tracked_) count += samples.size();
+  return count;
+}
+
+size_t Recording::entries() const {
+  return profile::thinnable_entries(past_.logs) + profile::thinnable_entries(profile_.logs()) +
+         tracked_count();
+}
+
+size_t Recording::bytes() const {
+  size_t bytes = profile_.bytes() + (tracked_count() * kBytesPerTracked);
+  for (const profile::SampleLog& log : past_.logs) bytes += log.bytes();
+  return bytes;
+}
+
+void Recording::prune(const Alive& alive) {
+  std::vector<Sample*> held;
+  for (auto& [tracker, samples] : tracked_) {
+    std::erase_if(samples,
+                  [&](const auto& entry) { return !tracker->holds(entry.first, entry.second.time); });
+    for (auto& [slot, sample] : samples) held.push_back(&sample);
+  }
+  profile_.prune(past_.logs, held, alive);
+}
+
+// What an entry costs depends on how much of its stack it shares, and shows only after pruning. Memory may
+// also have gone to threads without samples, which pruning alone frees.
+void Recording::shrink(size_t most_bytes, const Alive& alive) {
+  constexpr int kMostRounds = 4;
+  for (int round = 0; round < kMostRounds && bytes() > most_bytes + (round == 0 ? 0 : most_bytes / 4);
+       ++round) {
+    if (bytes_per_entry_ != 0) thin(most_bytes / bytes_per_entry_);
+    prune(alive);
+    bytes_per_entry_ = bytes() / std::max<size_t>(entries(), 1);
+  }
+}
+
+// The current period may still have to be written to a file, so history gives way first.
+void Recording::thin(size_t most_entries) {
+  constexpr size_t kLeastEntries = 256;
+  if (tracked_count() > std::max(most_entries / 2, kLeastEntries)) halve_tracked();
+  const size_t room = std::max(sources::excess(most_entries, tracked_count()), kLeastEntries);
+  const size_t for_period = room - std::min(profile::thinnable_entries(past_.logs), room / 4);
+  const auto thin_to = [&](profile::SampleLogs& logs, size_t most) {
+    const uint64_t until =
+        profile::thinnable_entries(logs) > most ? profile::thin(logs, resident::now(), most) : 0;
+    thinned_until_ = std::max(thinned_until_, until);
+    return until != 0;
+  };
+  period_thinned_ |= thin_to(profile_.logs(), for_period);
+  thin_to(past_.logs, room - std::min(profile::thinnable_entries(profile_.logs()), for_period));
+}
+
+// Each has an even chance to stay, and then stands for two.
+void Recording::halve_tracked() {
+  uint64_t random = resident::now();
+  for (auto& [tracker, samples] : tracked_) {
+    std::erase_if(samples,
+                  [&](const auto& entry) { return (random = hash_word(random, entry.first)) % 2 == 0; });
+    for (auto& [slot, sample] : samples) {
+      sample.count *= 2;
+      sample.weight *= 2;
+    }
+    update_snapshot(*tracker);
+  }
+  quality().note("Live objects were thinned to stay within memlimit, so their bytes are a rougher estimate.");
 }
 
 }  // namespace belay::control

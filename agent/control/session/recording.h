@@ -1,49 +1,72 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <span>
-#include <vector>
+#include <string>
 
-#include "agent/control/totals.h"
 #include "agent/profile/model/profile.h"
-#include "agent/profile/readers/decoder.h"
+#include "agent/schema/selection.h"
 #include "agent/sources/source.h"
-#include "agent/sources/threads.h"
 
 namespace belay::control {
 
-// The data of a session, or of one period of a loop. It survives a stop, and `resume` adds to it.
-class Recording : public std::enable_shared_from_this<Recording> {
+// The data of a session: its current period, and the history of a loop's earlier ones, which shares its names
+// and stacks. It survives a stop, and `resume` adds to it. For the worker.
+class Recording {
  public:
+  using Alive = std::function<bool(uint32_t os_id)>;
+
+  // The current period's.
   profile::Profile& profile() { return profile_; }
   profile::Quality& quality() { return profile_.quality(); }
+  void count_time(uint64_t from, uint64_t until);
 
-  // For another thread to read. The recording must not change while it is on loan.
-  std::shared_ptr<const profile::Profile> lend();
-  bool on_loan() const { return loans_.load() != 0; }
+  // Copies that any thread can read. They say how they were thinned.
+  profile::Profile period() const;
+  Result<profile::Profile> history(const Selection& selection) const;
+  // Of all periods together.
+  profile::Info whole_info() const;
+  profile::Quality whole_quality() const;
+  uint64_t attempted() const { return past_.quality.attempted + profile_.quality().attempted; }
+  // For `status`.
+  std::string reach() const;
 
-  // Counts a loss, or remembers where a tracked thing came from.
-  void account_for(const profile::Decoded& decoded, std::span<sources::Tracker* const> trackers);
-  void add_news_to(const Totals& totals) { totals.count(quality(), counted_in_totals_); }
+  // The current period becomes history, or is dropped.
+  void begin_period(profile::Info info, bool keep_last);
+
+  // Remembers where a tracked thing came from.
+  void track(sources::Tracker& tracker, uint16_t slot, const profile::Sample& sample);
+  bool tracks(sources::Tracker& tracker, uint16_t slot, uint64_t time) const;
+  // Releases the things that it tracks, but for those that are `shared`.
+  void release_tracked(const std::function<bool(sources::Tracker&, uint16_t, uint64_t)>& shared);
   // Replaces the profile's samples of the tracker's event with those whose things survive now.
-  void update_snapshot(const sources::Tracker& tracker);
-  // For the next period of a loop.
-  void inherit(const Recording& earlier, const sources::Threads& threads);
+  void update_snapshot(sources::Tracker& tracker);
 
-  // Keeps `reserved` bytes free, and room for an output: first by giving up times, then by refusing new
-  // stacks.
-  void stay_within(const Budget& budget, size_t reserved);
+  size_t bytes() const;
+  // These two change every id in the profile. The second thins old samples until about `most_bytes` are left.
+  void prune(const Alive& alive);
+  void shrink(size_t most_bytes, const Alive& alive);
 
  private:
+  struct Past {
+    profile::Info info;
+    profile::Quality quality;
+    profile::SampleLogs logs;
+  };
+
+  size_t tracked_count() const;
+  size_t entries() const;
+  void thin(size_t most_entries);
+  void halve_tracked();
+
   profile::Profile profile_;
-  std::map<const sources::Tracker*, std::map<uint16_t, profile::Sample>> tracked_;  // Then by slot.
-  std::atomic<int> loans_{0};
-  std::vector<uint64_t> counted_in_totals_;
-  size_t used_after_compacting_ = 0;
-  bool refusing_ = false;
+  Past past_;
+  std::map<sources::Tracker*, std::map<uint16_t, profile::Sample>> tracked_;  // Then by slot.
+  uint64_t counted_until_ = 0;
+  uint64_t thinned_until_ = 0;
+  bool period_thinned_ = false;
+  size_t bytes_per_entry_ = 0;  // After the last shrinking.
 };
 
 }  // namespace belay::control

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "agent/control/shared_state.h"
-#include "agent/plumbing/formatted.h"
 #include "agent/resident/clock.h"
 
 namespace belay::control {
@@ -13,90 +12,122 @@ using resident::kNanosPerSecond;
 using sources::Source;
 
 constexpr uint64_t kTendingPeriod = kNanosPerSecond / 10;
-constexpr size_t kMostBlackboxes = 8;
+constexpr uint64_t kSavingPeriod = kNanosPerSecond * 3 / 10;
+
+bool has_timer(const SamplingSettings& settings) {
+  return std::ranges::any_of(settings.events, [](Metric metric) { return traits_of(metric).is_timer(); });
+}
 
 }  // namespace
 
-Status Sampler::start(Subscriber& first) {
-  if (Status started = sources_.start(options_, *this); !started) return started;
+Status Sampler::subscribe(Subscriber& subscriber, bool takes_lead) {
+  const options::Options& options = subscriber.options();
+  if (Status checked = sources_.check(options); !checked) return checked;
+  if (running()) update_recordings();
+  const bool resumes = subscriber.recording_ != nullptr;
+  if (!resumes) subscriber.recording_ = std::make_shared<Recording>();
+  if (!resumes || options.loop)
+    subscriber.recording_->begin_period(runtime_.begin_info(options.service), resumes);
   // At a call, positions are always exact.
-  if (sources_.any(&Source::samples_anywhere)) debug_info_hint_ = runtime_.debug_info_hint();
-  for (Source* source : sources_.running()) {
-    if (sources::Tracker* tracker = source->tracker()) trackers_.push_back(tracker);
-  }
-  started_at_ = counted_until_ = resident::now();
-  cpu_counted_ = runtime_.own_cpu_ns();
-  if (first.recording_ == nullptr) {
-    first.recording_ = begin_recording();
-    sources_.forget();
-  }
-  feeds_ = {{&first, first.recording_}};
-  auto opened = Drain::open(runtime_, options_, feeds_, trackers_);
-  if (!opened) {
-    sources_.stop();
-    return opened.error();
-  }
-  drain_ = *std::move(opened);
-  Status begun = sources_.begin();
-  if (!begun) {
-    shut_down();
-    release_blackboxes()();
-  }
-  return begun;
+  if (has_timer(options)) debug_info_hint_ = runtime_.debug_info_hint();
+  feeds_.add(subscriber, takes_lead);
+  return running() ? join(subscriber, takes_lead) : start(subscriber, resumes);
 }
 
-void Sampler::subscribe(Subscriber& subscriber) {
-  update_recordings();
-  if (subscriber.recording_ == nullptr) subscriber.recording_ = begin_recording();
-  attach({&subscriber, subscriber.recording_});
-  sources_.threads().record_names();
+Status Sampler::start(Subscriber& first, bool resumes) {
+  Status started = sources_.start(first.options(), *this);
+  if (started) {
+    counted_until_ = resident::now();
+    cpu_counted_ = runtime_.own_cpu_ns();
+    next_tending_ = next_saving_ = 0;
+    if (!resumes) sources_.forget();
+    describe_sources(first);
+    started = generations_.open(first.options().memlimit_bytes);
+    if (started) started = sources_.begin();
+    if (started) return started;
+    sources_.stop();
+    if (running()) generations_.close();
+  }
+  feeds_.remove(first);
+  first.release_blackboxes()();
+  return started;
+}
+
+Status Sampler::join(Subscriber& subscriber, bool takes_lead) {
+  set_sampled(feeds_.wanted());
+  Status joined = follow_wishes();
+  if (joined) describe_sources(subscriber);
+  if (joined && takes_lead) joined = generations_.open(subscriber.options().memlimit_bytes);
+  if (joined) {
+    sources_.threads().record_names();
+    return joined;
+  }
+  feeds_.remove(subscriber);
+  if (const Status restored = follow_wishes(); !restored) warn(restored.error().message);
+  return joined;
+}
+
+// Samples that were taken at the earlier intervals are drained as such.
+Status Sampler::follow_wishes() {
+  const SamplingSettings wanted = feeds_.wanted();
+  Status changed = sources_.change(wanted);
+  drain();
+  set_sampled(wanted);
+  return changed;
+}
+
+void Sampler::set_sampled(const SamplingSettings& sampled) {
+  for (Feed& feed : feeds_) feed.reweigher.set_sampled(sampled);
 }
 
 void Sampler::unsubscribe(Subscriber& subscriber) {
-  update_recordings();
-  detach(subscriber);
-}
-
-std::shared_ptr<Recording> Sampler::renew(Subscriber& subscriber) {
-  update_recordings();
-  const Feed fresh{&subscriber, begin_recording()};
-  if (&subscriber == feeds_.front().subscriber) {
-    std::vector<Feed> feeds = feeds_;
-    feeds.front() = fresh;
-    if (!next_generation(feeds)) return nullptr;
-  } else {
-    detach(subscriber);
-    attach(fresh);
+  if (feeds_.size() == 1) {
+    sources_.settle(true);
+    update_counts();
+    sources_.stop();
+    generations_.close();
+    update_snapshots();
+    note_trackers(subscriber);
+    return feeds_.remove(subscriber);
   }
-  fresh.recording->inherit(*subscriber.recording_, sources_.threads());
-  return std::exchange(subscriber.recording_, fresh.recording);
+  update_recordings();
+  note_trackers(subscriber);
+  const bool led = &feeds_.leader() == &subscriber;
+  feeds_.remove(subscriber);
+  if (const Status changed = follow_wishes(); !changed) warn(changed.error().message);
+  if (led) generations_.renew(feeds_.leader().recording()->profile().info());
+  generations_.forget(subscriber);
 }
 
-void Sampler::attach(const Feed& feed) { drain_->attach(feeds_.emplace_back(feed)); }
-
-void Sampler::detach(const Subscriber& subscriber) {
-  std::erase_if(feeds_, [&](const Feed& feed) { return feed.subscriber == &subscriber; });
-  drain_->detach(subscriber);
+bool Sampler::next_period(Subscriber& subscriber, bool keep_last, const std::function<void()>& use_last) {
+  update_recordings();
+  profile::Info next = runtime_.begin_info(subscriber.options().service);
+  next.events = subscriber.recording()->profile().info().events;
+  if (&subscriber == &feeds_.leader() && !subscriber.options().blackbox.empty()) {
+    if (!generations_.renew(next)) return false;
+    sources_.threads().record_names();
+  }
+  use_last();
+  subscriber.recording()->begin_period(std::move(next), keep_last);
+  if (!keep_last) feeds_.prune(subscriber);
+  return true;
 }
 
-std::shared_ptr<Recording> Sampler::begin_recording() const {
-  auto recording = std::make_shared<Recording>();
-  recording->profile().info() = runtime_.begin_info(options_.service);
-  describe_sources(recording->profile());
-  if (debug_info_hint_) recording->quality().note(*debug_info_hint_);
-  return recording;
-}
-
-void Sampler::describe_sources(profile::Profile& profile) const {
+void Sampler::describe_sources(const Subscriber& subscriber) {
+  const options::Options& options = subscriber.options();
+  profile::Profile& profile = subscriber.recording()->profile();
   std::vector<profile::EventInfo>& events = profile.info().events;
-  for (const Metric metric : options_.events) {
-    const sources::Report report = sources_.describe(metric);
+  for (const Metric metric : options.events) {
+    sources::Report report = sources_.describe(metric);
     for (const std::string& text : report.notes) profile.quality().note(text);
     if (report.engine.empty()) continue;
+    if (traits_of(metric).interval_from == metric || traits_of(metric).snapshot)
+      report.interval = options.interval_of(metric);
     const auto known = std::ranges::find(events, metric, &profile::EventInfo::metric);
     (known == events.end() ? events.emplace_back() : *known) = {metric, report.engine, report.interval,
                                                                 report.fallback};
   }
+  if (debug_info_hint_ && has_timer(options)) profile.quality().note(*debug_info_hint_);
 }
 
 void Sampler::work() {
@@ -106,16 +137,35 @@ void Sampler::work() {
   if (tending_due) tend(now);
   sources_.tick(now);
   drain();
-  for (const pid_t thread : drain_->take_started_threads()) sources_.on_java_thread_started(thread);
-  if (!options_.blackbox.empty() && (tending_due || drain_->blackbox_cut())) tend_blackbox(now);
-  if (tending_due && !jvm_crashing_ && drain_->nearly_full()) next_generation(feeds_);
+  for (const pid_t thread : generations_.drain()->take_started_threads())
+    sources_.on_java_thread_started(thread);
+  const Subscriber& leader = feeds_.leader();
+  if (!leader.options().blackbox.empty() && (tending_due || generations_.drain()->blackbox_cut()))
+    generations_.tend_blackbox(now);
+  if (tending_due && !jvm_crashing_ && generations_.drain()->nearly_full())
+    generations_.renew(leader.recording()->profile().info());
+  if (now < next_saving_) return;
+  next_saving_ = now + kSavingPeriod;
+  save();
+}
+
+// What lives only in the worker's memory would be lost in a crash.
+void Sampler::save() {
+  if (std::ranges::any_of(feeds_, [](const Feed& feed) { return feed.subscriber.saves_as_it_goes(); })) {
+    for (Source* source : sources_.running()) source->commit_kept_stacks();
+  }
+  update_counts();
+  for (const Feed& feed : feeds_) feed.subscriber.keep_up();
 }
 
 void Sampler::tend(uint64_t now) {
   next_tending_ = now + kTendingPeriod;
   const resident::Guard guard = runtime_.guard_faults();
-  if (guard == resident::Guard::kJvmCrashing && !std::exchange(jvm_crashing_, true))
-    note("The JVM crashed. No stack was read after that.");
+  if (guard == resident::Guard::kJvmCrashing && !std::exchange(jvm_crashing_, true)) {
+    for (const Feed& feed : feeds_)
+      feed.recording().quality().note("The JVM crashed. No stack was read after that.");
+    next_saving_ = 0;
+  }
   if (jvm_crashing_) return;
   if (guard != resident::Guard::kInPlace)
     warn(
@@ -128,25 +178,6 @@ void Sampler::tend(uint64_t now) {
   runtime_.reclaimer().reclaim();
 }
 
-void Sampler::tend_blackbox(uint64_t now) {
-  if (const std::optional<Error> failure = drain_->take_journal_failure()) {
-    totals_.add(Totals::kBlackboxFailures, 1);
-    warn(formatted("The blackbox has gaps: {}", failure->message));
-  }
-  if (now < next_blackbox_attempt_) return;
-  if (const std::optional<std::string> trouble = drain_->check_blackbox()) {
-    totals_.add(Totals::kBlackboxFailures, 1);
-    warn(formatted("The blackbox {}. Earlier samples are now in memory only.", *trouble));
-    if (!next_generation(feeds_)) next_blackbox_attempt_ = now + kNanosPerSecond;
-    sources_.threads().record_names();  // Some may have been in its rings.
-  } else if (!drain_->has_blackbox()) {
-    commit_kept_stacks();
-    auto next = Drain::open(runtime_, options_, feeds_, trackers_);
-    if (next) return move_on_to(*std::move(next), feeds_);
-    next_blackbox_attempt_ = now + kNanosPerSecond;
-  }
-}
-
 // Left to the decoder, this would keep new threads waiting for their first sample.
 void Sampler::read_kernel_symbols() {
   runtime_.symbols().read_kernel([&] {
@@ -156,23 +187,11 @@ void Sampler::read_kernel_symbols() {
   });
 }
 
-void Sampler::drain() { drain_->drain(); }
-
 void Sampler::count(uint64_t ProfileCounters::* counter, uint64_t amount) {
-  for (const Feed& feed : feeds_) feed.recording->quality().*counter += amount;
-}
-
-void Sampler::note(std::string_view text) const {
-  for (const Feed& feed : feeds_) feed.recording->quality().note(text);
-}
-
-void Sampler::warn(const std::string& text) {
-  note(text);
-  log_.warn_unless_repeated(text);
-}
-
-void Sampler::commit_kept_stacks() {
-  for (Source* source : sources_.running()) source->commit_kept_stacks();
+  const std::optional<Metric> audited = std::ranges::find(kCounters, counter, &CounterTraits::field)->audits;
+  for (const Feed& feed : feeds_) {
+    if (!audited || feed.subscriber.options().takes(*audited)) feed.recording().quality().*counter += amount;
+  }
 }
 
 void Sampler::update_counts() {
@@ -180,15 +199,14 @@ void Sampler::update_counts() {
   const uint64_t now = resident::now();
   const uint64_t cpu = runtime_.own_cpu_ns();
   for (const Feed& feed : feeds_) {
-    profile::Profile& profile = feed.recording->profile();
-    profile.info().duration_ns += now - counted_until_;
-    profile.quality().profiler_cpu_ns += cpu - cpu_counted_;
-    profile.quality().memory_bytes = memory_budget().used();
-    describe_sources(profile);
+    feed.recording().count_time(counted_until_, now);
+    feed.recording().quality().profiler_cpu_ns += cpu - cpu_counted_;
+    feed.recording().quality().memory_bytes = memory_budget().used();
+    describe_sources(feed.subscriber);
   }
   counted_until_ = now;
   cpu_counted_ = cpu;
-  feeds_.front().recording->add_news_to(totals_);
+  generations_.drain()->add_news_to(totals_);
 }
 
 void Sampler::update_recordings() {
@@ -197,70 +215,23 @@ void Sampler::update_recordings() {
   update_snapshots();
 }
 
-void Sampler::update_snapshots() const {
-  for (sources::Tracker* tracker : trackers_) {
+void Sampler::update_snapshots() {
+  for (const Metric metric : feeds_.wanted().events) {
+    sources::Tracker* tracker = sources_.tracker_of(metric);
+    if (tracker == nullptr) continue;
     tracker->refresh(shared_state().jvm_exiting.load());
-    for (const Feed& feed : feeds_) feed.recording->update_snapshot(*tracker);
+    for (const Feed& feed : feeds_) {
+      if (feed.subscriber.options().has(metric)) feed.recording().update_snapshot(*tracker);
+    }
   }
 }
 
-void Sampler::stop() {
-  sources_.settle(true);
-  update_counts();
-  shut_down();
-}
-
-void Sampler::shut_down() {
-  sources_.stop();
-  runtime_.capture().publish(static_cast<capture::Generation*>(nullptr));
-  close_generation(*std::exchange(drain_, nullptr));
-  update_snapshots();
-  for (const sources::Tracker* tracker : trackers_) {
-    for (const std::string& text : tracker->notes()) note(text);
+void Sampler::note_trackers(const Subscriber& subscriber) const {
+  for (const Metric metric : subscriber.options().events) {
+    if (const sources::Tracker* tracker = sources_.tracker_of(metric)) {
+      for (const std::string& text : tracker->notes()) subscriber.recording()->quality().note(text);
+    }
   }
-  feeds_.clear();
-}
-
-// Capture moves on to the new generation before the old one closes, so there is no gap.
-bool Sampler::next_generation(const std::vector<Feed>& feeds) {
-  commit_kept_stacks();
-  auto next = Drain::open(runtime_, options_, feeds, trackers_);
-  if (!next && !options_.blackbox.empty()) {
-    totals_.add(Totals::kBlackboxFailures, 1);
-    warn(formatted("Recording goes on without a blackbox. {}", next.error().message));
-    options::Options without = options_;
-    without.blackbox.clear();
-    next = Drain::open(runtime_, without, feeds, trackers_);
-  }
-  if (!next) {
-    warn(next.error().message);
-    return false;
-  }
-  move_on_to(*std::move(next), feeds);
-  return true;
-}
-
-void Sampler::move_on_to(std::unique_ptr<Drain> next, const std::vector<Feed>& feeds) {
-  for (Source* source : sources_.running()) source->forget_stacks();
-  close_generation(*std::exchange(drain_, std::move(next)));
-  feeds_ = feeds;
-}
-
-void Sampler::close_generation(Drain& closed) {
-  auto blackbox = closed.close();
-  feeds_.front().recording->add_news_to(totals_);
-  if (blackbox != nullptr) blackboxes_.push_back(std::move(blackbox));
-  if (blackboxes_.size() >= kMostBlackboxes) {
-    blackboxes_.front()->remove();
-    blackboxes_.erase(blackboxes_.begin());
-    warn("The blackbox no longer holds the start of this recording: its names filled up too many times.");
-  }
-}
-
-std::function<void()> Sampler::release_blackboxes() {
-  return [blackboxes = std::exchange(blackboxes_, {})] {
-    for (const auto& blackbox : blackboxes) blackbox->remove();
-  };
 }
 
 }  // namespace belay::control

@@ -1,88 +1,69 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "agent/control/output/log.h"
-#include "agent/control/session/drain.h"
-#include "agent/control/totals.h"
+#include "agent/control/session/generations.h"
 
 namespace belay::control {
 
-// One run of the sources, which feeds any number of subscribers. The first stays to the end, and the
-// blackbox, the audits and the totals follow its recording: what that has no room for is [unsampled] in all.
-// The others come and go between two drains. For the worker.
+// Runs the sources for any number of subscribers, while there is one. Each gets the samples that it would
+// have had alone. For the worker.
 class Sampler final : private sources::Outlet {
  public:
-  // All of these outlive it.
-  Sampler(Runtime& runtime, Totals& totals, const options::Options& options, Log& log)
-      : runtime_(runtime), sources_(runtime.sources()), totals_(totals), options_(options), log_(log) {}
+  Sampler(Runtime& runtime, const Totals& totals)
+      : runtime_(runtime), sources_(runtime.sources()), totals_(totals) {}
 
-  Status start(Subscriber& first);
-  bool running() const { return drain_ != nullptr; }
-  uint64_t started_at() const { return started_at_; }
-  // Returns what deletes the closed generations' files, to be called once their samples are safe elsewhere.
-  std::function<void()> release_blackboxes();
+  // The first leads, until it leaves or another takes the lead. The leader's options decide how deep stacks
+  // are, the engine and the blackbox. On failure the others go on as they were.
+  Status subscribe(Subscriber& subscriber, bool takes_lead);
+  void unsubscribe(Subscriber& subscriber);
+  bool running() const { return generations_.drain() != nullptr; }
+  Feeds& feeds() { return feeds_; }
 
   // The rest is for while it runs.
 
-  // Any but the first.
-  void subscribe(Subscriber& subscriber);
-  void unsubscribe(Subscriber& subscriber);
-  // Gives a subscriber a fresh recording, and returns the closed one; no sample falls between them. The first
-  // needs a new generation for that, and gets null, with nothing changed, when there is no room.
-  std::shared_ptr<Recording> renew(Subscriber& subscriber);
+  // Calls `use_last` once the subscriber's period is complete, then begins the next; no sample falls between
+  // them. A blackbox needs a new generation for that. False, with nothing changed, if there is no room for
+  // one.
+  bool next_period(Subscriber& subscriber, bool keep_last, const std::function<void()>& use_last);
 
   // Call work at next_due, and whenever capture asks.
   uint64_t next_due() const { return std::min(sources_.next_tick(), next_tending_); }
   void work();
   bool jvm_crashing() const { return jvm_crashing_; }
-  // Records what the sources have counted so far only in the worker's memory.
-  void commit_kept_stacks();
   // Brings the counts, or the whole of each recording, up to this moment.
   void update_counts();
   void update_recordings();
-  void stop();
 
  private:
-  void drain() override;
+  void drain() override { generations_.drain()->drain(); }
   void count(uint64_t ProfileCounters::* counter, uint64_t amount) override;
-  void warn(const std::string& text) override;
+  void warn(const std::string& text) override { feeds_.warn(text); }
 
-  std::shared_ptr<Recording> begin_recording() const;
-  void describe_sources(profile::Profile& profile) const;
-  void attach(const Feed& feed);
-  void detach(const Subscriber& subscriber);
-  void shut_down();
-  void note(std::string_view text) const;
-  void update_snapshots() const;
+  Status start(Subscriber& first, bool resumes);
+  Status join(Subscriber& subscriber, bool takes_lead);
+  Status follow_wishes();
+  void set_sampled(const SamplingSettings& sampled);
+  void describe_sources(const Subscriber& subscriber);
+  void update_snapshots();
+  void note_trackers(const Subscriber& subscriber) const;
   void tend(uint64_t now);
-  void tend_blackbox(uint64_t now);
+  void save();
   void read_kernel_symbols();
-  bool next_generation(const std::vector<Feed>& feeds);
-  void move_on_to(std::unique_ptr<Drain> next, const std::vector<Feed>& feeds);
-  void close_generation(Drain& closed);
 
   Runtime& runtime_;
   sources::Sources& sources_;
-  Totals& totals_;
-  const options::Options& options_;
-  Log& log_;
+  const Totals& totals_;
+  Feeds feeds_{sources_.threads()};
+  Generations generations_{runtime_, totals_, feeds_};
 
-  std::vector<Feed> feeds_;
-  std::vector<sources::Tracker*> trackers_;
   std::optional<std::string> debug_info_hint_;
-  std::unique_ptr<Drain> drain_;
-  std::vector<std::shared_ptr<profile::Blackbox>> blackboxes_;  // Of closed generations.
-
-  uint64_t started_at_ = 0;
   uint64_t counted_until_ = 0;
   uint64_t cpu_counted_ = 0;
   uint64_t next_tending_ = 0;
-  uint64_t next_blackbox_attempt_ = 0;
+  uint64_t next_saving_ = 0;
   bool jvm_crashing_ = false;
 };
 

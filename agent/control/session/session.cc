@@ -2,40 +2,65 @@
 
 #include <algorithm>
 
+#include "agent/plumbing/formatted.h"
+
 namespace belay::control {
+namespace {
 
+using resident::kNanosPerSecond;
+
+// When a schedule that began at `from` next comes due.
 uint64_t when_due(const options::Schedule& schedule, uint64_t from) {
-  return from + (schedule.seconds_from(time(nullptr)) * resident::kNanosPerSecond);
+  return from + (schedule.seconds_from(time(nullptr)) * kNanosPerSecond);
 }
 
-Session::Session(Runtime& runtime, Totals& totals, Backlog& backlog, options::Options options,
-                 std::shared_ptr<Recording> resumed)
-    : Subscriber(std::move(resumed)),
-      options_(std::move(options)),
-      backlog_(backlog),
-      sampler_(runtime, totals, options_, log_) {}
+}  // namespace
 
-Status Session::start() {
-  Status started = sampler_.start(*this);
-  if (started && options_.timeout) ends_at_ = when_due(*options_.timeout, resident::now());
-  return started;
+Status Session::start(bool takes_lead, std::shared_ptr<OutputFile> file, std::shared_ptr<FileSeries> series) {
+  if (Status started = sampler_.subscribe(*this, takes_lead); !started) return started;
+  running_ = true;
+  started_at_ = resident::now();
+  series_ = std::move(series);
+  if (options().timeout) ends_at_ = when_due(*options().timeout, started_at_);
+  const bool loops = options().loop && series_ != nullptr;
+  if (loops) period_end_ = when_due(*options().loop, started_at_);
+  if (file != nullptr) {
+    const bool rewritable = file->facts().rewritable;
+    set_file(std::move(file), rewritable);
+  } else if (loops) {
+    set_file(series_->open_next(), true);
+  }
+  return Ok{};
 }
 
-uint64_t Session::next_due() const {
-  return std::min(sampler_.next_due(), sampler_.jvm_crashing() ? sources::kNever : ends_at_);
+void Session::stop() {
+  sampler_.unsubscribe(*this);
+  running_ = false;
 }
 
 void Session::work() {
-  constexpr uint64_t kFlushPeriod = resident::kNanosPerSecond * 3 / 10;
-  const uint64_t now = resident::now();
-  const bool was_crashing = sampler_.jvm_crashing();
-  sampler_.work();
+  if (sampler_.jvm_crashing() || resident::now() < period_end_) return;
+  if (!sampler_.next_period(*this, true, [&] { finish_period(); })) {
+    period_end_ = resident::now() + kNanosPerSecond;
+    return;
+  }
+  period_end_ = std::max(when_due(*options().loop, period_end_), resident::now() + (kNanosPerSecond / 2));
+  set_file(series_->open_next(), true);
+}
 
-  // What lives only in the worker's memory would be lost in a crash.
-  if (now < next_flush_ && sampler_.jvm_crashing() == was_crashing) return;
-  next_flush_ = now + kFlushPeriod;
-  if ((file_ && file_->streams()) || !options_.blackbox.empty()) sampler_.commit_kept_stacks();
-  sampler_.update_counts();
+void Session::finish_period() {
+  const Result<profile::Notes> written = finish_file(options().output);
+  const std::string name = file_->file()->name();
+  const profile::Quality& quality = recording()->quality();
+  if (!written) {
+    backlog_.write_off(quality.recorded);
+    warn(formatted("{} was not written: {}", name, written.error().message));
+  }
+  if (const uint64_t lost = quality.lost_total(); lost != 0)
+    log_.write(options::LogLevel::kWarn, formatted("{} lacks {} lost samples", name, lost));
+}
+
+void Session::keep_up() {
   if (!file_) return;
   if (!sampler_.jvm_crashing()) {  // A warning may need a new thread, and would land in the crash report.
     for (const std::string& news : file_->file()->take_news()) warn(news);
@@ -52,26 +77,32 @@ void Session::on_sample(const profile::Sample& sample) {
   if (file_) file_->add(sample);
 }
 
-std::shared_ptr<Recording> Session::take_recording() {
-  std::shared_ptr<Recording> closed = sampler_.renew(*this);
-  if (closed == nullptr) return recording();
-  sampler_.release_blackboxes()();
-  return closed;
+void Session::before_renumbering() {
+  if (file_) file_->forget_ids();
 }
 
-void Session::set_file(std::shared_ptr<OutputFile> file, bool rewritable, OutputFile::Action on_saved) {
-  file_.emplace(std::move(file), rewritable, options_, *recording());
-  on_saved_ = std::move(on_saved);
+profile::Profile Session::take_recording() {
+  std::optional<profile::Profile> taken;
+  if (!sampler_.next_period(*this, false, [&] { taken.emplace(recording()->period()); }))
+    return recording()->period();
+  release_blackboxes()();
+  return *std::move(taken);
+}
+
+void Session::set_file(std::shared_ptr<OutputFile> file, bool rewritable) {
+  file_.emplace(std::move(file), rewritable, options(), *recording());
+  on_saved_ = series_ != nullptr ? series_->on_complete() : nullptr;
 }
 
 Result<profile::Notes> Session::finish_file(const OutputSettings& output) {
-  Result<profile::Notes> written = file_->write(output, true);
+  Result<profile::Notes> written = file_->write(output, true, sampler_.running());
   if (!written) {
     file_->file()->release();
     return written;
   }
   Backlog::Entry entry = file_->hand_over();
-  entry.remove_blackboxes = sampler_.release_blackboxes();
+  entry.session = started_at_;
+  entry.remove_blackboxes = release_blackboxes();
   entry.on_saved = on_saved_;
   entry.log = log_;
   backlog_.add(std::move(entry));

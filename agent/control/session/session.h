@@ -4,53 +4,65 @@
 #include <optional>
 #include <string>
 
+#include "agent/control/output/file_series.h"
 #include "agent/control/session/sampler.h"
 #include "agent/control/session/session_file.h"
 #include "agent/resident/clock.h"
 
 namespace belay::control {
 
-// When a schedule that began at `from` next comes due.
-uint64_t when_due(const options::Schedule& schedule, uint64_t from);
-
-// One run from start to stop with its file, and afterwards its data. For the worker.
+// One run from start to stop with its files, and afterwards its data. For the worker.
 class Session final : public Subscriber {
  public:
   // `resumed` is null for a fresh recording.
-  Session(Runtime& runtime, Totals& totals, Backlog& backlog, options::Options options,
-          std::shared_ptr<Recording> resumed);
+  Session(Sampler& sampler, Backlog& backlog, options::Options options, std::shared_ptr<Recording> resumed)
+      : Subscriber(std::move(options), std::move(resumed)), sampler_(sampler), backlog_(backlog) {}
 
-  Status start();
-  bool running() const { return sampler_.running(); }
-  const options::Options& options() const { return options_; }
-  Sampler& sampler() { return sampler_; }
+  // Either may be null. A loop without a file goes on with the next of its series.
+  Status start(bool takes_lead, std::shared_ptr<OutputFile> file, std::shared_ptr<FileSeries> series);
+  bool running() const { return running_; }
+  uint64_t started_at() const { return started_at_; }
   Log& log() { return log_; }
+  void warn(const std::string& text) override;
+  const std::shared_ptr<FileSeries>& series() const { return series_; }
 
-  // While running. Call work at next_due, and whenever capture asks.
-  uint64_t next_due() const;
+  // While running. Call work at next_due.
+  uint64_t next_due() const {
+    return sampler_.jvm_crashing() ? sources::kNever : std::min(ends_at_, period_end_);
+  }
   void work();
   bool timed_out() const { return !sampler_.jvm_crashing() && resident::now() >= ends_at_; }
-  void warn(const std::string& text);
-  // Gives what has been recorded, and goes on with a fresh recording. Only for a session without a file.
-  std::shared_ptr<Recording> take_recording();
+  void update_recording() { sampler_.update_recordings(); }
+  // Gives what has been recorded, and goes on without it. Only for a session without a file.
+  profile::Profile take_recording();
+  void stop();
 
-  // The file for the current recording. `on_saved` may be null.
-  void set_file(std::shared_ptr<OutputFile> file, bool rewritable, OutputFile::Action on_saved);
+  // The file for the current period.
   SessionFile* file() { return file_ ? &*file_ : nullptr; }
   // Writes it for the last time. The backlog sees to it from then on.
   Result<profile::Notes> finish_file(const OutputSettings& output);
 
  private:
   void on_sample(const profile::Sample& sample) override;
+  void before_renumbering() override;
+  bool saves_as_it_goes() const override {
+    return Subscriber::saves_as_it_goes() || (file_ && file_->streams());
+  }
+  void keep_up() override;
 
-  const options::Options options_;
+  void set_file(std::shared_ptr<OutputFile> file, bool rewritable);
+  void finish_period();
+
+  Sampler& sampler_;
   Backlog& backlog_;
-  Log log_{options_};
-  Sampler sampler_;
+  Log log_{options()};
+  std::shared_ptr<FileSeries> series_;
   std::optional<SessionFile> file_;
   OutputFile::Action on_saved_;
+  bool running_ = false;
+  uint64_t started_at_ = 0;
   uint64_t ends_at_ = sources::kNever;
-  uint64_t next_flush_ = 0;
+  uint64_t period_end_ = sources::kNever;
 };
 
 }  // namespace belay::control

@@ -4,28 +4,13 @@
 
 namespace belay::control {
 
-Result<Rendered> render(Recording& recording, const OutputSettings& output, bool finished) {
-  auto spool = std::make_shared<Spool>();
-  auto notes = profile::write_profile(recording.profile(), output, *spool);
-  if (!notes) return notes.error();
-  if (spool->overflowed()) {
-    if (!finished)
-      return Error{"The output does not fit in memlimit while sampling goes on. Stop first, or dump JFR"};
-    spool->rewrite_with([lent = recording.lend(), output](profile::ByteSink& sink) {
-      const auto written = profile::write_profile(*lent, output, sink);
-      return written ? Status(Ok{}) : written.error();
-    });
-  }
-  return Rendered{std::move(spool), *std::move(notes)};
-}
-
 SessionFile::SessionFile(std::shared_ptr<OutputFile> file, bool rewritable, const options::Options& options,
                          Recording& recording)
     : file_(std::move(file)),
       options_(options),
       recording_(recording),
       streams_(rewritable && traits_of(options.output.format).streams),
-      filter_(recording.profile(), options.output) {
+      filter_(std::in_place, recording.profile(), options.output) {
   if (streams_) begin_stream();
 }
 
@@ -49,11 +34,16 @@ void SessionFile::begin_stream() {
 void SessionFile::add(const profile::Sample& sample) {
   if (!stream_) return;
   if (!traits_of(metric_of(sample.event)).snapshot) samples_added_ += sample.count;
-  if (!filter_.admits(sample)) return;
+  if (!filter_->admits(sample)) return;
   stream_->add(sample);
   // Less than the room that a new beginning is sure of, so that it never ends short of the old contents.
   constexpr size_t kLargestBatch = 96 << 10;
   if (stream_->pending_bytes() > kLargestBatch) flush();
+}
+
+void SessionFile::forget_ids() {
+  if (stream_) stream_->forget_ids();
+  filter_.emplace(recording_.profile(), options_.output);
 }
 
 void SessionFile::add_all(bool snapshots) {
@@ -100,18 +90,19 @@ void SessionFile::keep_up() {
   }
 }
 
-Result<profile::Notes> SessionFile::write_whole(const OutputSettings& output, bool last) {
-  auto rendered = render(recording_, output, last);
+Result<profile::Notes> SessionFile::write_whole(const OutputSettings& output, bool last, bool busy) {
+  auto rendered = render(recording_.period(), output, busy);
   if (!rendered) return rendered.error();
   file_->retry();
   file_->replace(rendered->bytes);
   trouble_.clear();
-  if (last) last_contents_ = rendered->bytes;
+  if (last && !rendered->bytes->deferred()) last_contents_ = rendered->bytes;
+  if (last) last_output_ = output;
   return std::move(rendered->notes);
 }
 
-Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool last) {
-  if (!streams_) return write_whole(output, last);
+Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool last, bool busy) {
+  if (!streams_) return write_whole(output, last, busy);
   if (!notice_failure() && stream_) {
     if (last) {
       add_all(true);
@@ -122,7 +113,7 @@ Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool las
     file_->wait_briefly();
   }
   if (notice_failure() && last) {
-    if (auto written = write_whole(options_.output, true); !written) return written;
+    if (auto written = write_whole(options_.output, true, busy); !written) return written;
   } else if (!trouble_.empty()) {
     mend();
   }
@@ -137,8 +128,8 @@ Backlog::Entry SessionFile::hand_over() {
                        .samples = std::exchange(handed_over_, true) ? 0 : recording_.quality().recorded,
                        .contents = std::move(last_contents_)};
   if (entry.contents != nullptr) return entry;
-  entry.render = [recording = recording_.shared_from_this(), output = options_.output] {
-    const auto rendered = render(*recording, output, true);
+  entry.render = [period = recording_.period(), output = last_output_] {
+    const auto rendered = render(period, output, false);
     return rendered ? rendered->bytes : nullptr;
   };
   return entry;

@@ -5,20 +5,13 @@
 
 #include "agent/control/output/backlog.h"
 #include "agent/control/output/output_file.h"
+#include "agent/control/output/rendering.h"
 #include "agent/control/session/recording.h"
 #include "agent/options/options.h"
 #include "agent/profile/views/spelling.h"
 #include "agent/profile/writers/jfr/stream.h"
-#include "agent/profile/writers/output.h"
 
 namespace belay::control {
-
-struct Rendered {
-  std::shared_ptr<const Spool> bytes;
-  profile::Notes notes;
-};
-// A recording that is `finished` can give an output of any size.
-Result<Rendered> render(Recording& recording, const OutputSettings& output, bool finished);
 
 // The file named at start. JFR grows in it as samples arrive; any other format is written whole.
 class SessionFile {
@@ -31,11 +24,13 @@ class SessionFile {
   bool streams() const { return streams_; }
 
   void add(const profile::Sample& sample);
+  // Before the recording's ids change.
+  void forget_ids();
   // A few times a second, after a drain. Brings a JFR recording up to date. After a failure it starts over
   // from memory, as soon as the file can be written.
   void keep_up();
-  // Brings any format up to date. After the `last` time, JFR stays as it is.
-  Result<profile::Notes> write(const OutputSettings& output, bool last);
+  // Brings any format up to date. After the `last` time, JFR stays as it is. See render for `busy`.
+  Result<profile::Notes> write(const OutputSettings& output, bool last, bool busy);
   // After the last write. Only the first entry counts the samples.
   Backlog::Entry hand_over();
 
@@ -50,16 +45,17 @@ class SessionFile {
   void flush();
   bool notice_failure();
   void mend();
-  Result<profile::Notes> write_whole(const OutputSettings& output, bool last);
+  Result<profile::Notes> write_whole(const OutputSettings& output, bool last, bool busy);
 
   std::shared_ptr<OutputFile> file_;
   const options::Options& options_;
   Recording& recording_;
   const bool streams_;
-  profile::Spelling filter_;
+  std::optional<profile::Spelling> filter_;
   std::optional<profile::JfrStream> stream_;
   uint64_t samples_added_ = 0;
   std::shared_ptr<const Spool> last_contents_;
+  OutputSettings last_output_ = options_.output;
   std::string trouble_;
   bool handed_over_ = false;
   uint32_t attempts_ = 0;

@@ -34,7 +34,7 @@ class Alloc final : public Source {
   void tend() override;
   void settle(bool last) override;
   void on_recorded(record::Event event, pid_t thread, uint64_t weight, uint64_t detail) override;
-  Tracker* tracker() override { return tracking_.load() ? &live_ : nullptr; }
+  Tracker* tracker() override { return has_sampler() ? &live_ : nullptr; }
   void on_java_thread(JNIEnv* jni, bool started) override;
 
  private:

@@ -35,6 +35,9 @@ class LiveObjects final : public Tracker {
   // An object that no collection has looked at yet may be garbage, and does not count.
   bool survived(uint16_t slot, uint64_t time) const override;
   std::vector<std::string> notes() const override;
+  void release(uint16_t slot, uint64_t time) override {
+    if (holds(slot, time)) free(slot - 1);
+  }
 
  private:
   struct Slot {

@@ -28,6 +28,10 @@ class Cpu final : public Source {
   Status start(const SamplingSettings& settings) override;
   void stop() override;
   Report describe(Metric metric) const override;
+  bool goes_on(const SamplingSettings& before, const SamplingSettings& after) override {
+    return Source::goes_on(before, after) && before.engine == after.engine &&
+           before.all_user == after.all_user;
+  }
   void add_thread(pid_t thread) override;
   void remove_thread(pid_t thread) override;
   int signal() const override { return signal_; }

@@ -24,7 +24,7 @@ uint64_t process_clock_without_worker() {
 }  // namespace
 
 Status CpuAudit::start(const SamplingSettings& settings) {
-  interval_ = settings.interval_of(Metric::kCpu);
+  longest_interval_ = interval_ = settings.interval_of(Metric::kCpu);
   by_thread_ = settings.engine != CpuEngine::kItimer;
   began_at_ = kNever;
   return Ok{};
@@ -36,6 +36,13 @@ Status CpuAudit::begin() {
   const uint64_t clock = process_clock_without_worker();
   process_ = {.before = clock, .seen = clock};
   return Ok{};
+}
+
+// It stays on while the timers are set anew, so that what they miss meanwhile is recorded.
+bool CpuAudit::goes_on(const SamplingSettings& /*before*/, const SamplingSettings& after) {
+  interval_ = after.interval_of(Metric::kCpu);
+  longest_interval_ = std::max(longest_interval_, interval_);
+  return by_thread_ == (after.engine != CpuEngine::kItimer);
 }
 
 // One that has run for longer than the session was there at its start, and the listing skipped it.
@@ -79,7 +86,7 @@ void CpuAudit::look(bool settles) {
     const uint64_t missing =
         record_missing(thread, excess(used, settles || account.ended ? 0 : kLongestPutOff), account.covered);
     account.covered += missing;
-    lagging = lagging || excess(used, account.covered) > 2 * (interval_ + kernel_tick());
+    lagging = lagging || excess(used, account.covered) > 2 * (longest_interval_ + kernel_tick());
     account.ended ? process_.covered += account.covered : of_living_threads += used;
     if (missing != 0 && ++records % kRecordsBetweenDrains == 0) host_.outlet->drain();
   }
@@ -95,7 +102,7 @@ void CpuAudit::look(bool settles) {
 }
 
 uint64_t CpuAudit::record_missing(pid_t thread, uint64_t used, uint64_t covered) const {
-  if (excess(used, covered) <= interval_ + (2 * kernel_tick())) return 0;
+  if (excess(used, covered) <= longest_interval_ + (2 * kernel_tick())) return 0;
   const auto count = static_cast<uint32_t>(std::min<uint64_t>((used - covered) / interval_, UINT32_MAX));
   host_.count_attempts(count);
   host_.record_without_stack({.event = record::Event::kCpu,

@@ -19,6 +19,7 @@ class CpuAudit final : public Source {
   Status start(const SamplingSettings& settings) override;
   Status begin() override;
   void stop() override { accounts_.clear(); }
+  bool goes_on(const SamplingSettings& before, const SamplingSettings& after) override;
   uint64_t next_tick() const override { return next_look_; }
   void tick(uint64_t /*now*/) override { look(false); }
   void settle(bool /*last*/) override { look(true); }
@@ -41,6 +42,7 @@ class CpuAudit final : public Source {
   uint64_t record_missing(pid_t thread, uint64_t used, uint64_t covered) const;
 
   uint64_t interval_ = 0;
+  uint64_t longest_interval_ = 0;  // Since the start. An account can be behind by so much through chance.
   // Without it, samples fall on the threads at random and only their sum can be checked.
   bool by_thread_ = false;
   uint64_t began_at_ = kNever;

@@ -42,6 +42,9 @@ class Holders final : public Source {
   Status start(const SamplingSettings& settings) override;
   void stop() override;
   Report describe(Metric metric) const override;
+  bool goes_on(const SamplingSettings& /*before*/, const SamplingSettings& /*after*/) override {
+    return true;
+  }
   uint64_t next_tick() const override { return next_tick_; }
   void tick(uint64_t now) override;
   int signal() const override { return signal_; }

@@ -140,8 +140,11 @@ Locks::Ended Locks::end_wait(WaitLedger::Entry* entry, uint64_t key, uint64_t st
 bool Locks::record(JNIEnv* jni, record::Event event, jobject lock, const Ended& wait) const {
   if (wait.now - wait.began < threshold_.load()) return false;
   const ClassName name(host_.jvmti, jni->GetObjectClass(lock));
-  host_.record_in_callback(
-      {.event = event, .time = wait.counted, .weight = wait.now - wait.counted, .class_name = name.view()});
+  host_.record_in_callback({.event = event,
+                            .time = wait.counted,
+                            .weight = wait.now - wait.counted,
+                            .detail = wait.now - wait.began,
+                            .class_name = name.view()});
   return true;
 }
 
@@ -155,17 +158,33 @@ Status Locks::start(const SamplingSettings& settings) {
   if (ledger_.load() == nullptr) ledger_.store(new WaitLedger);
   if (synchronizers_.load() == nullptr)
     synchronizers_.store(Synchronizers::learn(host_.jni, host_.jvmti).release());
-  report_ = {.engine = "jvmti", .interval = settings.interval_of(Metric::kLock)};
+  report_ = {.engine = "jvmti"};
   if (synchronizers_.load() == nullptr) {
     report_.fallback = "monitors only, because java.util.concurrent is not as expected";
   } else if (const char* failure = hook_park()) {
     report_.fallback = std::string("parks are sampled, because ") + failure;
   }
-  // For the holders alone it records nothing, and only tells who waits.
-  threshold_.store(settings.has(Metric::kLock) ? report_.interval : UINT64_MAX);
+  set_threshold(settings);
   host_.set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, true);
   host_.set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, true);
   return Ok{};
+}
+
+// For the holders alone it records nothing, and only tells who waits.
+void Locks::set_threshold(const SamplingSettings& settings) {
+  report_.interval = settings.interval_of(Metric::kLock);
+  threshold_.store(settings.has(Metric::kLock) ? report_.interval : UINT64_MAX);
+}
+
+// A new start finds the waits that are in progress, which a source that has just been turned on must count
+// from now.
+bool Locks::goes_on(const SamplingSettings& before, const SamplingSettings& after) {
+  for (const Metric metric : {Metric::kLock, Metric::kHolders}) {
+    if (after.has(metric) && !before.has(metric)) return false;
+  }
+  set_threshold(after);
+  watch_->set_threshold(threshold_.load());
+  return true;
 }
 
 const char* Locks::hook_park() {

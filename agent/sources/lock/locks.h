@@ -31,6 +31,7 @@ class Locks final : public Source {
   Status begin() override;
   void stop() override;
   Report describe(Metric /*metric*/) const override { return report_; }
+  bool goes_on(const SamplingSettings& before, const SamplingSettings& after) override;
   uint64_t next_tick() const override { return watch_->next_tick(); }
   void tick(uint64_t now) override { watch_->tick(now, safepoints_.in_progress()); }
   void settle(bool /*last*/) override { watch_->flush(); }
@@ -60,6 +61,7 @@ class Locks final : public Source {
   Ended end_wait(WaitLedger::Entry* entry, uint64_t key, uint64_t started_at) const;
   bool record(JNIEnv* jni, record::Event event, jobject lock, const Ended& wait) const;
   const char* hook_park();
+  void set_threshold(const SamplingSettings& settings);
 
   Holders& holders_;
   const Safepoints& safepoints_;

@@ -111,15 +111,14 @@ bool WaitWatch::is_announced(const WaitLedger::Entry* entry) const {
 void WaitWatch::cut_announced(const Sighting& sighting, WaitLedger::Entry& entry, const Look& look) {
   const uint64_t key = entry.key.load();
   uint64_t from = entry.announced.load();
-  if (from == 0 || std::max(key, from) >= look.now || entry.ends_soon.load() ||
-      look.now - entry.began.load() < setup_.threshold) {
+  const uint64_t length = look.now - entry.began.load();
+  if (from == 0 || std::max(key, from) >= look.now || entry.ends_soon.load() || length < setup_.threshold)
     return;
-  }
   Waiter waiter{.id = sighting.thread.id, .event = event_of(sighting), .class_name = class_of(sighting)};
   read_stack(sighting.thread, waiter);
   if (!waiter.stack.frames.empty() && entry.key.load() == key &&
       entry.announced.compare_exchange_strong(from, look.now)) {
-    record(waiter, from, look.now);
+    record(waiter, from, look.now, length);
   }
 }
 
@@ -215,10 +214,11 @@ void WaitWatch::commit(Followed& followed, uint64_t until) {
   // On average a wait is first seen halfway through, or sooner if it is long.
   const uint64_t likely_length =
       followed.began == kLongAgo ? until : (2 * (followed.last_seen - followed.first_seen)) + kShortestWait;
-  if (std::min(until - followed.began, likely_length) < setup_.threshold) return;
+  const uint64_t length = std::min(until - followed.began, likely_length);
+  if (length < setup_.threshold) return;
   uint64_t from = std::exchange(followed.counted, until);
   if (followed.entry == nullptr || followed.entry->adopted.compare_exchange_strong(from, until)) {
-    record(followed.waiter, from, until);
+    record(followed.waiter, from, until, length);
     if (followed.entry == nullptr) last_recorded_ = until;
   }
 }
@@ -248,12 +248,15 @@ void WaitWatch::read_stack(const hotspot::JavaThread& thread, Waiter& waiter) co
                        : nullptr;
 }
 
-void WaitWatch::record(const Waiter& waiter, uint64_t from, uint64_t until) {
+void WaitWatch::record(const Waiter& waiter, uint64_t from, uint64_t until, uint64_t length) {
   from = std::max(from, setup_.started_at);
   host_.count_attempts(1);
-  host_.record_stopped(
-      {.event = waiter.event, .time = from, .weight = until - from, .class_name = waiter.class_name},
-      waiter.id, waiter.stack, waiter.context.get());
+  host_.record_stopped({.event = waiter.event,
+                        .time = from,
+                        .weight = until - from,
+                        .detail = length,
+                        .class_name = waiter.class_name},
+                       waiter.id, waiter.stack, waiter.context.get());
   if (++recorded_ % kWaitsBetweenDrains == 0) host_.outlet->drain();
 }
 

@@ -33,6 +33,7 @@ class WaitWatch {
   // Records those whose stacks are kept here, up to the last look.
   void commit_followed();
   void forget_stacks();
+  void set_threshold(uint64_t threshold) { setup_.threshold = threshold; }
 
  private:
   // Whose wait it is, and what for.
@@ -84,12 +85,12 @@ class WaitWatch {
   void release(Followed& followed) const;
 
   void read_stack(const hotspot::JavaThread& thread, Waiter& waiter) const;
-  void record(const Waiter& waiter, uint64_t from, uint64_t until);
+  void record(const Waiter& waiter, uint64_t from, uint64_t until, uint64_t length);
 
   const Host& host_;
   const Holders& holders_;
   WaitLedger& ledger_;
-  const Setup setup_;
+  Setup setup_;
   WaitSurvey survey_;
   std::map<Address, Followed> followed_;  // By JavaThread.
   // ZGC can leave a monitor's reference stale, so the class of each that is awaited is kept from look to

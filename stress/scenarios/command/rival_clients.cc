@@ -51,20 +51,29 @@ void suspended_client(Lab& lab) {
 }
 
 void second_client(Lab& lab) {
+  lab.only_for_belay();
   Jvm& jvm = lab.launch();
   Process& first = begin_collecting(lab, jvm, lab.path("first.collapsed"));
-  const std::string file = lab.path("old.jfr");
-  write_file(file, "precious");
-  const Outcome second = jvm.try_belay({"-d", "1", "-f", file});
-  require(second.status == 200, "the second client exited with ", second.status);
-  require_mention("the refusal", second.err, "already started");
-  if (lab.is_belay()) require_mention("the refusal", second.err, text(first.pid()));
-  require(read_file(file) == "precious", "a refused run destroyed ", file);
+  const std::string file = lab.path("second.collapsed");
+  Process& second = begin_collecting(lab, jvm, file);
+  second.signal(SIGINT);
+  require_written(second.wait(), "Interrupted", file);
 
   jvm.stop().require_samples("Cpu.burn", 20);
   const Outcome outcome = first.wait();
   require(outcome.status != 0, "exit status 0, although another client took the profile");
   require_mention("the first client's messages", outcome.err, "stopped by");
+}
+
+void refused_start(Lab& lab) {
+  Jvm& jvm = lab.launch();
+  jvm.belay({"start"});
+  const std::string file = lab.path("old.jfr");
+  write_file(file, "precious");
+  const Outcome second = jvm.try_belay({"start", "-f", file});
+  require(second.status == 200, "the second start exited with ", second.status);
+  require_mention("the refusal", second.err, "already started");
+  require(read_file(file) == "precious", "a refused start destroyed ", file);
 }
 
 void target_exits(Lab& lab) {
@@ -92,6 +101,7 @@ const Scenario kRivalClients{
      {"killed-client", killed_client},
      {"suspended-client", suspended_client},
      {"second-client", second_client},
+     {"refused-start", refused_start},
      {"target-exits", target_exits},
      {"target-killed", target_killed}}};
 

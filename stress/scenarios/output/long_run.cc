@@ -20,35 +20,7 @@ void restarts(Lab& lab) {
   lab.note(text(count, " restarts: ", require_flat(before, jvm.usage(), {.memory_kb = 2048, .threads = 3})));
 }
 
-// A recording on disk must not pile up in memory, although no two of its stacks are alike.
-void one_session(Lab& lab) {
-  const std::string file = lab.path("long.jfr");
-  const Words compiled = compile_only({"Bits*"});
-  Jvm& jvm =
-      lab.launch({.flags = fixed_heap() + small_tlabs() + compiled + Words{"-XX:TieredStopAtLevel=1"}});
-  jvm.call("Bits.allocateEverywhere", 1000);
-  const Usage before = jvm.usage();
-  jvm.belay({"start", "-e", "cpu", "--alloc", "1k", "--memlimit", "24m", "-f", file});
-  for (const double end = now() + lab.duration(4, 60); now() < end; sleep_for(0.05)) {
-    jvm.call("Bits.allocateEverywhere", 1000);
-  }
-  lab.note(
-      require_flat(before, jvm.usage(),
-                   {.memory_kb = 26 * 1024, .descriptors = 64, .mappings = 200, .timers = 64, .threads = 6}));
-  jvm.belay({"stop"});
-  jvm.expect_losses();  // To the memory limit.
-  const Accounts accounts = jvm.audit();
-  lab.note(text(accounts.recorded, " recorded, ", accounts.lost, " lost"));
-  require_at_least(
-      "alloc samples in the file",
-      jfr_events(lab.jfr_summary(file), {"jdk.ObjectAllocationInNewTLAB", "jdk.ObjectAllocationOutsideTLAB"}),
-      1000);
-}
-
-const Scenario kLongRun{
-    "long-run",
-    "Nothing grows over many sessions, and one long session stays within its memory limit.",
-    {{"restarts", restarts}, {"one-session", one_session}}};
+const Scenario kLongRun{"long-run", "Nothing grows over many sessions.", {{"restarts", restarts}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -1,38 +1,83 @@
+#include <algorithm>
+
 #include "stress/harness/scenario.h"
 
 namespace belay::stress {
 namespace {
 
-constexpr int kLimitMb = 16;
+// Of one thread, with its stacks left out: they would make gigabytes of text.
+double weight_of(Lab& lab, const std::string& file, const std::string& event, const std::string& thread) {
+  const std::string summary = lab.belay({"convert", "-e", event, "--thread", thread, "-o", "json", file});
+  return number_after(summary, "\"total\":");
+}
 
-void memory_limit(Lab& lab) {
+void require_weights(Lab& lab, const std::string& what, const std::string& file, const std::string& account) {
+  std::string figures = what;
+  for (const auto& [event, marker, slack] :
+       {std::tuple{"alloc", "bytes ", 20e6}, {"cpu", "cpu ", 50e6}, {"wall", "wall ", 200e6}}) {
+    const double truth = number_after(account, marker);
+    const double found = weight_of(lab, file, event, "endless");
+    figures += text(", ", event, " ", 100 * found / truth, "%");
+    require_near(text(event, " weight ", what), found, truth, slack + (truth / 100));
+  }
+  lab.note(figures);
+  const Profile late(
+      lab.belay({"convert", "-e", "cpu", "--total", "--thread", "main", "-o", "collapsed", file}));
+  require_near(text("a stack that came last, ", what), late.count("Cpu.burn") / 1e6, 500, 50);
+}
+
+// The heap is fixed only so that its growth is not taken for the profiler's.
+void endless_stacks(Lab& lab, int limit_mb, bool with_file) {
   lab.only_for_belay();
-  Jvm& jvm = lab.launch({.flags = fixed_heap() + small_tlabs() + Words{"-XX:TieredStopAtLevel=1"}});
-  jvm.call("Bits.allocateEverywhere", 1000);
-  jvm.belay({"status"});
-  const Usage before = jvm.usage();
-  jvm.belay({"start", "-e", "alloc", "--alloc", "1k", "--memlimit", text(kLimitMb, "m")});
-  // Slowly enough for the rings, so that it is the limit that runs out.
-  wait_until("a loss to the memory limit", [&] {
-    jvm.call("Bits.allocateEverywhere", 1000);
-    return contains(jvm.belay({"status"}), "memory_limit");
-  });
+  const std::string file = lab.path("stream.jfr");
+  Jvm& jvm = lab.launch({.flags = fixed_heap(), .prepare = drop_privileges});
   jvm.call("Bits.allocateEverywhere", 20'000);
-  lab.note(require_flat(before, jvm.usage(), {.memory_kb = kLimitMb * 1024, .mappings = 200}));
+  jvm.call("Cpu.burn", 100);
+  const Usage before = jvm.usage();
+  Words start = {"start", "-e", "cpu,wall,alloc,lock"};
+  if (limit_mb != 64) start = start + Words{"--memlimit", text(limit_mb, "m")};
+  jvm.belay(with_file ? start + Words{"-f", file} : start);
+  const double seconds = lab.duration(4, 120);
+  jvm.call("Endless.begin", seconds < 600 ? 64 : 28, seconds < 600 && limit_mb == 64 ? 2000 : 500);
 
-  jvm.expect_losses();
-  const Profile profile(jvm.belay({"stop", "-o", "collapsed"}));
+  const double began = now();
+  wait_until("thinning", [&] {
+    sleep_for(0.5);
+    return contains(jvm.belay({"status"}), "thinned");
+  });
+  const double full_at = now();
+  const double end = std::max(began + seconds, full_at + 2);
+  std::array<double, 2> peaks{};  // In each half of the time since memory filled up.
+  for (; now() < end; sleep_for(std::min(seconds / 100, 1.0))) {
+    double& peak = peaks[now() < (full_at + end) / 2 ? 0 : 1];
+    peak = std::max(peak, jvm.usage().memory_kb - before.memory_kb);
+  }
+  lab.note(text("full after ", full_at - began, " s of ", end - began, "; the JVM grew by at most ",
+                peaks[0] / 1024, " MB, then ", peaks[1] / 1024));
+  require_at_most("KB of growth", std::max(peaks[0], peaks[1]), (limit_mb * 1024) + Usage().memory_kb);
+  if (seconds >= 120) require_at_most("KB of later growth", peaks[1], peaks[0] + Usage().memory_kb);
+
+  const std::string account = jvm.call("Endless.end");
+  jvm.call("Cpu.burn", 500);
+  const std::string dump = lab.path("memory.jfr");
+  require_mention("the dump's notes", jvm.try_belay({"dump", "-f", dump}).err, "were thinned");
+  jvm.belay({"stop", "-o", "summary"});
   const Accounts accounts = jvm.audit();
-  profile.require_samples("Bits.spell", 1000);
-  require_at_least("samples lost", accounts.lost, 1);
-  require_near("samples in the profile", profile.total(), accounts.recorded, 0);
-  jvm.require_cpu_profile();
+  lab.note(text(accounts.recorded, " samples, ", accounts.lost, " lost"));
+  require_near("samples lost", accounts.lost, 0, 0);
+  require_weights(lab, "in memory", dump, account);
+  if (!with_file) return;
+  require_weights(lab, "in the file", file, account);
+  require(!contains(lab.belay({"convert", file}), "thinned"), "the file was thinned too");
 }
 
 const Scenario kMemoryLimit{
     "memory-limit",
-    "With endless distinct stacks, memory stays under `memlimit` and every loss is counted.",
-    {{"exhausted", memory_limit}}};
+    "With endless distinct stacks, memory stays flat under `memlimit` and no weight is lost.",
+    {{"default", [](Lab& lab) { endless_stacks(lab, 64, false); }},
+     {"default-with-file", [](Lab& lab) { endless_stacks(lab, 64, true); }},
+     {"least", [](Lab& lab) { endless_stacks(lab, 10, false); }},
+     {"least-with-file", [](Lab& lab) { endless_stacks(lab, 10, true); }}}};
 
 }  // namespace
 }  // namespace belay::stress

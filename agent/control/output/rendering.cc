@@ -1,0 +1,37 @@
+#include "agent/control/output/rendering.h"
+
+#include "agent/control/shared_state.h"
+#include "agent/profile/writers/output.h"
+
+namespace belay::control {
+namespace {
+
+constexpr size_t kLargeProfile = size_t{1} << 20;
+
+struct Loan {
+  explicit Loan(profile::Profile lent) : profile(std::move(lent)) { ++shared_state().profiles_on_loan; }
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() { --shared_state().profiles_on_loan; }
+
+  const profile::Profile profile;
+};
+
+}  // namespace
+
+Result<Rendered> render(profile::Profile profile, const OutputSettings& output, bool busy) {
+  auto spool = std::make_shared<Spool>();
+  const bool later = busy && profile.bytes() > kLargeProfile;
+  auto notes =
+      later ? profile::check_output(profile, output) : profile::write_profile(profile, output, *spool);
+  if (!notes) return notes.error();
+  if (later || spool->deferred()) {
+    spool->defer([loan = std::make_shared<Loan>(std::move(profile)), output](profile::ByteSink& sink) {
+      const auto written = profile::write_profile(loan->profile, output, sink);
+      return written ? Status(Ok{}) : written.error();
+    });
+  }
+  return Rendered{std::move(spool), *std::move(notes)};
+}
+
+}  // namespace belay::control

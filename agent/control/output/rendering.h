@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/control/output/spool.h"
+#include "agent/profile/model/profile.h"
+#include "agent/schema/output_settings.h"
+
+namespace belay::control {
+
+struct Rendered {
+  std::shared_ptr<const Spool> bytes;
+  profile::Notes notes;
+};
+
+// Rendering a large profile takes seconds, which a worker that is `busy` with rings cannot spare. The profile
+// is then lent to the thread that reads the result, as it is if the bytes do not fit in memlimit.
+Result<Rendered> render(profile::Profile profile, const OutputSettings& output, bool busy);
+
+}  // namespace belay::control

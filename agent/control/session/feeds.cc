@@ -1,0 +1,94 @@
+#include "agent/control/session/feeds.h"
+
+#include <algorithm>
+
+#include "agent/control/shared_state.h"
+
+namespace belay::control {
+
+using sources::excess;
+
+void Feeds::remove(const Subscriber& subscriber) {
+  feeds_.remove_if([&](const Feed& feed) { return &feed.subscriber == &subscriber; });
+}
+
+SamplingSettings Feeds::wanted() const {
+  SamplingSettings all = leader().options();
+  for (const Feed& feed : feeds_) {
+    const SamplingSettings& own = feed.subscriber.options();
+    if (own.has(Metric::kCpu) && !all.has(Metric::kCpu)) {
+      all.engine = own.engine;
+      all.all_user = own.all_user;
+      all.cpu_signal = own.cpu_signal;
+    }
+    if (all.wall_signal == 0) all.wall_signal = own.wall_signal;
+    for (const Metric metric : kEveryMetric) {
+      if (traits_of(metric).interval_from != metric || !own.takes(metric)) continue;
+      all.interval_of(metric) =
+          std::min(own.interval_of(metric), all.takes(metric) ? all.interval_of(metric) : UINT64_MAX);
+    }
+    for (const Metric metric : own.events) {
+      if (!all.has(metric)) all.events.push_back(metric);
+    }
+  }
+  return all;
+}
+
+void Feeds::warn(const std::string& text) const {
+  for (const Feed& feed : feeds_) feed.subscriber.warn(text);
+}
+
+std::vector<Subscriber*> Feeds::holders() const {
+  std::vector<Subscriber*> all;
+  bool has_kept = kept_ == nullptr;
+  for (const Feed& feed : feeds_) {
+    all.push_back(&feed.subscriber);
+    has_kept = has_kept || feed.subscriber.recording() == kept_->recording();
+  }
+  if (!has_kept) all.push_back(kept_);
+  return all;
+}
+
+// An eighth of the limit is left for an output. What that takes soon comes back, and is no reason to thin.
+void Feeds::stay_within_memory(size_t reserved) {
+  const std::vector<Subscriber*> all = holders();
+  const auto bytes_of = [](const Subscriber* one) { return one->recording()->bytes(); };
+  const auto held = [&] {
+    size_t bytes = 0;
+    for (const Subscriber* one : all) bytes += bytes_of(one);
+    return bytes;
+  };
+  const size_t limit = memory_budget().limit();
+  const size_t before = held();
+  if (shared_state().profiles_on_loan.load() == 0) other_bytes_ = excess(memory_budget().used(), before);
+  const size_t room = std::max(excess(limit, other_bytes_ + reserved + (limit / 8)), limit / 16);
+  if (before <= std::max(room, least_reached_ + (room / 8))) return;
+
+  for (size_t turn = 0; turn < all.size() && held() > room * 7 / 8; ++turn) {
+    Subscriber& largest = **std::ranges::max_element(all, {}, bytes_of);
+    const size_t own = bytes_of(&largest);
+    const size_t most = std::max(excess(own, held() - (room * 5 / 8)), own / 4);
+    largest.recording()->shrink(most, prepare_renumbering(largest));
+  }
+  least_reached_ = held() > room * 7 / 8 ? held() : 0;
+}
+
+void Feeds::prune(Subscriber& subscriber) { subscriber.recording()->prune(prepare_renumbering(subscriber)); }
+
+Recording::Alive Feeds::prepare_renumbering(Subscriber& subscriber) {
+  subscriber.before_renumbering();
+  for (Feed& feed : feeds_) {
+    if (&feed.subscriber == &subscriber) feed.decoder.reset();
+  }
+  return [this](uint32_t thread) { return threads_.alive(static_cast<pid_t>(thread)); };
+}
+
+void Feeds::release_tracked(const Subscriber& subscriber) const {
+  const std::vector<Subscriber*> all = holders();
+  subscriber.recording()->release_tracked([&](sources::Tracker& tracker, uint16_t slot, uint64_t time) {
+    return std::ranges::any_of(
+        all, [&](const Subscriber* one) { return one->recording()->tracks(tracker, slot, time); });
+  });
+}
+
+}  // namespace belay::control
