@@ -236,7 +236,9 @@ std::vector<Instant> every_instant_of_a_stream() {
   std::string file;
   uint64_t flushed = 0;
   const auto apply = [&](const std::vector<FileWrite>& writes) {
-    for (const auto& [offset, bytes] : writes) {
+    for (const auto& [offset, once, times] : writes) {
+      std::string bytes;
+      for (uint64_t i = 0; i < times; ++i) bytes += once;
       if (bytes.empty()) file.resize(offset);
       size_t done = 0;
       do {

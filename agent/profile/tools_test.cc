@@ -1,5 +1,6 @@
 // Other programs read what Belay writes: the JDKs, pprof, protoc and a browser.
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 
 #include "agent/profile/readers/input.h"
 #include "agent/profile/test_support.h"
+#include "agent/profile/writers/jfr/stream.h"
 
 namespace belay::profile::test {
 namespace {
@@ -94,6 +96,24 @@ TEST_P(JdkTest, ReadsAStreamKilledAtAnyInstantAndWritesWhatWeCanRead) {
     EXPECT_GE(count, instant.least);
     EXPECT_LE(count, instant.most);
   }
+}
+
+// The example allocates 3 KB in App.parse and 1 KB in App.main. The stream is left open, in its third chunk.
+TEST_P(JdkTest, ViewsAllocationsBySite) {
+  if (GetParam() < 21) GTEST_SKIP() << "`jfr view` came with JDK 21";
+  const Profile profile = example();
+  directory.write("dump.jfr", written(profile, {.format = Format::kJfr}));
+  const Descriptor file(directory.write("open.jfr", ""), O_WRONLY);
+  JfrStream stream(profile, {.chunk_ns = 2 * kMillisecond});
+  for (uint64_t round = 1; round <= 5; ++round) {
+    profile.for_each_sample(Metric::kAlloc, [&](const Sample& sample) { stream.add(sample); });
+    ASSERT_TRUE(apply_writes(file.get(), stream.flush(kStart + (round * kMillisecond)), "open.jfr"));
+  }
+  for (const char* name : {"dump.jfr", "open.jfr"}) {
+    EXPECT_THAT(run(bin + "jfr view allocation-by-site " + name),
+                ContainsRegex("a.App.parse\\(String\\) +75.00%\na.App.main\\(String\\) +25.00%"));
+  }
+  EXPECT_THAT(run(bin + "jfr view allocation-by-class open.jfr"), ContainsRegex("byte\\[\\] +75.00%"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Jdks, JdkTest, testing::Values(8, 11, 17, 21, 25),

@@ -16,6 +16,9 @@ add_executable(c_api_test own/c_api_test.c)
 target_link_libraries(c_api_test PRIVATE belay_jni Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(c_api_test PROPERTIES ENABLE_EXPORTS ON)
 
+add_executable(stream_states stream_states.cc)
+target_link_libraries(stream_states PRIVATE profile_test_support)
+
 set(run ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR})
 foreach(version 8 11 17 21 25)
   add_test(NAME clients_api_jdk${version} COMMAND ${run} api ${version})
@@ -23,7 +26,7 @@ endforeach()
 
 add_test(NAME clients_fetch COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fetch ${BELAY_BUILD_JDK} ${CMAKE_CURRENT_BINARY_DIR})
 set_tests_properties(clients_fetch PROPERTIES FIXTURES_SETUP clients)
-foreach(client async_profiler jmh pyroscope alloy)
+foreach(client async_profiler jmh pyroscope alloy killed)
   add_test(NAME clients_${client} COMMAND ${run} ${client} 17)
   set_tests_properties(clients_${client} PROPERTIES FIXTURES_REQUIRED clients)
 endforeach()

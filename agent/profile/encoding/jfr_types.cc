@@ -162,6 +162,13 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
     }
     out.event(type_of(event), traits.jfr_name, traits.jfr_title, fields);
   }
+  // `jfr view` finds this by the last part of its name. Other readers go by the whole name, so they do not
+  // count these bytes a second time.
+  out.event(kAllocationSum, "belay.ObjectAllocationSample", "Sum of Allocations",
+            {pooled("eventThread", kThread),
+             pooled("stackTrace", kStackTrace),
+             pooled("objectClass", kClass),
+             {"weight", kLong, Form::kBytes}});
   // An event for each label, because `jfr print` fails on arrays.
   out.event(kLabel, "belay.Label", "Label of the Next Sample",
             {pooled("key", kSymbol), pooled("value", kSymbol)});
@@ -221,7 +228,8 @@ std::string metadata_event(uint64_t id, bool context_fields) {
 
 std::string empty_metadata_event() {
   MetadataWriter out;
-  out.value(kBoolean, "boolean");  // Mission Control needs at least one type.
+  declare_values(out);  // Grafana's parser wants these in every chunk.
+  out.value(kSpareRoom, kSpareRoomType);
   return out.finish(0);
 }
 

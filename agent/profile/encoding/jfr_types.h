@@ -24,6 +24,11 @@ inline constexpr std::string_view kKernelDescriptor = "(Lk;)L;";
 inline constexpr std::array<std::string_view, 7> kFrameTypeNames = {
     "Interpreted", "JIT compiled", "Inlined", "Native", "C++", "Kernel", "C1 compiled"};
 
+// A setting of allocation events. If it is false, "JIT compiled" stands for any Java frame but the top one.
+inline constexpr std::string_view kCallerTypesSetting = "callerTypes";
+// A type that only the empty chunks of a growing file declare.
+inline constexpr std::string_view kSpareRoomType = "belay.SpareRoom";
+
 enum class StringEncoding : uint8_t { kNull, kEmpty, kPooled, kUtf8, kUtf16, kLatin1 };
 
 // The format fixes the first two. Each chunk's metadata gives the meaning of the rest.
@@ -51,6 +56,8 @@ enum class TypeId : uint8_t {
   kTimestamp,
   kTimespan,
   kDataAmount,
+  kSpareRoom,
+  kAllocationSum = 99,
   kActiveSetting = 106,
   kRecording,
   kEngine,

@@ -166,13 +166,21 @@ TEST_F(InputTest, MergesFilesAndConcatenatedChunks) {
 TEST_F(InputTest, AJfrFileCutAnywhereGivesOnlyTrueSamplesAndSaysSo) {
   const std::vector<std::string> all = listing(example());
   const std::string whole = written(example(), {.format = Format::kJfr});
+  // The batch of wall samples is two events, and the first lacks one sample.
+  Profile possible = example();
+  Sample most;
+  possible.for_each_sample(Metric::kWall, [&](const Sample& batch) { most = batch; });
+  most.time += 50 * kMillisecond;
+  most.weight = --most.count * 50 * kMillisecond;
+  static_cast<void>(possible.add(most));
+  const std::vector<std::string> true_samples = listing(possible);
   size_t saved = 0;
   for (size_t size = 4; size < whole.size(); size += 7) {
     const Result<Notes> notes = read(whole.substr(0, size));
     if (!notes) continue;
     EXPECT_THAT(*notes, testing::Contains(HasSubstr("cut short"))) << size;
     const std::vector<std::string> found = listing(profile);
-    EXPECT_TRUE(std::ranges::includes(all, found)) << size;
+    EXPECT_TRUE(std::ranges::includes(true_samples, found)) << size;
     EXPECT_GE(found.size(), std::exchange(saved, found.size()));
   }
   EXPECT_EQ(saved, all.size() - 1);

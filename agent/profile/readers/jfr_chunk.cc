@@ -219,10 +219,10 @@ std::optional<Chunk::RawEvent> Chunk::event_at(uint64_t offset) const {
   const uint64_t size = in.varint();
   const uint64_t type = in.varint();
   const size_t head = rest.size() - in.remaining();
-  // The padding of a recording in progress can overrun its chunk.
+  // In a recording of an earlier release that was in progress, padding can overrun its chunk.
   const bool padding = type == kCheckpointType && in.take(5) == std::string_view("\0\0\0\0\0", 5);
   if (!in.ok() || size <= head || (size > rest.size() && !padding)) return std::nullopt;
-  return RawEvent{type, std::min(size, rest.size()), rest.substr(head, size - head)};
+  return RawEvent{type, std::min(size, rest.size()), rest.substr(head, size - head), padding};
 }
 
 void Chunk::read_metadata(uint64_t offset) {
@@ -263,12 +263,20 @@ bool Chunk::is_whole(const RawEvent& event) const {
 
 // After damage, the only places known to start an event are the checkpoints that the header leads to.
 void Chunk::find_events() {
+  bool after_padding = false;
   for (uint64_t offset = kHeaderBytes; offset < bytes_.size();) {
+    const std::optional<RawEvent> event = event_at(offset);
     if (parse_header(bytes_.substr(offset))) {
+      // A GrowingFile that was changing this chunk's size has put one with no samples here.
+      const std::optional<RawEvent> rest = event ? event_at(offset + event->size) : std::nullopt;
+      if (after_padding && rest && rest->padding) {
+        offset += event->size;
+        continue;
+      }
       bytes_ = bytes_.substr(0, offset);
       return;
     }
-    const std::optional<RawEvent> event = event_at(offset);
+    after_padding = event && event->padding;
     if (event && is_whole(*event)) {
       if (event->type > kCheckpointType) events_.push_back(static_cast<uint32_t>(offset));
       if (event->type == kCheckpointType) read_checkpoint(offset);

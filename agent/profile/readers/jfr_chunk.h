@@ -78,6 +78,7 @@ class Chunk {
     uint64_t type;
     size_t size;
     std::string_view fields;
+    bool padding;
   };
 
   std::optional<RawEvent> event_at(uint64_t offset) const;

@@ -22,18 +22,18 @@ FrameType frame_type_named(std::string_view name) {
 
 }  // namespace
 
-std::optional<StackId> Constants::stack_of(const Value& trace) {
-  if (trace.key() == 0) return convert(trace);
-  const auto [entry, added] = stacks_.try_emplace(trace.key());
-  if (added && trace) entry->second = convert(trace);
+std::optional<StackId> Constants::stack_of(const Value& trace, bool caller_types) {
+  if (trace.key() == 0) return convert(trace, caller_types);
+  const auto [entry, added] = (caller_types ? stacks_ : untyped_stacks_).try_emplace(trace.key());
+  if (added && trace) entry->second = convert(trace, caller_types);
   return entry->second;
 }
 
-std::optional<StackId> Constants::convert(const Value& trace) {
+std::optional<StackId> Constants::convert(const Value& trace, bool caller_types) {
   const std::vector<Value> frames = trace.elements("frames", kMostFramesRead);
   std::vector<FrameId> ids;
   for (const Value& frame : frames) {
-    const std::optional<FrameId> id = frame_of(frame);
+    const std::optional<FrameId> id = frame_of(frame, caller_types || ids.empty());
     if (!id) return std::nullopt;
     ids.push_back(*id);
   }
@@ -47,7 +47,7 @@ std::optional<StackId> Constants::convert(const Value& trace) {
   return stack;
 }
 
-std::optional<FrameId> Constants::frame_of(const Value& frame) {
+std::optional<FrameId> Constants::frame_of(const Value& frame, bool typed) {
   const Value method = frame["method"];
   FrameType type = frame_type_named(frame["type"].text());
   FunctionId& function = functions_[method.key()];
@@ -55,6 +55,7 @@ std::optional<FrameId> Constants::frame_of(const Value& frame) {
     if (!method["name"]) return std::nullopt;
     function = function_of(method, type);
   }
+  if (!typed && type == FrameType::kCompiled) type = FrameType::kAnyJava;
   // To the JDK, "Native" means a Java method that is native.
   if (type == FrameType::kNative && profile_.functions()[function].origin == Origin::kJava)
     type = FrameType::kCompiled;

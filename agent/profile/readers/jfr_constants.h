@@ -14,18 +14,19 @@ class Constants {
  public:
   explicit Constants(Profile& profile) : profile_(profile) {}
 
-  // Nothing if the chunk lacks the stack trace, or any name in it.
-  std::optional<StackId> stack_of(const Value& trace);
+  // Nothing if the chunk lacks the stack trace, or any name in it. See kCallerTypesSetting.
+  std::optional<StackId> stack_of(const Value& trace, bool caller_types);
   ThreadId thread_of(const Value& thread);
   StringId class_of(const Value& type);
 
  private:
-  std::optional<StackId> convert(const Value& trace);
-  std::optional<FrameId> frame_of(const Value& frame);
+  std::optional<StackId> convert(const Value& trace, bool caller_types);
+  std::optional<FrameId> frame_of(const Value& frame, bool typed);
   FunctionId function_of(const Value& method, FrameType type);
 
   Profile& profile_;
   std::unordered_map<uint64_t, std::optional<StackId>> stacks_;
+  std::unordered_map<uint64_t, std::optional<StackId>> untyped_stacks_;
   std::unordered_map<uint64_t, FunctionId> functions_;
   std::unordered_map<uint64_t, ThreadId> threads_;
 };

@@ -71,6 +71,7 @@ class ChunkReader {
       if (type != wanted.end()) read_sample(event, type->second, context);
       context.clear();
     });
+    if (last_wall_) add(*last_wall_);
     std::ranges::sort(info_.events, {}, &EventInfo::metric);  // Belay's own are in the profile already.
     profile_.info().merge({.events = info_.events});
     return skipped_;
@@ -101,6 +102,7 @@ class ChunkReader {
     Quality& quality = profile_.quality();
     if (type == "jdk.ActiveSetting") {
       const std::string name = event["name"].text();
+      if (name == jfr::kCallerTypesSetting) caller_types_ = event["value"].text() != "false";
       if (name != "period" || event["id"].number() == execution_sample_id_)
         settings_[name] = event["value"].text();
     } else if (type == "jdk.JVMInformation") {
@@ -179,7 +181,8 @@ class ChunkReader {
     const auto field = [&](Holds holds) { return event[traits_of(type.event).jfr_field(holds)]; };
     Sample sample{.event = type.event,
                   .count = std::max<uint64_t>(field(Holds::kCount).number() & INT32_MAX, 1)};
-    const std::optional<StackId> stack = constants_.stack_of(field(Holds::kStack));
+    const std::optional<StackId> stack =
+        constants_.stack_of(field(Holds::kStack), sample.event != Event::kAlloc || caller_types_);
     if (!stack) {
       skipped_ += sample.count;
       return;
@@ -201,6 +204,29 @@ class ChunkReader {
     sample.detail = field(Holds::kSize).number();
     sample.weight = weight_of(event, type, sample);
     read_context(event, context, sample);
+    if (sample.event == Event::kWall) return add_wall(sample);
+    add(sample);
+  }
+
+  // Belay writes the first sample of some batches after the others: see Encoder::end_wall_events.
+  void add_wall(Sample sample) {
+    if (last_wall_ && sample.count == 1) {
+      Sample rest = sample;
+      rest.time += sample.weight;
+      rest.count = last_wall_->count;
+      rest.weight = last_wall_->weight;
+      if (rest == *last_wall_) {
+        sample.count += rest.count;
+        sample.weight += rest.weight;
+        last_wall_.reset();
+        return add(sample);
+      }
+    }
+    if (last_wall_) add(*last_wall_);
+    last_wall_ = sample;
+  }
+
+  void add(const Sample& sample) {
     if (const Metric metric = metric_of(sample.event); traits_of(metric).snapshot) {
       snapshots_[metric].push_back(sample);
     } else if (!profile_.add(sample)) {
@@ -229,6 +255,8 @@ class ChunkReader {
   std::map<std::string, std::string> settings_;
   std::set<uint64_t> present_;  // Types that have events.
   std::map<Metric, std::vector<Sample>> snapshots_;
+  std::optional<Sample> last_wall_;  // Not yet added.
+  bool caller_types_ = true;
   uint64_t skipped_ = 0;
 };
 
@@ -302,7 +330,7 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input) {
       return Error{"a chunk is larger than the limit of " + readable_size(kLargestChunkRead)};
     }
     const jfr::Chunk chunk(*header, bytes);
-    if (chunk.id_of("long") != 0) {
+    if (chunk.id_of("long") != 0 && chunk.id_of(jfr::kSpareRoomType) == 0) {
       readable = true;
       ChunkReader reader(profile, *header, chunk);
       skipped_samples += reader.read();

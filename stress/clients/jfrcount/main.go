@@ -1,71 +1,56 @@
-// Prints how many samples of each event Grafana's jfr-parser finds in a recording.
+// Prints what Pyroscope would store of a recording: for each sample type, its total and a stack's, as lines
+// of "TYPE TOTAL" or, with -stacks, "TYPE ROOT;...;LEAF TOTAL". cpu and wall are counts of samples.
 package main
 
 import (
+	"flag"
 	"fmt"
-	"io"
 	"os"
+	"slices"
+	"strings"
 
-	"github.com/grafana/jfr-parser/parser"
-	"github.com/grafana/jfr-parser/parser/types"
+	"github.com/grafana/jfr-parser/pprof"
 )
 
 func main() {
-	if err := count(os.Args[1]); err != nil {
+	stacks := flag.Bool("stacks", false, "a line for each stack")
+	flag.Parse()
+	if err := count(flag.Arg(0), *stacks); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func count(path string) error {
+func count(path string, stacks bool) error {
 	recording, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	p := parser.NewParser(recording, parser.Options{})
-	counts := map[string]uint64{"cpu": 0, "wall": 0, "alloc": 0, "lock": 0}
-	// As in Pyroscope, a sample whose stack cannot be resolved does not count.
-	add := func(event string, stack types.StackTraceRef, samples uint64) {
-		if resolves(p, stack) {
-			counts[event] += samples
+	// At this rate a sample weighs one nanosecond. One whose stack is missing is left out.
+	parsed, err := pprof.ParseJFR(recording, &pprof.ParseInput{SampleRate: 1e9}, nil)
+	if err != nil {
+		return err
+	}
+	totals := map[string]int64{}
+	for _, each := range parsed.Profiles {
+		profile := each.Profile
+		for _, sample := range profile.Sample {
+			var names []string
+			for _, id := range slices.Backward(sample.LocationId) {
+				function := profile.Function[profile.Location[id-1].Line[0].FunctionId-1]
+				names = append(names, profile.StringTable[function.Name])
+			}
+			for i, kind := range profile.SampleType {
+				name := profile.StringTable[kind.Type]
+				if stacks {
+					name += " " + strings.Join(names, ";")
+				}
+				totals[name] += sample.Value[i]
+			}
 		}
 	}
-	for {
-		kind, err := p.ParseEvent()
-		if err == io.EOF {
-			break
-		} else if err != nil {
-			return err
-		}
-		switch kind {
-		case p.TypeMap.T_EXECUTION_SAMPLE:
-			add("cpu", p.ExecutionSample.StackTrace, 1)
-		case p.TypeMap.T_WALL_CLOCK_SAMPLE:
-			add("wall", p.WallClockSample.StackTrace, uint64(p.WallClockSample.Samples))
-		case p.TypeMap.T_ALLOC_IN_NEW_TLAB:
-			add("alloc", p.ObjectAllocationInNewTLAB.StackTrace, 1)
-		case p.TypeMap.T_MONITOR_ENTER:
-			add("lock", p.JavaMonitorEnter.StackTrace, 1)
-		case p.TypeMap.T_THREAD_PARK:
-			add("lock", p.ThreadPark.StackTrace, 1)
-		}
-	}
-	for event, samples := range counts {
-		fmt.Println(event, samples)
+	for name, total := range totals {
+		fmt.Println(name, total)
 	}
 	return nil
-}
-
-func resolves(p *parser.Parser, id types.StackTraceRef) bool {
-	stack := p.GetStacktrace(id)
-	if stack == nil {
-		return false
-	}
-	for _, frame := range stack.Frames {
-		method := p.GetMethod(frame.Method)
-		if method == nil || p.GetClass(method.Type) == nil || p.GetSymbolString(method.Name) == "" {
-			return false
-		}
-	}
-	return true
 }

@@ -1,6 +1,8 @@
 import java.io.File;
 import java.util.Map;
 import java.util.TreeMap;
+import one.jfr.JfrReader;
+import one.jfr.event.ExecutionSample;
 import org.openjdk.jmc.common.item.IAccessorKey;
 import org.openjdk.jmc.common.item.IItem;
 import org.openjdk.jmc.common.item.IItemIterable;
@@ -50,12 +52,33 @@ final class Readers {
         return total(Check.read("jfrconv.txt"));
     }
 
-    private static Map<String, Long> grafana(String recording) throws Exception {
-        Map<String, Long> counts = new TreeMap<>();
-        for (String line : Check.run(Check.built("stress/clients/jfrcount"), recording).split("\n")) {
-            counts.put(line.split(" ")[0], Long.parseLong(line.split(" ")[1]));
+    /** The cpu samples that jfrconv's reader finds, without the cost of a conversion. */
+    static long jfrconvEvents(String recording) throws Exception {
+        try (JfrReader reader = new JfrReader(recording)) {
+            return reader.readAllEvents(ExecutionSample.class).size();
         }
+    }
+
+    /** What Pyroscope would store. It has a type of its own for each kind of allocation event. */
+    static Map<String, Long> grafana(String recording) throws Exception {
+        Map<String, Long> counts = new TreeMap<>();
+        for (String event : EVENTS) counts.put(event, 0L);
+        sums(Check.run(Check.built("stress/clients/jfrcount"), recording)).forEach((type, total) -> {
+            if (type.equals("cpu") || type.equals("wall")) counts.put(type, total);
+            if (type.endsWith("_objects")) counts.merge("alloc", total, Long::sum);
+            if (type.equals("contentions")) counts.put("lock", total);
+        });
         return counts;
+    }
+
+    /** Of a recording that has only cpu samples. */
+    static Map<String, Long> grafanaStacks(String recording) throws Exception {
+        return sums(Check.run(Check.built("stress/clients/jfrcount"), "-stacks", recording).replace("cpu ", ""));
+    }
+
+    static Map<String, Long> belayStacks(String recording) throws Exception {
+        belay(recording, "-e cpu");
+        return sums(Check.read("belay.folded"));
     }
 
     /** Null for a type that is not a sample. */
@@ -63,6 +86,7 @@ final class Readers {
         switch (type.getIdentifier()) {
             case "jdk.ExecutionSample": return "cpu";
             case "profiler.WallClockSample": return "wall";
+            case "jdk.ObjectAllocationSample":
             case "jdk.ObjectAllocationInNewTLAB": return "alloc";
             case "jdk.JavaMonitorEnter":
             case "jdk.ThreadPark": return "lock";
@@ -85,9 +109,17 @@ final class Readers {
     }
 
     private static long total(String collapsed) {
-        long total = 0;
-        for (String line : collapsed.split("\n"))
-            total += Long.parseLong(line.substring(line.lastIndexOf(' ') + 1));
-        return total;
+        return sums(collapsed).values().stream().mapToLong(Long::longValue).sum();
+    }
+
+    /** From lines that each end with a number. */
+    private static Map<String, Long> sums(String lines) {
+        Map<String, Long> sums = new TreeMap<>();
+        for (String line : lines.split("\n")) {
+            int space = line.lastIndexOf(' ');
+            if (line.isEmpty()) continue;
+            sums.merge(line.substring(0, space), Long.parseLong(line.substring(space + 1)), Long::sum);
+        }
+        return sums;
     }
 }

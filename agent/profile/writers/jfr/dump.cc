@@ -9,22 +9,31 @@
 namespace belay::profile {
 namespace {
 
-// Gives the stack traces and the events to `emit` in batches, and returns the encoder with the other
-// constants.
-jfr::Encoder encode(const Profile& profile, const OutputSettings& settings,
-                    const std::function<void(std::string_view stacks, std::string_view events)>& emit) {
-  jfr::Encoder encoder(profile, profile.info().start_monotonic_ns, settings.jfr_context);
+// Gives the stack traces and the events to `emit` in batches, and returns the other constants.
+jfr::Pools encode(const Profile& profile, const OutputSettings& settings,
+                  const std::function<void(std::string_view stacks, std::string_view events)>& emit) {
+  // A small part of what the profile itself takes, and enough that little is repeated.
+  constexpr size_t kLeast = size_t{128} << 10;
+  jfr::Pools pools(profile, {.names = kLeast + (size_t{profile.functions().size()} * 48),
+                             .stacks = kLeast + (size_t{profile.stacks().size()} * 3)});
+  pools.start_chunk();
+  jfr::Encoder encoder(profile, pools, {.context_fields = settings.jfr_context});
   Spelling spelling(profile, settings);
-  const std::function<void()> drain = [&] { emit(encoder.take_stacks(), encoder.take_events()); };
+  const jfr::Encoder::Drain drain = [&](uint64_t times) {
+    const std::string events = encoder.take_events();
+    for (uint64_t i = 0; i < times; ++i) emit(pools.take_stacks(), events);
+  };
   Quality written;
+  encoder.describe_recording(profile.info().start_monotonic_ns);
   encoder.add_quality(written, profile.info().start_monotonic_ns);
   for (const Metric metric : profile.metrics()) {
     profile.for_each_sample(metric, [&](const Sample& sample) {
       if (spelling.admits(sample)) encoder.add(sample, drain);
     });
+    encoder.add_allocation_sums(true);
   }
-  drain();
-  return encoder;
+  drain(1);
+  return pools;
 }
 
 }  // namespace
@@ -58,8 +67,8 @@ void write_as<Format::kJfr>(const Profile& profile, const OutputSettings& settin
     event_bytes += events.size();
   };
   {
-    jfr::Encoder encoder = encode(profile, settings, measure);
-    const std::string names = encoder.take_complete_checkpoint(header.last_checkpoint, stack_bytes);
+    jfr::Pools pools = encode(profile, settings, measure);
+    const std::string names = pools.take_checkpoint(header.last_checkpoint, stack_bytes);
     header.size = header.last_checkpoint + names.size() + stack_bytes + event_bytes;
     sink.write(header.bytes() + metadata);
     sink.write(names);

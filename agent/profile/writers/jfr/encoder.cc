@@ -1,11 +1,8 @@
 #include "agent/profile/writers/jfr/encoder.h"
 
 #include <algorithm>
-#include <array>
 
-#include "agent/plumbing/formatted.h"
-#include "agent/plumbing/text.h"
-#include "agent/plumbing/varint.h"
+#include "agent/profile/writers/jfr/fields.h"
 
 namespace belay::profile::jfr {
 namespace {
@@ -13,45 +10,11 @@ namespace {
 using record::Event;
 using Holds = JfrField::Holds;
 
-constexpr size_t kBatchBytes = size_t{256} << 10;
-constexpr uint64_t kNativeModifier = 0x100;
+constexpr size_t kBatchBytes = size_t{32} << 10;
+constexpr uint32_t kMostSites = 1500;
 constexpr uint64_t kAbsent = uint64_t{1} << 63;  // Java's Long.MIN_VALUE.
 
-// By record::ThreadState.
-constexpr std::array<std::string_view, 3> kThreadStates = {"STATE_DEFAULT", "STATE_RUNNABLE",
-                                                           "STATE_SLEEPING"};
-
-void put(std::string& out, uint64_t number) { put_varint(out, number); }
-void put(std::string& out, std::string_view text) { put_string(out, to_utf8(text)); }
-
-// The arguments are evaluated in no set order, which may change the order of constants but not their keys.
-std::string fields(const auto&... values) {
-  std::string out;
-  (put(out, values), ...);
-  return out;
-}
-
 }  // namespace
-
-bool Encoder::Pool::claim(uint32_t id) {
-  if (id >= seen.size()) seen.resize(size_t{id} + 1);
-  const bool first = !seen[id];
-  seen[id] = true;
-  return first;
-}
-
-void Encoder::Pool::add(uint64_t key, std::string_view fields) {
-  ++count;
-  put_varint(entries, key);
-  entries += fields;
-}
-
-Encoder::Encoder(const Profile& profile, uint64_t start_ticks, bool context_fields)
-    : profile_(profile), context_fields_(context_fields) {
-  for (size_t i = 0; i < kFrameTypeNames.size(); ++i) frame_types_.add(i, fields(kFrameTypeNames[i]));
-  for (size_t i = 0; i < kThreadStates.size(); ++i) thread_states_.add(i, fields(kThreadStates[i]));
-  describe_recording(start_ticks);
-}
 
 void Encoder::describe_recording(uint64_t ticks) {
   const Info& info = profile_.info();
@@ -61,6 +24,7 @@ void Encoder::describe_recording(uint64_t ticks) {
   };
   put_event(events_, TypeId::kRecording, fields(ticks, info.pid, info.jvm, info.service, info.profiler));
   setting(Event::kCpu, "clock", "monotonic");
+  if (settings_.compact) setting(Event::kAlloc, kCallerTypesSetting, "false");
   // Pyroscope takes runnable wall samples for CPU time if this says wall, so cpu wins.
   const EventInfo* main = info.find(info.find(Metric::kCpu) != nullptr ? Metric::kCpu : Metric::kWall);
   if (main != nullptr) {
@@ -78,38 +42,98 @@ void Encoder::describe_recording(uint64_t ticks) {
   }
 }
 
-void Encoder::add(const Sample& sample, const std::function<void()>& drain) {
-  const uint64_t most = samples_per_event(sample.event);
-  for (Sample rest = sample; rest.count > 0;) {
-    Sample part = rest;
-    part.count = std::min(rest.count, most);
-    if (part.count < rest.count) part.weight = rest.weight / rest.count * part.count;
-    add_event(part);
-    rest.count -= part.count;
-    rest.weight -= part.weight;
-    if (events_.size() + stacks_.entries.size() - stacks_.taken_bytes >= kBatchBytes) drain();
-  }
+void Encoder::add(const Sample& sample, const Drain& drain) {
+  if (sample.count == 0) return;
+  if (sample.event != Event::kWall) end_wall_events();
+  if (sample.event == Event::kAlloc) sum_allocation(sample);
+  // Equal events, and a last one that takes what is left.
+  Sample part = sample;
+  part.count = samples_per_event(sample.event);
+  part.weight = sample.weight / sample.count * part.count;
+  const uint64_t copies = (sample.count - 1) / part.count;
+  if (copies > 0) add_copies(encoded(part), copies, drain);
+  part.count = sample.count - (copies * part.count);
+  part.weight = sample.weight - (copies * part.weight);
+  add_event(part);
+  if (events_.size() + pools_.pending_stack_bytes() >= kBatchBytes) drain(1);
 }
 
-// Adds events for what the sample's own cannot hold. Returns the context fields of that, if it has them.
-std::string Encoder::add_context(const Sample& sample, uint64_t ticks, bool own_fields) {
+void Encoder::add_copies(std::string_view event, uint64_t copies, const Drain& drain) {
+  const auto append = [&](uint64_t count) {
+    for (uint64_t i = 0; i < count; ++i) events_ += event;
+  };
+  const uint64_t in_batch = (kBatchBytes / event.size()) + 1;
+  if (copies >= in_batch) {
+    drain(1);
+    append(in_batch);
+    drain(copies / in_batch);
+  }
+  append(copies % in_batch);
+}
+
+void Encoder::add_event(const Sample& sample) {
+  batch_at_ = events_.size();
+  events_ += encoded(sample);
+  batch_size_ = events_.size() - batch_at_;
+  split_batch_.clear();
+  if (sample.event != Event::kWall || sample.count == 1) return;
+  Sample first = sample;
+  first.count = 1;
+  first.weight = sample.weight / sample.count;
+  Sample rest = sample;
+  rest.time = ticks_of(sample) + first.weight;
+  rest.count -= 1;
+  rest.weight -= first.weight;
+  split_batch_ = encoded(rest) + encoded(first);
+}
+
+// Grafana's parser gives the count of the last wall event to each later sample of another kind. So wall
+// events end with one that counts a single sample: the first of the last batch. Our reader joins the two
+// again.
+void Encoder::end_wall_events() {
+  if (!split_batch_.empty()) events_.replace(batch_at_, batch_size_, std::exchange(split_batch_, {}));
+}
+
+std::string Encoder::take_events() {
+  end_wall_events();
+  return std::exchange(events_, {});
+}
+
+uint64_t Encoder::ticks_of(const Sample& sample) const {
+  return sample.time == 0 ? profile_.info().start_monotonic_ns : sample.time;
+}
+
+// The sample's event, after those for what it cannot hold.
+std::string Encoder::encoded(const Sample& sample) {
+  const std::string time = fields(ticks_of(sample));
   std::string ids;
-  for (const auto& [name, id] : kTraceFields) put(ids, sample.trace.*id);
-  if (sample.trace != TraceIds{} && !own_fields) put_event(events_, TypeId::kContext, fields(ticks) + ids);
-  for (const auto& [key, value] : parse_labels(profile_.strings()[sample.labels])) {
-    put_event(events_, TypeId::kLabel, fields(ticks, extra_symbol(key), extra_symbol(value)));
+  for (const auto& [name, id] : kTraceFields) put_field(ids, sample.trace.*id);
+  std::string values = time;
+  bool has_ids = false;
+  for (const auto& [holds, name] : traits_of(sample.event).jfr_fields) {
+    if (!name.empty()) put_field(values, value_of(holds, sample));
+    if (holds != Holds::kContext || !settings_.context_fields) continue;
+    values += ids;
+    has_ids = true;
   }
-  return own_fields ? ids : std::string();
+  std::string out;
+  if (sample.trace != TraceIds{} && !has_ids) put_event(out, TypeId::kContext, time + ids);
+  for (const auto& [key, value] : parse_labels(profile_.strings()[sample.labels]))
+    put_event(out, TypeId::kLabel, time + fields(pools_.symbol(key), pools_.symbol(value)));
+  put_event(out, type_of(sample.event), values);
+  return out;
 }
 
-uint64_t Encoder::value_of(Holds holds, const Sample& sample, uint64_t ticks) {
+uint64_t Encoder::value_of(Holds holds, const Sample& sample) {
+  using enum Pools::Detail;
   switch (holds) {
     case Holds::kThread:
-      return thread(sample.thread);
+      return pools_.thread(sample.thread);
     case Holds::kStack:
-      return stack(sample.stack);
+      if (!settings_.compact) return pools_.stack(sample.stack, kAll);
+      return pools_.stack(sample.stack, sample.event == Event::kAlloc ? kNoCallerTypes : kNoBytecodeIndexes);
     case Holds::kClass:
-      return sample.class_name == 0 ? 0 : java_class(sample.class_name);
+      return sample.class_name == 0 ? 0 : pools_.java_class(sample.class_name);
     case Holds::kState:
       return sample.state == record::ThreadState::kSleeping ? 2 : 1;
     case Holds::kWeight:
@@ -121,22 +145,31 @@ uint64_t Encoder::value_of(Holds holds, const Sample& sample, uint64_t ticks) {
     case Holds::kTimeSpan:
       return sample.weight - (sample.weight / sample.count);
     case Holds::kTime:
-      return ticks;
+      return ticks_of(sample);
     default:
       return holds == Holds::kNoTimeout || holds == Holds::kNoDeadline ? kAbsent : 0;
   }
 }
 
-void Encoder::add_event(const Sample& sample) {
-  const uint64_t ticks = sample.time == 0 ? profile_.info().start_monotonic_ns : sample.time;
-  std::string values = fields(ticks);
-  size_t context_at = 0;
-  for (const auto& [holds, name] : traits_of(sample.event).jfr_fields) {
-    if (!name.empty()) put(values, value_of(holds, sample, ticks));
-    if (holds == Holds::kContext) context_at = values.size();
+void Encoder::sum_allocation(const Sample& sample) {
+  // `jfr view` tells methods apart by their class's key, which must therefore not be forgotten.
+  pools_.java_class(profile_.function_in(profile_.stacks()[sample.stack].frame).owner);
+  allocated_[{pools_.thread(sample.thread), pools_.stack(sample.stack, Pools::Detail::kTopMethod),
+              static_cast<uint32_t>(value_of(Holds::kClass, sample))}] += sample.weight;
+  bytes_waiting_ += sample.weight;
+  last_allocation_ = ticks_of(sample);
+  if (allocated_.size() >= kMostSites) add_allocation_sums(true);
+}
+
+void Encoder::add_allocation_sums(bool all) {
+  if (!all && bytes_waiting_ <= bytes_summed_ / 15) return;
+  for (uint32_t i = 1; i < allocated_.size(); ++i) {
+    const Site& site = allocated_.key(i);
+    put_event(events_, TypeId::kAllocationSum,
+              fields(last_allocation_, site.thread, site.top_method, site.object_class, allocated_.value(i)));
   }
-  values.insert(context_at, add_context(sample, ticks, context_fields_ && context_at != 0));
-  put_event(events_, type_of(sample.event), values);
+  allocated_ = {};
+  bytes_summed_ += std::exchange(bytes_waiting_, 0);
 }
 
 void Encoder::add_quality(Quality& written, uint64_t ticks) {
@@ -156,116 +189,6 @@ void Encoder::add_quality(Quality& written, uint64_t ticks) {
   if (now.fault != written.fault) put_event(events_, TypeId::kNote, fields(ticks, now.fault, 1U));
   written.notes = now.notes;
   written.fault = now.fault;
-}
-
-// Odd keys are the profile's strings, even keys are texts that only JFR needs, and zero is null.
-uint64_t Encoder::symbol(StringId id) {
-  const uint64_t key = (uint64_t{id} * 2) + 1;
-  if (symbols_.claim(id)) symbols_.add(key, fields(profile_.strings()[id]));
-  return key;
-}
-
-uint64_t Encoder::extra_symbol(std::string_view text) {
-  if (text.empty()) return symbol(0);
-  const bool known = extra_symbols_.find(text).has_value();
-  const uint64_t key = uint64_t{extra_symbols_.intern(text)} * 2;
-  if (!known) symbols_.add(key, fields(text));
-  return key;
-}
-
-uint64_t Encoder::java_class(StringId name) {
-  const uint64_t key = uint64_t{name} + 1;
-  if (classes_.claim(name)) classes_.add(key, fields(0U, symbol(name), 0U, 0U));
-  return key;
-}
-
-uint64_t Encoder::method(FunctionId id) {
-  const uint64_t key = uint64_t{id} + 1;
-  if (!methods_.claim(id)) return key;
-  const Function& function = profile_.functions()[id];
-  const uint64_t name = function.origin == Origin::kProblem
-                            ? extra_symbol(formatted("[{}]", profile_.strings()[function.name]))
-                            : symbol(function.name);
-  const uint64_t descriptor =
-      function.origin == Origin::kJava && function.signature != 0
-          ? symbol(function.signature)
-          : extra_symbol(function.origin == Origin::kKernel ? kKernelDescriptor : kNativeDescriptor);
-  methods_.add(key, fields(java_class(function.owner), name, descriptor,
-                           function.is_java() ? function.modifiers : kNativeModifier, 0U));
-  return key;
-}
-
-// An empty stack has an entry too, since some readers fail on a sample with none.
-uint64_t Encoder::stack(StackId id) {
-  const uint64_t key = uint64_t{id} + 1;
-  if (!stacks_.claim(id)) return key;
-  std::string frames;
-  uint64_t depth = 0;
-  FunctionId root = 0;
-  for (StackId node = id; node != 0; node = profile_.stacks()[node].caller, ++depth) {
-    const Frame& frame = profile_.frames()[profile_.stacks()[node].frame];
-    const FrameType type = frame.type == FrameType::kAnyJava ? FrameType::kCompiled : frame.type;
-    frames += fields(method(frame.function), frame.line, frame.bytecode_index, static_cast<uint64_t>(type));
-    root = frame.function;
-  }
-  const bool truncated = profile_.functions()[root].origin == Origin::kProblem;
-  stacks_.add(key, fields(truncated ? 1U : 0U, depth) + frames);
-  return key;
-}
-
-// jfrconv shows the key as the thread's id, so it is the kernel's id where that is free. A constant cannot be
-// changed, so a renamed thread needs another.
-uint64_t Encoder::thread(ThreadId id) {
-  constexpr uint64_t kAboveKernelIds = uint64_t{1} << 22;
-  const Thread& thread = profile_.threads()[id];
-  ThreadEntry& entry = thread_entries_[id];
-  if (entry.key != 0 && (!entry.written || entry.name == thread.name)) return entry.key;
-  entry = {.key = thread.os_id};
-  for (uint64_t spare = kAboveKernelIds + thread_keys_.size(); thread_keys_.find(entry.key); ++spare)
-    entry.key = spare;
-  thread_keys_.intern(entry.key);
-  new_threads_.push_back(id);
-  return entry.key;
-}
-
-// As late as possible, since a thread's name can arrive after its first samples.
-void Encoder::write_new_threads() {
-  for (const ThreadId id : std::exchange(new_threads_, {})) {
-    const Thread& thread = profile_.threads()[id];
-    ThreadEntry& entry = thread_entries_[id];
-    entry.name = thread.name;
-    entry.written = true;
-    const std::string_view name = profile_.strings()[thread.name];
-    const std::string java_name = thread.java_id != 0 ? fields(name) : fields(0U);
-    threads_.add(entry.key, fields(name, thread.os_id) + java_name + fields(thread.java_id));
-  }
-}
-
-size_t Encoder::constant_bytes() const {
-  return threads_.entries.size() + symbols_.entries.size() + methods_.entries.size() + stacks_.entries.size();
-}
-
-std::string Encoder::checkpoint(uint64_t offset, bool complete, uint64_t stack_bytes) {
-  write_new_threads();
-  std::string body;
-  uint64_t pool_count = 0;
-  // The stack traces are last, since `stack_bytes` of them are still to come.
-  for (Pool* pool : {&frame_types_, &thread_states_, &threads_, &symbols_, &classes_, &methods_, &stacks_}) {
-    if (complete) pool->taken_count = pool->taken_bytes = 0;
-    if (pool->count == pool->taken_count) continue;
-    ++pool_count;
-    body += fields(static_cast<uint64_t>(pool->type), pool->count - pool->taken_count);
-    pool->taken_count = pool->count;
-    body.append(pool->entries, std::exchange(pool->taken_bytes, pool->entries.size()));
-    if (complete) std::string().swap(pool->entries);  // Frees them before the body grows again.
-  }
-  taken_bytes_ = constant_bytes();
-  if (pool_count == 0) return {};
-  const uint64_t step_back = complete || last_checkpoint_ == 0 ? 0 : last_checkpoint_ - offset;
-  last_checkpoint_ = offset;
-  const std::string head = fields(0U, 0U, step_back, 0U, pool_count);
-  body.insert(0, event_head(TypeId::kCheckpoint, head.size() + body.size() + stack_bytes) + head);
-  return body;
 }
 
 }  // namespace belay::profile::jfr

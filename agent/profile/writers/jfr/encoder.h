@@ -4,89 +4,66 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <vector>
 
-#include "agent/profile/encoding/jfr_types.h"
-#include "agent/profile/model/interner.h"
-#include "agent/profile/model/profile.h"
+#include "agent/profile/writers/jfr/pools.h"
 
 namespace belay::profile::jfr {
 
-// Encodes one chunk's events, and each constant when it is first needed. Ticks are samples' times, so
-// those of a JVM's own recording equal its System.nanoTime.
+// Encodes events, whose constants go to the pools. Ticks are samples' times, so those of a JVM's own
+// recording equal its System.nanoTime.
 class Encoder {
  public:
-  // It begins with the events that describe the recording.
-  Encoder(const Profile& profile, uint64_t start_ticks, bool context_fields);
+  struct Settings {
+    bool context_fields = false;
+    // Leaves out bytecode indexes, and how the callers in an allocation's stack were compiled.
+    bool compact = false;
+  };
+  // Takes the events so far, and writes them so many times.
+  using Drain = std::function<void(uint64_t times)>;
 
+  Encoder(const Profile& profile, Pools& pools, const Settings& settings)
+      : profile_(profile), pools_(pools), settings_(settings) {}
+
+  // The first events of a chunk.
+  void describe_recording(uint64_t ticks);
   // A sample can make many events. `drain` is called whenever enough has piled up to take it.
-  void add(const Sample& sample, const std::function<void()>& drain);
+  void add(const Sample& sample, const Drain& drain);
   // Adds what has changed in the profile's quality since `written`, and updates that.
   void add_quality(Quality& written, uint64_t ticks);
+  // Adds what `jfr view` reads of allocations. Longer sums take less room, so unless `all` is set, up to a
+  // sixteenth of the bytes may wait. None may when the chunk ends.
+  void add_allocation_sums(bool all);
 
-  size_t pending_bytes() const { return events_.size() + constant_bytes() - taken_bytes_; }
-  size_t constant_bytes() const;
-  // The constants not yet taken, to go at `offset` in the chunk and before the events. Empty if none.
-  std::string take_checkpoint(uint64_t offset) { return checkpoint(offset, false, 0); }
-  // All the constants again, in a checkpoint that leads to no other. Grafana's parser keeps only one
-  // checkpoint's pool of each type, so a finished chunk must have one that is complete.
-  // `stack_bytes` is the size of what take_stacks has given, which must follow the result.
-  std::string take_complete_checkpoint(uint64_t offset, uint64_t stack_bytes = 0) {
-    return checkpoint(offset, true, stack_bytes);
-  }
-  // For a caller that cannot hold the stack traces in memory. It rules out take_checkpoint.
-  std::string take_stacks() { return std::exchange(stacks_.entries, {}); }
-  std::string take_events() { return std::exchange(events_, {}); }
-  uint64_t last_checkpoint() const { return last_checkpoint_; }
+  size_t pending_bytes() const { return events_.size() + pools_.pending_bytes(); }
+  std::string take_events();
 
  private:
-  struct Pool {
-    TypeId type;
-    uint64_t count = 0;
-    std::string entries;
-    std::vector<bool> seen;
-    uint64_t taken_count = 0;
-    size_t taken_bytes = 0;
-
-    // True the first time for each id; the entry must then be added.
-    bool claim(uint32_t id);
-    void add(uint64_t key, std::string_view fields);
-  };
-  struct ThreadEntry {
-    uint64_t key = 0;
-    StringId name = 0;
-    bool written = false;
+  struct Site {
+    uint32_t thread;
+    uint32_t top_method;
+    uint32_t object_class;
   };
 
-  void describe_recording(uint64_t ticks);
+  void add_copies(std::string_view event, uint64_t copies, const Drain& drain);
   void add_event(const Sample& sample);
-  std::string add_context(const Sample& sample, uint64_t ticks, bool own_fields);
-  uint64_t value_of(JfrField::Holds holds, const Sample& sample, uint64_t ticks);
-  uint64_t symbol(StringId id);
-  uint64_t extra_symbol(std::string_view text);
-  uint64_t java_class(StringId name);
-  uint64_t method(FunctionId id);
-  uint64_t stack(StackId id);
-  uint64_t thread(ThreadId id);
-  void write_new_threads();
-  std::string checkpoint(uint64_t offset, bool complete, uint64_t stack_bytes);
+  void end_wall_events();
+  void sum_allocation(const Sample& sample);
+  uint64_t ticks_of(const Sample& sample) const;
+  std::string encoded(const Sample& sample);
+  uint64_t value_of(JfrField::Holds holds, const Sample& sample);
 
   const Profile& profile_;
-  bool context_fields_;
+  Pools& pools_;
+  Settings settings_;
   std::string events_;
-  uint64_t last_checkpoint_ = 0;
-  size_t taken_bytes_ = 0;
-  Pool symbols_{TypeId::kSymbol};
-  Pool classes_{TypeId::kClass};
-  Pool methods_{TypeId::kMethod};
-  Pool stacks_{TypeId::kStackTrace};
-  Pool threads_{TypeId::kThread};
-  Pool frame_types_{TypeId::kFrameType};
-  Pool thread_states_{TypeId::kThreadState};
-  StringTable extra_symbols_;
-  DenseMap<ThreadId, ThreadEntry> thread_entries_;
-  Interner<uint64_t> thread_keys_;
-  std::vector<ThreadId> new_threads_;
+  // If the last sample is a batch of wall samples: where its bytes are, and the same as two events.
+  size_t batch_at_ = 0;
+  size_t batch_size_ = 0;
+  std::string split_batch_;
+  DenseMap<Site, uint64_t> allocated_;  // Bytes that are in no sum yet.
+  uint64_t bytes_waiting_ = 0;
+  uint64_t bytes_summed_ = 0;
+  uint64_t last_allocation_ = 0;
 };
 
 }  // namespace belay::profile::jfr

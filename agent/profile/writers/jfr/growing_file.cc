@@ -6,13 +6,31 @@
 
 namespace belay::profile {
 
+namespace {
+
+constexpr uint64_t kLargestLiteral = 64 << 10;
+
+std::string repeated(std::string_view bytes, uint64_t times) {
+  std::string out;
+  out.reserve(bytes.size() * times);
+  for (uint64_t i = 0; i < times; ++i) out += bytes;
+  return out;
+}
+
+bool apply_write(int descriptor, const FileWrite& write) {
+  if (write.bytes.empty()) return ftruncate(descriptor, static_cast<off_t>(write.offset)) == 0;
+  for (uint64_t i = 0; i < write.times; ++i) {
+    if (!write_at(descriptor, write.offset + (i * write.bytes.size()), write.bytes)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 Status apply_writes(int descriptor, std::span<const FileWrite> writes, std::string_view name) {
-  for (const auto& [offset, bytes] : writes) {
+  for (const FileWrite& write : writes) {
     const off_t size = lseek(descriptor, 0, SEEK_END);
-    if (bytes.empty() ? ftruncate(descriptor, static_cast<off_t>(offset)) == 0
-                      : write_at(descriptor, offset, bytes)) {
-      continue;
-    }
+    if (apply_write(descriptor, write)) continue;
     Error error = system_error("Could not write", name);
     // A quota or a size limit can end a write anywhere, and part of a page is not a chunk.
     if (size >= 0 && ftruncate(descriptor, size) != 0) error.message += "; it may have a damaged end";
@@ -41,6 +59,14 @@ std::string padding_head(uint64_t size) {
   return head;
 }
 
+// The header, and a checkpoint that nothing points to, whose fields are also the head of padding.
+std::string chunk_start(const ChunkHeader& header) {
+  constexpr uint64_t kSizeAsEvent = kMagic[0];
+  static_assert(kSizeAsEvent == kHeaderBytes + 2 && GrowingFile::kFirstEvent == kSizeAsEvent + kPaddingHead);
+  return header.bytes() + event_head(TypeId::kCheckpoint, kPaddingHead) +
+         padding_head(header.size - kSizeAsEvent);
+}
+
 // Follows bytes that will go at `offset` with the head of padding up to `end`, and returns that head's
 // offset.
 uint64_t add_padding(std::string& bytes, uint64_t offset, uint64_t end) {
@@ -54,13 +80,13 @@ uint64_t add_padding(std::string& bytes, uint64_t offset, uint64_t end) {
 
 void GrowingFile::start_chunk(const ChunkHeader& header, std::string_view first_events) {
   const bool first = end_ == 0;
-  const uint64_t needed = kHeaderBytes + first_events.size();
+  const uint64_t needed = kFirstEvent + first_events.size();
   if (first) end_ = round_up_to_page(needed + kSlack);
   make_room(needed);
   const uint64_t start = first ? 0 : next_chunk_offset();
   ChunkHeader next = header;
   next.size = end_ - start;
-  std::string bytes = next.bytes().append(first_events);
+  std::string bytes = chunk_start(next).append(first_events);
   const uint64_t padding = add_padding(bytes, start, end_);
   if (first) bytes.resize(end_);
   writes_.push_back({start, std::move(bytes)});
@@ -70,10 +96,21 @@ void GrowingFile::start_chunk(const ChunkHeader& header, std::string_view first_
   padding_ = padding;
 }
 
-void GrowingFile::append(std::string events) {
+void GrowingFile::append(std::string events, uint64_t times) {
   if (events.empty()) return;
-  make_room(events.size());
-  const uint64_t padding = add_padding(events, padding_, end_);
+  // The size of padding has 28 bits.
+  const uint64_t most = ((uint64_t{1} << 26) / events.size()) + 1;
+  for (; times > most; times -= most) append(events, most);
+  const uint64_t size = events.size() * times;
+  make_room(size);
+  std::string tail;
+  const uint64_t padding = add_padding(tail, padding_ + size, end_);
+  if (times == 1) {
+    events += tail;
+  } else {
+    write(padding_ + events.size(), events, times - 1);
+    writes_.push_back({padding_ + size, std::move(tail)});
+  }
   std::string head = events.substr(0, kPaddingHead);
   writes_.push_back({padding_ + kPaddingHead, std::move(events.erase(0, kPaddingHead))});
   writes_.push_back({padding_, std::move(head)});
@@ -113,11 +150,17 @@ size_t GrowingFile::pending_bytes() const {
 std::string GrowingFile::empty_chunk(uint64_t size) const {
   const std::string metadata = empty_metadata_event();
   const ChunkHeader header{.size = size,
-                           .last_checkpoint = kHeaderBytes + metadata.size(),
+                           .last_checkpoint = kFirstEvent + metadata.size(),
+                           .metadata = kFirstEvent,
                            .start_wall_ns = header_.start_wall_ns + header_.duration_ns,
                            .start_ticks = header_.start_ticks + header_.duration_ns};
-  const std::string bytes = header.bytes() + metadata + padding_head(kPaddingHead);
+  const std::string bytes = chunk_start(header) + metadata + padding_head(kPaddingHead);
   return bytes + padding_head(size - bytes.size());
+}
+
+void GrowingFile::write(uint64_t offset, std::string bytes, uint64_t times) {
+  if (bytes.size() * times <= kLargestLiteral) bytes = repeated(bytes, std::exchange(times, 1));
+  writes_.push_back({offset, std::move(bytes), times});
 }
 
 void GrowingFile::make_room(uint64_t bytes) {
@@ -125,15 +168,12 @@ void GrowingFile::make_room(uint64_t bytes) {
   const uint64_t end = round_up_to_page(padding_ + bytes + kSlack + std::min(end_ / 4, kLargestStep));
   std::string page = empty_chunk(kPage);
   page.resize(kPage);
-  std::string pages;
-  pages.reserve(end - end_);
-  while (pages.size() < end - end_) pages += page;
-  writes_.push_back({end_, std::move(pages)});
+  write(end_, std::move(page), (end - end_) / kPage);
   end_ = end;
-  // Readers accept an event that overruns its chunk, but not a chunk's header in the midst of events.
-  writes_.push_back({padding_, padding_head(end_ - padding_)});
+  // In this order, since Grafana's parser refuses an event that overruns its chunk.
   header_.size = end_ - chunk_;
   writes_.push_back({chunk_, header_.bytes()});
+  writes_.push_back({padding_, padding_head(end_ - padding_)});
 }
 
 uint64_t GrowingFile::next_chunk_offset() const {
@@ -143,9 +183,9 @@ uint64_t GrowingFile::next_chunk_offset() const {
 
 // The reverse of make_room's last two steps, once a chunk has been written inside the padding.
 void GrowingFile::end_chunk_at(uint64_t offset) {
+  writes_.push_back({padding_, padding_head(offset - padding_)});
   header_.size = offset - chunk_;
   writes_.push_back({chunk_, header_.bytes()});
-  writes_.push_back({padding_, padding_head(offset - padding_)});
 }
 
 }  // namespace jfr

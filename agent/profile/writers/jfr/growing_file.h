@@ -13,7 +13,8 @@ namespace belay::profile {
 
 struct FileWrite {
   uint64_t offset = 0;
-  std::string bytes;  // If empty, the file is cut at `offset`.
+  std::string bytes;   // If empty, the file is cut at `offset`.
+  uint64_t times = 1;  // Copies of them, one after another.
 };
 
 // Applies writes in order, and stops at the first failure. The file is then still a valid recording, but
@@ -29,13 +30,19 @@ namespace jfr {
 // inside the padding, and show only when its head is overwritten. The file grows by pages that are each a
 // valid, empty chunk, which the padding then swallows.
 //
+// A chunk's size and its padding's cannot change in one write. In between, another chunk lies among its
+// events, so each chunk also reads as two events that readers skip: "FL" gives a size of 70 and an unknown
+// type, and at byte 70 is the head of padding up to the chunk's end.
+//
 // A fatal signal can stop a write only between pages, so no head or header ever crosses into another page.
 class GrowingFile {
  public:
-  // Ends any open chunk. The new one starts with its metadata, then the checkpoint at `last_checkpoint`.
+  static constexpr uint64_t kFirstEvent = 80;
+
+  // Ends any open chunk. The new one has its metadata and a checkpoint, from kFirstEvent on.
   void start_chunk(const ChunkHeader& header, std::string_view first_events);
   // Whole events.
-  void append(std::string events);
+  void append(std::string events, uint64_t times = 1);
   void set_last_checkpoint(uint64_t offset);
   void set_duration(uint64_t nanoseconds);
   // Cuts off the spare room.
@@ -51,6 +58,7 @@ class GrowingFile {
 
  private:
   std::string empty_chunk(uint64_t size) const;
+  void write(uint64_t offset, std::string bytes, uint64_t times);
   void make_room(uint64_t bytes);
   uint64_t next_chunk_offset() const;
   void end_chunk_at(uint64_t offset);

@@ -4,51 +4,78 @@
 
 namespace belay::profile {
 
-JfrStream::JfrStream(const Profile& profile, const Limits& limits) : profile_(profile), limits_(limits) {
+// The last eighth of the memory is for threads.
+JfrStream::JfrStream(const Profile& profile, const Limits& limits)
+    : profile_(profile),
+      limits_(limits),
+      pools_(profile, {.names = limits.constant_bytes / 4, .stacks = limits.constant_bytes / 8 * 5}),
+      encoder_(profile, pools_, {.context_fields = limits.context_fields, .compact = true}) {
+  // Readers hold a chunk in an array, so it must stay below 2 GB.
+  limits_.chunk_bytes = std::min(limits.chunk_bytes, uint64_t{1} << 30);
   start_chunk(profile.info().start_monotonic_ns);
 }
 
+// A thinned sample can make more events than a chunk may hold.
 void JfrStream::add(const Sample& sample) {
-  encoder_->add(sample, [this] { drain(); });
+  const jfr::Encoder::Drain drain_now = [this](uint64_t times) { drain(times); };
+  const uint64_t most = jfr::samples_per_event(sample.event) << 17;
+  Sample rest = sample;
+  while (rest.count > most) {
+    Sample part = rest;
+    part.count = most;
+    part.weight = rest.weight / rest.count * most;
+    encoder_.add(part, drain_now);
+    rest.count -= part.count;
+    rest.weight -= part.weight;
+    if (chunk_is_full()) advance(file_.header().start_ticks + file_.header().duration_ns, false);
+  }
+  encoder_.add(rest, drain_now);
+}
+
+void JfrStream::advance(uint64_t now, bool last) {
+  const uint64_t ticks = std::max(now, file_.header().start_ticks);
+  file_.set_duration(ticks - file_.header().start_ticks);
+  const bool ends = last || chunk_is_full();
+  encoder_.add_quality(written_quality_, ticks);
+  encoder_.add_allocation_sums(ends);
+  drain();
+  if (last) {
+    file_.close();
+  } else if (ends) {
+    start_chunk(ticks);
+  }
 }
 
 std::vector<FileWrite> JfrStream::flush(uint64_t now, bool last) {
-  const uint64_t ticks = std::max(now, file_.header().start_ticks);
-  encoder_->add_quality(written_quality_, ticks);
-  drain();
-  file_.set_duration(ticks - file_.header().start_ticks);
-  if (last || chunk_is_full()) {
-    file_.append(encoder_->take_complete_checkpoint(file_.chunk_used()));
-    file_.set_last_checkpoint(encoder_->last_checkpoint());
-    if (last) {
-      file_.close();
-    } else {
-      start_chunk(ticks);
-    }
-  }
+  advance(now, last);
   return file_.take_writes();
 }
 
 bool JfrStream::chunk_is_full() const {
-  return file_.chunk_used() >= limits_.chunk_bytes || file_.header().duration_ns >= limits_.chunk_ns ||
-         encoder_->constant_bytes() >= limits_.constant_bytes;
+  // Those that the profile still has would only be written again.
+  constexpr size_t kBytesPerThread = 40;
+  const uint64_t most_threads = profile_.threads().size() + (limits_.constant_bytes / 8 / kBytesPerThread);
+  return file_.chunk_used() + encoder_.pending_bytes() >= limits_.chunk_bytes ||
+         file_.header().duration_ns >= limits_.chunk_ns || pools_.thread_count() > most_threads;
 }
 
 void JfrStream::start_chunk(uint64_t ticks) {
-  encoder_.emplace(profile_, ticks, limits_.context_fields);
-  jfr::ChunkHeader header{.start_wall_ns = profile_.info().wall_time_of({.time = ticks}),
+  pools_.start_chunk();
+  encoder_.describe_recording(ticks);
+  jfr::ChunkHeader header{.metadata = jfr::GrowingFile::kFirstEvent,
+                          .start_wall_ns = profile_.info().wall_time_of({.time = ticks}),
                           .start_ticks = ticks};
   std::string events = jfr::metadata_event(header.start_wall_ns + ++chunk_count_, limits_.context_fields);
-  header.last_checkpoint = jfr::kHeaderBytes + events.size();
-  events += encoder_->take_checkpoint(header.last_checkpoint);
+  header.last_checkpoint = header.metadata + events.size();
+  events += pools_.take_checkpoint(header.last_checkpoint);
   file_.start_chunk(header, events);
 }
 
 // Readers find constants through the header, so it points at them before any event needs them.
-void JfrStream::drain() {
-  file_.append(encoder_->take_checkpoint(file_.chunk_used()));
-  file_.set_last_checkpoint(encoder_->last_checkpoint());
-  file_.append(encoder_->take_events());
+void JfrStream::drain(uint64_t times) {
+  file_.append(pools_.take_checkpoint(file_.chunk_used()));
+  file_.set_last_checkpoint(pools_.last_checkpoint());
+  file_.append(encoder_.take_events(), times);
 }
 
 }  // namespace belay::profile

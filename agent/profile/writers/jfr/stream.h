@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "agent/profile/model/profile.h"
@@ -18,19 +17,21 @@ class JfrStream {
   struct Limits {
     uint64_t chunk_bytes = uint64_t{100} << 20;
     uint64_t chunk_ns = uint64_t{3600} * 1'000'000'000;
-    // A chunk also ends when its names and stacks reach this. The stream holds them in memory, and needs
-    // about three times as much to end the chunk.
+    // Memory for knowing which names, stacks and threads have been written. With less, more are repeated.
     uint64_t constant_bytes = uint64_t{2} << 20;
     bool context_fields = false;  // As OutputSettings::jfr_context.
   };
 
   // The profile gives names, stacks, Info (set already) and Quality. It outlives the stream.
   JfrStream(const Profile& profile, const Limits& limits);
+  JfrStream(const JfrStream&) = delete;
 
   // The sample's ids are the profile's; it need not be kept there.
   void add(const Sample& sample);
+  // Call it just before the profile's ids change. The chunk goes on, and repeats no constant because of it.
+  void forget_ids() { pools_.forget_ids(); }
   // Memory that the next flush hands over. Flush early if it grows large.
-  size_t pending_bytes() const { return encoder_->pending_bytes() + file_.pending_bytes(); }
+  size_t pending_bytes() const { return encoder_.pending_bytes() + file_.pending_bytes(); }
   // `now` is on the samples' clock. Flush once at the start, so that the file is valid from then on.
   std::vector<FileWrite> flush(uint64_t now) { return flush(now, false); }
   // The last flush. It also cuts off the room that was kept for later writes.
@@ -38,13 +39,15 @@ class JfrStream {
 
  private:
   std::vector<FileWrite> flush(uint64_t now, bool last);
+  void advance(uint64_t now, bool last);
   bool chunk_is_full() const;
   void start_chunk(uint64_t ticks);
-  void drain();
+  void drain(uint64_t times = 1);
 
   const Profile& profile_;
   Limits limits_;
-  std::optional<jfr::Encoder> encoder_;
+  jfr::Pools pools_;
+  jfr::Encoder encoder_;
   jfr::GrowingFile file_;
   Quality written_quality_;
   uint64_t chunk_count_ = 0;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -32,18 +33,19 @@ TEST(JfrStream, AKillAtAnyInstantLeavesAllThatWasFlushed) {
   }
 }
 
-// Grafana's parser needs that. The JDK's, in tools_test.cc, shows that the checkpoint is complete.
-TEST(JfrStream, EachFinishedChunkPointsAtACheckpointThatLeadsToNoOther) {
+// Folders are searched by headers alone.
+TEST(JfrStream, ChunksCoverTheFileAndItsPeriod) {
   const std::string file = every_instant_of_a_stream().back().bytes;
   int chunks = 0;
+  uint64_t time = kStartWall;
   std::string_view rest = file;
-  while (const auto header = jfr::parse_header(rest)) {
-    ByteCursor checkpoint(rest.substr(header->last_checkpoint));
-    for (int field = 0; field < 4; ++field) checkpoint.varint();
-    EXPECT_EQ(checkpoint.varint(), 0);
-    ++chunks;
+  for (; const auto header = jfr::parse_header(rest); ++chunks) {
+    EXPECT_EQ(header->start_wall_ns, time);
+    time += header->duration_ns;
     rest.remove_prefix(header->size);
   }
+  EXPECT_EQ(time, kStartWall + (6400 * kMillisecond));
+  EXPECT_THAT(rest, IsEmpty());
   EXPECT_GT(chunks, 2);
 }
 
@@ -57,7 +59,7 @@ TEST(JfrStream, HeadsAndHeadersNeverCrossAPage) {
     if (i % 3 == 0) file.start_chunk({}, std::string(100, 'm'));
     file.append(std::string(100 + (i % 61), 'e'));
   }
-  for (const auto& [offset, bytes] : file.take_writes()) {
+  for (const auto& [offset, bytes, times] : file.take_writes()) {
     if (bytes.size() > jfr::kHeaderBytes) continue;
     ASSERT_EQ(offset / 4096, (offset + bytes.size() - 1) / 4096);
   }
@@ -79,6 +81,15 @@ class JfrStreamTest : public testing::Test {
     return copy;
   }
 
+  // With the types of frames, but for the callers in an allocation's stack.
+  std::vector<std::string> expected_listing() const {
+    std::vector<std::string> lines = listing(profile);
+    for (std::string& line : lines) {
+      if (line.find(" [B ") != std::string::npos) line.erase(line.find("_[j]", line.find("App.main")), 4);
+    }
+    return lines;
+  }
+
   Directory directory;
   std::string path = directory.write("f.jfr", "");
   Descriptor file{path, O_WRONLY};
@@ -90,15 +101,15 @@ TEST_F(JfrStreamTest, AFinishedStreamReadsAsADumpDoes) {
   ASSERT_TRUE(apply(stream.flush(kStart + (600 * kMillisecond))));
   add_all();
   ASSERT_TRUE(apply(stream.finish(kStart + (1000 * kMillisecond))));
-  EXPECT_EQ(listing(read_back()), listing(profile));
+  EXPECT_EQ(listing(read_back()), expected_listing());
   EXPECT_EQ(written(read_back(), {}), written(profile, {}));
-  EXPECT_LT(contents_of(path).size(), 3 * written(profile, {.format = Format::kJfr}).size());
+  EXPECT_LT(contents_of(path).size(), 2 * written(profile, {.format = Format::kJfr}).size());
 }
 
 TEST_F(JfrStreamTest, AWriteThatFailsPartWayLeavesAValidFile) {
   add_all();
   ASSERT_TRUE(apply(stream.flush(kStart)));
-  for (int i = 0; i < 20; ++i) add_all();
+  for (int i = 0; i < 40; ++i) add_all();
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit small{contents_of(path).size() + 5000, usual.rlim_max};
@@ -107,7 +118,116 @@ TEST_F(JfrStreamTest, AWriteThatFailsPartWayLeavesAValidFile) {
   const Status status = apply(stream.flush(kStart));
   setrlimit(RLIMIT_FSIZE, &usual);
   EXPECT_THAT(status.error().message, HasSubstr("f.jfr: File too large"));
-  EXPECT_EQ(listing(read_back()), listing(profile));
+  EXPECT_EQ(listing(read_back()), expected_listing());
+}
+
+TEST_F(JfrStreamTest, NewIdsChangeNoByteOfTheFile) {
+  const auto record = [&](bool renumbers) {
+    profile = example();
+    JfrStream own(profile, {});
+    for (int round = 1; round <= 4; ++round) {
+      for (const Metric metric : profile.metrics())
+        profile.for_each_sample(metric, [&](const Sample& sample) { own.add(sample); });
+      if (round % 2 == 0) {
+        EXPECT_TRUE(apply(own.flush(kStart)));
+      }
+      if (!renumbers) continue;
+      own.forget_ids();
+      Profile next;
+      next.info() = profile.info();
+      next.name_thread(round, 9, "gone", true);
+      stack_of(next, {"b/Gone.first", "b/Gone.second"});
+      next.merge(profile);
+      profile = std::move(next);
+    }
+    EXPECT_TRUE(apply(own.finish(kStart)));
+    return contents_of(path);
+  };
+  const std::string plain = record(false);
+  ASSERT_EQ(ftruncate(file.get(), 0), 0);
+  EXPECT_TRUE(record(true) == plain);
+}
+
+TEST_F(JfrStreamTest, ALargeCountTakesLittleMemoryAndStillEndsChunks) {
+  constexpr uint64_t kCount = 300'001;
+  JfrStream own(profile, {.chunk_bytes = 1 << 20});
+  const StackId stack = stack_of(profile, {"a/App.main"});
+  own.add({.stack = stack, .time = kStart, .count = kCount, .weight = kCount * 10 * kMillisecond});
+  own.add({.event = record::Event::kAlloc, .stack = stack, .time = kStart, .count = 5000, .weight = 999'999});
+  EXPECT_LT(own.pending_bytes(), 600'000);
+  ASSERT_TRUE(apply(own.finish(kStart)));
+  EXPECT_LT(jfr::parse_header(contents_of(path))->size, 2 << 20);
+  const Profile copy = read_back();
+  EXPECT_EQ(copy.totals(Metric::kCpu).count, kCount);
+  EXPECT_EQ(copy.totals(Metric::kAlloc).count, 5000);
+  EXPECT_EQ(copy.totals(Metric::kAlloc).weight, 999'999);
+}
+
+// As at the least memlimit.
+TEST_F(JfrStreamTest, EndlessNewStacksAndThreadsTakeNoMoreMemory) {
+  constexpr uint64_t kLimit = (10 << 20) / 32;
+  constexpr uint32_t kRounds = 60;
+  constexpr uint32_t kEach = 500;
+  const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const size_t before = heap();
+  JfrStream own(profile, {.constant_bytes = kLimit});
+  for (uint32_t i = 0; i < kRounds * kEach; ++i) {
+    const std::string name = std::to_string(i);
+    const ThreadId thread = profile.name_thread(1 + (i / 2), 1, std::to_string(i / 2), false);
+    own.add({.stack = stack_of(profile, {"a/App.main", "a/C" + name + ".m" + name}), .thread = thread});
+    if (i % kEach != kEach - 1) continue;
+    ASSERT_TRUE(apply(own.flush(kStart)));
+    own.forget_ids();
+    profile = example();
+    ASSERT_LT(heap(), before + (kLimit * 5 / 4)) << i;
+  }
+  ASSERT_TRUE(apply(own.finish(kStart)));
+  const Profile copy = read_back();
+  uint32_t i = 0;
+  copy.for_each_sample(Metric::kCpu, [&](const Sample& sample) {
+    const Function& leaf = copy.function_in(copy.stacks()[sample.stack].frame);
+    ASSERT_EQ(copy.strings()[leaf.owner], "a/C" + std::to_string(i));
+    ASSERT_EQ(copy.strings()[copy.threads()[sample.thread].name], std::to_string(i++ / 2));
+  });
+  EXPECT_EQ(i, kRounds * kEach);
+}
+
+// 2,000 stacks of 50 frames, whose callers are now compiled and now not. A frame needs four bytes at least.
+TEST_F(JfrStreamTest, AStackIsWrittenOnceAndItsCommonFramesInFourBytes) {
+  JfrStream own(profile, {});
+  for (const FrameType type : {FrameType::kInterpreted, FrameType::kInlined}) {
+    StackId callers = 0;
+    for (int depth = 0; depth < 49; ++depth) {
+      Frame frame = profile.frames()[profile.stacks()[stack_of(profile, {"a/App.call:9"})].frame];
+      frame.type = type;
+      frame.bytecode_index = 300;
+      callers = profile.intern(StackNode{callers, profile.intern(frame)});
+    }
+    for (int i = 0; i < 2000; ++i) {
+      const FrameId leaf = profile.stacks()[stack_of(profile, {"a/App.make:" + std::to_string(i)})].frame;
+      own.add(
+          {.event = record::Event::kAlloc, .stack = profile.intern(StackNode{callers, leaf}), .weight = 8});
+    }
+    ASSERT_TRUE(apply(own.flush(kStart)));
+  }
+  ASSERT_TRUE(apply(own.finish(kStart)));
+  EXPECT_LT(contents_of(path).size(), (2000 * 50 * 4) + (4000 * 22));
+  EXPECT_EQ(read_back().totals(Metric::kAlloc).count, 4000);
+}
+
+// From a real JVM, once stopped and once killed. The expected text is what release 0.1.0 reads in them.
+TEST(Stored, RecordingsWithChainedConstantsOpenWhole) {
+  for (const std::string name : {"v2", "v2-killed"}) {
+    const std::string path = BELAY_TESTDATA "/stored/" + name;
+    Profile profile;
+    EXPECT_THAT(*read_into(profile, path + ".jfr"), IsEmpty());
+    std::string all;
+    for (const Metric metric : {Metric::kCpu, Metric::kWall, Metric::kAlloc, Metric::kLock})
+      all += written(profile, {.format = Format::kCollapsed, .event = metric, .total = true, .lines = true});
+    EXPECT_EQ(all, contents_of(path + ".collapsed"));
+    EXPECT_EQ(jfr::GrowingFile::has_spare_room({path + ".jfr", O_RDONLY}, contents_of(path + ".jfr").size()),
+              name != "v2");
+  }
 }
 
 }  // namespace
