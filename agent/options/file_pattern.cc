@@ -1,3 +1,5 @@
+#include "agent/options/file_pattern.h"
+
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -52,21 +54,22 @@ constexpr char kAnyNumber = '\1';
 constexpr char kAnyTime = '\2';
 constexpr size_t kTimestampSize = 15;
 
-// Consumes what follows a % sign. Without a sequence number, it gives the two marks above.
-Result<std::string> replacement(std::string_view& rest, int pid, std::optional<uint64_t> sequence,
-                                time_t time) {
+// Consumes what follows a % sign. Without a pid or a sequence number, it gives the marks above.
+Result<std::string> replacement(std::string_view& rest, std::optional<int> pid,
+                                std::optional<uint64_t> sequence, time_t time) {
   if (rest.starts_with('{')) return variable(rest);
   if (rest.find_first_of("ptn%") != 0) return std::string("%");
   const char letter = rest.front();
   rest.remove_prefix(1);
-  if (letter == 'p') return std::to_string(pid);
+  if (letter == 'p') return pid ? std::to_string(*pid) : std::string(1, kAnyNumber);
   if (letter == 't') return sequence ? timestamp(time) : std::string(1, kAnyTime);
   if (letter != 'n') return std::string("%");
   const Result<std::string> number = sequence_number(rest, sequence.value_or(0));
   return sequence || !number ? number : std::string(1, kAnyNumber);
 }
 
-Result<std::string> expand(std::string_view pattern, int pid, std::optional<uint64_t> sequence, time_t time) {
+Result<std::string> expand(std::string_view pattern, std::optional<int> pid, std::optional<uint64_t> sequence,
+                           time_t time) {
   std::string path;
   std::string_view rest = pattern;
   while (rest.find('%') != kNowhere) {
@@ -96,7 +99,8 @@ std::optional<uint64_t> number_in(std::string_view name, std::string_view marked
       const auto [end, error] = std::from_chars(name.begin(), name.end(), number);
       if (error != std::errc()) return std::nullopt;
       size = end - name.begin();
-    } else if (name.size() < size || (next != kAnyTime && next != name.front())) {
+    } else if (name.size() < size ||
+               (next == kAnyTime ? name.find_first_not_of("0123456789-") < size : next != name.front())) {
       return std::nullopt;
     }
     name.remove_prefix(size);
@@ -125,6 +129,23 @@ uint64_t next_sequence(std::string_view pattern, int pid) {
   }
   globfree(&found);
   return std::get<uint64_t>(latest);
+}
+
+std::vector<std::string> folders_of_pattern(std::string_view pattern) {
+  const Result<std::string> marked = expand(pattern, std::nullopt, std::nullopt, 0);
+  if (!marked) return {};
+  const size_t slash = marked->rfind('/');
+  if (slash == std::string::npos) return {"./"};
+  const std::string folder = marked->substr(0, slash + 1);
+  if (folder.find_first_of({kAnyNumber, kAnyTime}) == std::string::npos) return {folder};
+  std::vector<std::string> folders;
+  glob_t found{};
+  glob(as_glob(folder).c_str(), 0, nullptr, &found);
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (number_in(path, folder)) folders.emplace_back(path);
+  }
+  globfree(&found);
+  return folders;
 }
 
 }  // namespace belay::options

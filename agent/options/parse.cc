@@ -150,6 +150,20 @@ bool varies(std::string_view pattern) {
   return false;
 }
 
+// Read as bytes or seconds, maxsize=500 or maxage=7 would delete everything.
+Status check_units(const Options& options, const std::vector<Item>& items) {
+  constexpr uint64_t kLeastBareSize = 1 << 20;
+  for (const Item& item : items) {
+    const std::string value(trimmed(item.value.value_or("")));
+    if (value.find_first_not_of("0123456789.") != std::string::npos) continue;
+    if (item.key == "maxage")
+      return Error{formatted("maxage={0}: it needs a unit, as in {0}d or {0}h", value)};
+    if (item.key == "maxsize" && options.maxsize_bytes != 0 && options.maxsize_bytes < kLeastBareSize)
+      return Error{formatted("maxsize={0}: it needs a unit, as in {0}m or {0}g", value)};
+  }
+  return Ok{};
+}
+
 Status check_combination(const Options& options) {
   if (options.output.total && options.output.samples) return Error{"total and samples exclude each other"};
   if (!options.starts()) return Ok{};
@@ -158,6 +172,10 @@ Status check_combination(const Options& options) {
   }
   if (options.keep != 0 && !options.loop)
     return Error{"keep limits the files of a loop, and no loop is given"};
+  if ((options.maxsize_bytes != 0 || options.maxage_seconds != 0) && !options.loop &&
+      options.blackbox.empty())
+    return Error{
+        "maxsize and maxage limit loop files and blackboxes, and neither loop nor blackbox is given"};
   return Ok{};
 }
 
@@ -183,6 +201,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   options.sole_event = options.output.event = sole_event(draft);
   if (options.events.empty() && options.starts()) options.events.push_back(Metric::kCpu);
   if (options.action == Action::kNone && options.output.format_given) options.action = Action::kDump;
+  if (Status checked = check_units(options, items); !checked) return checked.error();
   if (Status checked = check_combination(options); !checked) return checked.error();
   return std::move(options);
 }

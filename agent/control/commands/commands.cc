@@ -21,6 +21,18 @@ std::optional<FileId> file_to_leave_alone(Action action) {
   return FileId{shared_state().file_device.load(), shared_state().file_inode.load()};
 }
 
+// After the first file is open, so that %n goes on from the files that are about to be deleted.
+void prepare_sweeper(Request& request, std::vector<std::string>& warnings) {
+  const bool loops = request.options.loop && request.series != nullptr;
+  request.sweeper = Sweeper::wanted_by(request.options, loops ? request.file->facts().creator : std::nullopt);
+  if (request.sweeper == nullptr) return;
+  if (loops) request.series->report_to(request.sweeper);
+  // A start that is refused because a session is running must delete nothing.
+  if (shared_state().running.load()) return;
+  const std::vector<std::string> logged = request.sweeper->sweep_before_start();
+  if (request.from_client) warnings.insert(warnings.end(), logged.begin(), logged.end());
+}
+
 Reply call(Worker& worker, const Request& request, std::function<bool()> wanted) {
   const auto reply = std::make_shared<Reply>(Reply::failure("The command was abandoned"));
   const Status called = worker.call(
@@ -62,6 +74,7 @@ Reply carry_out(Worker& worker, Request request, std::function<bool()> wanted) {
   }
   std::vector<std::string> warnings =
       request.file != nullptr ? request.file->take_news() : std::vector<std::string>();
+  prepare_sweeper(request, warnings);
 
   Reply reply = call(worker, request, std::move(wanted));
   reply.warnings = std::move(warnings);

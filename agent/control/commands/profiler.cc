@@ -118,6 +118,7 @@ Reply Profiler::start(const Request& request) {
 
   session_ = std::move(session);
   if (request.options.loop && request.series != nullptr) loop_.emplace(*session_, request.series, totals_);
+  if (request.sweeper != nullptr) sweeping_ = request.sweeper->keep_sweeping();
   origin_ = formatted("{} at {}, for", request.who, local_time());
   for (const Metric event : request.options.events) origin_ += formatted(" {}", name_of(event));
   started_at_launch_ = request.at_launch;
@@ -129,6 +130,7 @@ Reply Profiler::start(const Request& request) {
 
 void Profiler::stop_session() {
   loop_.reset();
+  sweeping_.reset();
   session_->sampler().stop();
 }
 

@@ -63,8 +63,9 @@ class Profiler {
 
   Runtime* runtime_ = nullptr;
   std::unique_ptr<Session> session_;
-  std::optional<Loop> loop_;  // Only while the session runs.
-  std::string origin_;        // Who started the session, and when.
+  std::optional<Loop> loop_;        // Only while the session runs.
+  std::shared_ptr<void> sweeping_;  // Likewise.
+  std::string origin_;              // Who started the session, and when.
   bool started_at_launch_ = false;
   std::shared_ptr<Lease> lease_;
   bool exiting_ = false;

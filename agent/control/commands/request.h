@@ -72,6 +72,7 @@ struct Request {
   bool at_launch = false;
   std::shared_ptr<OutputFile> file;    // Open already.
   std::shared_ptr<FileSeries> series;  // Where `file` came from, unless a client passed it.
+  std::shared_ptr<Sweeper> sweeper;    // For a start that has anything to sweep.
   std::optional<FileId> destination;   // Where the output will end up, if that file exists.
   std::shared_ptr<Lease> lease;        // A stop with one ends only that lease's session.
 };

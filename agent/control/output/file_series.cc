@@ -20,22 +20,29 @@ OutputFile::Mode FileSeries::mode() const {
                                                              : OutputFile::Mode::kReplace;
 }
 
+// With or without limits: a later run may have some.
+std::shared_ptr<OutputFile> FileSeries::marked(std::shared_ptr<OutputFile> file) const {
+  if (loops_) file->join_loop();
+  return file;
+}
+
 std::shared_ptr<OutputFile> FileSeries::open_first(std::optional<FileId> unless) {
   const time_t now = time(nullptr);
   const auto find_path = [self = shared_from_this(), now] {
     self->sequence_ = options::next_sequence(self->pattern_, getpid());
     return self->path_of(self->sequence_, now);
   };
-  return OutputFile::open(path_of(0, now), mode(), find_path, unless);
+  return marked(OutputFile::open(path_of(0, now), mode(), find_path, unless));
 }
 
 std::shared_ptr<OutputFile> FileSeries::open_next() {
-  return OutputFile::open(path_of(++sequence_, time(nullptr)), mode());
+  return marked(OutputFile::open(path_of(++sequence_, time(nullptr)), mode()));
 }
 
 OutputFile::Action FileSeries::on_complete() {
   return [self = shared_from_this(), sequence = sequence_.load()](const std::string& name) {
     self->keep(sequence, name);
+    if (self->loops_ && self->sweeper_ != nullptr) self->sweeper_->on_saved(name);
   };
 }
 

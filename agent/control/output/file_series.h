@@ -8,6 +8,7 @@
 #include <string>
 
 #include "agent/control/output/output_file.h"
+#include "agent/control/output/sweep/sweeper.h"
 #include "agent/options/options.h"
 
 namespace belay::control {
@@ -22,6 +23,9 @@ class FileSeries : public std::enable_shared_from_this<FileSeries> {
   std::shared_ptr<OutputFile> open_first(std::optional<FileId> unless);
   std::shared_ptr<OutputFile> open_next();
 
+  // Before the session starts. The sweeper hears of each complete file.
+  void report_to(std::shared_ptr<Sweeper> sweeper) { sweeper_ = std::move(sweeper); }
+
   // What to do once the latest file is complete. Only then may it push the oldest out, for `keep`.
   OutputFile::Action on_complete();
 
@@ -33,11 +37,13 @@ class FileSeries : public std::enable_shared_from_this<FileSeries> {
 
   std::string path_of(uint64_t sequence, time_t time) const;
   OutputFile::Mode mode() const;
+  std::shared_ptr<OutputFile> marked(std::shared_ptr<OutputFile> file) const;
   void keep(uint64_t sequence, const std::string& name);
 
   const std::string pattern_;
   const bool loops_;
   const uint32_t keep_;
+  std::shared_ptr<Sweeper> sweeper_;
   std::atomic<uint64_t> sequence_{0};
   std::mutex mutex_;
   std::map<uint64_t, Kept> kept_;  // By sequence number.

@@ -86,8 +86,11 @@ Status OpenFile::open_by_name() {
     auto file = open_for_appending(path, rules);
     return file ? take(*std::move(file)) : refuse(file.error());
   }
-  auto claim = profile::claim_file(AT_FDCWD, rules.open_flags == 0 ? behind_link(path) : path, rules);
+  const std::string target = rules.open_flags == 0 ? behind_link(path) : path;
+  auto claim = profile::claim_file(AT_FDCWD, target, rules);
   if (!claim) return refuse(claim.error());
+  through_link_ = through_link_ || target != path;
+  mark_.reset();
   facts_.name = claim->name;
   notes_.insert(notes_.end(), claim->notes.begin(), claim->notes.end());
   created_ = claim->created;
@@ -110,6 +113,7 @@ Status OpenFile::take(Descriptor opened) {
   facts_.rewritable = S_ISREG(found.st_mode) && !standard && mode_ != Mode::kAppend;
   facts_.can_try_again = facts_.rewritable;
   facts_.id = FileId::of(found);
+  if (created_) facts_.creator = found.st_uid;
   had_name_ = found.st_nlink > 0;
   return Ok{};
 }
@@ -219,11 +223,19 @@ Status OpenFile::patch(std::span<const profile::FileWrite> writes, uint64_t samp
   return Ok{};
 }
 
-void OpenFile::release() {
+// A file that was there before is not the loop's until it is written over, and a link's target never is.
+void OpenFile::update_mark() {
+  if (!of_a_loop_ || !descriptor_ || !facts_.rewritable || through_link_ || released_) return;
+  if (!created_ && !written_) return;
+  if (!mark_) mark_.emplace(facts_.name);
+  mark_->update(descriptor_);
+}
+
+void OpenFile::release(bool failed) {
   if (!descriptor_ || !facts_.rewritable || released_) return;
   released_ = status();
   if (created_ && !written_ && released_->st_size == 0 && is_at_its_name()) unlink(facts_.name.c_str());
-  profile::mark_unused(descriptor_.get());
+  if (!failed || !of_a_loop_) profile::mark_unused(descriptor_.get());
 }
 
 Status OpenFile::write(std::string_view bytes) {

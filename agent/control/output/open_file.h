@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent/control/output/spool.h"
+#include "agent/control/output/sweep/loop_mark.h"
 #include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/profile/writers/jfr/stream.h"
@@ -32,6 +33,7 @@ class OpenFile {
     bool can_try_again = true;  // Not a pipe, which may have had a part, nor a file that is out of reach.
     std::optional<FileId> id;
     uint64_t samples_on_disk = 0;
+    std::optional<uid_t> creator;  // The owner that the file system gave it, if we made it.
   };
 
   OpenFile(std::string name, Mode mode, std::function<void()> on_progress)
@@ -51,8 +53,12 @@ class OpenFile {
   Status append(std::string_view text);
   // Fails if anyone else has changed the file since our last write.
   Status patch(std::span<const profile::FileWrite> writes, uint64_t samples);
-  // Lets others have the file. One that we made and never wrote is deleted.
-  void release();
+  // Lets others have the file. One that we made and never wrote is deleted. A loop's file that has `failed`
+  // stays in use until it is written again or abandoned, so that no sweep deletes it.
+  void release(bool failed);
+  // From now on, update_mark marks it as a loop's.
+  void join_loop() { of_a_loop_ = true; }
+  void update_mark();
 
   const Facts& facts() const { return facts_; }
   std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
@@ -80,6 +86,9 @@ class OpenFile {
   bool can_open_ = true;
   bool had_name_ = false;
   bool created_ = false;
+  bool of_a_loop_ = false;
+  bool through_link_ = false;
+  std::optional<LoopMark> mark_;
   bool written_ = false;          // The last write succeeded.
   off_t size_ = 0;                // As we left it.
   std::optional<Stat> released_;  // As it was then.

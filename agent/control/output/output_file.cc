@@ -36,6 +36,10 @@ struct OutputFile::Shared {
   std::optional<Step> next_step();
   void finish_step(const Status& done, bool saved);
   void note_progress();
+  bool has_failed() {
+    const Lock lock(mutex);
+    return failure.has_value();
+  }
   void fail(Error error);  // With the mutex held.
 
   OpenFile file;  // For the file's thread.
@@ -58,6 +62,7 @@ void OutputFile::Shared::serve() {
     const bool saves = step->run && step->saves;
     const Status done = step->run ? step->run(file) : Status(Ok{});
     step.reset();
+    file.update_mark();
     finish_step(done, saves && done);
   }
 }
@@ -179,9 +184,17 @@ void OutputFile::then(Action action) {
   }});
 }
 
-void OutputFile::release() {
+void OutputFile::join_loop() {
   post({.run = [](OpenFile& file) -> Status {
-          file.release();
+          file.join_loop();
+          return Ok{};
+        },
+        .always = true});
+}
+
+void OutputFile::release() {
+  post({.run = [shared = shared_.get()](OpenFile& file) -> Status {
+          file.release(shared->has_failed());
           return Ok{};
         },
         .always = true});

@@ -38,6 +38,7 @@ class OutputFile {
   void replace(std::shared_ptr<const Spool> contents);
   void append(std::string text);
   void patch(std::vector<profile::FileWrite> writes, uint64_t samples);
+  void join_loop();  // No failure cancels it.
   void secure();
   void check_room();
   void clear();

@@ -38,8 +38,8 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
   const record::StoreShape shape = shape_for(options);
   std::unique_ptr<profile::Blackbox> blackbox;
   if (!options.blackbox.empty()) {
-    auto created =
-        profile::Blackbox::create(options.blackbox, feeds.front().recording->profile().info(), shape);
+    auto created = profile::Blackbox::create(options.blackbox, feeds.front().recording->profile().info(),
+                                             shape, profile::Blackbox::journal_within(options.maxsize_bytes));
     if (!created) return created.error();
     blackbox = *std::move(created);
   }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,9 @@
 
 namespace belay::profile {
 namespace {
+
+constexpr std::string_view kRandomPart = "XXXXXX";
+constexpr size_t kPlaceOffset = Blackbox::kStoreOffset - sizeof(uint64_t);
 
 // As records, the names of the profile's latest threads.
 std::string thread_records(const Profile& profile) {
@@ -57,12 +61,14 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
                                                    const record::StoreShape& shape, uint64_t journal_bytes) {
   std::unique_ptr<Blackbox> box(new Blackbox());
   // The C library picks the random part, and opens with O_EXCL and mode 0600, which follows no link.
-  box->path_ = formatted("{}/belay-{}-XXXXXX{}", directory, info.pid, blackbox::kSuffix);
+  box->path_ = formatted("{}/belay-{}-{}{}", directory, info.pid, kRandomPart, blackbox::kSuffix);
   box->file_ =
       Descriptor(mkostemps(box->path_.data(), static_cast<int>(blackbox::kSuffix.size()), O_CLOEXEC));
   if (!box->file_) return system_error("Could not create a blackbox file in", directory);
-  // Only tells recovery that the process lives, so it may fail.
+  // Tells recovery and sweeps that the process lives. Where it fails, so does a sweep's.
   flock(box->descriptor(), LOCK_EX | LOCK_NB);
+  if (struct statvfs disk{}; fstatvfs(box->descriptor(), &disk) == 0)
+    journal_bytes = std::min(journal_bytes, journal_within(disk.f_blocks * disk.f_frsize));
 
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
   box->header_ = {.magic = blackbox::kMagic,
@@ -71,16 +77,42 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
                   .half_bytes = journal_bytes / 2,
                   .created_ns = static_cast<uint64_t>(now.count()),
                   .boot_id = blackbox::this_boot_id()};
-  const std::string head = std::string(bytes_of(box->header_)) + blackbox::encode_info(info);
+  std::string head = std::string(bytes_of(box->header_)) + blackbox::encode_info(info);
+  if (const auto status = box->file_.status()) {
+    head.resize(kPlaceOffset);
+    head += bytes_of(Folder(directory).place_of(base_name(box->path_), *status));
+  }
   const size_t size = box->least_size_ = box->mapped_bytes();
-  // Without its blocks, a store into the mapping would raise SIGBUS on a full disk.
-  do {
-    errno = posix_fallocate(box->descriptor(), 0, static_cast<off_t>(size));
-  } while (errno == EINTR);
-  if (errno == 0 && write_at(box->descriptor(), 0, head)) return box;
+  // The header comes first, so that a JVM that is killed here leaves nothing large that no sweep knows.
+  if (write_at(box->descriptor(), 0, head)) {
+    // Without its blocks, a store into the mapping would raise SIGBUS on a full disk.
+    do {
+      errno = posix_fallocate(box->descriptor(), 0, static_cast<off_t>(size));
+    } while (errno == EINTR);
+    if (errno == 0) return box;
+  }
   const Error error = system_error(formatted("Could not allocate {} for", readable_size(size)), box->path_);
   unlink(box->path_.c_str());
   return error;
+}
+
+uint64_t Blackbox::journal_within(uint64_t bytes) {
+  constexpr uint64_t kLeast = uint64_t{4} << 20;
+  return bytes == 0 ? kDefaultJournalBytes : std::clamp(bytes / 4, kLeast, kDefaultJournalBytes);
+}
+
+bool Blackbox::is_as_created(const Folder& folder, const std::string& name, const struct stat& status) {
+  if (!name.starts_with("belay-") || !name.ends_with(blackbox::kSuffix)) return false;
+  const Descriptor file(folder.path_of(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  const auto header = file.read_as<blackbox::FileHeader>(0);
+  const auto place = file.read_as<uint64_t>(kPlaceOffset);
+  if (!header || !place || header->magic != blackbox::kMagic) return false;
+  if (*place != 0) return *place == folder.place_of(name, status);
+  const auto info = blackbox::decode_info(file.read_at(sizeof *header, kPlaceOffset - sizeof *header));
+  if (!info) return false;
+  const std::string start = formatted("belay-{}-", info->pid);
+  return name.starts_with(start) &&
+         name.size() == start.size() + kRandomPart.size() + blackbox::kSuffix.size();
 }
 
 // A read that fails says nothing either way.

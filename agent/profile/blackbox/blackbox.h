@@ -8,6 +8,7 @@
 
 #include "agent/plumbing/descriptor.h"
 #include "agent/profile/blackbox/layout.h"
+#include "agent/profile/blackbox/place.h"
 #include "agent/profile/encoding/gzip.h"
 #include "agent/profile/model/profile.h"
 #include "agent/record/store.h"
@@ -25,10 +26,16 @@ class Blackbox {
   static constexpr uint64_t kDefaultJournalBytes = uint64_t{256} << 20;
 
   // Creates a private file with an unpredictable name, and allocates the header and the store. When the
-  // journal reaches `journal_bytes`, its older half is overwritten. Destruction leaves the file in place.
+  // journal reaches `journal_bytes`, or a quarter of its file system, its older half is overwritten.
+  // Destruction leaves the file in place.
   static Result<std::unique_ptr<Blackbox>> create(const std::string& directory, const Info& info,
                                                   const record::StoreShape& shape,
                                                   uint64_t journal_bytes = kDefaultJournalBytes);
+
+  // The journal's limit in a folder of this size, which leaves room for a dead JVM's. Zero is no limit.
+  static uint64_t journal_within(uint64_t bytes);
+  // Whether `create` made this file, here and under this name.
+  static bool is_as_created(const Folder& folder, const std::string& name, const struct stat& status);
 
   // Map this many bytes of the descriptor, shared. The store's region starts at kStoreOffset.
   size_t mapped_bytes() const { return kStoreOffset + header_.shape.bytes(); }

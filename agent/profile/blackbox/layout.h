@@ -2,7 +2,8 @@
 
 // A blackbox file, in the machine's byte order:
 //
-//   FileHeader and the Info, within Blackbox::kStoreOffset
+//   FileHeader and the Info, within Blackbox::kStoreOffset. The last eight bytes of that hold the file's
+//   Folder::place_of, or zero in those of release 0.1.0
 //   the Store's region
 //   the journal: two halves of FileHeader::half_bytes, filled in turn. Each is a run of blocks whose
 //   sequence numbers count up by one. Whatever follows the run is torn or left from an earlier turn.
