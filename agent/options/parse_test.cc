@@ -167,5 +167,12 @@ TEST(Table, EveryKeyIsFoundAndEveryChoiceIsAccepted) {
   }
 }
 
+TEST(Parse, LimitsOnDiskTakeTheUsualUnits) {
+  EXPECT_EQ(parse(split("start,blackbox=b,maxage=7d"))->maxage_seconds, 604'800U);
+  EXPECT_EQ(parse(split("start,loop=1m,file=%t.jfr,maxage=36h"))->maxage_seconds, 129'600U);
+  EXPECT_EQ(parse(split("start,blackbox=b,maxsize=1.5GB"))->maxsize_bytes, 1'610'612'736U);
+  EXPECT_EQ(parse(split("start,blackbox=b,maxsize=500000000"))->maxsize_bytes, 500'000'000U);
+}
+
 }  // namespace
 }  // namespace belay::options

@@ -1,5 +1,7 @@
 #include "stress/harness/files.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -46,6 +48,8 @@ Words files_in(const std::string& directory) {
   Words paths;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(directory, ignored)) paths.push_back(entry.path());
+  // Where a loop keeps its marks, if the file system has no extended attributes.
+  std::erase(paths, (fs::path(directory) / text(".belay-", geteuid())).string());
   std::ranges::sort(paths);
   return paths;
 }

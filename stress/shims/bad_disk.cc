@@ -1,7 +1,10 @@
-// Preloaded, this makes three kinds of folder misbehave, with no need to mount anything. A file in one named
+// Preloaded, this makes four kinds of folder misbehave, with no need to mount anything. A file in one named
 // "full-disk" cannot grow past 128 KB. A write to a file in one named "stalled-disk" never returns once the
 // file has 16 KB. No file in one named "shared-disk" can grow while that folder has a file named "FULL".
+// Listing a folder named "stalled-listing" never returns.
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -59,6 +62,12 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
 
 ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off_t offset) {
   return pwrite(descriptor, bytes, size, offset);
+}
+
+DIR* opendir(const char* path) {
+  while (std::strstr(path, "/stalled-listing/") != nullptr) pause();
+  const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  return folder < 0 ? nullptr : fdopendir(folder);
 }
 
 }  // extern "C"

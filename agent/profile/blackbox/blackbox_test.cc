@@ -154,5 +154,8 @@ TEST_F(BlackboxTest, SkipsFilesThatItCannotTrustAndSaysWhy) {
   }
 }
 
+// A blackbox or a loop's file of an earlier release is recognised by this hash.
+TEST(Place, KeepsItsStoredMeaning) { EXPECT_EQ(hash_bytes(1, "app.jfr"), 0x10145f2d31c7c6c2U); }
+
 }  // namespace
 }  // namespace belay::profile::test
