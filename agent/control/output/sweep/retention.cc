@@ -117,7 +117,8 @@ void Retention::bound_blackboxes(Files files, const Hints& hints) {
   uint64_t total = bytes_in(files);
   size_t count = files.size();
 
-  files.pop_back();  // For a post-mortem.
+  const std::string newest = files.back().path;
+  files.pop_back();
   for (const OwnFile& file : files) {
     const bool too_many = options_.maxsize_bytes == 0 && (count > kMostDeadBlackboxes || total > most_bytes);
     if (!too_many && room >= needed) break;
@@ -130,6 +131,8 @@ void Retention::bound_blackboxes(Files files, const Hints& hints) {
     room += file.bytes;
     --count;
   }
+  if (room < needed / 2)
+    warn_once("room", newest + " is kept for a post-mortem, and leaves no room: recover it, then delete it");
 }
 
 void Retention::check_recognised(const Files& files, const std::string& path) {
