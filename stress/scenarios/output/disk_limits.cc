@@ -30,6 +30,7 @@ void maxage(Lab& lab, const std::string& ending) {
   first.call("Cpu.burn", 1200);
   first.belay({"dump", "-f", kept[0]});
   copy_path(files_in(folder)[1], kept[1]);
+  lab.output_of(Words{"touch", "-d", "yesterday"} + kept);
   first.kill();
 
   Jvm& second = lab.launch(unprivileged());

@@ -230,7 +230,7 @@ TEST_P(Sweep, RecognisesTheFirstReleasesFilesOnlyWhenTheyCanBeNothingElse) {
   place("v1.jfr", "no-loop.jfr");
   place("v1-loop-1.jfr", "2.jfr");
   std::this_thread::sleep_for(20ms);  // The kernel's clock for files is coarse.
-  fs::rename(folder / "2.jfr", folder / "renamed.jfr");
+  fs::rename(folder / "2.jfr", folder / "0-renamed.jfr");
   for (const char* name :
        {"belay-23854-a1B2c3.blackbox", "belay-23854-monday.crash.blackbox", "belay-1-a1B2c3.blackbox"})
     ASSERT_EQ(
@@ -241,7 +241,7 @@ TEST_P(Sweep, RecognisesTheFirstReleasesFilesOnlyWhenTheyCanBeNothingElse) {
   sweep(options);
   for (const std::string& name : names()) age(folder / name);
   sweep(options);
-  EXPECT_THAT(names(), UnorderedElementsAre("copy.jfr", "dump.jfr", "no-loop.jfr", "renamed.jfr",
+  EXPECT_THAT(names(), UnorderedElementsAre("copy.jfr", "dump.jfr", "no-loop.jfr", "0-renamed.jfr",
                                             "belay-23854-monday.crash.blackbox", "belay-1-a1B2c3.blackbox"));
 }
 

@@ -88,7 +88,7 @@ std::optional<Retention::Hints> Sweeper::await_turn(std::chrono::nanoseconds las
   using std::chrono::nanoseconds;
   Lock lock(mutex_);
   changed_.wait_for(lock, std::min<nanoseconds>(20 * last_took, seconds(10)), [&] { return !periodic_; });
-  changed_.wait_for(lock, std::clamp<nanoseconds>(1000 * last_took, interval_, seconds(60)),
+  changed_.wait_for(lock, std::clamp<nanoseconds>(200 * last_took, interval_, 6 * interval_),
                     [&] { return !periodic_ || asked_ != begun_; });
   serving_ = periodic_ || asked_ != begun_;
   if (!serving_ || shared_state().breaker.tripped()) return std::nullopt;
