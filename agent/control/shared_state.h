@@ -16,7 +16,8 @@ namespace belay::control {
 // What other threads may know of the profiler without asking the worker.
 struct SharedState {
   std::atomic<sources::SourceList*> sources{nullptr};
-  std::atomic<bool> running{false};
+  std::atomic<bool> running{false};  // Any session.
+  std::atomic<bool> refuses_start{false};
   std::atomic<bool> has_data{false};
   std::atomic<uint64_t> samples{0};
   std::atomic<int> profiles_on_loan{0};  // To threads that are to write them out.

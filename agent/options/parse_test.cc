@@ -105,6 +105,10 @@ TEST(Parse, RefusalsNameTheirCause) {
       {"start,file=/tmp/a,b,c.html", "cannot hold a comma"},
       {"start,loop=1m,file=%%t.jfr", "%t or %n"},
       {"start,keep=3", "no loop"},
+      {"start,maxsize=1g", "neither loop nor blackbox"},
+      {"start,maxage=7d,file=%t.jfr", "neither loop nor blackbox"},
+      {"start,blackbox=b,maxsize=500", "needs a unit, as in 500m"},
+      {"start,blackbox=b,maxage= 7", "needs a unit, as in 7d"},
       {"memlimit=1m", "the least is 10m"},
       {"signal=11", "not safe"},
       {"signal=27/12", "not safe"},
@@ -161,6 +165,13 @@ TEST(Table, EveryKeyIsFoundAndEveryChoiceIsAccepted) {
       EXPECT_THAT(accepted(std::string(row.key) + "=" + std::string(choice)).warnings, IsEmpty());
     }
   }
+}
+
+TEST(Parse, LimitsOnDiskTakeTheUsualUnits) {
+  EXPECT_EQ(parse(split("start,blackbox=b,maxage=7d"))->maxage_seconds, 604'800U);
+  EXPECT_EQ(parse(split("start,loop=1m,file=%t.jfr,maxage=36h"))->maxage_seconds, 129'600U);
+  EXPECT_EQ(parse(split("start,blackbox=b,maxsize=1.5GB"))->maxsize_bytes, 1'610'612'736U);
+  EXPECT_EQ(parse(split("start,blackbox=b,maxsize=500000000"))->maxsize_bytes, 500'000'000U);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ OwnedSession::OwnedSession(Sampler& sampler, Backlog& backlog, const Request& st
     : sampler_(sampler),
       backlog_(backlog),
       session_(sampler, backlog, start.options, std::move(resumed)),
-      origin_(formatted("{} at {}, for", start.who, local_time(resident::read_clock(CLOCK_REALTIME)))),
+      origin_(formatted("{} at {}, for", start.who, clock_time(calendar::now_ns()))),
       started_at_launch_(start.at_launch),
       lease_(start.lease) {
   for (const Metric event : start.options.events) origin_ += formatted(" {}", name_of(event));

@@ -91,9 +91,8 @@ Status Profiler::prepare() {
   return Ok{};
 }
 
-// A leased session keeps nobody from starting: it steps aside.
 Reply Profiler::start(Request request) {
-  if (request.lease == nullptr && running() && main_->lease() == nullptr) {
+  if (request.lease == nullptr && refuses_start()) {
     Reply refusal = Reply::failure("Profiler already started");
     refusal.detail = " by " + main_->origin();
     return refusal;
@@ -108,6 +107,7 @@ Reply Profiler::start(Request request) {
     if (!merged) return Reply::failure(merged.error().message, resident::Verdict::kBadOptions);
     request.options = *std::move(merged);
     request.series = main_->session().series();
+    if (main_->session().sweeper() != nullptr) request.sweeper = main_->session().sweeper();
   }
 
   // Earlier data is kept until the start has succeeded, and must not count against the new limit meanwhile.
@@ -116,7 +116,7 @@ Reply Profiler::start(Request request) {
   budget.set_limit(request.options.memlimit_bytes + budget.used());
   auto fresh = std::make_unique<OwnedSession>(*sampler_, backlog_, request,
                                               resumes ? main_->session().recording() : nullptr);
-  const Status started = fresh->session().start(true, request.file, request.series);
+  const Status started = fresh->session().start(true, request.file, request.series, request.sweeper);
   budget.set_limit(started ? request.options.memlimit_bytes : earlier_limit);
   if (!started) {
     runtime_->free_retired();
@@ -138,7 +138,8 @@ Reply Profiler::start_beside(const Request& request) {
     return Reply::failure("Another session is running, and one that runs beside it cannot have a blackbox");
   const std::optional<std::string> note = difference(sampler_->feeds().leader().options(), request.options);
   auto fresh = std::make_unique<OwnedSession>(*sampler_, backlog_, request, nullptr);
-  if (const Status started = fresh->session().start(false, request.file, request.series); !started)
+  if (const Status started = fresh->session().start(false, request.file, request.series, request.sweeper);
+      !started)
     return Reply::failure(started.error().message);
   if (note) fresh->session().recording()->quality().note(*note);
   return started_reply(*beside_.emplace_back(std::move(fresh)));
@@ -328,6 +329,7 @@ void Profiler::settle() {
   shared_state().file_device.store(file.device);
   shared_state().file_inode.store(file.inode);
   shared_state().running.store(sampling());
+  shared_state().refuses_start.store(refuses_start());
   shared_state().has_data.store(main_ != nullptr);
   shared_state().samples.store(main_ != nullptr ? main_->session().recording()->attempted() : 0);
 }

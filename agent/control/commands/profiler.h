@@ -39,6 +39,8 @@ class Profiler {
 
  private:
   bool running() const { return main_ != nullptr && main_->running(); }
+  // A leased session keeps nobody from starting: it steps aside.
+  bool refuses_start() const { return running() && main_->lease() == nullptr; }
   bool sampling() const { return !disabled_ && sampler_ != nullptr && sampler_->running(); }
   std::vector<OwnedSession*> running_sessions() const;
 

@@ -32,10 +32,14 @@ void note_thinning(Profile& profile, uint64_t until) {
   profile.quality().note(formatted(
       "Up to {}, {} were thinned to {} to stay within memlimit. Totals are exact; the shares of rare "
       "stacks and of short periods are estimates.",
-      local_time(profile.info().wall_time_of({.time = until})), counted(samples, "sample"), entries));
+      clock_time(profile.info().wall_time_of({.time = until})), counted(samples, "sample"), entries));
 }
 
 }  // namespace
+
+std::string clock_time(uint64_t wall_ns) {
+  return calendar::instant_text(wall_ns - (wall_ns % resident::kNanosPerSecond), {});
+}
 
 void Recording::count_time(uint64_t from, uint64_t until) {
   profile_.info().duration_ns += until - from;
@@ -57,8 +61,7 @@ Result<Profile> Recording::history(const Selection& selection) const {
   if (!selection.empty()) {
     // People ask by today's clock, which may have been set since the start. Pauses count too.
     profile::Info& info = whole.info();
-    const uint64_t wall_now = resident::read_clock(CLOCK_REALTIME);
-    info.start_wall_ns = wall_now - (resident::now() - info.start_monotonic_ns);
+    info.start_wall_ns = calendar::now_ns() - (resident::now() - info.start_monotonic_ns);
     info.duration_ns = counted_until_ - info.start_monotonic_ns;
   }
   Result<Profile> chosen = selection.empty() ? std::move(whole) : profile::select(whole, selection);
@@ -87,10 +90,10 @@ profile::Quality Recording::whole_quality() const {
 std::string Recording::reach() const {
   const profile::Info info = whole_info();
   return formatted("History: {}, from {}{}\n", readable_duration(counted_until_ - info.start_monotonic_ns),
-                   local_time(info.start_wall_ns),
+                   clock_time(info.start_wall_ns),
                    thinned_until_ == 0
                        ? ""
-                       : "; thinned up to " + local_time(info.wall_time_of({.time = thinned_until_})));
+                       : "; thinned up to " + clock_time(info.wall_time_of({.time = thinned_until_})));
 }
 
 void Recording::begin_period(profile::Info info, bool keep_last) {

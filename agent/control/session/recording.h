@@ -11,6 +11,9 @@
 
 namespace belay::control {
 
+// To the second, in the JVM's zone.
+std::string clock_time(uint64_t wall_ns);
+
 // The data of a session: its current period, and the history of a loop's earlier ones, which shares its names
 // and stacks. It survives a stop, and `resume` adds to it. For the worker.
 class Recording {

@@ -16,11 +16,14 @@ uint64_t when_due(const options::Schedule& schedule, uint64_t from) {
 
 }  // namespace
 
-Status Session::start(bool takes_lead, std::shared_ptr<OutputFile> file, std::shared_ptr<FileSeries> series) {
+Status Session::start(bool takes_lead, std::shared_ptr<OutputFile> file, std::shared_ptr<FileSeries> series,
+                      std::shared_ptr<Sweeper> sweeper) {
   if (Status started = sampler_.subscribe(*this, takes_lead); !started) return started;
   running_ = true;
   started_at_ = resident::now();
   series_ = std::move(series);
+  sweeper_ = std::move(sweeper);
+  if (sweeper_ != nullptr) sweeping_ = sweeper_->keep_sweeping();
   if (options().timeout) ends_at_ = when_due(*options().timeout, started_at_);
   const bool loops = options().loop && series_ != nullptr;
   if (loops) period_end_ = when_due(*options().loop, started_at_);
@@ -36,6 +39,7 @@ Status Session::start(bool takes_lead, std::shared_ptr<OutputFile> file, std::sh
 void Session::stop() {
   sampler_.unsubscribe(*this);
   running_ = false;
+  sweeping_.reset();
 }
 
 void Session::work() {

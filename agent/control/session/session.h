@@ -18,13 +18,15 @@ class Session final : public Subscriber {
   Session(Sampler& sampler, Backlog& backlog, options::Options options, std::shared_ptr<Recording> resumed)
       : Subscriber(std::move(options), std::move(resumed)), sampler_(sampler), backlog_(backlog) {}
 
-  // Either may be null. A loop without a file goes on with the next of its series.
-  Status start(bool takes_lead, std::shared_ptr<OutputFile> file, std::shared_ptr<FileSeries> series);
+  // Any may be null. A loop without a file goes on with the next of its series.
+  Status start(bool takes_lead, std::shared_ptr<OutputFile> file, std::shared_ptr<FileSeries> series,
+               std::shared_ptr<Sweeper> sweeper);
   bool running() const { return running_; }
   uint64_t started_at() const { return started_at_; }
   Log& log() { return log_; }
   void warn(const std::string& text) override;
   const std::shared_ptr<FileSeries>& series() const { return series_; }
+  const std::shared_ptr<Sweeper>& sweeper() const { return sweeper_; }
 
   // While running. Call work at next_due.
   uint64_t next_due() const {
@@ -57,6 +59,8 @@ class Session final : public Subscriber {
   Backlog& backlog_;
   Log log_{options()};
   std::shared_ptr<FileSeries> series_;
+  std::shared_ptr<Sweeper> sweeper_;
+  std::shared_ptr<void> sweeping_;  // While it runs.
   std::optional<SessionFile> file_;
   OutputFile::Action on_saved_;
   bool running_ = false;

@@ -20,13 +20,15 @@ class BlackboxTest : public testing::Test {
  protected:
   static constexpr uint64_t kJournalBytes = 8192;
 
-  // Each sample's weight is its serial number.
+  // Each sample's detail is its serial number.
   void take(int count) {
     for (int i = 0; i < count; ++i, ++taken) {
       ++recorder.store().counters(recorder.pin()).attempted;
-      recorder.push(taken % 2,
-                    Recorder::sample({.time = kStart + taken, .weight = taken, .count = 1, .thread = 7},
-                                     {{record::FrameKind::kC2, method, 0}}));
+      recorder.push(
+          taken % 2,
+          Recorder::sample(
+              {.time = kStart + taken, .weight = 10 * kMillisecond, .detail = taken, .count = 1, .thread = 7},
+              {{record::FrameKind::kC2, method, 0}}));
     }
   }
 
@@ -51,7 +53,7 @@ class BlackboxTest : public testing::Test {
     const Quality& quality = recovered.quality();
     EXPECT_EQ(quality.attempted, quality.recorded + quality.lost_total());
     std::vector<uint64_t> serials;
-    recovered.for_each_sample(Metric::kCpu, [&](const Sample& sample) { serials.push_back(sample.weight); });
+    recovered.for_each_sample(Metric::kCpu, [&](const Sample& sample) { serials.push_back(sample.detail); });
     std::ranges::sort(serials);
     return serials;
   }
@@ -153,6 +155,9 @@ TEST_F(BlackboxTest, SkipsFilesThatItCannotTrustAndSaysWhy) {
     EXPECT_THAT(recovered.quality().notes, Contains(HasSubstr(cause)));
   }
 }
+
+// A blackbox or a loop's file of an earlier release is recognised by this hash.
+TEST(Place, KeepsItsStoredMeaning) { EXPECT_EQ(hash_bytes(1, "app.jfr"), 0x10145f2d31c7c6c2U); }
 
 }  // namespace
 }  // namespace belay::profile::test
