@@ -11,6 +11,8 @@
 
 #include "agent/cli/actions/actions.h"
 #include "agent/cli/actions/help.h"
+#include "agent/options/moments.h"
+#include "agent/options/selecting.h"
 #include "agent/options/table.h"
 #include "agent/options/values.h"
 
@@ -118,9 +120,17 @@ Outcome<> take_period(Invocation& call, std::string_view flag, const std::string
   return Ok{};
 }
 
+Outcome<> take_baseline(Invocation& call, const std::string& value) {
+  const Result<Moment> moment = options::parse_moment(value);
+  if (!moment) return bad_options(formatted("--baseline {}: {}", value, moment.error().message));
+  call.baseline = *moment;
+  return Ok{};
+}
+
 Outcome<> take_flag(Invocation& call, const Row& row, const std::string& value) {
   const std::string_view flag = pieces(row.flags, ' ').back();
   if (flag == "--event") return take_events(call, value);
+  if (flag == "--baseline") return take_baseline(call, value);
   if (flag == "--format") return take_formats(call, value);
   if (flag == "--duration" || flag == "--attach-timeout") return take_period(call, flag, value);
   if (flag == "--libpath") call.libpath = value;
@@ -149,6 +159,10 @@ Outcome<Invocation> settle(Invocation call) {
   Result<options::Options> parsed = options::parse(items);
   if (!parsed) return bad_options(parsed.error().message);
   call.options = std::move(*parsed);
+  const bool selects = std::ranges::count(pieces("dump stop convert diff recover", ' '), call.action) > 0;
+  if (!selects && !call.options.selection.empty())
+    return bad_options(options::selection_unheeded(call.options.selection).message);
+  if (call.baseline && call.action != "diff") return bad_options("--baseline applies only to diff");
   if (call.timed && !leases) {
     call.options.warnings.emplace_back(
         "-d applies only to collect and top; to limit a session, use --timeout");

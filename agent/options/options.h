@@ -9,6 +9,7 @@
 
 #include "agent/schema/output_settings.h"
 #include "agent/schema/sampling_settings.h"
+#include "agent/schema/selection.h"
 #include "safety/result.h"
 
 namespace belay::options {
@@ -61,6 +62,7 @@ struct Options : SamplingSettings {
   uint64_t chunktime_seconds = 3600;
 
   OutputSettings output;
+  Selection selection;  // Only with a dump or a stop.
   std::vector<std::string> warnings;
   std::vector<Item> items;  // As they were given.
 

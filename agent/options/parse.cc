@@ -3,6 +3,7 @@
 
 #include "agent/options/draft.h"
 #include "agent/options/options.h"
+#include "agent/options/selecting.h"
 #include "agent/options/table.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
@@ -199,6 +200,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   if (Status applied = apply_all(draft, items); !applied) return applied.error();
   if (Status settled = settle_interval(draft); !settled) return settled.error();
   if (Status settled = settle_format(options); !settled) return settled.error();
+  if (Status settled = settle_selection(options); !settled) return settled.error();
   options.sole_event = options.output.event = sole_event(draft);
   if (options.events.empty() && options.starts()) options.events.push_back(Metric::kCpu);
   if (options.action == Action::kNone && options.output.format_given) options.action = Action::kDump;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "agent/options/draft.h"
+#include "agent/options/selecting.h"
 #include "agent/options/values.h"
 #include "agent/plumbing/words.h"
 
@@ -156,6 +157,12 @@ constexpr auto kOwnRows = std::to_array<Row>({
 
   {kOutput, "file", "-f --file", "PATH", "Where to write; %p is the pid, %t the time, %n a sequence number, %{X} a variable", text<&Options::file>},
   {kOutput, "", "-o --format", "FORMAT", "The format, if not the one that the file's ending gives"},
+  {kOutput, "from", "--from", "MOMENT", "Only what happened from then on: 14:05, 2026-03-04T14:05, or 10m before the end", set_from},
+  {kOutput, "to", "--to", "MOMENT", "Only what happened before then", set_to},
+  {kOutput, "last", "--last", "PERIOD", "Only so long before the end, or before --to; it needs a unit", set_last},
+  {kOutput, "", "--baseline", "MOMENT", "With diff: compare the period with one of the same length that begins then"},
+  {kOutput, "thread", "--thread", "PATTERN", "Only threads with such a name or id; * matches anything; repeatable", add_thread},
+  {kOutput, "label", "--label", "KEY=VALUE", "Only samples with such a label; * in the value matches anything; repeatable", add_label},
   {kOutput, "total", "--total", "", "Count nanoseconds or bytes", on<&OutputSettings::total>},
   {kOutput, "samples", "--samples", "", "Count samples (the default)", on<&OutputSettings::samples>},
   {kOutput, "threads", "-t --threads", "", "Keep threads apart; at the start, virtual threads too", on<&OutputSettings::threads>},

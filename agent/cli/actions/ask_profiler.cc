@@ -4,6 +4,19 @@
 #include "agent/cli/actions/profiler_request.h"
 
 namespace belay::cli {
+namespace {
+
+// A session stays with the build that started it, and release 0.1.0 would answer with the whole profile. A
+// build that knows selections refuses one on `status`.
+Outcome<> require_selecting_build(const ProfilerRequest& request) {
+  const Outcome<Answer> answer = request.with_agent(
+      [](AgentConnection& agent) { return agent.run({.items = {{"status"}, {"last", "1s"}}}); });
+  if (!answer) return answer.error().exit_status == wire::kBadOptions ? Outcome<>(Ok{}) : answer.error();
+  return command_failed("The profile is held by an older build of Belay, which cannot select from it",
+                        "Dump all of it to a .jfr file, and select with 'belay convert'.");
+}
+
+}  // namespace
 
 Outcome<> start(const Invocation& call, Console& console) {
   Outcome<ProfilerRequest> request = ProfilerRequest::prepare(call, console);
@@ -17,6 +30,9 @@ Outcome<> start(const Invocation& call, Console& console) {
 Outcome<> ask_profiler(const Invocation& call, Console& console) {
   Outcome<ProfilerRequest> request = ProfilerRequest::prepare(call, console);
   if (!request) return request.error();
+  if (!call.options.selection.empty()) {
+    if (const Outcome<> able = require_selecting_build(*request); !able) return able;
+  }
   const Outcome<Answer> answer =
       request->with_agent([&](AgentConnection& agent) { return request->ask(agent, call.action); });
   if (!answer) return answer.error();

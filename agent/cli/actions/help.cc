@@ -16,14 +16,15 @@ constexpr size_t kLineWidth = 100;
 constexpr std::string_view kUsage = R"(Belay, a sampling profiler for HotSpot JVMs.
 
 Usage: belay [ACTION] [OPTIONS] TARGET        TARGET is a pid, a name from 'belay ps', or 'jps'
-       belay convert [OPTIONS] FILE...
-       belay diff [OPTIONS] BEFORE AFTER
+       belay convert [OPTIONS] FILE|DIR...
+       belay diff [OPTIONS] [BEFORE] AFTER
        belay recover [OPTIONS] DIR
        belay load|jcmd|threaddump|dumpheap|inspectheap TARGET [ARGUMENTS]
 
   belay -d 10 -f cpu.html 1234                a flame graph of ten seconds of CPU time
   belay -e alloc -d 1m MyApp                  what allocates, as a summary on the screen
   belay start --all -f app.jfr 1234           record everything until 'belay stop 1234'
+  belay dump --from 14:05 --to 14:06 1234     what happened in that minute
   belay convert -e lock -f lock.html app.jfr
 )";
 

@@ -22,6 +22,7 @@ struct Invocation {
   std::chrono::nanoseconds attach_timeout = std::chrono::seconds(10);
   std::string libpath;
   bool stacks = false;
+  std::optional<Moment> baseline;
   bool as_asprof = false;  // The command was run under one of async-profiler's names.
 
   // For an action whose only operand is its target.

@@ -1,14 +1,20 @@
 // The actions that read files, and need no JVM: convert, diff and recover.
 
 #include <functional>
+#include <span>
 
 #include "agent/cli/actions/actions.h"
 #include "agent/cli/actions/destination.h"
 #include "agent/profile/readers/input.h"
+#include "agent/profile/recordings.h"
 #include "agent/profile/writers/output.h"
 
 namespace belay::cli {
 namespace {
+
+using profile::Notes;
+using profile::Profile;
+using profile::Recordings;
 
 Outcome<Destination> open_destination(const Invocation& call) {
   const Outcome<std::string> path = call.output_path(getpid());
@@ -25,63 +31,139 @@ Outcome<Destination> open_destination(const Invocation& call) {
   return destination;
 }
 
-// JFR or collapsed stacks; "-" is standard input.
-Result<profile::Notes> read_recording(const Invocation& call, profile::Profile& into,
-                                      const std::string& path) {
-  const Metric counted = call.options.output.event.value_or(Metric::kCpu);
-  return profile::read_into(into, path == "-" ? "/dev/stdin" : path, counted);
-}
+// The reading of one command's operands.
+struct Inputs {
+  // "-" is standard input.
+  Result<Recordings> open(std::span<const std::string> paths) const {
+    Recordings recordings({.collapsed_metric = call.options.output.event.value_or(Metric::kCpu),
+                           .needs_times = call.options.selection.has_period(),
+                           .output = output});
+    for (const std::string& path : paths) {
+      const Status added = recordings.add(path == "-" ? "/dev/stdin" : path);
+      report(recordings);
+      if (!added) return added.error();
+    }
+    return recordings;
+  }
 
-// `read` takes the index of each operand in turn, and then `render` writes the output.
+  Result<Profile> read(Recordings& recordings, const Selection& selection) const {
+    const Result<Period> period = resolve(selection, recordings.coverage());
+    if (!period) return period.error();
+    Result<Profile> profile = recordings.read(selection, *period);
+    report(recordings);
+    return profile;
+  }
+
+  void report(Recordings& recordings) const {
+    console.log_each(options::LogLevel::kWarn, recordings.take_warnings());
+    console.log_each(options::LogLevel::kInfo, recordings.take_remarks());
+  }
+
+  const Invocation& call;
+  Console& console;
+  std::string output;
+};
+
 Outcome<> process_files(const Invocation& call, Console& console,
-                        const std::function<Result<profile::Notes>(size_t)>& read,
-                        const std::function<Result<profile::Notes>(profile::ByteSink&)>& render) {
+                        const std::function<Result<Notes>(const Inputs&, profile::ByteSink&)>& render) {
   Outcome<Destination> destination = open_destination(call);
   if (!destination) return destination.error();
-  for (size_t i = 0; i < call.operands.size(); ++i) {
-    const Result<profile::Notes> notes = read(i);
-    if (!notes) {
-      const bool may_be_output =
-          call.action != "diff" && call.options.file.empty() && i > 0 && i + 1 == call.operands.size();
-      return command_failed(notes.error().message,
-                            may_be_output ? "If that was meant as the output, put -f before it." : "");
-    }
-    console.log_each(options::LogLevel::kWarn, *notes);
-  }
   profile::StringSink sink;
-  const Result<profile::Notes> notes = render(sink);
-  if (!notes) return command_failed(notes.error().message);
+  const Result<Notes> notes = render({call, console, destination->path()}, sink);
+  if (!notes) {
+    const std::string& cause = notes.error().message;
+    const bool may_be_output = call.action != "diff" && call.options.file.empty() &&
+                               call.operands.size() > 1 &&
+                               cause.find(" " + call.operands.back()) != std::string::npos;
+    return command_failed(cause, may_be_output ? "If that was meant as the output, put -f before it." : "");
+  }
   console.log_each(options::LogLevel::kInfo, *notes);
   return destination->write(sink.take(), console);
+}
+
+// The same threads and labels for as long as `later` lasts: from the baseline on, or else just before it.
+Result<Selection> earlier_period(const Invocation& call, const Recordings& recordings,
+                                 const profile::Info& later) {
+  Selection earlier = call.options.selection;
+  const calendar::Zone zone = profile::zone_of(earlier);
+  uint64_t from = later.start_wall_ns - std::min(later.start_wall_ns, later.duration_ns);
+  if (call.baseline) {
+    if (recordings.coverage().empty()) return earlier;  // Reading it will say why.
+    const Result<Period> onwards =
+        profile::resolve(Selection{.from = call.baseline}, recordings.coverage().whole());
+    if (!onwards) return onwards.error();
+    from = onwards->from;
+  }
+  earlier.from = Moment{.ns = from, .utc_offset = zone};
+  earlier.to = Moment{.ns = from + later.duration_ns, .utc_offset = zone};
+  earlier.last_ns = 0;
+  return earlier;
+}
+
+Result<Notes> compare(const Inputs& inputs, profile::ByteSink& sink) {
+  const Invocation& call = inputs.call;
+  const bool one_input = call.operands.size() == 1;
+  Result<Recordings> first = inputs.open({&call.operands.front(), 1});
+  if (!first) return first.error();
+  Result<Recordings> second = inputs.open(std::span(call.operands).subspan(1));
+  if (!second) return second.error();
+
+  const auto of = [&](std::string_view which, const Error& error) {
+    return call.options.selection.empty() ? error : Error{formatted("{} profile: {}", which, error.message)};
+  };
+  const Result<Profile> after = inputs.read(one_input ? *first : *second, call.options.selection);
+  if (!after) return of("Later", after.error());
+  const Result<Selection> selection =
+      one_input || call.baseline ? earlier_period(call, *first, after->info()) : call.options.selection;
+  if (!selection) return of("Earlier", selection.error());
+  const Result<Profile> before = inputs.read(*first, *selection);
+  if (!before) return of("Earlier", before.error());
+  return write_diff(*before, *after, call.options.output, sink);
 }
 
 }  // namespace
 
 Outcome<> convert(const Invocation& call, Console& console) {
-  if (call.operands.empty())
-    return Failure{"convert needs a file to read", "Usage: belay convert [-e EVENT] [-f OUTPUT] FILE..."};
-  profile::Profile merged;
-  return process_files(
-      call, console, [&](size_t i) { return read_recording(call, merged, call.operands[i]); },
-      [&](auto& sink) { return write_profile(merged, call.options.output, sink); });
+  if (call.operands.empty()) {
+    return Failure{"convert needs a file to read, or a folder of them",
+                   "Usage: belay convert [-e EVENT] [-f OUTPUT] FILE|DIR..."};
+  }
+  return process_files(call, console, [&](const Inputs& inputs, profile::ByteSink& sink) -> Result<Notes> {
+    Result<Recordings> recordings = inputs.open(call.operands);
+    if (!recordings) return recordings.error();
+    const Result<Profile> merged = inputs.read(*recordings, call.options.selection);
+    if (!merged) return merged.error();
+    return write_profile(*merged, call.options.output, sink);
+  });
 }
 
 Outcome<> diff(const Invocation& call, Console& console) {
-  if (call.operands.size() != 2)
-    return Failure{"diff needs two files", "Usage: belay diff [-e EVENT] [-f OUTPUT.html] BEFORE AFTER"};
-  std::array<profile::Profile, 2> compared;
-  return process_files(
-      call, console, [&](size_t i) { return read_recording(call, compared[i], call.operands[i]); },
-      [&](auto& sink) { return write_diff(compared[0], compared[1], call.options.output, sink); });
+  const bool has_period = call.options.selection.has_period();
+  if (call.operands.size() != 2 && (call.operands.size() != 1 || !has_period)) {
+    return Failure{"diff needs two files or folders, or one and a period",
+                   "Usage: belay diff [-e EVENT] [-f OUTPUT.html] BEFORE AFTER, or belay diff --last 5m "
+                   "[--baseline MOMENT] DIR"};
+  }
+  if (call.baseline && !has_period)
+    return bad_options("--baseline needs a period to compare with", "Give one with --from, --to or --last.");
+  return process_files(call, console, compare);
 }
 
 Outcome<> recover(const Invocation& call, Console& console) {
   if (call.operands.empty())
     return Failure{"recover needs the folder that blackbox named", "Usage: belay recover [-f OUTPUT] DIR"};
-  profile::Profile merged;
-  return process_files(
-      call, console, [&](size_t i) { return recover_into(merged, call.operands[i]); },
-      [&](auto& sink) { return write_profile(merged, call.options.output, sink); });
+  return process_files(call, console,
+                       [&](const Inputs& /*inputs*/, profile::ByteSink& sink) -> Result<Notes> {
+                         Profile merged;
+                         for (const std::string& path : call.operands) {
+                           const Result<Notes> notes = recover_into(merged, path);
+                           if (!notes) return notes;
+                           console.log_each(options::LogLevel::kWarn, *notes);
+                         }
+                         const Result<Profile> selected = select(merged, call.options.selection);
+                         if (!selected) return selected.error();
+                         return write_profile(*selected, call.options.output, sink);
+                       });
 }
 
 }  // namespace belay::cli

@@ -2,6 +2,8 @@
 
 #include "agent/cli/attach/loader.h"
 #include "agent/cli/target/debuginfod.h"
+#include "agent/options/moments.h"
+#include "agent/profile/views/period.h"
 
 namespace belay::cli {
 namespace {
@@ -17,6 +19,24 @@ void set_value(std::vector<options::Item>& items, std::string_view key, const st
   for (options::Item& item : items) {
     if (item.key == key) item.value = value;
   }
+}
+
+// The JVM may be in another time zone. A time of day stays one, since only the JVM knows which days it has;
+// it gets the offset of the last day.
+Outcome<> pin_times(const Selection& selection, std::vector<options::Item>& items) {
+  const uint64_t now = calendar::now_ns();
+  const Period last_day{now - (calendar::kSecondsInDay * calendar::kNanosInSecond), now};
+  for (auto [key, moment, edge] :
+       {std::tuple("from", selection.from, &Period::from), std::tuple("to", selection.to, &Period::to)}) {
+    if (!moment || moment->kind == Moment::Kind::kBeforeEnd) continue;
+    if (moment->kind == Moment::Kind::kTimeOfDay && !moment->utc_offset) {
+      const Result<Period> period = profile::resolve(selection, last_day);
+      if (!period) return bad_options(period.error().message);
+      moment->utc_offset = calendar::offset_at((*period).*edge);
+    }
+    set_value(items, key, options::spelled(*moment));
+  }
+  return Ok{};
 }
 
 std::vector<options::Item> with_action(std::string_view action, std::vector<options::Item> items) {
@@ -47,6 +67,8 @@ Outcome<ProfilerRequest> ProfilerRequest::prepare(const Invocation& call, Consol
   ProfilerRequest request{call, console, std::move(*jvm), std::move(*destination), call.items};
   set_value(request.items, "file", path_for_jvm);
   set_value(request.items, "blackbox", absolute(call.options.blackbox));
+  if (const Outcome<> pinned = pin_times(call.options.selection, request.items); !pinned)
+    return pinned.error();
   return request;
 }
 

@@ -24,7 +24,7 @@ struct ProfilerRequest {
   Console& console;
   Process jvm;
   Destination destination;
-  std::vector<options::Item> items;  // With paths that mean to the JVM what they meant here.
+  std::vector<options::Item> items;  // With paths and times that mean to the JVM what they meant here.
 };
 
 }  // namespace belay::cli

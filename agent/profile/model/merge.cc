@@ -38,10 +38,10 @@ Sample copy_into(Profile& into, const Profile& from, Sample sample, DenseMap<Sta
 void Profile::add_snapshot(Snapshot snapshot) {
   bool replaced_any = false;
   for (Snapshot& other : snapshots_) {
-    if (other.replaces(snapshot)) snapshot.samples = std::vector<Sample>();
-    if (snapshot.replaces(other)) replaced_any |= !std::exchange(other.samples, {}).empty();
+    snapshot.replaced |= other.replaces(snapshot);
+    if (!other.replaced && snapshot.replaces(other)) replaced_any = other.replaced = true;
   }
-  std::vector<Sample> added = snapshot.samples;
+  std::vector<Sample> added = snapshot.replaced ? std::vector<Sample>() : snapshot.samples;
   if (replaced_any) {
     for_each_sample(snapshot.metric, [&](const Sample& sample) {
       if (!is_in_snapshot(sample)) added.push_back(sample);
@@ -50,7 +50,7 @@ void Profile::add_snapshot(Snapshot snapshot) {
       if (metric_of(event) == snapshot.metric) clear_event(event);
     }
     for (const Snapshot& other : snapshots_) {
-      if (other.metric == snapshot.metric)
+      if (other.metric == snapshot.metric && !other.replaced)
         added.insert(added.end(), other.samples.begin(), other.samples.end());
     }
   }
@@ -58,10 +58,11 @@ void Profile::add_snapshot(Snapshot snapshot) {
   snapshots_.push_back(std::move(snapshot));
 }
 
-std::vector<Snapshot> Profile::snapshots() const {
-  std::vector<Snapshot> all = snapshots_;
+std::vector<Snapshot> Profile::own_snapshots() const {
+  std::vector<Snapshot> all;
   for (const Metric metric : metrics()) {
-    if (!traits_of(metric).snapshot || std::ranges::count(all, metric, &Snapshot::metric) > 0) continue;
+    if (!traits_of(metric).snapshot || std::ranges::count(snapshots_, metric, &Snapshot::metric) > 0)
+      continue;
     all.push_back({metric, info_});
     for_each_sample(metric, [&](const Sample& sample) {
       if (is_in_snapshot(sample)) all.back().samples.push_back(sample);
@@ -72,7 +73,7 @@ std::vector<Snapshot> Profile::snapshots() const {
 
 void Profile::merge(const Profile& other) {
   // First, since a snapshot is known by its own recording's period.
-  snapshots_ = snapshots();
+  for (Snapshot& own : own_snapshots()) snapshots_.push_back(std::move(own));
   if (info_.start_wall_ns == 0) {
     // On the same clock, JFR's ticks still equal the JVM's System.nanoTime.
     info_.start_wall_ns = other.info_.start_wall_ns;
@@ -97,9 +98,15 @@ void Profile::merge(const Profile& other) {
       if (!is_in_snapshot(sample)) add(copy_of(sample));
     });
   }
-  for (Snapshot& snapshot : other.snapshots()) {
+  std::vector<Snapshot> others = other.own_snapshots();
+  others.insert(others.end(), other.snapshots_.begin(), other.snapshots_.end());
+  for (Snapshot& snapshot : others) {
+    if (snapshot.replaced) snapshot.samples.clear();
     std::ranges::transform(snapshot.samples, snapshot.samples.begin(), copy_of);
     add_snapshot(std::move(snapshot));
+  }
+  for (Snapshot& snapshot : snapshots_) {
+    if (snapshot.replaced) snapshot.samples = std::vector<Sample>();
   }
 }
 

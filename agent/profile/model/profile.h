@@ -29,6 +29,8 @@ class Profile {
   void clear_event(record::Event event);
   // For readers. It takes the place of earlier ones of its process, in whatever order they come.
   void add_snapshot(Snapshot snapshot);
+  // Gives up those that were added, replaced ones too. Their samples stay in the logs.
+  std::vector<Snapshot> take_snapshots() { return std::exchange(snapshots_, {}); }
   // Takes in another closed recording: its period, quality and samples, which keep their wall-clock times.
   // Snapshot metrics follow Snapshot::replaces, and the others add up.
   void merge(const Profile& other);
@@ -67,8 +69,8 @@ class Profile {
   void for_each_sample(Metric metric, const SampleVisitor& visit) const;
 
  private:
-  // Those that were added, and this recording as one for each snapshot metric that has none.
-  std::vector<Snapshot> snapshots() const;
+  // This recording as a snapshot, for each snapshot metric of which none was added.
+  std::vector<Snapshot> own_snapshots() const;
 
   Info info_;
   Quality quality_;
@@ -79,7 +81,7 @@ class Profile {
   std::deque<Thread> threads_ = std::deque<Thread>(1);
   DenseMap<uint32_t, ThreadId> current_threads_;
   SampleLogs samples_;
-  std::vector<Snapshot> snapshots_;  // One that was replaced has no samples, and still replaces others.
+  std::vector<Snapshot> snapshots_;
 };
 
 }  // namespace belay::profile

@@ -15,6 +15,8 @@ struct Snapshot {
   Metric metric;
   Info recording;
   std::vector<Sample> samples;
+  // It still replaces others. Until a merge it also keeps its samples, for a selection of its period.
+  bool replaced = false;
 
   uint64_t end() const { return recording.start_wall_ns + recording.duration_ns; }
 

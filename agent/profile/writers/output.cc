@@ -69,6 +69,7 @@ std::string describe(const Info& info) {
 }
 
 std::string why_empty(const Profile& profile, Metric metric) {
+  if (profile.quality().filtered) return formatted("No {} samples match the selection.", name_of(metric));
   const bool all_lost = profile.quality().recorded == 0 && profile.quality().lost_total() > 0;
   return formatted("No {} samples: {}.", name_of(metric),
                    all_lost ? "every sample was lost" : traits_of(metric).why_empty);
