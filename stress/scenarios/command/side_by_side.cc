@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <csignal>
+#include <cstddef>
+#include <tuple>
 
 #include "stress/harness/scenario.h"
 
@@ -129,7 +132,7 @@ void random_clients(Lab& lab) {
     if (clients.size() < 4) clients.push_back(&lab.spawn({.words = random_client(lab, jvm, ++started)}));
     jvm.call("Cpu.burn", 50);
     waited += number(jvm.call("Locks.monitors", 1, 100 + static_cast<double>(lab.random(100))));
-    const auto victim = clients.begin() + static_cast<ptrdiff_t>(lab.random(clients.size()));
+    const auto victim = clients.begin() + static_cast<std::ptrdiff_t>(lab.random(clients.size()));
     if (lab.random(4) >= clients.size()) continue;
     (*victim)->signal(lab.random(2) == 0 ? SIGKILL : SIGINT);
     (*victim)->wait();
