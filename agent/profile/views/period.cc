@@ -30,7 +30,7 @@ Reading next_showing(const Moment& time_of_day, uint64_t instant, int step) {
 Reading place(const Moment& moment, const Period& data) {
   if (moment.kind == Moment::Kind::kInstant) return {moment.ns, Ok{}};
   if (moment.kind == Moment::Kind::kBeforeEnd) return {data.to - std::min(data.to, moment.ns), Ok{}};
-  const Reading latest = next_showing(moment, data.to, -1);
+  Reading latest = next_showing(moment, data.to, -1);
   if (latest.instant_ns >= data.from) return latest;
   const Reading next = next_showing(moment, data.to - 1, 1);
   return next.instant_ns - data.to < data.from - latest.instant_ns ? next : latest;
