@@ -30,7 +30,7 @@ TEST(Command, SurvivesALibraryThatIsCutShortWhileItsNamesAreMapped) {
   const auto box = *Blackbox::create(directory.path(), example_info(), Recorder::kShape, 8192);
   Recorder recorder(box->descriptor(), Blackbox::kStoreOffset);
   const Dictionary::Id module = recorder.entry(std::string(bytes_of(record::ModuleEntry{})) + library);
-  recorder.push(0, Recorder::sample({.time = kStart, .weight = 1, .count = 1, .thread = 7},
+  recorder.push(0, Recorder::sample({.time = kStart, .weight = 10 * kMillisecond, .count = 1, .thread = 7},
                                     {{record::FrameKind::kNative, module, address}}));
 
   const std::string output = directory.path() + "/out.collapsed";

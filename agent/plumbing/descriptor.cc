@@ -1,5 +1,7 @@
 #include "agent/plumbing/descriptor.h"
 
+#include <sys/file.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -115,6 +117,12 @@ std::optional<struct stat> Descriptor::status() const {
   return status;
 }
 
+bool Descriptor::locked_by_another() const {
+  if (flock(descriptor_, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  flock(descriptor_, LOCK_UN);
+  return false;
+}
+
 bool Descriptor::is_at(int folder, const std::string& name) const {
   const std::optional<FileId> own = file_id(descriptor_);
   return own && own == file_id(name, folder);
@@ -143,6 +151,7 @@ bool Descriptor::read_at(uint64_t offset, std::span<std::byte> to) const {
 
 bool StreamReader::fill() {
   constexpr size_t kStep = size_t{64} << 10;
+  if (descriptor_ < 0) return false;
   buffer_.erase(0, std::exchange(start_, 0));
   const size_t held = buffer_.size();
   buffer_.resize(held + kStep);

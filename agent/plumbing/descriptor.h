@@ -73,6 +73,8 @@ class Descriptor {
   std::optional<struct stat> status() const;  // If the file did not open, errno still says why.
   // Whether that name, in the folder or from AT_FDCWD, leads to this file.
   bool is_at(int folder, const std::string& name) const;
+  // Whether another open file holds an exclusive flock. Not for a descriptor that holds one itself.
+  bool locked_by_another() const;
 
   // Up to `most` bytes: fewer at the end of the file, or after an error.
   std::string read_at(uint64_t offset, size_t most) const;
@@ -94,6 +96,7 @@ class Descriptor {
 class StreamReader {
  public:
   explicit StreamReader(const Descriptor& file) : descriptor_(file.get()) {}
+  explicit StreamReader(std::string bytes) : descriptor_(-1), buffer_(std::move(bytes)) {}
 
   // The next `count` bytes, or all that are left. Valid until the next call.
   std::string_view peek(size_t count);

@@ -51,6 +51,7 @@ struct MetricTraits {
   Site site = Site::kLeaf;
   std::string_view flag;
   std::string_view help;
+  std::string_view deed = name;     // What a thread did, in a post-mortem.
   std::string_view why_empty;       // Completes "No NAME samples: ".
   std::string_view snapshot_tells;  // Completes "A recording that was never closed does not say ".
   std::string_view pprof_count;     // The names of its two sample types. OTLP uses `name`.
@@ -69,6 +70,7 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .least_interval = 100'000,  // Taking a sample costs its thread some tens of microseconds.
      .in_all = true,
      .help = "Sample threads that are using a CPU",
+     .deed = "ran",
      .why_empty = "the process was idle, or the recording was too short for the interval",
      .pprof_count = "samples",
      .pprof_weight = "cpu",
@@ -93,6 +95,7 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .in_all = true,
      .flag = "--alloc",
      .help = "Sample allocations, once in so many bytes (512k)",
+     .deed = "allocated",
      .why_empty = "less was allocated than the sampling interval",
      .pprof_count = "alloc_samples",
      .pprof_weight = "alloc_space"},
@@ -103,6 +106,7 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .in_all = true,
      .flag = "--live",
      .help = "Show the sampled objects that are still alive",
+     .deed = "was live",
      .why_empty = "none of the sampled objects is still reachable",
      .snapshot_tells = "which objects were live",
      .pprof_count = "inuse_samples",
@@ -118,6 +122,7 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .site = MetricTraits::Site::kCallerOfWait,
      .flag = "--lock",
      .help = "Record waits for monitors and locks at least this long (10us)",
+     .deed = "waited",
      .why_empty = "no thread waited for a lock as long as the threshold",
      .pprof_count = "contentions",
      .pprof_weight = "delay"},
@@ -127,6 +132,7 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .site = MetricTraits::Site::kOutsideJdk,
      .flag = "--holders",
      .help = "Charge the time that threads wait for a lock to the stack of its holder",
+     .deed = "held up",
      .why_empty = "no thread was found waiting for a lock",
      .pprof_count = "holder_samples",
      .pprof_weight = "delay_caused"},

@@ -56,8 +56,8 @@ Result<OwnedSession::Route> OwnedSession::route_of(const Request& request) {
   }
   const bool implies_own = asked.file.empty() && route.output.format == at_start.format &&
                            (request.from_client || route.own->streams() || !asked.output.format_given);
-  const bool wants_answer =
-      !asked.selection.empty() || (session_.options().loop && !stops && request.from_client);
+  const bool wants_answer = !asked.selection.empty() || (session_.options().loop && request.from_client &&
+                                                         (!stops || asked.output.format_given));
   route.to_own = names_own || (implies_own && asked.selection.empty());
   route.to_asker =
       !names_own &&

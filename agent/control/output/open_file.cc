@@ -141,7 +141,7 @@ void OpenFile::drop_descriptor() {
   profile::mark_unused(descriptor_.get());
   descriptor_.close();
   facts_.id.reset();
-  facts_.samples_on_disk = 0;
+  forget_contents();
   facts_.can_try_again = can_open_;
   mode_ = Mode::kNew;
 }
@@ -168,20 +168,24 @@ Status OpenFile::try_growing(uint64_t bytes) {
 
 Status OpenFile::check_room() {
   if (Status secured = secure(); !secured) return secured;
-  return try_growing(status().st_size + kRoomToGoOn);
+  return try_growing((facts_.can_go_on ? 0 : status().st_size) + kRoomToGoOn);
 }
 
 Status OpenFile::make_way_for(uint64_t bytes) {
   if (Status secured = secure(); !secured || !facts_.rewritable) return secured;
   written_ = false;
   if (Status fits = try_growing(bytes); !fits) return fits;
-  facts_.samples_on_disk = 0;
+  forget_contents();
   size_ = 0;
   const int file = descriptor_.get();
   return ftruncate(file, 0) == 0 && lseek(file, 0, SEEK_SET) == 0 ? Status(Ok{}) : error(error_text(errno));
 }
 
-Status OpenFile::clear() { return make_way_for(std::min<uint64_t>(status().st_size, kRoomToGoOn)); }
+Status OpenFile::clear() {
+  Status cleared = make_way_for(std::min<uint64_t>(status().st_size, kRoomToGoOn));
+  facts_.can_go_on = static_cast<bool>(cleared);
+  return cleared;
+}
 
 Status OpenFile::replace(const Spool& contents) {
   uint64_t size = contents.size();
@@ -208,27 +212,43 @@ Status OpenFile::append(std::string_view text) {
   return written;
 }
 
-Status OpenFile::patch(std::span<const profile::FileWrite> writes, uint64_t samples) {
+void OpenFile::queue(std::vector<profile::FileWrite> writes, uint64_t samples) {
+  if (!facts_.can_go_on || writes.empty()) return;
+  const uint64_t before = queued_.empty() ? facts_.samples_on_disk : queued_.back().second;
+  for (profile::FileWrite& write : writes) queued_.emplace_back(std::move(write), before);
+  queued_.back().second = samples;
+}
+
+Status OpenFile::patch() {
   const auto lost = [&](const char* how) {
-    facts_.samples_on_disk = 0;
+    forget_contents();
     return error(formatted("something else has {} it", how));
   };
   written_ = false;
   if (status().st_size != size_) return lost("truncated or overwritten");
-  if (Status applied = profile::apply_writes(descriptor_.get(), writes, facts_.name); !applied)
-    return applied;
+  const bool writes = !queued_.empty();
+  Status applied = Ok{};
+  for (; !queued_.empty(); queued_.pop_front()) {
+    applied = profile::apply_writes(descriptor_.get(), {&queued_.front().first, 1}, facts_.name);
+    if (!applied) break;
+    facts_.samples_on_disk = queued_.front().second;
+  }
+  size_ = status().st_size;
   // A truncation in the midst of the writes leaves a hole.
   char first = 'F';
-  if (!writes.empty() && pread(descriptor_.get(), &first, 1, 0) >= 0 && first != 'F')
-    return lost("truncated");
+  if (writes && pread(descriptor_.get(), &first, 1, 0) >= 0 && first != 'F') return lost("truncated");
   if (was_deleted()) {
     drop_descriptor();
     return lost("deleted or replaced");
   }
-  size_ = status().st_size;
-  facts_.samples_on_disk = samples;
-  written_ = true;
-  return Ok{};
+  written_ = static_cast<bool>(applied);
+  return applied;
+}
+
+void OpenFile::forget_contents() {
+  facts_.samples_on_disk = 0;
+  facts_.can_go_on = false;
+  queued_.clear();
 }
 
 // A file that was there before is not the loop's until it is written over, and a link's target never is.

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <span>
@@ -31,6 +32,7 @@ class OpenFile {
     std::string name;
     bool rewritable = false;
     bool can_try_again = true;  // Not a pipe, which may have had a part, nor a file that is out of reach.
+    bool can_go_on = false;     // It is as patches have left it, so those that failed can be applied later.
     std::optional<FileId> id;
     uint64_t samples_on_disk = 0;
     std::optional<uid_t> creator;  // The owner that the file system gave it, if we made it.
@@ -45,14 +47,16 @@ class OpenFile {
 
   // Opens the file anew if it was deleted, replaced, or taken by another after release.
   Status secure();
-  // Whether there is room to write the file over again, and more. It is left as it was.
+  // Whether there is room to go on, or else to write the file over again, and more. It is left as it was.
   Status check_room();
   // These two leave the old contents alone unless there is room for new ones beside them.
   Status clear();
   Status replace(const Spool& contents);
   Status append(std::string_view text);
-  // Fails if anyone else has changed the file since our last write.
-  Status patch(std::span<const profile::FileWrite> writes, uint64_t samples);
+  // After `clear`. With these writes, the file holds so many samples.
+  void queue(std::vector<profile::FileWrite> writes, uint64_t samples);
+  // Applies what is queued, as far as it can. Fails if anyone else has changed the file since our last write.
+  Status patch();
   // Lets others have the file. One that we made and never wrote is deleted. A loop's file that has `failed`
   // stays in use until it is written again or abandoned, so that no sweep deletes it.
   void release(bool failed);
@@ -72,6 +76,7 @@ class OpenFile {
   Status try_growing(uint64_t bytes);
   Status make_way_for(uint64_t bytes);
   void drop_descriptor();
+  void forget_contents();
   Status write(std::string_view bytes);
   Stat status() const { return descriptor_.status().value_or(Stat{.st_nlink = 1}); }
   bool is_at_its_name() const { return facts_.id && file_id(facts_.name) == facts_.id; }
@@ -89,9 +94,10 @@ class OpenFile {
   bool of_a_loop_ = false;
   bool through_link_ = false;
   std::optional<LoopMark> mark_;
-  bool written_ = false;          // The last write succeeded.
-  off_t size_ = 0;                // As we left it.
-  std::optional<Stat> released_;  // As it was then.
+  bool written_ = false;                                        // The last write succeeded.
+  off_t size_ = 0;                                              // As we left it.
+  std::optional<Stat> released_;                                // As it was then.
+  std::deque<std::pair<profile::FileWrite, uint64_t>> queued_;  // With the samples on disk after each.
   std::vector<std::string> notes_;
   uint64_t losses_ = 0;
 };

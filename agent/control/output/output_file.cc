@@ -82,7 +82,7 @@ void OutputFile::Shared::finish_step(const Status& done, bool saved) {
   for (std::string& note : file.take_notes()) news.push_back(std::move(note));
   if (!done) fail(done.error());
   if (saved && !failure && std::exchange(troubled, false))
-    news.push_back(facts.name + " was written again from memory");
+    news.push_back(facts.name + " was brought up to date from memory");
   queued_bytes -= steps.front().bytes;
   steps.pop_front();
   ++progress;
@@ -169,8 +169,13 @@ void OutputFile::append(std::string text) {
 void OutputFile::patch(std::vector<profile::FileWrite> writes, uint64_t samples) {
   size_t bytes = 0;
   for (const profile::FileWrite& write : writes) bytes += write.bytes.size();
-  post({[writes = std::move(writes), samples](OpenFile& file) { return file.patch(writes, samples); }, bytes,
-        true});
+  post({.run = [writes = std::move(writes), samples](OpenFile& file) mutable -> Status {
+          file.queue(std::move(writes), samples);
+          return Ok{};
+        },
+        .bytes = bytes,
+        .always = true});
+  post({.run = &OpenFile::patch, .saves = true});
 }
 
 void OutputFile::secure() { post({&OpenFile::secure}); }

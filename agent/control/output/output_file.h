@@ -37,6 +37,7 @@ class OutputFile {
   // A pipe, a terminal and the process's own output can only be appended to.
   void replace(std::shared_ptr<const Spool> contents);
   void append(std::string text);
+  // Writes that fail or are cancelled go before those of the next call.
   void patch(std::vector<profile::FileWrite> writes, uint64_t samples);
   void join_loop();  // No failure cancels it.
   void secure();

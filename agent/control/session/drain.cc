@@ -5,6 +5,8 @@
 
 #include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
+#include "agent/profile/writers/output.h"
+#include "agent/resident/clock.h"
 #include "safety/failpoint.h"
 
 namespace belay::control {
@@ -62,6 +64,7 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
 Drain::Drain(Runtime& runtime, Feeds& feeds, std::shared_ptr<capture::Generation> generation,
              std::unique_ptr<profile::Blackbox> blackbox)
     : runtime_(runtime), feeds_(feeds), generation_(std::move(generation)), blackbox_(std::move(blackbox)) {
+  pulse(profile::blackbox::Pulse::State::kRunning);
   drained_.reserve(generation_->store().shape().ring_bytes);
   sizes_.reserve(drained_.capacity() / sizeof(record::SampleRecord));
 }
@@ -121,12 +124,31 @@ void Drain::drain_ring(const Pin& pin, size_t index) {
     take(pin, rest.first(size));
     rest = rest.subspan(size);
   }
-  if (blackbox_ != nullptr && blackbox_is_whole()) {
-    const Status journaled =
-        blackbox_->commit(index, progress.position, feeds_.leader().recording()->profile());
-    if (!std::exchange(journal_failing_, !journaled) && !journaled) journal_failure_ = journaled.error();
-  }
+  if (blackbox_ != nullptr && blackbox_is_whole())
+    note_journal(blackbox_->commit(index, progress.position, feeds_.leader().recording()->profile()));
   in_store([&] { ring.consume(pin, progress.position); });
+}
+
+void Drain::note_journal(const Status& journaled) {
+  if (!std::exchange(journal_failing_, !journaled) && !journaled) journal_failure_ = journaled.error();
+}
+
+void Drain::pulse(profile::blackbox::Pulse::State state) const {
+  if (blackbox_ != nullptr && blackbox_is_whole()) blackbox_->pulse({resident::now(), state});
+}
+
+// A merge copies only the stacks that are needed, which keeps the writer's tables small.
+void Drain::save_outline(std::span<const profile::Sample> outline) {
+  if (blackbox_ == nullptr || !blackbox_is_whole()) return;
+  profile::Profile chosen = feeds_.leader().recording()->profile();
+  chosen.logs() = {};
+  chosen.quality() = {};
+  for (const profile::Sample& sample : outline) chosen.add(sample);
+  profile::Profile small;
+  small.merge(chosen);
+  profile::StringSink sink;
+  if (write_profile(small, {.format = Format::kJfr}, sink))
+    note_journal(blackbox_->commit_outline(sink.take(), chosen));
 }
 
 void Drain::take(const Pin& pin, std::span<const std::byte> bytes) {
@@ -229,10 +251,13 @@ std::unique_ptr<profile::Blackbox> Drain::close() {
     lose(cut ? record::Loss::kBlackboxCut : record::Loss::kDamagedRecord, counts_.attempted - accounted_for);
   for (Feed& feed : feeds_) {
     feed.decoder.reset();
+    feed.outline.reset();
     if (readers_gone) continue;
     feed.recording().quality().note(
         "A thread has stayed inside the profiler for seconds; the memory that it may use is kept for it.");
   }
+  using enum profile::blackbox::Pulse::State;
+  pulse(shared_state().jvm_exiting.load() ? kExiting : kClosed);
   BELAY_FAILPOINT(kReclamationStep);
   runtime_.reclaimer().retire(std::move(generation_));
   runtime_.reclaimer().reclaim();

@@ -33,6 +33,9 @@ class Drain {
   bool has_blackbox() const { return blackbox_ != nullptr; }
   // Its file was cut short, and capture has stopped. The samples that were in its rings are lost.
   bool blackbox_cut() const { return generation_->breaker().file_lost(); }
+  // These two do nothing without a blackbox. The outline is of the leader's recording.
+  void pulse(profile::blackbox::Pulse::State state) const;
+  void save_outline(std::span<const profile::Sample> outline);
   // Why the blackbox needs a successor, if it does.
   std::optional<std::string> check_blackbox() const;
   // The first failure of a run, if there has been one since the last call.
@@ -50,6 +53,7 @@ class Drain {
   void take(const Pin& pin, std::span<const std::byte> bytes);
   void take_sample(const Pin& pin, const record::SampleRecord& raw, std::span<const std::byte> bytes);
   profile::Decoded decode(const Pin& pin, Feed& feed, std::span<const std::byte> bytes) const;
+  void note_journal(const Status& journaled);
   void count(const Pin& pin);
   void lose(record::Loss reason, uint64_t count);
 

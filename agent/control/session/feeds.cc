@@ -1,6 +1,8 @@
 #include "agent/control/session/feeds.h"
 
 #include <algorithm>
+#include <cstdio>                  //TMP
+#include "agent/resident/clock.h"  //TMP
 
 #include "agent/control/shared_state.h"
 
@@ -68,7 +70,12 @@ void Feeds::stay_within_memory(size_t reserved) {
     Subscriber& largest = **std::ranges::max_element(all, {}, bytes_of);
     const size_t own = bytes_of(&largest);
     const size_t most = std::max(excess(own, held() - (room * 5 / 8)), own / 4);
+    const auto T = resident::now();
+    const auto C = resident::read_clock(CLOCK_THREAD_CPUTIME_ID);  // TMP
     largest.recording()->shrink(most, prepare_renumbering(largest));
+    fprintf(stderr, "SHRINK %zu -> %zu room %zu other %zu: %lu ms, cpu %lu\n", own >> 10,
+            bytes_of(&largest) >> 10, room >> 10, other_bytes_ >> 10, (resident::now() - T) / 1000000,
+            (resident::read_clock(CLOCK_THREAD_CPUTIME_ID) - C) / 1000000);  // TMP
   }
   least_reached_ = held() > room * 7 / 8 ? held() : 0;
 }
@@ -78,7 +85,9 @@ void Feeds::prune(Subscriber& subscriber) { subscriber.recording()->prune(prepar
 Recording::Alive Feeds::prepare_renumbering(Subscriber& subscriber) {
   subscriber.before_renumbering();
   for (Feed& feed : feeds_) {
-    if (&feed.subscriber == &subscriber) feed.decoder.reset();
+    if (&feed.subscriber != &subscriber) continue;
+    feed.decoder.reset();
+    feed.outline.reset();
   }
   return [this](uint32_t thread) { return threads_.alive(static_cast<pid_t>(thread)); };
 }

@@ -19,6 +19,7 @@ struct Feed {
   Subscriber& subscriber;
   profile::Reweigher reweigher;
   std::optional<profile::Decoder> decoder;  // Made when it is needed, for a generation and a numbering.
+  std::optional<std::vector<profile::Sample>> outline;  // The last that was saved.
 };
 
 // The subscribers that are being fed, and the memory that their recordings share. The first leads: its

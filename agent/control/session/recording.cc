@@ -18,7 +18,7 @@ using profile::Sample;
 
 constexpr size_t kBytesPerTracked = sizeof(Sample) + 48;  // With the map's node.
 
-void note_thinning(Profile& profile, uint64_t until) {
+void note_thinning(Profile& profile, uint64_t until, calendar::Zone zone) {
   uint64_t entries = 0;
   uint64_t samples = 0;
   for (const Metric metric : profile.metrics()) {
@@ -32,13 +32,13 @@ void note_thinning(Profile& profile, uint64_t until) {
   profile.quality().note(formatted(
       "Up to {}, {} were thinned to {} to stay within memlimit. Totals are exact; the shares of rare "
       "stacks and of short periods are estimates.",
-      clock_time(profile.info().wall_time_of({.time = until})), counted(samples, "sample"), entries));
+      clock_time(profile.info().wall_time_of({.time = until}), zone), counted(samples, "sample"), entries));
 }
 
 }  // namespace
 
-std::string clock_time(uint64_t wall_ns) {
-  return calendar::instant_text(wall_ns - (wall_ns % resident::kNanosPerSecond), {});
+std::string clock_time(uint64_t wall_ns, calendar::Zone zone) {
+  return calendar::instant_text(wall_ns - (wall_ns % resident::kNanosPerSecond), zone);
 }
 
 void Recording::count_time(uint64_t from, uint64_t until) {
@@ -48,7 +48,7 @@ void Recording::count_time(uint64_t from, uint64_t until) {
 
 Profile Recording::period() const {
   Profile copy = profile_;
-  if (period_thinned_) note_thinning(copy, thinned_until_);
+  if (period_thinned_) note_thinning(copy, thinned_until_, {});
   return copy;
 }
 
@@ -65,7 +65,7 @@ Result<Profile> Recording::history(const Selection& selection) const {
     info.duration_ns = counted_until_ - info.start_monotonic_ns;
   }
   Result<Profile> chosen = selection.empty() ? std::move(whole) : profile::select(whole, selection);
-  if (chosen && thinned_until_ != 0) note_thinning(*chosen, thinned_until_);
+  if (chosen && thinned_until_ != 0) note_thinning(*chosen, thinned_until_, profile::zone_of(selection));
   return chosen;
 }
 

@@ -5,14 +5,15 @@
 #include <span>
 #include <string>
 
+#include "agent/plumbing/calendar.h"
 #include "agent/profile/model/profile.h"
 #include "agent/schema/selection.h"
 #include "agent/sources/source.h"
 
 namespace belay::control {
 
-// To the second, in the JVM's zone.
-std::string clock_time(uint64_t wall_ns);
+// To the second.
+std::string clock_time(uint64_t wall_ns, calendar::Zone zone = {});
 
 // The data of a session: its current period, and the history of a loop's earlier ones, which shares its names
 // and stacks. It survives a stop, and `resume` adds to it. For the worker.
@@ -32,6 +33,8 @@ class Recording {
   profile::Info whole_info() const;
   profile::Quality whole_quality() const;
   uint64_t attempted() const { return past_.quality.attempted + profile_.quality().attempted; }
+  // The time of the newest sample of this period that was thinned, or zero.
+  uint64_t period_thinned_until() const { return period_thinned_ ? thinned_until_ : 0; }
   // For `status`.
   std::string reach() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/control/shared_state.h"
+#include "agent/profile/model/outline.h"
 #include "agent/resident/clock.h"
 
 namespace belay::control {
@@ -13,6 +14,7 @@ using sources::Source;
 
 constexpr uint64_t kTendingPeriod = kNanosPerSecond / 10;
 constexpr uint64_t kSavingPeriod = kNanosPerSecond * 3 / 10;
+constexpr uint64_t kOutlinePeriod = 2 * kNanosPerSecond;
 
 bool has_timer(const SamplingSettings& settings) {
   return std::ranges::any_of(settings.events, [](Metric metric) { return traits_of(metric).is_timer(); });
@@ -28,8 +30,6 @@ Status Sampler::subscribe(Subscriber& subscriber, bool takes_lead) {
   if (!resumes) subscriber.recording_ = std::make_shared<Recording>();
   if (!resumes || options.loop)
     subscriber.recording_->begin_period(runtime_.begin_info(options.service), resumes);
-  // At a call, positions are always exact.
-  if (has_timer(options)) debug_info_hint_ = runtime_.debug_info_hint();
   feeds_.add(subscriber, takes_lead);
   return running() ? join(subscriber, takes_lead) : start(subscriber, resumes);
 }
@@ -41,7 +41,7 @@ Status Sampler::start(Subscriber& first, bool resumes) {
     cpu_counted_ = runtime_.own_cpu_ns();
     next_tending_ = next_saving_ = 0;
     if (!resumes) sources_.forget();
-    describe_sources(first);
+    introduce(first);
     started = generations_.open(first.options().memlimit_bytes);
     if (started) started = sources_.begin();
     if (started) return started;
@@ -56,7 +56,7 @@ Status Sampler::start(Subscriber& first, bool resumes) {
 Status Sampler::join(Subscriber& subscriber, bool takes_lead) {
   set_sampled(feeds_.wanted());
   Status joined = follow_wishes();
-  if (joined) describe_sources(subscriber);
+  if (joined) introduce(subscriber);
   if (joined && takes_lead) joined = generations_.open(subscriber.options().memlimit_bytes);
   if (joined) {
     sources_.threads().record_names();
@@ -109,8 +109,16 @@ bool Sampler::next_period(Subscriber& subscriber, bool keep_last, const std::fun
   }
   use_last();
   subscriber.recording()->begin_period(std::move(next), keep_last);
+  for (Feed& feed : feeds_) feed.outline.reset();
+  next_outline_ = 0;
   if (!keep_last) feeds_.prune(subscriber);
   return true;
+}
+
+void Sampler::introduce(const Subscriber& subscriber) {
+  // At a call, positions are always exact.
+  if (sources_.any(&Source::samples_anywhere)) debug_info_hint_ = runtime_.debug_info_hint();
+  describe_sources(subscriber);
 }
 
 void Sampler::describe_sources(const Subscriber& subscriber) {
@@ -146,24 +154,44 @@ void Sampler::work() {
     generations_.renew(leader.recording()->profile().info());
   if (now < next_saving_) return;
   next_saving_ = now + kSavingPeriod;
-  save();
+  save(now);
 }
 
 // What lives only in the worker's memory would be lost in a crash.
-void Sampler::save() {
+void Sampler::save(uint64_t now) {
   if (std::ranges::any_of(feeds_, [](const Feed& feed) { return feed.subscriber.saves_as_it_goes(); })) {
     for (Source* source : sources_.running()) source->commit_kept_stacks();
   }
   update_counts();
+  using enum profile::blackbox::Pulse::State;
+  generations_.drain()->pulse(jvm_crashing_ ? kCrashing : kRunning);
+  if (now >= next_outline_ && !jvm_crashing_) {
+    next_outline_ = now + kOutlinePeriod;
+    save_outlines();
+  }
   for (const Feed& feed : feeds_) feed.subscriber.keep_up();
+}
+
+void Sampler::save_outlines() {
+  for (Feed& feed : feeds_) {
+    const bool wanted = feed.subscriber.saves_as_it_goes() && feed.subscriber.options().has(Metric::kLive);
+    sources::Tracker* tracker = wanted ? sources_.tracker_of(Metric::kLive) : nullptr;
+    if (tracker == nullptr) continue;
+    tracker->refresh(false);
+    feed.recording().update_snapshot(*tracker);
+    std::vector<profile::Sample> outline = outline_of(feed.recording().profile(), Metric::kLive);
+    if (outline == feed.outline) continue;
+    feed.subscriber.on_outline(outline);
+    if (&feed.subscriber == &feeds_.leader()) generations_.drain()->save_outline(outline);
+    feed.outline = std::move(outline);
+  }
 }
 
 void Sampler::tend(uint64_t now) {
   next_tending_ = now + kTendingPeriod;
   const resident::Guard guard = runtime_.guard_faults();
   if (guard == resident::Guard::kJvmCrashing && !std::exchange(jvm_crashing_, true)) {
-    for (const Feed& feed : feeds_)
-      feed.recording().quality().note("The JVM crashed. No stack was read after that.");
+    for (const Feed& feed : feeds_) feed.recording().quality().note(profile::kCrashNote);
     next_saving_ = 0;
   }
   if (jvm_crashing_) return;

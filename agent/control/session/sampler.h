@@ -46,11 +46,13 @@ class Sampler final : private sources::Outlet {
   Status join(Subscriber& subscriber, bool takes_lead);
   Status follow_wishes();
   void set_sampled(const SamplingSettings& sampled);
+  void introduce(const Subscriber& subscriber);
   void describe_sources(const Subscriber& subscriber);
   void update_snapshots();
   void note_trackers(const Subscriber& subscriber) const;
   void tend(uint64_t now);
-  void save();
+  void save(uint64_t now);
+  void save_outlines();
   void read_kernel_symbols();
 
   Runtime& runtime_;
@@ -64,6 +66,7 @@ class Sampler final : private sources::Outlet {
   uint64_t cpu_counted_ = 0;
   uint64_t next_tending_ = 0;
   uint64_t next_saving_ = 0;
+  uint64_t next_outline_ = 0;
   bool jvm_crashing_ = false;
 };
 

@@ -1,5 +1,8 @@
 #include "agent/control/session/session_file.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "agent/resident/clock.h"
 
 namespace belay::control {
@@ -15,7 +18,6 @@ SessionFile::SessionFile(std::shared_ptr<OutputFile> file, bool rewritable, cons
 }
 
 void SessionFile::begin_stream() {
-  const uint64_t began = resident::now();
   file_->clear();
   const profile::Profile& profile = recording_.profile();
   stream_.emplace(
@@ -23,8 +25,19 @@ void SessionFile::begin_stream() {
                                           .chunk_ns = options_.chunktime_seconds * resident::kNanosPerSecond,
                                           .constant_bytes = options_.memlimit_bytes / 32,
                                           .context_fields = options_.output.jfr_context});
-  samples_added_ = 0;
-  add_all(false);
+  samples_added_ = caught_up_at_ = 0;
+  weights_added_ = {};
+  catch_up();
+}
+
+void SessionFile::catch_up() {
+  const uint64_t began = resident::now();
+  if (recording_.period_thinned_until() > caught_up_at_) {
+    recording_.quality().note(
+        "A part of this session's file was written from memory, where samples had been thinned. "
+        "Its totals are exact, and the shares of rare stacks are estimates.");
+  }
+  add_missing(false);
   flush();
   // A file that keeps failing half-way must not take all of the worker's time.
   constexpr uint64_t kRestPerAttempt = 10;
@@ -32,13 +45,24 @@ void SessionFile::begin_stream() {
 }
 
 void SessionFile::add(const profile::Sample& sample) {
-  if (!stream_) return;
+  if (!stream_ || !trouble_.empty()) return;
+  weights_added_[static_cast<size_t>(sample.event)] += sample.weight;
   if (!traits_of(metric_of(sample.event)).snapshot) samples_added_ += sample.count;
   if (!filter_->admits(sample)) return;
   stream_->add(sample);
   // Less than the room that a new beginning is sure of, so that it never ends short of the old contents.
   constexpr size_t kLargestBatch = 96 << 10;
-  if (stream_->pending_bytes() > kLargestBatch) flush();
+  if (stream_->pending_bytes() <= kLargestBatch) return;
+  flush();
+  notice_failure();
+}
+
+void SessionFile::add_outline(std::span<const profile::Sample> outline) {
+  if (!stream_ || !trouble_.empty()) return;
+  std::vector<profile::Sample> admitted;
+  std::ranges::copy_if(outline, std::back_inserter(admitted),
+                       [&](const auto& sample) { return filter_->admits(sample); });
+  stream_->add_outline(admitted, resident::now());
 }
 
 void SessionFile::forget_ids() {
@@ -46,10 +70,21 @@ void SessionFile::forget_ids() {
   filter_.emplace(recording_.profile(), options_.output);
 }
 
-void SessionFile::add_all(bool snapshots) {
-  for (const Metric metric : recording_.profile().metrics()) {
-    if (traits_of(metric).snapshot != snapshots) continue;
-    recording_.profile().for_each_sample(metric, [&](const auto& sample) { add(sample); });
+// Thinning keeps the order and the weights, so it is by weight that the samples which it has had are known.
+void SessionFile::add_missing(bool snapshots) {
+  for (const record::Event event : kEveryEvent) {
+    if (traits_of(metric_of(event)).snapshot != snapshots) continue;
+    uint64_t had = weights_added_[static_cast<size_t>(event)];
+    recording_.profile().logs()[static_cast<size_t>(event)].for_each([&](profile::Sample sample) {
+      const uint64_t known = std::min(had, sample.weight);
+      had -= known;
+      if (known != 0 && known == sample.weight) return;
+      if (known != 0)
+        sample.count -=
+            std::min(sample.count - 1, known / std::max<uint64_t>(sample.weight / sample.count, 1));
+      sample.weight -= known;
+      add(sample);
+    });
   }
 }
 
@@ -60,7 +95,6 @@ void SessionFile::flush() {
 bool SessionFile::notice_failure() {
   if (const std::optional<Error> failure = file_->failure()) {
     trouble_ = failure->message;
-    stream_.reset();
   }
   return !trouble_.empty();
 }
@@ -74,7 +108,7 @@ void SessionFile::mend() {
   if (!file_->settled() || file_->failure()) return;
   trouble_.clear();
   attempts_ = 0;
-  if (streams_) begin_stream();
+  if (streams_) stream_ && file_->facts().can_go_on ? catch_up() : begin_stream();
 }
 
 void SessionFile::keep_up() {
@@ -84,6 +118,7 @@ void SessionFile::keep_up() {
     rests_until_ = now + rest_after(++attempts_);
     mend();
   } else if (streams_) {
+    caught_up_at_ = resident::now();
     flush();
   } else if (file_->settled()) {
     file_->secure();
@@ -103,9 +138,10 @@ Result<profile::Notes> SessionFile::write_whole(const OutputSettings& output, bo
 
 Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool last, bool busy) {
   if (!streams_) return write_whole(output, last, busy);
+  if (notice_failure() && stream_ && (!last || file_->facts().can_go_on)) mend();
   if (!notice_failure() && stream_) {
     if (last) {
-      add_all(true);
+      add_missing(true);
       file_->patch(stream_->finish(resident::now()), samples_added_);
       stream_.reset();
     }
@@ -113,9 +149,8 @@ Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool las
     file_->wait_briefly();
   }
   if (notice_failure() && last) {
+    stream_.reset();
     if (auto written = write_whole(options_.output, true, busy); !written) return written;
-  } else if (!trouble_.empty()) {
-    mend();
   }
   if (output.include == options_.output.include && output.exclude == options_.output.exclude)
     return profile::Notes{};
@@ -136,7 +171,8 @@ Backlog::Entry SessionFile::hand_over() {
 }
 
 uint64_t SessionFile::samples_waiting() const {
-  return trouble_.empty() ? 0 : recording_.quality().recorded - file_->facts().samples_on_disk;
+  return trouble_.empty() ? 0
+                          : sources::excess(recording_.quality().recorded, file_->facts().samples_on_disk);
 }
 
 }  // namespace belay::control

@@ -24,10 +24,11 @@ class SessionFile {
   bool streams() const { return streams_; }
 
   void add(const profile::Sample& sample);
+  void add_outline(std::span<const profile::Sample> outline);
   // Before the recording's ids change.
   void forget_ids();
-  // A few times a second, after a drain. Brings a JFR recording up to date. After a failure it starts over
-  // from memory, as soon as the file can be written.
+  // A few times a second, after a drain. Brings a JFR recording up to date. After a failure it catches up
+  // from memory, as soon as the file can be written. Only a file that was destroyed starts over.
   void keep_up();
   // Brings any format up to date. After the `last` time, JFR stays as it is. See render for `busy`.
   Result<profile::Notes> write(const OutputSettings& output, bool last, bool busy);
@@ -40,8 +41,9 @@ class SessionFile {
 
  private:
   void begin_stream();
-  // Snapshots are written only at the end.
-  void add_all(bool snapshots);
+  void catch_up();
+  // Those that the stream has not had. Snapshots are written only at the end.
+  void add_missing(bool snapshots);
   void flush();
   bool notice_failure();
   void mend();
@@ -54,6 +56,8 @@ class SessionFile {
   std::optional<profile::Spelling> filter_;
   std::optional<profile::JfrStream> stream_;
   uint64_t samples_added_ = 0;
+  std::array<uint64_t, kEvents.size()> weights_added_{};
+  uint64_t caught_up_at_ = 0;
   std::shared_ptr<const Spool> last_contents_;
   OutputSettings last_output_ = options_.output;
   std::string trouble_;

@@ -138,7 +138,14 @@ void Blackbox::append(std::span<const std::byte> record) {
 
 Status Blackbox::commit(size_t ring, uint64_t position, const Profile& profile) {
   const std::string records = std::exchange(records_, {});
-  if (records.empty()) return Ok{};
+  return records.empty() ? Ok{} : journal(static_cast<uint32_t>(ring), position, records, profile);
+}
+
+void Blackbox::pulse(blackbox::Pulse pulse) const {
+  (void)write_at(file_.get(), kStoreOffset - sizeof pulse, bytes_of(pulse));
+}
+
+Status Blackbox::journal(uint32_t ring, uint64_t position, std::string_view records, const Profile& profile) {
   const std::string stored = gzip_->compress(records);
   if (used_ > 0 && used_ + sizeof(blackbox::BlockHeader) + stored.size() > header_.half_bytes) {
     half_ ^= 1;
@@ -149,7 +156,7 @@ Status Blackbox::commit(size_t ring, uint64_t position, const Profile& profile) 
     Status written = write_block(blackbox::kNoRing, 0, names.size(), gzip_->compress(names));
     if (!written) return written;
   }
-  return write_block(static_cast<uint32_t>(ring), position, records.size(), stored);
+  return write_block(ring, position, records.size(), stored);
 }
 
 }  // namespace belay::profile

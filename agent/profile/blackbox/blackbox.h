@@ -52,6 +52,13 @@ class Blackbox {
   // out and recovery counts them as lost; consume them all the same. Later commits try again.
   Status commit(size_t ring, uint64_t position, const Profile& profile);
 
+  // Between two commits. Recovery takes the last one for what was live.
+  Status commit_outline(std::string_view recording, const Profile& profile) {
+    return journal(blackbox::kOutline, 0, recording, profile);
+  }
+  // Tells recovery when the process was last alive. A failure shows in the next commit.
+  void pulse(blackbox::Pulse pulse) const;
+
   // After the last commit. Frees the memory that writing needs.
   void seal() { gzip_ = nullptr; }
 
@@ -61,6 +68,7 @@ class Blackbox {
 
  private:
   Blackbox() = default;
+  Status journal(uint32_t ring, uint64_t position, std::string_view records, const Profile& profile);
   Status write_block(uint32_t ring, uint64_t position, size_t record_bytes, std::string_view stored);
 
   std::string path_;

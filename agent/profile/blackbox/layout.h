@@ -2,11 +2,10 @@
 
 // A blackbox file, in the machine's byte order:
 //
-//   FileHeader and the Info, within Blackbox::kStoreOffset. The last eight bytes of that hold the file's
-//   Folder::place_of, or zero in those of release 0.1.0
-//   the Store's region
-//   the journal: two halves of FileHeader::half_bytes, filled in turn. Each is a run of blocks whose
-//   sequence numbers count up by one. Whatever follows the run is torn or left from an earlier turn.
+//   FileHeader and the Info, then a Pulse that ends at Blackbox::kStoreOffset. The last eight bytes of that
+//   hold the file's Folder::place_of, or zero in those of release 0.1.0 the Store's region the journal: two
+//   halves of FileHeader::half_bytes, filled in turn. Each is a run of blocks whose sequence numbers count up
+//   by one. Whatever follows the run is torn or left from an earlier turn.
 
 #include <array>
 #include <cstdint>
@@ -21,8 +20,9 @@ namespace belay::profile::blackbox {
 
 inline constexpr std::string_view kSuffix = ".blackbox";
 inline constexpr std::array<char, 8> kMagic = {'B', 'E', 'L', 'A', 'Y', 'B', 'O', 'X'};
-// Raise it when this layout, or any in agent/record or the Dictionary's, changes its meaning.
-inline constexpr uint64_t kVersion = 1;
+// Raise it when this layout, or any in agent/record or the Dictionary's, changes its meaning. Version 1
+// has zeros for a Pulse, no kOutline blocks, and no samples of other sessions.
+inline constexpr uint64_t kVersion = 2;
 
 struct FileHeader {
   std::array<char, 8> magic;
@@ -33,13 +33,23 @@ struct FileHeader {
   std::array<char, 40> boot_id;  // Kernel addresses mean nothing after a reboot.
 };
 
+// Written a few times a second.
+struct Pulse {
+  enum class State : uint64_t { kNone, kRunning, kCrashing, kExiting, kClosed };
+
+  uint64_t time;  // CLOCK_MONOTONIC.
+  State state;
+};
+
+// In place of a ring's number: the names of threads, and live objects as a JFR recording.
 inline constexpr uint32_t kNoRing = UINT32_MAX;
+inline constexpr uint32_t kOutline = UINT32_MAX - 1;
 
 // Followed by a gzip member that holds records.
 struct BlockHeader {
   uint64_t sequence;  // From one.
   uint64_t position;  // With this block, the journal has the ring's records up to here.
-  uint32_t ring;      // kNoRing for the names of threads.
+  uint32_t ring;
   uint32_t stored_bytes;
   uint32_t record_bytes;
   uint32_t check;

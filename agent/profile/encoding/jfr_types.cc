@@ -169,6 +169,13 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
              pooled("stackTrace", kStackTrace),
              pooled("objectClass", kClass),
              {"weight", kLong, Form::kBytes}});
+  out.event(kLiveOutline, kLiveOutlineType, "Live Objects So Far",
+            {pooled("eventThread", kThread),
+             pooled("stackTrace", kStackTrace),
+             pooled("objectClass", kClass),
+             {"allocationSize", kLong, Form::kBytes},
+             {"weight", kLong, Form::kBytes},
+             {"samples", kInt}});
   // An event for each label, because `jfr print` fails on arrays.
   out.event(kLabel, "belay.Label", "Label of the Next Sample",
             {pooled("key", kSymbol), pooled("value", kSymbol)});

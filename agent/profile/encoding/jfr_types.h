@@ -26,6 +26,9 @@ inline constexpr std::array<std::string_view, 7> kFrameTypeNames = {
 
 // A setting of allocation events. If it is false, "JIT compiled" stands for any Java frame but the top one.
 inline constexpr std::string_view kCallerTypesSetting = "callerTypes";
+// Events with the same time are an outline of the live objects. Only a recording that was never closed needs
+// it.
+inline constexpr std::string_view kLiveOutlineType = "belay.LiveOutline";
 // A type that only the empty chunks of a growing file declare.
 inline constexpr std::string_view kSpareRoomType = "belay.SpareRoom";
 
@@ -57,7 +60,8 @@ enum class TypeId : uint8_t {
   kTimespan,
   kDataAmount,
   kSpareRoom,
-  kAllocationSum = 99,
+  kLiveOutline = 98,
+  kAllocationSum,
   kActiveSetting = 106,
   kRecording,
   kEngine,

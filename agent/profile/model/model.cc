@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "agent/plumbing/calendar.h"
+#include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 
 namespace belay::profile {
@@ -17,6 +19,15 @@ std::vector<Label> parse_labels(std::string_view text) {
   return labels;
 }
 
+// A file that was copied while it was being written looks the same as one whose writer died.
+std::string ending_text(const Ending& ending) {
+  constexpr std::array kVerbs = {"died", "crashed", "exited", "died or exited"};
+  constexpr uint64_t kTenth = calendar::kNanosInSecond / 10;
+  return formatted("The JVM (pid {}) {} at {}{}.", ending.pid, kVerbs[static_cast<size_t>(ending.cause)],
+                   calendar::instant_text(ending.wall_ns / kTenth * kTenth, {}),
+                   ending.cause == Ending::Cause::kDied ? ", unless this is a copy that was taken then" : "");
+}
+
 const EventInfo* Info::find(Metric metric) const {
   const auto found = std::ranges::find(events, metric, &EventInfo::metric);
   return found == events.end() ? nullptr : &*found;
@@ -30,6 +41,7 @@ void Info::merge(const Info& other) {
     start_monotonic_ns = sample_time_at(start);
     start_wall_ns = start;
   }
+  if (other.ending && (!ending || ending->wall_ns <= other.ending->wall_ns)) ending = other.ending;
   if (pid == 0) pid = other.pid;
   for (std::string Info::* text : {&Info::jvm, &Info::service, &Info::profiler}) {
     if ((this->*text).empty()) this->*text = other.*text;

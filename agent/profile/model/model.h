@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -121,6 +122,19 @@ struct EventInfo {
   std::string fallback;   // Why a better engine is not in use; empty if it is.
 };
 
+// How a process's recording ended, if nobody stopped it.
+struct Ending {
+  enum class Cause : uint8_t { kDied, kCrashed, kExited, kUnknown };
+
+  Cause cause = Cause::kDied;
+  uint64_t wall_ns = 0;  // Its last sign of life.
+  uint32_t pid = 0;
+  std::vector<uint32_t> threads;  // Their kernel ids, sorted, to tell its samples from those of others.
+};
+
+// One sentence.
+std::string ending_text(const Ending& ending);
+
 struct Info {
   uint64_t start_wall_ns = 0;  // Since the Unix epoch. Zero if unknown.
   uint64_t start_monotonic_ns = 0;
@@ -130,6 +144,7 @@ struct Info {
   std::string service;
   std::string profiler;           // Belay's version and build, such as "Belay 0.1.0 (3f2a9c)".
   std::vector<EventInfo> events;  // In the order named.
+  std::optional<Ending> ending;   // Of merged recordings, the latest.
 
   const EventInfo* find(Metric metric) const;
   // Takes in another recording's period and events, and whatever else this one lacks.

@@ -56,6 +56,7 @@ std::vector<std::string> statement(const Info& info, const Quality& quality, boo
   const auto say = [&](bool amiss, std::string_view line) {
     if (amiss || !only_amiss) lines.push_back(printable(line));
   };
+  if (info.ending) say(true, ending_text(*info.ending));
   for (const EventInfo& event : info.events) say(!event.fallback.empty(), engine_line(event));
   say(quality.lost_total() > 0,
       formatted("Samples: {} attempted, {} recorded, {} lost{}", quality.attempted, quality.recorded,

@@ -13,6 +13,8 @@
 
 namespace belay::profile {
 
+inline constexpr std::string_view kCrashNote = "The JVM crashed. No stack was read after that.";
+
 // Lines for the user that an output itself does not show, without newlines.
 using Notes = std::vector<std::string>;
 

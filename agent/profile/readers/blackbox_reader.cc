@@ -1,9 +1,9 @@
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <tuple>
 
 #include "agent/plumbing/descriptor.h"
@@ -14,6 +14,7 @@
 #include "agent/profile/encoding/gzip.h"
 #include "agent/profile/readers/decoder.h"
 #include "agent/profile/readers/input.h"
+#include "agent/profile/readers/readers.h"
 #include "safety/mapping.h"
 
 namespace belay::profile {
@@ -37,8 +38,8 @@ Result<Box> read_header(const std::string& path) {
   if (!file) return system_error("Could not open", path);
   const auto header = file.read_as<FileHeader>(0);
   if (!header || header->magic != blackbox::kMagic) return Error{path + " is not a blackbox file"};
-  if (header->version != blackbox::kVersion) {
-    return Error{formatted("{} is a blackbox file of version {}, and this build reads version {}", path,
+  if (header->version == 0 || header->version > blackbox::kVersion) {
+    return Error{formatted("{} is a blackbox file of version {}, and this build reads up to version {}", path,
                            header->version, blackbox::kVersion)};
   }
   const auto info =
@@ -80,7 +81,7 @@ class Replay {
         box_(box),
         store_(store),
         profile_(profile),
-        decoder_(store, profile, symbols, &reweigher_) {}
+        decoder_(store, profile, symbols, box.header.version == 1 ? nullptr : &reweigher_) {}
 
   // Samples and damaged records, those of sessions that ran beside this one too.
   uint64_t found() const { return found_; }
@@ -99,7 +100,25 @@ class Replay {
       const record::Ring ring = store_.ring(pin, i);
       ring.read(pin, std::max(ring.consumed(pin), journaled_[i]), [&](auto bytes) { decode(pin, bytes); });
     }
+    if (StreamReader outline(std::move(outline_)); !outline.peek(1).empty())
+      (void)read_jfr(profile_, outline, true);
     return wrapped;
+  }
+
+  // After the run. Nothing if the session went on without this file.
+  std::optional<Ending> ending() const {
+    using enum Ending::Cause;
+    constexpr std::array kCauses = {kUnknown, kDied, kCrashed, kExited};  // By Pulse::State.
+    const auto pulse = file_.read_as<blackbox::Pulse>(Blackbox::kStoreOffset - sizeof(blackbox::Pulse));
+    if (!pulse || static_cast<size_t>(pulse->state) >= kCauses.size()) return std::nullopt;
+    std::set<uint32_t> threads = threads_;
+    profile_.for_each_sample(Metric::kLive, [&](const Sample& object) {
+      threads.insert(profile_.threads()[object.thread].os_id);
+    });
+    return Ending{kCauses[static_cast<size_t>(pulse->state)],
+                  box_.info.wall_time_of({.time = std::max(pulse->time, last_time_)}),
+                  box_.info.pid,
+                  {threads.begin(), threads.end()}};
   }
 
  private:
@@ -118,8 +137,12 @@ class Replay {
       sequence = block->sequence;
       const std::string stored = file_.read_at(offset + sizeof *block, block->stored_bytes);
       offset += sizeof *block + block->stored_bytes;
-      const std::optional<std::string> records = Gzip::decompress(stored, block->record_bytes);
+      std::optional<std::string> records = Gzip::decompress(stored, block->record_bytes);
       if (!records) continue;
+      if (block->ring == blackbox::kOutline) {
+        outline_ = *std::move(records);
+        continue;
+      }
       if (block->ring < journaled_.size()) journaled_[block->ring] = block->position;
       decode_all(pin, std::as_bytes(std::span(*records)));
     }
@@ -142,6 +165,8 @@ class Replay {
     if (!decoded.sample) return;
     // Each boot has its own monotonic clock, so times go by way of the wall clock.
     Sample sample = *decoded.sample;
+    last_time_ = std::max(last_time_, sample.time);
+    threads_.insert(profile_.threads()[sample.thread].os_id);
     const uint64_t wall = box_.info.wall_time_of(sample);
     profile_.info().merge({.start_wall_ns = wall});
     sample.time = profile_.info().sample_time_at(wall);
@@ -155,6 +180,9 @@ class Replay {
   Reweigher reweigher_{settings_of(box_.info)};
   Decoder decoder_;
   uint64_t found_ = 0;
+  uint64_t last_time_ = 0;
+  std::set<uint32_t> threads_;
+  std::string outline_;
   std::array<uint64_t, record::StoreShape::kMostRings> journaled_{};
 };
 
@@ -178,7 +206,8 @@ Status recover_box(Profile& profile, const Box& box, Symbols& symbols, Notes& no
   const Result<Mapping> copy = mapper.map(box.header.shape.bytes());
   if (!copy) return copy.error();
   if (!file.read_at(Blackbox::kStoreOffset, copy->bytes())) return Error{"Could not read " + box.path};
-  if (flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  const bool being_written = file.locked_by_another();
+  if (being_written) {
     notes.push_back(box.path + " is still being written; its newest samples may be missing or unnamed.");
   }
   const record::Store store(box.header.shape, copy->bytes());
@@ -188,6 +217,8 @@ Status recover_box(Profile& profile, const Box& box, Symbols& symbols, Notes& no
   profile.info().merge(box.info);
   Replay replay(file, box, store, profile, symbols);
   const bool wrapped = replay.run(pin);
+  if (const std::optional<Ending> ending = being_written ? std::nullopt : replay.ending())
+    profile.info().merge({.start_wall_ns = ending->wall_ns, .ending = ending});
   const uint64_t missing = add_counters(quality, store.counters(pin), replay.found());
   if (missing > 0) {
     notes.push_back(formatted(

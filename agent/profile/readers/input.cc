@@ -24,9 +24,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kOtherFor
     {{blackbox::kMagic.data(), blackbox::kMagic.size()}, "it is a blackbox file. Use `belay recover`"},
 }};
 
-Result<Notes> read_by_content(Profile& profile, StreamReader& input, Metric collapsed_metric) {
+Result<Notes> read_by_content(Profile& profile, StreamReader& input, bool being_written,
+                              Metric collapsed_metric) {
   const std::string_view start = input.peek(16);
-  if (start.starts_with(jfr::kMagic)) return read_jfr(profile, input);
+  if (start.starts_with(jfr::kMagic)) return read_jfr(profile, input, being_written);
   for (const auto& [magic, advice] : kOtherFormats) {
     if (start.starts_with(magic)) return Error{std::string(advice)};
   }
@@ -39,7 +40,7 @@ Result<Notes> read_into(Profile& profile, const std::string& path, Metric collap
   const Descriptor file(path, O_RDONLY);
   if (!file) return system_error("Could not open", path);
   StreamReader input(file);
-  Result<Notes> notes = read_by_content(profile, input, collapsed_metric);
+  Result<Notes> notes = read_by_content(profile, input, file.locked_by_another(), collapsed_metric);
   errno = input.error();
   if (errno != 0) return system_error("Could not read", path);
   if (!notes) return Error{formatted("Could not read {}: {}", path, notes.error().message)};

@@ -172,7 +172,7 @@ TEST_F(InputTest, AJfrFileCutAnywhereGivesOnlyTrueSamplesAndSaysSo) {
   possible.for_each_sample(Metric::kWall, [&](const Sample& batch) { most = batch; });
   most.time += 50 * kMillisecond;
   most.weight = --most.count * 50 * kMillisecond;
-  static_cast<void>(possible.add(most));
+  possible.add(most);
   const std::vector<std::string> true_samples = listing(possible);
   size_t saved = 0;
   for (size_t size = 4; size < whole.size(); size += 7) {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
@@ -52,16 +53,28 @@ uint64_t unbiased_bytes(uint64_t size, uint64_t interval) {
   return static_cast<uint64_t>(std::min(bytes / -std::expm1(-bytes / static_cast<double>(interval)), 1e18));
 }
 
+// What a recording that was never closed has to tell of its end.
+struct LastState {
+  uint64_t wall_ns = 0;
+  uint32_t pid = 0;
+  bool crashed = false;
+  std::set<uint32_t> threads;
+  uint64_t outlined_at = 0;  // A sample's time; zero if there is no outline.
+  std::vector<Sample> outline;
+};
+
 class ChunkReader {
  public:
-  ChunkReader(Profile& profile, const jfr::ChunkHeader& header, const jfr::Chunk& chunk)
-      : profile_(profile), header_(header), chunk_(chunk), constants_(profile) {}
+  ChunkReader(Profile& profile, const jfr::ChunkHeader& header, const jfr::Chunk& chunk, LastState& last)
+      : profile_(profile), header_(header), chunk_(chunk), constants_(profile), last_(last) {}
 
   // Returns how many samples were skipped for lack of their stacks.
   uint64_t read() {
     info_ = {.start_wall_ns = header_.start_wall_ns, .duration_ns = header_.duration_ns};
     chunk_.for_each_event([&](const Value& event) { read_description(event); });
     profile_.info().merge(info_);
+    last_.wall_ns = header_.start_wall_ns + header_.duration_ns;
+    last_.pid = info_.pid;
     const std::map<uint64_t, SampleType> wanted = wanted_types();
     std::vector<Value> context;
     chunk_.for_each_event([&](const Value& event) {
@@ -87,6 +100,7 @@ class ChunkReader {
       const EventTraits& traits = traits_of(event);
       wanted[chunk_.id_of(traits.jfr_name)] = {traits.jfr_name, event, traits.jfr_field(Holds::kWeight)};
     }
+    wanted[chunk_.id_of(jfr::kLiveOutlineType)] = {jfr::kLiveOutlineType, Event::kLive, "weight"};
     for (const SampleType& type : kJdkTypes) {
       const uint64_t id = chunk_.id_of(type.name);
       if (type.preferred && present_.contains(id))
@@ -128,6 +142,7 @@ class ChunkReader {
       quality.fault = event["text"].text();
     } else if (type == "belay.Note") {
       quality.note(event["text"].text());
+      last_.crashed = last_.crashed || event["text"].text() == kCrashNote;
     }
   }
 
@@ -204,8 +219,16 @@ class ChunkReader {
     sample.detail = field(Holds::kSize).number();
     sample.weight = weight_of(event, type, sample);
     read_context(event, context, sample);
+    last_.threads.insert(profile_.threads()[sample.thread].os_id);
+    if (type.name == jfr::kLiveOutlineType) return add_to_outline(sample, event["samples"].number());
     if (sample.event == Event::kWall) return add_wall(sample);
     add(sample);
+  }
+
+  void add_to_outline(Sample sample, uint64_t count) {
+    if (std::exchange(last_.outlined_at, sample.time) != sample.time) last_.outline.clear();
+    sample.count = std::max<uint64_t>(count & INT32_MAX, 1);
+    if (sample.weight != 0) last_.outline.push_back(sample);
   }
 
   // Belay writes the first sample of some batches after the others: see Encoder::end_wall_events.
@@ -251,6 +274,7 @@ class ChunkReader {
   const bool from_profiler_ = chunk_.id_of("profiler.LiveObject") != 0;
   const uint64_t execution_sample_id_ = chunk_.id_of("jdk.ExecutionSample");
   jfr::Constants constants_;
+  LastState& last_;
   Info info_;
   std::map<std::string, std::string> settings_;
   std::set<uint64_t> present_;  // Types that have events.
@@ -275,8 +299,10 @@ class SnapshotReader {
     if (!awaits_samples()) profile_.add_snapshot(std::move(of_chunk));
   }
 
-  void after_file() {
+  void after_file(LastState& last) {
     if (!awaits_samples()) return;
+    if (!closed_ && last.outlined_at != 0)
+      return profile_.add_snapshot({metric_, so_far_, std::move(last.outline)});
     // One of no process replaces no other, now or in a later merge.
     profile_.add_snapshot({metric_, closed_ ? so_far_ : Info()});
     if (closed_) return;
@@ -312,12 +338,14 @@ uint64_t skip_to_next_chunk(StreamReader& input) {
 
 }  // namespace
 
-Result<Notes> read_jfr(Profile& profile, StreamReader& input) {
+Result<Notes> read_jfr(Profile& profile, StreamReader& input, bool being_written) {
   if (input.peek(jfr::kHeaderBytes).size() < jfr::kHeaderBytes) return Error{"it ends within the JFR header"};
   uint64_t damaged_bytes = skip_to_next_chunk(input);
   uint64_t skipped_samples = 0;
   bool readable = false;
   bool cut_short = false;
+  bool left_open = false;
+  LastState last;
   std::vector<SnapshotReader> snapshots;
   for (const Metric metric : kEveryMetric) {
     if (traits_of(metric).snapshot) snapshots.emplace_back(profile, metric);
@@ -332,17 +360,24 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input) {
     const jfr::Chunk chunk(*header, bytes);
     if (chunk.id_of("long") != 0 && chunk.id_of(jfr::kSpareRoomType) == 0) {
       readable = true;
-      ChunkReader reader(profile, *header, chunk);
+      ChunkReader reader(profile, *header, chunk, last);
       skipped_samples += reader.read();
       for (SnapshotReader& snapshot : snapshots)
         snapshot.after_chunk(reader, chunk.size() == size && !ends_in_spare_room(bytes));
     }
+    left_open = chunk.size() == size && ends_in_spare_room(bytes) && last.pid != 0;
     cut_short |= chunk.size() < size;
     damaged_bytes += chunk.damaged_bytes();
     input.skip(chunk.size());
     damaged_bytes += skip_to_next_chunk(input);
   }
-  for (SnapshotReader& snapshot : snapshots) snapshot.after_file();
+  for (SnapshotReader& snapshot : snapshots) snapshot.after_file(last);
+  if (left_open && !being_written) {
+    profile.info().merge({.ending = Ending{last.crashed ? Ending::Cause::kCrashed : Ending::Cause::kDied,
+                                           last.wall_ns,
+                                           last.pid,
+                                           {last.threads.begin(), last.threads.end()}}});
+  }
   if (!readable)
     return Error{"no chunk of JFR version 1 or 2 has its metadata, without which nothing can be decoded"};
 

@@ -13,6 +13,6 @@ inline constexpr size_t kLongestLineRead = size_t{16} << 20;
 inline constexpr size_t kLargestChunkRead = size_t{2} << 30;
 
 Result<Notes> read_collapsed(Profile& profile, StreamReader& input, Metric metric);
-Result<Notes> read_jfr(Profile& profile, StreamReader& input);
+Result<Notes> read_jfr(Profile& profile, StreamReader& input, bool being_written);
 
 }  // namespace belay::profile

@@ -85,6 +85,9 @@ Result<Profile> Selector::cut(const Profile& recording) {
     return Error{"Some samples have no time, so no period can be selected"};
   cut_snapshots(recording, extent, part);
 
+  if (info.ending &&
+      !period_.overlaps({info.ending->wall_ns - calendar::kNanosInSecond, info.ending->wall_ns + 1}))
+    part.info().ending.reset();
   if (info.start_wall_ns != 0) {
     const uint64_t start = std::clamp(extent.from, period_.from, period_.to);
     part.info().start_monotonic_ns = info.sample_time_at(start);

@@ -85,6 +85,7 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
 
 template <>
 void write_as<Format::kSummary>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
+  if (profile.info().ending) write_post_mortem(profile, settings, sink);
   const std::string subject = describe(profile.info());
   sink.write(formatted("{}{}{}\n", settings.title.empty() ? "Profile" : printable(settings.title),
                        subject.empty() ? "" : ": ", subject));
@@ -96,8 +97,9 @@ void write_as<Format::kSummary>(const Profile& profile, const OutputSettings& se
   sink.write(formatted("\n{} of {} recorded, {}, {}\n", quality.recorded,
                        counted(quality.attempted, "sample"), counted(quality.broken_total(), "broken stack"),
                        counted(quality.contained_faults, "contained fault")));
-  for (const std::string& warning : quality_warnings(profile.info(), quality))
-    sink.write(formatted("! {}\n", warning));
+  Info rest = profile.info();
+  rest.ending.reset();
+  for (const std::string& warning : quality_warnings(rest, quality)) sink.write(formatted("! {}\n", warning));
 }
 
 }  // namespace belay::profile

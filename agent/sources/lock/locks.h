@@ -35,7 +35,10 @@ class Locks final : public Source {
   uint64_t next_tick() const override { return watch_->next_tick(); }
   void tick(uint64_t now) override { watch_->tick(now, safepoints_.in_progress()); }
   void settle(bool /*last*/) override { watch_->flush(); }
-  void commit_kept_stacks() override { watch_->commit_followed(); }
+  void commit_kept_stacks() override {
+    watch_->commit_followed();
+    watch_->cut_long_waits();
+  }
   void forget_stacks() override { watch_->forget_stacks(); }
   void on_java_thread(JNIEnv* jni, bool started) override;
 

@@ -14,6 +14,7 @@ constexpr uint64_t kLookEveryWhenQuiet = 40'000'000;
 constexpr uint64_t kQuietAfter = 60 * resident::kNanosPerSecond;
 // About how long a thread takes to wake, which is the least that a wait can last.
 constexpr uint64_t kShortestWait = 100'000;
+constexpr uint64_t kLongWait = 2 * resident::kNanosPerSecond;
 constexpr uint64_t kWaitsBetweenDrains = 64;
 
 record::Event event_of(const Sighting& sighting) {
@@ -76,6 +77,7 @@ void WaitWatch::look(bool flushes) {
   }
   survey_.end_round();
   last_look_ = now;
+  cuts_long_waits_ = false;
   if (flushes) commit_followed();
   plan_next_look(now, resident::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
 }
@@ -99,7 +101,8 @@ void WaitWatch::visit(const hotspot::JavaThread& thread, const Look& look) {
   if (!sighting) return;
   WaitLedger::Entry* entry = sighting->can_be_announced() ? ledger_.find(thread.address) : nullptr;
   if (!is_announced(entry)) return follow(*sighting, look);
-  if (look.flushes) return cut_announced(*sighting, *entry, look);
+  if (look.flushes || (cuts_long_waits_ && entry->announced.load() + kLongWait < look.now))
+    return cut_announced(*sighting, *entry, look);
   if (sighting->is_for_monitor() && !host_.vm.layout().objects.readable) class_of(*sighting);
 }
 

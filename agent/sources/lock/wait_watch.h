@@ -32,6 +32,8 @@ class WaitWatch {
   void flush();
   // Records those whose stacks are kept here, up to the last look.
   void commit_followed();
+  // Has the next look record the waits that have gone on for seconds, which a crash would otherwise hide.
+  void cut_long_waits() { cuts_long_waits_ = true; }
   void forget_stacks();
   void set_threshold(uint64_t threshold) { setup_.threshold = threshold; }
 
@@ -104,6 +106,7 @@ class WaitWatch {
   uint64_t next_look_ = 0;
   uint64_t next_confirmation_ = UINT64_MAX;
   uint64_t recorded_ = 0;
+  bool cuts_long_waits_ = false;
 };
 
 }  // namespace belay::sources

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 
 #include "stress/harness/scenario.h"
 
@@ -29,7 +30,7 @@ class Trial {
   void free_disk() const { remove_path(path("FULL")); }
 
   double parks_missing_from(const Words& files) {
-    const Outcome read = lab_.run(Words{lab_.command(), "convert", "-o", "collapsed"} + files);
+    const Outcome read = lab_.run(Words{lab_.command(), "convert", "-e", "lock", "-o", "collapsed"} + files);
     return parks_ - Profile(read.status == 0 ? read.out : "").count("Locks.timeOutFor");
   }
   // While the session still runs.
@@ -71,6 +72,33 @@ void full_for_a_moment(Lab& lab) {
   trial.await_all_in(trial.path("app.jfr"));
   trial.require_told("No space");
   trial.stop_and_require_all();
+}
+
+// Memory has only a thinned copy of what is on disk, and of a part of what is not.
+void full_after_thinning(Lab& lab) {
+  Trial trial(lab, {"--alloc", "512k", "--memlimit", "10m"}, "app.jfr");
+  const std::string file = trial.path("app.jfr");
+  trial.park(200);
+  trial.jvm().call("Endless.begin", 64, 1000);
+  wait_until("thinning", [&] { return contains(trial.jvm().belay({"status"}), "thinned"); });
+  trial.fill_disk();
+  trial.require_told("No space");
+  const Profile saved(lab.belay({"convert", "-e", "alloc", "-o", "collapsed", file}));
+  sleep_for(2);
+  const double bytes = number_after(trial.jvm().call("Endless.end"), "bytes ");
+  trial.free_disk();
+  wait_until("the file to catch up",
+             [&] { return !contains(trial.jvm().belay({"status"}), "Not yet saved"); });
+  trial.stop_and_require_all();
+  const Profile all(
+      lab.belay({"convert", "-e", "alloc", "--total", "--thread", "endless", "-o", "collapsed", file}));
+  require_near("bytes in the file", all.total(), bytes, bytes / 20);
+  std::set<Words> stacks;
+  for (const Stack& stack : all.stacks()) stacks.insert(stack.frames);
+  const Profile earlier = saved.under("Bits.spell");
+  for (const Stack& stack : earlier.stacks())
+    require(stacks.contains(stack.frames), "a stack that was on disk has gone");
+  require_mention("the file's notes", lab.belay({"convert", file}), "thinned");
 }
 
 void full_across_periods(Lab& lab, const std::string& ending) {
@@ -119,7 +147,8 @@ void wrapping_names(Lab& lab) {
   const auto parks_on_disk = [&] {
     Words files = files_in(trial.folder());
     std::erase(files, trial.path("FULL"));
-    return Profile(lab.belay(Words{"convert", "-o", "collapsed"} + files)).count("Locks.timeOutFor");
+    return Profile(lab.belay(Words{"convert", "-e", "lock", "-o", "collapsed"} + files))
+        .count("Locks.timeOutFor");
   };
   const double before = parks_on_disk();
   require_at_least("parks on disk at first", before, 1);
@@ -203,6 +232,7 @@ const Scenario kDiskTrouble{
     "disk-trouble",
     "An output that fills its disk, or is truncated, deleted or replaced, is written again from memory.",
     {{"full-for-a-moment", full_for_a_moment},
+     {"full-after-thinning", full_after_thinning},
      {"full-across-periods", [](Lab& lab) { full_across_periods(lab, "jfr"); }},
      {"full-across-periods-collapsed", [](Lab& lab) { full_across_periods(lab, "collapsed"); }},
      {"full-for-long", full_for_long},

@@ -58,6 +58,18 @@ void Encoder::add(const Sample& sample, const Drain& drain) {
   if (events_.size() + pools_.pending_stack_bytes() >= kBatchBytes) drain(1);
 }
 
+// An empty one has an event too, of no weight. Stacks are as the allocations' were, so most are written
+// already.
+void Encoder::add_outline(std::span<const Sample> outline, uint64_t ticks) {
+  const Sample nothing;
+  for (Sample sample : outline.empty() ? std::span(&nothing, 1) : outline) {
+    sample.event = Event::kAlloc;
+    put_event(events_, TypeId::kLiveOutline,
+              fields(ticks, value_of(Holds::kThread, sample), value_of(Holds::kStack, sample),
+                     value_of(Holds::kClass, sample), sample.detail, sample.weight, sample.count));
+  }
+}
+
 void Encoder::add_copies(std::string_view event, uint64_t copies, const Drain& drain) {
   const auto append = [&](uint64_t count) {
     for (uint64_t i = 0; i < count; ++i) events_ += event;

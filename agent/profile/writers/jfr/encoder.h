@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 
 #include "agent/profile/writers/jfr/pools.h"
@@ -28,6 +29,7 @@ class Encoder {
   void describe_recording(uint64_t ticks);
   // A sample can make many events. `drain` is called whenever enough has piled up to take it.
   void add(const Sample& sample, const Drain& drain);
+  void add_outline(std::span<const Sample> outline, uint64_t ticks);
   // Adds what has changed in the profile's quality since `written`, and updates that.
   void add_quality(Quality& written, uint64_t ticks);
   // Adds what `jfr view` reads of allocations. Longer sums take less room, so unless `all` is set, up to a

@@ -28,6 +28,8 @@ class JfrStream {
 
   // The sample's ids are the profile's; it need not be kept there.
   void add(const Sample& sample);
+  // See outline_of. It takes the place of earlier ones.
+  void add_outline(std::span<const Sample> outline, uint64_t now) { encoder_.add_outline(outline, now); }
   // Call it just before the profile's ids change. The chunk goes on, and repeats no constant because of it.
   void forget_ids() { pools_.forget_ids(); }
   // Memory that the next flush hands over. Flush early if it grows large.
