@@ -152,6 +152,12 @@ TEST_F(ToolsTest, ProtocDecodesOtlp) {
   EXPECT_EQ(run("awk '/ profiles [{]/ { n++ } / values:/ { sum[n] += $2 } END { print sum[1], sum[2], "
                 "sum[3], sum[4], sum[5] }' text"),
             "100 20 4096 1048576 20000000\n");
+  EXPECT_EQ(run("awk '/ samples [{]/ { n = 0 } / values:/ && n++ { more++ } END { print more + 0 }' text"),
+            "0\n")
+      << "Pyroscope takes one value for each sample";
+  EXPECT_EQ(run("grep -c ' period: ' text"), "5\n") << "Pyroscope refuses a profile without a period";
+  EXPECT_THAT(run("grep -m1 -A2 link_table text"),
+              ContainsRegex(R"(trace_id: "(\\000){16}".*span_id: "(\\000){8}")"));
   EXPECT_THAT(decode(hostile_example()), HasSubstr("\\360\\237\\230\\200"));
 }
 

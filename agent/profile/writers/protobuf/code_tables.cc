@@ -27,9 +27,46 @@ Message CodeTables::line_of(uint32_t location) const {
   return Message().number(kFunction, locations[location].function).number(kNumber, locations[location].line);
 }
 
-std::vector<uint64_t> CodeTables::locations_of(StackId stack) {
+void CodeTables::for_each_sample(Metric metric, const SampleVisitor& visit) {
+  if (excerpt_ == nullptr) {
+    return profile_.for_each_sample(metric, [&](const Sample& one) {
+      if (spelling.admits(one)) visit(one);
+    });
+  }
+  struct Identity {
+    Path path;
+    ThreadId thread;
+    StringId labels;
+    uint64_t state;
+    TraceIds trace;
+  };
+  DenseMap<Identity, Profile::Totals> sums;
+  for (const Sample& one : excerpt_->samples) {
+    if (!spelling.admits(one)) continue;
+    sums[{path_of(one), settings_.threads ? one.thread : 0, one.labels, static_cast<uint64_t>(one.state),
+          one.trace}]
+        .add(one);
+  }
+  for (uint32_t i = 0; i < sums.size(); ++i) {
+    const Identity& like = sums.key(i);
+    if (sums.value(i).count == 0 && sums.value(i).weight == 0) continue;
+    visit({.state = static_cast<record::ThreadState>(like.state),
+           .stack = like.path.stack,
+           .thread = like.thread,
+           .class_name = like.path.leaf_class,
+           .count = sums.value(i).count,
+           .weight = sums.value(i).weight,
+           .labels = like.labels,
+           .trace = like.trace});
+  }
+}
+
+std::vector<uint64_t> CodeTables::locations_of(Path path) {
   std::vector<uint64_t> ids;
-  for_each_shown_frame(profile_, stack, [&](FrameId id) {
+  if (path.leaf_class != 0)
+    ids.push_back(
+        locations.intern({functions.intern({strings.intern(spelling.of_class(path.leaf_class)), 0}), 0}));
+  for_each_shown_frame(profile_, path.stack, [&](FrameId id) {
     if (frame_locations_[id] == 0) {
       const Frame& frame = profile_.frames()[id];
       const Code code{strings.intern(spelling.of_function(frame.function)),
@@ -53,7 +90,7 @@ std::vector<std::pair<std::string_view, std::string>> CodeTables::texts_of(const
   for (const auto& [key, value] : parse_labels(profile_.strings()[sample.labels])) add(key, value);
   add(thread_key, profile_.strings()[profile_.threads()[sample.thread].name]);
   add(state_key, kStates[static_cast<size_t>(sample.state)]);
-  add("class", spelling.of_class(sample.class_name));
+  if (excerpt_ == nullptr) add("class", spelling.of_class(sample.class_name));
   return texts;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <protozero/pbf_writer.hpp>
 #include <span>
 #include <string>
@@ -49,5 +50,8 @@ class Message {
 
   std::string bytes_;
 };
+
+// Takes the fields of a message that is too large to hold.
+using Emit = std::function<void(const Message&)>;
 
 }  // namespace belay::profile

@@ -1,4 +1,5 @@
 // opentelemetry.proto.profiles.v1development.ProfilesData, as of release 1.10.0: a Profile for each event.
+// An ExportProfilesServiceRequest has the same fields.
 
 #include <algorithm>
 #include <functional>
@@ -31,9 +32,6 @@ enum class Attribute { kKey = 1, kValue };
 enum class AnyValue { kText = 1, kInteger = 3 };
 }  // namespace pb
 
-constexpr size_t kMostSamplesHeld = 1U << 14;
-
-using Emit = std::function<void(const Message&)>;
 using Producer = std::function<void(const Emit&)>;
 
 // A length comes before its message. Producing a large one twice finds that without holding it in memory.
@@ -48,13 +46,13 @@ Message integer_value(uint64_t value) { return Message().number(pb::AnyValue::kI
 
 class OtlpWriter {
  public:
-  OtlpWriter(const Profile& profile, const OutputSettings& settings)
-      : profile_(profile), settings_(settings), tables_(profile, settings) {}
+  OtlpWriter(const Profile& profile, const OutputSettings& settings, const Excerpt* excerpt = nullptr)
+      : profile_(profile),
+        settings_(settings),
+        is_excerpt_(excerpt != nullptr),
+        tables_(profile, settings, excerpt) {}
 
-  void write(const Emit& emit) {
-    // Viewers show the first profile.
-    std::vector<Metric> metrics = profile_.metrics();
-    std::ranges::stable_partition(metrics, [&](Metric metric) { return metric == settings_.event; });
+  void write(const std::vector<Metric>& metrics, const Attributes& resource, const Emit& emit) {
     const Message about_scope =
         Message().child(pb::ScopeProfiles::kScope,
                         Message().text(pb::Scope::kName, "belay").text(pb::Scope::kVersion, BELAY_VERSION));
@@ -66,7 +64,7 @@ class OtlpWriter {
       scope_size += openings.back().bytes().size() + size;
     }
     const Message head = Message()
-                             .child(pb::ResourceProfiles::kResource, about_resource())
+                             .child(pb::ResourceProfiles::kResource, about_resource(resource))
                              .open_child(pb::ResourceProfiles::kScopeProfiles, scope_size);
     emit(Message().open_child(pb::Top::kResourceProfiles, head.bytes().size() + scope_size));
     emit(head);
@@ -80,28 +78,18 @@ class OtlpWriter {
   }
 
  private:
-  struct Identity {
-    StackId stack;
-    ThreadId thread;
-    StringId class_name;
-    StringId labels;
-    uint32_t link;
-    uint16_t state;
-    uint16_t timed;
-  };
-  struct Series {
-    std::vector<uint64_t> values;
-    std::vector<uint64_t> timestamps;
-  };
-
-  Message about_resource() const {
+  Message about_resource(const Attributes& given) const {
     const Info& info = profile_.info();
     Message out;
+    std::vector<std::string_view> taken;
     const auto add = [&](std::string_view key, const Message& value) {
+      if (std::ranges::count(taken, key) > 0) return;
+      taken.push_back(key);
       out.child(pb::Resource::kAttribute,
-                Message().text(pb::Attribute::kKey, key).child(pb::Attribute::kValue, value));
+                Message().text(pb::Attribute::kKey, to_utf8(key)).child(pb::Attribute::kValue, value));
     };
-    add("service.name", text_value(info.service.empty() ? "unknown_service:java" : info.service));
+    for (const auto& [key, text] : given) add(key, text_value(text));
+    add("service.name", text_value(info.service.empty() ? kUnknownService : info.service));
     if (info.pid != 0) add("process.pid", integer_value(info.pid));
     if (!info.jvm.empty()) add("process.runtime.description", text_value(info.jvm));
     return out;
@@ -114,72 +102,59 @@ class OtlpWriter {
                                   .bytes());
   }
 
-  uint32_t link_of(const TraceIds& trace) {
-    if ((trace.trace_high | trace.trace_low | trace.span_id) == 0) return 0;
-    return links_.intern(
-        Message()
-            .text(pb::Link::kTraceId, big_endian(trace.trace_high) + big_endian(trace.trace_low))
-            .text(pb::Link::kSpanId, big_endian(trace.span_id))
-            .bytes());
+  static Message link(const TraceIds& trace) {
+    return Message()
+        .text(pb::Link::kTraceId, big_endian(trace.trace_high) + big_endian(trace.trace_low))
+        .text(pb::Link::kSpanId, big_endian(trace.span_id));
   }
 
   void write_event(Metric metric, const Emit& emit) {
     const Info& info = profile_.info();
-    // A count of timer ticks converts to time through the period; other counts mean little.
     const MetricTraits& traits = traits_of(metric);
-    const bool weighted = (settings_.total || !traits.is_timer()) && profile_.totals(metric).weight > 0;
+    const Profile::Totals totals = profile_.totals(metric);
+    const EventInfo* event = info.find(metric);
+    const uint64_t period =
+        event != nullptr && traits.interval != MetricTraits::Interval::kThreshold ? event->interval : 0;
+    // Receivers know CPU time as a count of "samples", which they multiply by the period.
+    const bool as_samples = is_excerpt_ && metric == Metric::kCpu && totals.weight == totals.count * period;
+    // A count of timer ticks converts to time through the period; other counts mean little.
+    const bool weighted =
+        (is_excerpt_ ? !as_samples : settings_.total || !traits.is_timer()) && totals.weight > 0;
     const uint64_t quality =
         attribute_of("belay.quality", text_value(quality_text(info, profile_.quality())));
-    Message head;
-    head.child(pb::Profile::kSampleType,
-               tables_.value_type(traits.name, weighted ? long_unit(metric) : "count"))
-        .fixed64(pb::Profile::kTime, info.start_wall_ns)
-        .number(pb::Profile::kDuration, info.duration_ns)
-        .numbers(pb::Profile::kAttributes, {&quality, 1});
-    if (const EventInfo* event = info.find(metric);
-        event != nullptr && traits.interval != MetricTraits::Interval::kThreshold) {
-      head.child(pb::Profile::kPeriodType, tables_.value_type(traits.name, long_unit(metric)))
-          .number(pb::Profile::kPeriod, event->interval);
-    }
-    emit(head);
-
-    DenseMap<Identity, Series> held;
-    size_t held_count = 0;
-    const auto drain = [&] {
-      for (uint32_t i = 0; i < held.size(); ++i) {
-        if (held.value(i).values.empty()) continue;
-        emit(Message().child(pb::Profile::kSample, sample_of(held.key(i), held.value(i))));
-      }
-      held = {};
-    };
-    profile_.for_each_sample(metric, [&](const Sample& one) {
-      if (!tables_.spelling.admits(one)) return;
-      Series& series = held[{one.stack, one.thread, one.class_name, one.labels, link_of(one.trace),
-                             static_cast<uint16_t>(one.state), one.time != 0}];
-      series.values.push_back(weighted ? one.weight : one.count);
-      if (one.time != 0) series.timestamps.push_back(info.wall_time_of(one));
-      if (++held_count % kMostSamplesHeld == 0) drain();
+    // Pyroscope names a profile after its period's type, and refuses one that has no period.
+    emit(Message()
+             .child(pb::Profile::kSampleType, tables_.value_type(as_samples ? "samples" : traits.name,
+                                                                 weighted ? long_unit(metric) : "count"))
+             .fixed64(pb::Profile::kTime, tables_.start_wall_ns())
+             .number(pb::Profile::kDuration, tables_.duration_ns())
+             .numbers(pb::Profile::kAttributes, {&quality, 1})
+             .child(pb::Profile::kPeriodType,
+                    tables_.value_type(traits.name, period != 0 ? long_unit(metric) : "count"))
+             .number(pb::Profile::kPeriod, std::max<uint64_t>(period, 1)));
+    tables_.for_each_sample(metric, [&](const Sample& one) {
+      emit(Message().child(pb::Profile::kSample, sample_of(one, weighted ? one.weight : one.count)));
     });
-    drain();
   }
 
-  Message sample_of(const Identity& identity, const Series& series) {
-    const Sample like{.state = static_cast<record::ThreadState>(identity.state),
-                      .thread = identity.thread,
-                      .class_name = identity.class_name,
-                      .labels = identity.labels};
-    const uint32_t os_id = profile_.threads()[identity.thread].os_id;
+  // The format allows a value for each of many timestamps, but Pyroscope takes only one.
+  Message sample_of(const Sample& one, uint64_t value) {
+    const uint32_t os_id = profile_.threads()[one.thread].os_id;
     std::vector<uint64_t> attributes;
     if (os_id != 0) attributes.push_back(attribute_of("thread.id", integer_value(os_id)));
-    for (const auto& [key, text] : tables_.texts_of(like, "thread.name", "thread.state")) {
+    for (const auto& [key, text] : tables_.texts_of(one, "thread.name", "thread.state")) {
       attributes.push_back(attribute_of(key, text_value(text)));
     }
+    const uint64_t time = profile_.info().wall_time_of(one);
+    const auto [stack, leaf_class] = tables_.path_of(one);
     return Message()
-        .number(pb::Sample::kStack, stacks_.intern(identity.stack + 1))
+        .number(pb::Sample::kStack, stacks_.intern({stack + 1, leaf_class}))
         .numbers(pb::Sample::kAttributes, attributes)
-        .number(pb::Sample::kLink, identity.link)
-        .numbers(pb::Sample::kValues, series.values)
-        .fixed64s(pb::Sample::kTimestamps, series.timestamps);
+        .number(pb::Sample::kLink, links_.intern({.span_id = one.trace.span_id,
+                                                  .trace_high = one.trace.trace_high,
+                                                  .trace_low = one.trace.trace_low}))
+        .numbers(pb::Sample::kValues, {&value, 1})
+        .fixed64s(pb::Sample::kTimestamps, {&time, one.time != 0 ? 1U : 0U});
   }
 
   // Stacks come first, since they fill the other tables.
@@ -190,7 +165,8 @@ class OtlpWriter {
     }
     for (uint32_t id = 1; id < stacks_.size(); ++id) {
       put(pb::Dictionary::kStack,
-          Message().numbers(pb::Stack::kLocations, tables_.locations_of(stacks_[id] - 1)));
+          Message().numbers(pb::Stack::kLocations,
+                            tables_.locations_of({stacks_[id].stack - 1, stacks_[id].leaf_class})));
     }
     for (uint32_t id = 1; id < tables_.locations.size(); ++id) {
       put(pb::Dictionary::kLocation, Message().child(pb::Location::kLine, tables_.line_of(id)));
@@ -200,20 +176,22 @@ class OtlpWriter {
       put(pb::Dictionary::kFunction,
           Message().number(pb::Function::kName, name).number(pb::Function::kFile, file));
     }
+    // Entry 0 too has ids of full length, whose bytes are zero.
+    for (uint32_t id = 0; id < links_.size(); ++id) put(pb::Dictionary::kLink, link(links_[id]));
     const auto put_all = [&](auto field, const StringTable& table) {
       for (uint32_t id = 0; id < table.size(); ++id) emit(Message().text(field, table[id]));
     };
-    put_all(pb::Dictionary::kLink, links_);
     put_all(pb::Dictionary::kAttribute, attributes_);
     put_all(pb::Dictionary::kString, tables_.strings);
   }
 
   const Profile& profile_;
   const OutputSettings& settings_;
+  bool is_excerpt_;
   CodeTables tables_;
-  Interner<uint32_t> stacks_;  // A StackId plus one.
-  StringTable attributes_;     // These two hold encoded messages.
-  StringTable links_;
+  Interner<CodeTables::Path> stacks_;  // With one added to each StackId.
+  Interner<TraceIds> links_;
+  StringTable attributes_;  // Encoded messages.
 };
 
 }  // namespace
@@ -221,7 +199,19 @@ class OtlpWriter {
 
 template <>
 void write_as<Format::kOtlp>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
-  otlp::OtlpWriter(profile, settings).write([&](const Message& fields) { sink.write(fields.bytes()); });
+  // Viewers show the first profile.
+  std::vector<Metric> metrics = profile.metrics();
+  std::ranges::stable_partition(metrics, [&](Metric metric) { return metric == settings.event; });
+  otlp::OtlpWriter(profile, settings).write(metrics, {}, [&](const Message& fields) {
+    sink.write(fields.bytes());
+  });
+}
+
+std::string as_otlp(const Excerpt& excerpt, const OutputSettings& settings, const Attributes& resource) {
+  std::string bytes;
+  otlp::OtlpWriter(excerpt.profile, settings, &excerpt)
+      .write({excerpt.metric}, resource, [&](const Message& fields) { bytes += fields.bytes(); });
+  return bytes;
 }
 
 }  // namespace belay::profile

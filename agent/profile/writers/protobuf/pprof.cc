@@ -24,39 +24,32 @@ constexpr size_t kMemberBytes = size_t{512} << 10;
 
 class PprofWriter {
  public:
-  PprofWriter(const Profile& profile, const OutputSettings& settings, ByteSink& sink)
-      : profile_(profile), settings_(settings), sink_(sink), tables_(profile, settings) {}
+  PprofWriter(const Profile& profile, const OutputSettings& settings, const Excerpt* excerpt, Emit emit)
+      : profile_(profile), emit_(std::move(emit)), tables_(profile, settings, excerpt) {}
 
-  void write() {
-    const std::vector<Metric> metrics = every_metric(profile_, settings_);
+  void write(const std::vector<Metric>& metrics, Metric shown) {
     for (size_t i = 0; i < metrics.size(); ++i) write_event(metrics[i], 2 * i, 2 * metrics.size());
-    write_description();
+    write_description(shown);
     write_tables();
-    sink_.write(gzip_.compress(pending_));
   }
 
  private:
   uint32_t string(std::string_view text) { return tables_.strings.intern(text); }
 
-  void put(const Message& fields) {
-    if (pending_.size() >= kMemberBytes) sink_.write(gzip_.compress(std::exchange(pending_, {})));
-    pending_ += fields.bytes();
-  }
+  void put(const Message& fields) { emit_(fields); }
   void put(auto field, const Message& child) { put(Message().child(field, child)); }
 
   void write_event(Metric metric, size_t column, size_t columns) {
     put(pb::Table::kSampleType, tables_.value_type(traits_of(metric).pprof_count, "count"));
     put(pb::Table::kSampleType, tables_.value_type(traits_of(metric).pprof_weight, long_unit(metric)));
     SampleLog merged;
-    profile_.for_each_sample(metric, [&](const Sample& one) {
-      if (tables_.spelling.admits(one)) merged.merge(one);
-    });
+    tables_.for_each_sample(metric, [&](const Sample& one) { merged.merge(one); });
     merged.for_each({}, [&](const Sample& sum) {
       std::vector<uint64_t> values(columns);
       values[column] = sum.count;
       values[column + 1] = sum.weight;
       Message out;
-      out.numbers(pb::Sample::kLocations, tables_.locations_of(sum.stack))
+      out.numbers(pb::Sample::kLocations, tables_.locations_of(tables_.path_of(sum)))
           .numbers(pb::Sample::kValues, values);
       add_labels(out, sum);
       put(pb::Table::kSample, out);
@@ -73,13 +66,12 @@ class PprofWriter {
     add("tid", pb::Label::kNumber, profile_.threads()[sum.thread].os_id);
   }
 
-  void write_description() {
+  void write_description(Metric first) {
     const Info& info = profile_.info();
-    const Metric first = chosen_metric(profile_, settings_);
     const MetricTraits& traits = traits_of(first);
     put(Message()
-            .number(pb::About::kTime, info.start_wall_ns)
-            .number(pb::About::kDuration, info.duration_ns)
+            .number(pb::About::kTime, tables_.start_wall_ns())
+            .number(pb::About::kDuration, tables_.duration_ns())
             .number(pb::About::kDefaultSampleType,
                     string(profile_.totals(first).weight > 0 ? traits.pprof_weight : traits.pprof_count)));
     put(pb::About::kPeriodType, tables_.value_type(traits.pprof_weight, long_unit(first)));
@@ -116,18 +108,29 @@ class PprofWriter {
   }
 
   const Profile& profile_;
-  const OutputSettings& settings_;
-  ByteSink& sink_;
+  Emit emit_;
   CodeTables tables_;
-  Gzip gzip_;
-  std::string pending_;
 };
 
 }  // namespace
 
 template <>
 void write_as<Format::kPprof>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
-  PprofWriter(profile, settings, sink).write();
+  Gzip gzip;
+  std::string pending;
+  PprofWriter(profile, settings, nullptr, [&](const Message& fields) {
+    if (pending.size() >= kMemberBytes) sink.write(gzip.compress(std::exchange(pending, {})));
+    pending += fields.bytes();
+  }).write(every_metric(profile, settings), chosen_metric(profile, settings));
+  sink.write(gzip.compress(pending));
+}
+
+std::string as_pprof(const Excerpt& excerpt, const OutputSettings& settings) {
+  std::string bytes;
+  PprofWriter(excerpt.profile, settings, &excerpt, [&](const Message& fields) {
+    bytes += fields.bytes();
+  }).write({excerpt.metric}, excerpt.metric);
+  return bytes;
 }
 
 }  // namespace belay::profile
