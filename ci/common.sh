@@ -81,6 +81,8 @@ find_build_jdk() { find_jdk 17 || find_jdk 21 || find_jdk 25; }
 prepare_build() {
   local packages=(cmake ninja-build g++ libfmt-dev libcli11-dev nlohmann-json3-dev libprotozero-dev libdeflate-dev)
   packages+=(libunwind-dev liblzma-dev libiberty-dev)
+  # Only its headers are used, and its flavours exclude each other.
+  installed libcurl4-gnutls-dev || installed libcurl4-nss-dev || packages+=(libcurl4-openssl-dev)
   if ! find_build_jdk >/dev/null; then
     # Debian 13 has no JDK 17, and Ubuntu 22.04's default is older.
     if grep -qsE '^VERSION_CODENAME=(bookworm|jammy|noble)' /etc/os-release; then

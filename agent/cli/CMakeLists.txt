@@ -1,10 +1,11 @@
 belay_glob(sources tests EXCEPT main.cc)
-belay_folder(cli SOURCES ${sources} USES belay_wire belay_profile ${CMAKE_DL_LIBS})
+belay_folder(cli SOURCES ${sources} USES belay_wire belay_profile Threads::Threads ${CMAKE_DL_LIBS})
 # The command mostly waits, so its build time matters more than its speed.
 target_compile_options(belay_cli PRIVATE -O1)
 
 find_path(BELAY_UNWIND_INCLUDE libunwind-ptrace.h REQUIRED)
-target_include_directories(belay_cli SYSTEM PRIVATE ${BELAY_UNWIND_INCLUDE})
+find_path(BELAY_CURL_INCLUDE curl/curl.h REQUIRED)
+target_include_directories(belay_cli SYSTEM PRIVATE ${BELAY_UNWIND_INCLUDE} ${BELAY_CURL_INCLUDE})
 
 add_executable(belay main.cc)
 target_link_libraries(belay PRIVATE belay_cli belay_profile)

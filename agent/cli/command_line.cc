@@ -23,6 +23,11 @@ using options::Row;
 
 constexpr int kOperand = 1;
 constexpr int kFirstLongFlag = 256;
+constexpr auto kPushFlags = std::to_array<std::pair<std::string_view, std::string PushFlags::*>>(
+    {{"--endpoint", &PushFlags::endpoint},
+     {"--protocol", &PushFlags::protocol},
+     {"--config", &PushFlags::config},
+     {"--state", &PushFlags::state}});
 constexpr const char* kSeeHelp = "'belay --help' lists the actions and options.";
 
 // Not CLI11, which refuses a shortened flag ("--dur 5") and reads the word after an empty value
@@ -125,6 +130,12 @@ Outcome<> take_flag(Invocation& call, const Row& row, const std::string& value) 
   if (flag == "--duration" || flag == "--attach-timeout") return take_period(call, flag, value);
   if (flag == "--libpath") call.libpath = value;
   if (flag == "--stacks") call.stacks = true;
+  if (flag == "--once") call.push.once = true;
+  for (const auto& [name, field] : kPushFlags) {
+    if (flag != name) continue;
+    if (value.empty()) return bad_options(formatted("{} needs a value: {}", flag, row.value));
+    call.push.*field = value;
+  }
   if (!row.key.empty())
     call.items.push_back({std::string(row.key), row.value.empty() ? std::nullopt : std::optional(value)});
   return Ok{};
@@ -151,8 +162,10 @@ Outcome<Invocation> settle(Invocation call) {
   call.options = std::move(*parsed);
   if (call.timed && !leases) {
     call.options.warnings.emplace_back(
-        "-d applies only to collect and top; to limit a session, use --timeout");
+        "-d applies only to collect, top and push; to limit a session, use --timeout");
   }
+  if (call.push != PushFlags() && call.action != "push")
+    return bad_options("--endpoint, --protocol, --config, --state and --once apply only to push");
   return call;
 }
 

@@ -26,7 +26,7 @@ struct Action {
 };
 
 Action::Run ask_profiler, collect, completions, convert, diff, doctor, dumpheap, jcmd, load, pass_through, ps,
-    recover, start, top, version;
+    push, recover, start, top, version;
 
 // clang-format off
 inline constexpr auto kActions = std::to_array<Action>({
@@ -40,6 +40,7 @@ inline constexpr auto kActions = std::to_array<Action>({
   {"list", ask_profiler},
   {"version", version},
   {"top", top, Action::Kind::kTimed, "Show what the JVM is doing, refreshed every 2 seconds"},
+  {"push", push, Action::Kind::kTimed, "Keep sending profiles of a JVM, or a folder's JFR files, to a collector or Pyroscope"},
   {"ps", ps, Action::Kind::kPlain, "List the running JVMs"},
   {"doctor", doctor, Action::Kind::kPlain, "Check each thing that profiling needs, and say how to fix it"},
   {"convert", convert, Action::Kind::kOnFiles, "Merge JFR or collapsed files and write them in any format"},

@@ -56,6 +56,7 @@ std::string fish_script() {
       "complete -c belay -n 'not __fish_seen_subcommand_from {}' -f -a '(belay ps | string match -rg "
       "\"^(\\d+)\")'\n",
       actions_on_files(" "));
+  script += "complete -c belay -n '__fish_seen_subcommand_from push' -F\n";
   for (const Row& row : documented_rows()) {
     if (row.group != Group::kAction && !is_offered(row)) continue;
     script += "complete -c belay";

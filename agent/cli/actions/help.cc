@@ -19,6 +19,7 @@ Usage: belay [ACTION] [OPTIONS] TARGET        TARGET is a pid, a name from 'bela
        belay convert [OPTIONS] FILE...
        belay diff [OPTIONS] BEFORE AFTER
        belay recover [OPTIONS] DIR
+       belay push [OPTIONS] TARGET|DIR
        belay load|jcmd|threaddump|dumpheap|inspectheap TARGET [ARGUMENTS]
 
   belay -d 10 -f cpu.html 1234                a flame graph of ten seconds of CPU time

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/cli/base/failure.h"
+#include "agent/cli/push/flags.h"
 #include "agent/cli/target/process.h"
 #include "agent/options/options.h"
 
@@ -22,6 +23,7 @@ struct Invocation {
   std::chrono::nanoseconds attach_timeout = std::chrono::seconds(10);
   std::string libpath;
   bool stacks = false;
+  PushFlags push;
   bool as_asprof = false;  // The command was run under one of async-profiler's names.
 
   // For an action whose only operand is its target.

@@ -37,6 +37,9 @@ void Console::say(std::string_view line) {
 }
 
 void Console::log(options::LogLevel level, std::string_view text) {
+  constexpr size_t kMostRemembered = 10'000;
+  if (logged_.size() >= kMostRemembered) logged_.clear();
+  if (skips_repeats_ && !logged_.emplace(text).second) return;
   if (level >= level_) write_line(formatted("[{}] {}", name_of(level), text));
 }
 

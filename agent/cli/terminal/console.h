@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,7 @@ class Console {
   void say(std::string_view line);  // Unless quiet.
   void log(options::LogLevel level, std::string_view text);
   void log_each(options::LogLevel level, const std::vector<std::string>& lines);
+  void skip_repeated_logs() { skips_repeats_ = true; }
   void report(const Failure& failure);
 
   void show_progress(std::chrono::nanoseconds elapsed, std::chrono::nanoseconds total);
@@ -39,6 +41,8 @@ class Console {
   options::LogLevel level_ = options::LogLevel::kInfo;
   bool quiet_ = false;
   bool progress_shown_ = false;
+  bool skips_repeats_ = false;
+  std::set<std::string> logged_;
 };
 
 }  // namespace belay::cli
