@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/cli/base/failure.h"
+#include "agent/cli/push/flags.h"
 #include "agent/cli/target/process.h"
 #include "agent/options/options.h"
 
@@ -23,6 +24,7 @@ struct Invocation {
   std::string libpath;
   bool stacks = false;
   std::optional<Moment> baseline;
+  PushFlags push;
   bool as_asprof = false;  // The command was run under one of async-profiler's names.
 
   // For an action whose only operand is its target.
