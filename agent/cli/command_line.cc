@@ -166,10 +166,20 @@ Outcome<Invocation> settle(Invocation call) {
   std::vector<Item> items = call.items;
   const bool leases = has_action(call, Action::Kind::kTimed);
   const std::string action = leases ? "start" : call.action;
+  // For push, maxsize bounds the spool, and is no option of the session.
+  const auto bounds_spool = [&](const Item& item) { return call.action == "push" && item.key == "maxsize"; };
+  std::vector<Item> for_spool;
+  std::ranges::copy_if(items, std::back_inserter(for_spool), bounds_spool);
+  std::erase_if(items, bounds_spool);
   if (options::find_key(action) != nullptr) items.insert(items.begin(), {action});
   Result<options::Options> parsed = options::parse(items);
   if (!parsed) return bad_options(parsed.error().message);
   call.options = std::move(*parsed);
+  if (!for_spool.empty()) {
+    const Result<options::Options> spool = options::parse(for_spool);
+    if (!spool) return bad_options(spool.error().message);
+    call.options.maxsize_bytes = spool->maxsize_bytes;
+  }
   const bool selects = std::ranges::count(pieces("dump stop convert diff recover", ' '), call.action) > 0;
   if (!selects && !call.options.selection.empty())
     return bad_options(options::selection_unheeded(call.options.selection).message);

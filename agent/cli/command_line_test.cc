@@ -85,6 +85,13 @@ TEST(CommandLine, RefusalsGiveTheCauseAndTheContractsStatus) {
   }
 }
 
+TEST(CommandLine, OnlyPushTakesMaxsizeWithoutALoop) {
+  const Outcome<Invocation> call = parse_line("belay push --maxsize 5m 7");
+  ASSERT_TRUE(call) << call.error().cause;
+  EXPECT_EQ(call->options.maxsize_bytes, 5 << 20);
+  EXPECT_FALSE(parse_line("belay --maxsize 5m 7"));
+}
+
 TEST(CommandLine, EveryFlagOfTheTableIsKnown) {
   for (const options::Row& row : options::table()) {
     for (const std::string_view flag : pieces(row.flags, ' ')) {

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::string_view kRandomPart = "XXXXXX";
 constexpr size_t kPlaceOffset = Blackbox::kStoreOffset - sizeof(uint64_t);
+static_assert(blackbox::kPulseOffset + sizeof(blackbox::Pulse) == kPlaceOffset);
 
 // As records, the names of the profile's latest threads.
 std::string thread_records(const Profile& profile) {
@@ -142,7 +143,7 @@ Status Blackbox::commit(size_t ring, uint64_t position, const Profile& profile) 
 }
 
 void Blackbox::pulse(blackbox::Pulse pulse) const {
-  (void)write_at(file_.get(), kStoreOffset - sizeof pulse, bytes_of(pulse));
+  (void)write_at(file_.get(), blackbox::kPulseOffset, bytes_of(pulse));
 }
 
 Status Blackbox::journal(uint32_t ring, uint64_t position, std::string_view records, const Profile& profile) {

@@ -2,10 +2,12 @@
 
 // A blackbox file, in the machine's byte order:
 //
-//   FileHeader and the Info, then a Pulse that ends at Blackbox::kStoreOffset. The last eight bytes of that
-//   hold the file's Folder::place_of, or zero in those of release 0.1.0 the Store's region the journal: two
-//   halves of FileHeader::half_bytes, filled in turn. Each is a run of blocks whose sequence numbers count up
-//   by one. Whatever follows the run is torn or left from an earlier turn.
+// - FileHeader and the Info.
+// - A Pulse, at kPulseOffset.
+// - The file's Folder::place_of, in the eight bytes before Blackbox::kStoreOffset.
+// - The Store's region.
+// - The journal: two halves of FileHeader::half_bytes, filled in turn. Each is a run of blocks whose sequence
+//   numbers count up by one. Whatever follows the run is torn or left from an earlier turn.
 
 #include <array>
 #include <cstdint>
@@ -21,7 +23,7 @@ namespace belay::profile::blackbox {
 inline constexpr std::string_view kSuffix = ".blackbox";
 inline constexpr std::array<char, 8> kMagic = {'B', 'E', 'L', 'A', 'Y', 'B', 'O', 'X'};
 // Raise it when this layout, or any in agent/record or the Dictionary's, changes its meaning. Version 1
-// has zeros for a Pulse, no kOutline blocks, and no samples of other sessions.
+// has zeros for a Pulse and a place, no kOutline blocks, and no samples of other sessions.
 inline constexpr uint64_t kVersion = 2;
 
 struct FileHeader {
@@ -40,6 +42,8 @@ struct Pulse {
   uint64_t time;  // CLOCK_MONOTONIC.
   State state;
 };
+
+inline constexpr size_t kPulseOffset = 4072;
 
 // In place of a ring's number: the names of threads, and live objects as a JFR recording.
 inline constexpr uint32_t kNoRing = UINT32_MAX;

@@ -109,7 +109,7 @@ class Replay {
   std::optional<Ending> ending() const {
     using enum Ending::Cause;
     constexpr std::array kCauses = {kUnknown, kDied, kCrashed, kExited};  // By Pulse::State.
-    const auto pulse = file_.read_as<blackbox::Pulse>(Blackbox::kStoreOffset - sizeof(blackbox::Pulse));
+    const auto pulse = file_.read_as<blackbox::Pulse>(blackbox::kPulseOffset);
     if (!pulse || static_cast<size_t>(pulse->state) >= kCauses.size()) return std::nullopt;
     std::set<uint32_t> threads = threads_;
     profile_.for_each_sample(Metric::kLive, [&](const Sample& object) {
