@@ -95,6 +95,8 @@ class Source {
   virtual int signal() const { return 0; }
   // Whether it finds threads wherever they happen to be, native ones too, and not only at a call.
   virtual bool samples_anywhere() const { return false; }
+  // Whether its ticks rely on every sample having reached on_recorded after a drain.
+  virtual bool audits() const { return false; }
   virtual bool records_kernel_frames() const { return false; }
   virtual Tracker* tracker() { return nullptr; }
 

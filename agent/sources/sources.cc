@@ -146,9 +146,9 @@ uint64_t Sources::next_tick() const {
   return next;
 }
 
-void Sources::tick(uint64_t now) {
+void Sources::tick(uint64_t now, bool with_audits) {
   for (Source* source : running_) {
-    if (now >= source->next_tick()) source->tick(now);
+    if (now >= source->next_tick() && (with_audits || !source->audits())) source->tick(now);
   }
 }
 

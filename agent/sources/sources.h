@@ -45,7 +45,7 @@ class Sources {
   Tracker* tracker_of(Metric metric) const;
   Tracker* tracker_holding(uint16_t slot, uint64_t time) const;
   uint64_t next_tick() const;
-  void tick(uint64_t now);
+  void tick(uint64_t now, bool with_audits);
   // Also follows threads, and moves away from a signal that another library has taken.
   void tend(uint64_t now);
   void settle(bool last);

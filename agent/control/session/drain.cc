@@ -19,6 +19,8 @@ size_t share_of(uint64_t memlimit) {
   return std::min<size_t>(memlimit / 16 / kGrain * kGrain, size_t{64} << 20);
 }
 
+bool memory_is_spent() { return memory_budget().available() < memory_budget().limit() / 16; }
+
 record::StoreShape shape_for(const options::Options& options) {
   const size_t share = share_of(options.memlimit_bytes);
   uint32_t ring_bytes = share >= (size_t{2} << 20) ? capture::Generation::kRingBytes : 128 * 1024;
@@ -99,12 +101,23 @@ std::optional<std::string> Drain::check_blackbox() const {
 void Drain::drain() {
   BELAY_FAILPOINT(kWildPointerInWorker);
   const Pin pin = runtime_.epochs().owner_pin();
-  for (size_t ring = 0; ring < generation_->store().shape().ring_count; ++ring) drain_ring(pin, ring);
+  for (; !set_aside_.empty(); set_aside_.pop_front()) take(pin, set_aside_.front());
+  for (size_t ring = 0; ring < generation_->store().shape().ring_count; ++ring) drain_ring(pin, ring, false);
   count(pin);
 }
 
+void Drain::set_aside() {
+  const Pin pin = runtime_.epochs().owner_pin();
+  for (size_t ring = 0; ring < generation_->store().shape().ring_count && !memory_is_spent(); ++ring)
+    drain_ring(pin, ring, true);
+}
+
+size_t Drain::next_generation_bytes() const {
+  return generation_->memory().size() + share_of(memory_budget().limit());
+}
+
 // The records are copied first, so that a file which is cut short cannot leave the profile half changed.
-void Drain::drain_ring(const Pin& pin, size_t index) {
+void Drain::drain_ring(const Pin& pin, size_t index, bool sets_aside) {
   const record::Ring ring = generation_->store().ring(pin, index);
   uint64_t from = 0;
   record::Ring::Progress progress{};
@@ -121,7 +134,9 @@ void Drain::drain_ring(const Pin& pin, size_t index) {
   damaged_ = damaged_ || progress.damaged;
   std::span<const std::byte> rest = drained_;
   for (const uint32_t size : sizes_) {
-    take(pin, rest.first(size));
+    if (blackbox_ != nullptr) blackbox_->append(rest.first(size));
+    sets_aside ? (void)set_aside_.emplace_back(rest.begin(), rest.begin() + size)
+               : take(pin, rest.first(size));
     rest = rest.subspan(size);
   }
   if (blackbox_ != nullptr && blackbox_is_whole())
@@ -153,11 +168,9 @@ void Drain::save_outline(std::span<const profile::Sample> outline) {
 
 void Drain::take(const Pin& pin, std::span<const std::byte> bytes) {
   constexpr uint64_t kRecordsBetweenChecks = 16;
-  if (records_++ % kRecordsBetweenChecks == 0) {
-    const size_t next_generation = generation_->memory().size() + share_of(memory_budget().limit());
-    feeds_.stay_within_memory(closing_ ? 0 : next_generation);
-  }
-  if (blackbox_) blackbox_->append(bytes);
+  // The sampler makes room in good time, unless a burst comes between two of its turns.
+  if (records_++ % kRecordsBetweenChecks == 0 && memory_is_spent())
+    feeds_.stay_within_memory(next_generation_bytes(), profile::Breather());
   if (const auto sample = profile::sample_in(bytes)) return take_sample(pin, *sample, bytes);
   uint64_t damaged = 0;
   for (Feed& feed : feeds_) damaged = decode(pin, feed, bytes).lost;
@@ -243,7 +256,6 @@ bool Drain::nearly_full() const {
 std::unique_ptr<profile::Blackbox> Drain::close() {
   BELAY_FAILPOINT(kReclamationStep);
   const bool readers_gone = wait_for_readers(runtime_.epochs());
-  closing_ = true;
   drain();
   const uint64_t accounted_for = counts_.recorded + counts_.lost_total();
   const bool cut = blackbox_cut();

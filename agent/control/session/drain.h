@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,6 +26,9 @@ class Drain {
         std::unique_ptr<profile::Blackbox> blackbox);
 
   void drain();
+  // Empties the rings while the recordings cannot be touched. The next drain takes those records first.
+  void set_aside();
+  size_t next_generation_bytes() const;
   void add_news_to(const Totals& totals) { totals.count(counts_, counted_in_totals_); }
   // Java threads whose start was drained since the last call.
   std::vector<pid_t> take_started_threads() { return std::exchange(started_threads_, {}); }
@@ -49,7 +53,7 @@ class Drain {
   template <typename Work>
   bool in_store(Work work) const;
   bool blackbox_is_whole() const;
-  void drain_ring(const Pin& pin, size_t index);
+  void drain_ring(const Pin& pin, size_t index, bool sets_aside);
   void take(const Pin& pin, std::span<const std::byte> bytes);
   void take_sample(const Pin& pin, const record::SampleRecord& raw, std::span<const std::byte> bytes);
   profile::Decoded decode(const Pin& pin, Feed& feed, std::span<const std::byte> bytes) const;
@@ -66,12 +70,12 @@ class Drain {
   std::array<uint64_t, record::kLossNames.size()> losses_counted_{};
   std::vector<std::byte> drained_;  // One ring's records, out of the store,
   std::vector<uint32_t> sizes_;     // and the size of each.
+  std::deque<std::vector<std::byte>> set_aside_;
   bool journal_failing_ = false;
   std::optional<Error> journal_failure_;
   uint64_t faults_counted_ = 0;
   uint64_t records_ = 0;
   bool damaged_ = false;
-  bool closing_ = false;
   std::vector<pid_t> started_threads_;
 };
 

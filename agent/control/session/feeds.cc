@@ -1,8 +1,6 @@
 #include "agent/control/session/feeds.h"
 
 #include <algorithm>
-#include <cstdio>                  //TMP
-#include "agent/resident/clock.h"  //TMP
 
 #include "agent/control/shared_state.h"
 
@@ -52,7 +50,7 @@ std::vector<Subscriber*> Feeds::holders() const {
 }
 
 // An eighth of the limit is left for an output. What that takes soon comes back, and is no reason to thin.
-void Feeds::stay_within_memory(size_t reserved) {
+void Feeds::stay_within_memory(size_t reserved, const profile::Breather& breather) {
   const std::vector<Subscriber*> all = holders();
   const auto bytes_of = [](const Subscriber* one) { return one->recording()->bytes(); };
   const auto held = [&] {
@@ -70,12 +68,7 @@ void Feeds::stay_within_memory(size_t reserved) {
     Subscriber& largest = **std::ranges::max_element(all, {}, bytes_of);
     const size_t own = bytes_of(&largest);
     const size_t most = std::max(excess(own, held() - (room * 5 / 8)), own / 4);
-    const auto T = resident::now();
-    const auto C = resident::read_clock(CLOCK_THREAD_CPUTIME_ID);  // TMP
-    largest.recording()->shrink(most, prepare_renumbering(largest));
-    fprintf(stderr, "SHRINK %zu -> %zu room %zu other %zu: %lu ms, cpu %lu\n", own >> 10,
-            bytes_of(&largest) >> 10, room >> 10, other_bytes_ >> 10, (resident::now() - T) / 1000000,
-            (resident::read_clock(CLOCK_THREAD_CPUTIME_ID) - C) / 1000000);  // TMP
+    largest.recording()->shrink(most, prepare_renumbering(largest), breather);
   }
   least_reached_ = held() > room * 7 / 8 ? held() : 0;
 }

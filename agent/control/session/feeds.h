@@ -43,7 +43,7 @@ class Feeds {
   void warn(const std::string& text) const;
 
   // Shrinks the largest recordings until all fit in memlimit, beside `reserved` bytes and all else.
-  void stay_within_memory(size_t reserved);
+  void stay_within_memory(size_t reserved, const profile::Breather& breather);
   // For a recording whose samples have been dropped.
   void prune(Subscriber& subscriber);
   // For a subscriber that is no longer fed, and whose recording is going.

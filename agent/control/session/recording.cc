@@ -20,19 +20,16 @@ constexpr size_t kBytesPerTracked = sizeof(Sample) + 48;  // With the map's node
 
 void note_thinning(Profile& profile, uint64_t until, calendar::Zone zone) {
   uint64_t entries = 0;
-  uint64_t samples = 0;
   for (const Metric metric : profile.metrics()) {
-    if (traits_of(metric).snapshot) continue;
-    profile.for_each_sample(metric, [&](const Sample& sample) {
-      entries += sample.time <= until ? 1 : 0;
-      samples += sample.time <= until ? sample.count : 0;
-    });
+    if (!traits_of(metric).snapshot)
+      profile.for_each_sample(metric, [&](const Sample& sample) { entries += sample.time <= until ? 1 : 0; });
   }
   if (entries == 0) return;
-  profile.quality().note(formatted(
-      "Up to {}, {} were thinned to {} to stay within memlimit. Totals are exact; the shares of rare "
-      "stacks and of short periods are estimates.",
-      clock_time(profile.info().wall_time_of({.time = until}), zone), counted(samples, "sample"), entries));
+  profile.quality().note(
+      formatted("Samples up to {} were thinned to stay within memlimit, the oldest most: the {} here carry "
+                "the weight of all. "
+                "Totals are exact; the shares of rare stacks and of short periods are estimates.",
+                clock_time(profile.info().wall_time_of({.time = until}), zone), entries));
 }
 
 }  // namespace
@@ -154,37 +151,43 @@ size_t Recording::bytes() const {
   return bytes;
 }
 
-void Recording::prune(const Alive& alive) {
-  std::vector<Sample*> held;
-  for (auto& [tracker, samples] : tracked_) {
+void Recording::forget_collected() {
+  for (auto& [tracker, samples] : tracked_)
     std::erase_if(samples,
                   [&](const auto& entry) { return !tracker->holds(entry.first, entry.second.time); });
+}
+
+void Recording::prune(const Alive& alive, const profile::Breather& breather) {
+  forget_collected();
+  std::vector<Sample*> held;
+  for (auto& [tracker, samples] : tracked_) {
     for (auto& [slot, sample] : samples) held.push_back(&sample);
   }
-  profile_.prune(past_.logs, held, alive);
+  profile_.prune(past_.logs, held, alive, breather);
 }
 
 // What an entry costs depends on how much of its stack it shares, and shows only after pruning. Memory may
 // also have gone to threads without samples, which pruning alone frees.
-void Recording::shrink(size_t most_bytes, const Alive& alive) {
+void Recording::shrink(size_t most_bytes, const Alive& alive, const profile::Breather& breather) {
   constexpr int kMostRounds = 4;
   for (int round = 0; round < kMostRounds && bytes() > most_bytes + (round == 0 ? 0 : most_bytes / 4);
        ++round) {
-    if (bytes_per_entry_ != 0) thin(most_bytes / bytes_per_entry_);
-    prune(alive);
+    if (bytes_per_entry_ != 0) thin(most_bytes / bytes_per_entry_, breather);
+    prune(alive, breather);
     bytes_per_entry_ = bytes() / std::max<size_t>(entries(), 1);
   }
 }
 
 // The current period may still have to be written to a file, so history gives way first.
-void Recording::thin(size_t most_entries) {
+void Recording::thin(size_t most_entries, const profile::Breather& breather) {
   constexpr size_t kLeastEntries = 256;
+  forget_collected();
   if (tracked_count() > std::max(most_entries / 2, kLeastEntries)) halve_tracked();
   const size_t room = std::max(sources::excess(most_entries, tracked_count()), kLeastEntries);
   const size_t for_period = room - std::min(profile::thinnable_entries(past_.logs), room / 4);
   const auto thin_to = [&](profile::SampleLogs& logs, size_t most) {
     const uint64_t until =
-        profile::thinnable_entries(logs) > most ? profile::thin(logs, resident::now(), most) : 0;
+        profile::thinnable_entries(logs) > most ? profile::thin(logs, resident::now(), most, breather) : 0;
     thinned_until_ = std::max(thinned_until_, until);
     return until != 0;
   };

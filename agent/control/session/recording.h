@@ -51,8 +51,8 @@ class Recording {
 
   size_t bytes() const;
   // These two change every id in the profile. The second thins old samples until about `most_bytes` are left.
-  void prune(const Alive& alive);
-  void shrink(size_t most_bytes, const Alive& alive);
+  void prune(const Alive& alive, const profile::Breather& breather = profile::Breather());
+  void shrink(size_t most_bytes, const Alive& alive, const profile::Breather& breather = profile::Breather());
 
  private:
   struct Past {
@@ -63,7 +63,8 @@ class Recording {
 
   size_t tracked_count() const;
   size_t entries() const;
-  void thin(size_t most_entries);
+  void thin(size_t most_entries, const profile::Breather& breather);
+  void forget_collected();
   void halve_tracked();
 
   profile::Profile profile_;

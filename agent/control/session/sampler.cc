@@ -143,7 +143,8 @@ void Sampler::work() {
   const uint64_t now = resident::now();
   const bool tending_due = now >= next_tending_;
   if (tending_due) tend(now);
-  sources_.tick(now);
+  sources_.tick(now, true);
+  make_room();
   drain();
   for (const pid_t thread : generations_.drain()->take_started_threads())
     sources_.on_java_thread_started(thread);
@@ -155,6 +156,17 @@ void Sampler::work() {
   if (now < next_saving_) return;
   next_saving_ = now + kSavingPeriod;
   save(now);
+}
+
+// Shrinking a large recording takes tenths of a second, for which neither the rings nor the wall clock can
+// wait.
+void Sampler::make_room() {
+  shrinking_ = true;
+  feeds_.stay_within_memory(generations_.drain()->next_generation_bytes(), profile::Breather([this] {
+                              sources_.tick(resident::now(), false);
+                              drain();
+                            }));
+  shrinking_ = false;
 }
 
 // What lives only in the worker's memory would be lost in a crash.

@@ -38,7 +38,7 @@ class Sampler final : private sources::Outlet {
   void update_recordings();
 
  private:
-  void drain() override { generations_.drain()->drain(); }
+  void drain() override { shrinking_ ? generations_.drain()->set_aside() : generations_.drain()->drain(); }
   void count(uint64_t ProfileCounters::* counter, uint64_t amount) override;
   void warn(const std::string& text) override { feeds_.warn(text); }
 
@@ -51,6 +51,7 @@ class Sampler final : private sources::Outlet {
   void update_snapshots();
   void note_trackers(const Subscriber& subscriber) const;
   void tend(uint64_t now);
+  void make_room();
   void save(uint64_t now);
   void save_outlines();
   void read_kernel_symbols();
@@ -68,6 +69,7 @@ class Sampler final : private sources::Outlet {
   uint64_t next_saving_ = 0;
   uint64_t next_outline_ = 0;
   bool jvm_crashing_ = false;
+  bool shrinking_ = false;
 };
 
 }  // namespace belay::control

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/profile/model/breather.h"
 #include "agent/profile/model/interner.h"
 #include "agent/profile/model/model.h"
 #include "agent/profile/model/quality.h"
@@ -40,7 +41,8 @@ class Profile {
   const SampleLogs& logs() const { return samples_; }
   // Forgets all that is not needed by its own samples, by `earlier` and `held` ones, or by threads for which
   // `alive(os_id)` holds. That changes every id, and those given are brought up to date. Not after a merge.
-  void prune(SampleLogs& earlier, std::span<Sample* const> held, const std::function<bool(uint32_t)>& alive);
+  void prune(SampleLogs& earlier, std::span<Sample* const> held, const std::function<bool(uint32_t)>& alive,
+             Breather breather = Breather());
   size_t bytes() const;
 
   StringId intern(std::string_view text);  // Bytes that are not UTF-8 become U+FFFD.

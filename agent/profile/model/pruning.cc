@@ -36,6 +36,7 @@ class Kept {
 
 struct KeptTables {
   Kept strings, functions, frames, stacks, threads;
+  Breather& breather;
 
   // Each calls visit(table, id) for every id that the value holds.
   void ids(Sample& sample, auto visit) {
@@ -55,6 +56,7 @@ struct KeptTables {
   void ids(Thread& thread, auto visit) { visit(strings, thread.name); }
 
   void keep(auto value) {
+    breather.step();
     ids(value, [](Kept& table, uint32_t id) { table.keep(id); });
   }
   // From the last, since a stack's caller has a lower id.
@@ -71,6 +73,7 @@ struct KeptTables {
   template <typename T>
   void shrink(const Kept& kept, Interner<T>& table) {
     table.rewrite([&](uint32_t id, const T& value) {
+      breather.step();
       return kept.has(id) ? std::optional(renumbered(value)) : std::nullopt;
     });
   }
@@ -79,11 +82,11 @@ struct KeptTables {
 }  // namespace
 
 void Profile::prune(SampleLogs& earlier, std::span<Sample* const> held,
-                    const std::function<bool(uint32_t)>& alive) {
+                    const std::function<bool(uint32_t)>& alive, Breather breather) {
   // A thread's name can come before its first samples, which may come after its end.
   constexpr size_t kNewestThreads = 256;
-  KeptTables kept{Kept(strings_.size()), Kept(functions_.size()), Kept(frames_.size()), Kept(stacks_.size()),
-                  Kept(threads_.size())};
+  KeptTables kept{Kept(strings_.size()), Kept(functions_.size()), Kept(frames_.size()),
+                  Kept(stacks_.size()),  Kept(threads_.size()),   breather};
   for (const SampleLogs* logs : {&earlier, &samples_}) {
     for (const SampleLog& log : *logs) log.for_each([&](const Sample& sample) { kept.keep(sample); });
   }
@@ -117,7 +120,10 @@ void Profile::prune(SampleLogs& earlier, std::span<Sample* const> held,
   }
   for (SampleLogs* logs : {&earlier, &samples_}) {
     for (SampleLog& log : *logs)
-      std::exchange(log, {}).consume([&](const Sample& sample) { log.append(kept.renumbered(sample)); });
+      std::exchange(log, {}).consume([&](const Sample& sample) {
+        log.append(kept.renumbered(sample));
+        breather.step();
+      });
   }
   for (Sample* sample : held) *sample = kept.renumbered(*sample);
 }

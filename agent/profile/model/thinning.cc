@@ -179,7 +179,7 @@ size_t thinnable_entries(const SampleLogs& logs) {
   return entries;
 }
 
-uint64_t thin(SampleLogs& logs, uint64_t now, size_t most) {
+uint64_t thin(SampleLogs& logs, uint64_t now, size_t most, Breather breather) {
   std::vector<Bands> events(logs.size());
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
@@ -187,6 +187,7 @@ uint64_t thin(SampleLogs& logs, uint64_t now, size_t most) {
       Band& band = events[event][band_of(sample, now)];
       band.totals.add(sample);
       ++band.entries;
+      breather.step();
     });
   }
   allot(events, most);
@@ -195,7 +196,10 @@ uint64_t thin(SampleLogs& logs, uint64_t now, size_t most) {
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
     Thinner thinner(events[event], now, logs[event]);
-    std::exchange(logs[event], {}).consume([&](const Sample& sample) { thinner.add(sample); });
+    std::exchange(logs[event], {}).consume([&](const Sample& sample) {
+      thinner.add(sample);
+      breather.step();
+    });
     thinner.flush();
     newest_merged = std::max(newest_merged, thinner.newest_merged());
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "agent/profile/model/breather.h"
 #include "agent/profile/model/sample_log.h"
 
 namespace belay::profile {
@@ -16,6 +17,6 @@ size_t thinnable_entries(const SampleLogs& logs);
 //
 // The newest samples, up to half of `most`, stay as they are. Before those, each doubling of age gets the
 // same number of entries. Returns the time of the newest sample that was merged, or zero.
-uint64_t thin(SampleLogs& logs, uint64_t now, size_t most);
+uint64_t thin(SampleLogs& logs, uint64_t now, size_t most, Breather breather = Breather());
 
 }  // namespace belay::profile
