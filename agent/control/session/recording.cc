@@ -169,18 +169,20 @@ void Recording::prune(const Alive& alive, const profile::Breather& breather) {
 // What an entry costs depends on how much of its stack it shares, and shows only after pruning. Memory may
 // also have gone to threads without samples, which pruning alone frees.
 void Recording::shrink(size_t most_bytes, const Alive& alive, const profile::Breather& breather) {
-  constexpr int kMostRounds = 4;
-  for (int round = 0; round < kMostRounds && bytes() > most_bytes + (round == 0 ? 0 : most_bytes / 4);
-       ++round) {
-    if (bytes_per_entry_ != 0) thin(most_bytes / bytes_per_entry_, breather);
+  constexpr int kMostRounds = 5;
+  size_t most_entries = bytes_per_entry_ == 0 ? SIZE_MAX : most_bytes / bytes_per_entry_;
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (entries() > most_entries) thin(most_entries, breather);
     prune(alive, breather);
     bytes_per_entry_ = bytes() / std::max<size_t>(entries(), 1);
+    if (bytes() <= most_bytes + (most_bytes / 4)) return;
+    most_entries = std::min(most_entries, entries()) * most_bytes / bytes();
   }
 }
 
 // The current period may still have to be written to a file, so history gives way first.
 void Recording::thin(size_t most_entries, const profile::Breather& breather) {
-  constexpr size_t kLeastEntries = 256;
+  constexpr size_t kLeastEntries = 128;
   forget_collected();
   if (tracked_count() > std::max(most_entries / 2, kLeastEntries)) halve_tracked();
   const size_t room = std::max(sources::excess(most_entries, tracked_count()), kLeastEntries);

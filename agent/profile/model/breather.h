@@ -12,7 +12,7 @@ class Breather {
   explicit Breather(std::function<void()> breathe = [] {}) : breathe_(std::move(breathe)) {}
 
   void step() {
-    if (++steps_ % 4096 == 0) breathe_();
+    if (++steps_ % 5000 == 0) breathe_();
   }
 
  private:

@@ -72,16 +72,9 @@ class Thinner {
     for (Entry& entry : batch_) {
       if (entry.share != 0) order.push_back(&entry);
     }
-    std::vector<Entry*> rare;
-    for_each_group(
-        order, key_of, [](const Entry* entry) { return entry->sample.time; },
-        [&](Group equal) {
-          share_of(equal) >= 1 ? merge_runs(equal)
-                               : (void)rare.insert(rare.end(), equal.begin(), equal.end());
-        });
-    for_each_group(
-        rare, [](const Entry* entry) { return entry->band; }, place_of,
-        [&](Group band) { merge_runs(band); });
+    order = merge_groups(order, stack_of, 1);
+    order = merge_groups(order, thread_of, 1.0 / 8);
+    merge_groups(order, [](const Entry* entry) { return entry->band; }, 0);
     for (const Entry& entry : batch_) {
       if (entry.sample.count != 0) out_.append(entry.sample);
     }
@@ -98,24 +91,31 @@ class Thinner {
   };
   using Group = std::span<Entry* const>;
 
-  static constexpr auto key_of = [](const Entry* entry) {
+  static constexpr auto thread_of = [](const Entry* entry) {
+    return std::pair(entry->band, entry->sample.thread);
+  };
+  static constexpr auto stack_of = [](const Entry* entry) {
     const Sample& sample = entry->sample;
     return std::tuple(entry->band, sample.thread, sample.stack, sample.class_name, sample.labels,
                       sample.state);
   };
-  // Neighbours weigh about the same, so that counts stay as true as weights. Each thread keeps its own.
-  static constexpr auto place_of = [](const Entry* entry) {
-    const Sample& sample = entry->sample;
-    return std::tuple(std::bit_width(sample.weight / sample.count) / 2, sample.thread, sample.time);
-  };
 
-  static void for_each_group(std::vector<Entry*>& entries, auto group, auto order, auto visit) {
-    std::ranges::sort(entries, {}, [&](const Entry* entry) { return std::pair(group(entry), order(entry)); });
+  // A group that deserves at least so many entries keeps its own totals. Returns the entries of the others.
+  std::vector<Entry*> merge_groups(std::vector<Entry*>& entries, auto group_of, double least_share) {
+    std::ranges::sort(entries, {}, [&](const Entry* entry) {
+      // Neighbours weigh about the same, so that counts stay as true as weights.
+      const Sample& sample = entry->sample;
+      return std::tuple(group_of(entry), std::bit_width(sample.weight / sample.count) / 2, sample.time);
+    });
+    std::vector<Entry*> rest;
     for (auto first = entries.begin(); first != entries.end();) {
-      const auto end =
-          std::find_if(first, entries.end(), [&](const Entry* next) { return group(next) != group(*first); });
-      visit(Group(std::exchange(first, end), end));
+      const auto end = std::find_if(first, entries.end(),
+                                    [&](const Entry* next) { return group_of(next) != group_of(*first); });
+      const Group group(std::exchange(first, end), end);
+      share_of(group) >= least_share ? merge_runs(group)
+                                     : (void)rest.insert(rest.end(), group.begin(), group.end());
     }
+    return rest;
   }
 
   static double share_of(Group entries) {

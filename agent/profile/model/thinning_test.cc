@@ -56,6 +56,15 @@ TEST_F(ThinningTest, AFrequentStackKeepsItsExactWeightAmongEndlessNewOnes) {
   EXPECT_NEAR(sum(Event::kCpu, [](const Sample& sample) { return sample.stack == 1; }).count, 50'000, 50);
 }
 
+TEST_F(ThinningTest, ThreadsKeepTheirOwnTotalsInVeryLittleRoom) {
+  room = 600;
+  for (int i = 0; i < 2000; ++i, now += kTick) {
+    for (ThreadId thread = 1; thread <= 20; ++thread)
+      add({.stack = ++stacks, .thread = thread, .weight = kTick});
+  }
+  EXPECT_NEAR(sum(Event::kCpu, [](const Sample& sample) { return sample.thread == 3; }).count, 2000, 0);
+}
+
 TEST_F(ThinningTest, AnOldSpikeStaysInItsTime) {
   const uint64_t from = 100 * kSecond;
   const uint64_t until = 110 * kSecond;

@@ -57,10 +57,13 @@ void finer_and_other_events(Lab& lab) {
 
   require_near("cpu samples at 10 ms", read_event(lab, first, "cpu", false).count("Cpu.burn"), 120, 6);
   require_near("cpu samples at 1 ms", read_event(lab, second, "cpu", false).count("Cpu.burn"), 600, 30);
-  for (const auto& [file, interval] : {std::pair{first, 512 * 1024.0}, {second, 16 * 1024.0}}) {
+  for (const auto& [file, interval] : {std::pair{first, "512k"}, {second, "16k"}}) {
     require_near("bytes", read_event(lab, file, "alloc", true).count("Allocate.split"), bytes, bytes / 10);
-    const double samples = read_event(lab, file, "alloc", false).count("Allocate.small");
-    require_near("samples of small objects", samples, 0.75 * bytes / interval, 0.2 * bytes / interval);
+    jvm.belay({"start", "--alloc", interval});
+    jvm.call("Allocate.split", 256);
+    const double alone = jvm.stop().count("Allocate.small");
+    require_near("samples of small objects, against a session alone",
+                 read_event(lab, file, "alloc", false).count("Allocate.small"), alone, alone / 4);
     require_near("time waited", read_event(lab, file, "lock", true).count("Locks.enter"), waited,
                  waited / 20);
   }
