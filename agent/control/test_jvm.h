@@ -52,6 +52,7 @@ class TestSource final : public sources::Source, public sources::Tracker {
   Tracker* tracker() override { return tracks ? this : nullptr; }
 
   record::Event event() const override { return record::Event::kLive; }
+  size_t slots() const override { return 1024; }
   bool holds(uint16_t slot, uint64_t /*time*/) const override { return live_slots.contains(slot); }
   void refresh(bool /*jvm_exits*/) override {}
   bool survived(uint16_t slot, uint64_t time) const override { return holds(slot, time); }

@@ -26,6 +26,7 @@ struct Report {
 class Tracker {
  public:
   virtual record::Event event() const = 0;  // Of the samples that show what remains.
+  virtual size_t slots() const = 0;
   virtual bool holds(uint16_t slot, uint64_t time) const = 0;
   virtual void refresh(bool jvm_exits) = 0;
   // As of the last refresh.

@@ -30,6 +30,10 @@ void require_near(std::string_view what, double actual, double expected, double 
           tolerance);
 }
 
+void require_sampled_bytes(std::string_view what, double actual, double expected, double interval) {
+  require_near(what, actual, expected, 5 * std::sqrt(expected * interval));
+}
+
 void require_at_least(std::string_view what, double actual, double least) {
   require(actual >= least, what, ": ", actual, ", expected at least ", least);
 }

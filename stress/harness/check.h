@@ -38,6 +38,9 @@ void require(bool condition, const Parts&... message) {
   if (!condition) fail(text(message...));
 }
 void require_near(std::string_view what, double actual, double expected, double tolerance);
+// Within five standard deviations, for allocations that are sampled at random.
+void require_sampled_bytes(std::string_view what, double actual, double expected,
+                           double interval = 512 * 1024);
 void require_at_least(std::string_view what, double actual, double least);
 void require_at_most(std::string_view what, double actual, double most);
 void require_mention(std::string_view what, std::string_view actual, std::string_view part);  // In any case.

@@ -35,15 +35,19 @@ Result<options::Options> resumed_loop(const options::Options& earlier, const opt
 }
 
 // What there can be only one of.
-std::optional<std::string> difference(const options::Options& leader, const options::Options& own) {
+void note_difference(const options::Options& leader, Session& beside) {
+  const options::Options& own = beside.options();
   std::vector<std::string_view> names;
   if (own.jstackdepth != leader.jstackdepth) names.emplace_back("jstackdepth");
   if (own.native_frames != leader.native_frames) names.emplace_back("cstack");
   if (own.has(Metric::kCpu) && leader.has(Metric::kCpu) && own.engine != CpuEngine::kAuto &&
       own.engine != leader.engine)
     names.emplace_back("CPU engine");
-  if (names.empty()) return std::nullopt;
-  return formatted("This session ran beside another, and had that one's {}.", joined(names, " and "));
+  profile::Quality& quality = beside.recording()->quality();
+  if (!names.empty())
+    quality.note(
+        formatted("This session ran beside another, and had that one's {}.", joined(names, " and ")));
+  if (!own.blackbox.empty()) quality.note("This session had no blackbox while another ran.");
 }
 
 Reply started_reply(OwnedSession& started) {
@@ -127,6 +131,7 @@ Reply Profiler::start(Request request) {
   std::swap(main_, fresh);
   if (fresh != nullptr && !resumes) beside_.push_back(std::move(fresh));
   forget_ended();
+  for (const auto& one : beside_) note_difference(main_->session().options(), one->session());
   return started_reply(*main_);
 }
 
@@ -136,12 +141,11 @@ Reply Profiler::start_beside(const Request& request) {
         formatted("{} sessions already run beside the first, which is the limit", kMostBeside));
   if (!request.options.blackbox.empty())
     return Reply::failure("Another session is running, and one that runs beside it cannot have a blackbox");
-  const std::optional<std::string> note = difference(sampler_->feeds().leader().options(), request.options);
   auto fresh = std::make_unique<OwnedSession>(*sampler_, backlog_, request, nullptr);
   if (const Status started = fresh->session().start(false, request.file, request.series, request.sweeper);
       !started)
     return Reply::failure(started.error().message);
-  if (note) fresh->session().recording()->quality().note(*note);
+  note_difference(sampler_->feeds().leader().options(), fresh->session());
   return started_reply(*beside_.emplace_back(std::move(fresh)));
 }
 

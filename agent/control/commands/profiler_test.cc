@@ -158,6 +158,16 @@ TEST_F(ProfilerTest, ALoopPutsEachSampleInOneFileAndKeepsTheNewest) {
   EXPECT_EQ(contents_of(folder / "2.collapsed"), "[unsampled] 3\n");
 }
 
+TEST_F(ProfilerTest, AFailedResumeLeavesALoopsLastPeriodAlone) {
+  ASSERT_TRUE(run("start,cpu,loop=1h,file=" + (folder / "%n.collapsed").string()).ok());
+  cpu->sample(4);
+  ASSERT_TRUE(run("stop").ok());
+  cpu->fails_in = "begin";
+  ASSERT_FALSE(run("resume").ok());
+  ASSERT_TRUE(run("dump").ok());
+  EXPECT_EQ(contents_of(folder / "0.collapsed"), "[unsampled] 4\n");
+}
+
 TEST_F(ProfilerTest, TheExitWritesTheSessionsFile) {
   ASSERT_TRUE(run("start,cpu,file=" + (folder / "p.collapsed").string()).ok());
   cpu->sample(7);

@@ -32,12 +32,18 @@ void Backlog::follow_writing(Entry& entry) {
 }
 
 void Backlog::render(Entry& entry) {
-  if (entry.render) entry.contents = std::exchange(entry.render, nullptr)();
+  if (entry.render && !goes_on(entry)) entry.contents = std::exchange(entry.render, nullptr)();
 }
 
 void Backlog::try_again(Entry& entry) {
-  if (entry.contents == nullptr || !entry.file->failure() || !entry.file->retry()) return;
-  entry.file->replace(entry.contents);
+  if ((entry.contents == nullptr && !goes_on(entry)) || !entry.file->failure() || !entry.file->retry())
+    return;
+  if (entry.contents != nullptr) {
+    entry.file->replace(entry.contents);
+  } else {
+    entry.file->check_room();
+    entry.file->patch({}, entry.samples);
+  }
   follow_writing(entry);
 }
 
@@ -89,7 +95,8 @@ void Backlog::review() {
     if (!failure) return settled;
     entry.trouble = failure->message;
     render(entry);
-    const bool hopeless = entry.contents == nullptr || !entry.file->facts().can_try_again;
+    const bool hopeless =
+        (entry.contents == nullptr && !goes_on(entry)) || !entry.file->facts().can_try_again;
     if (hopeless) give_up(entry);
     return hopeless;
   });
@@ -111,7 +118,10 @@ void Backlog::give_up(Entry& entry) const {
 void Backlog::stay_within_memory() {
   const auto too_much = [&] {
     size_t bytes = 0;
-    for (const Entry& entry : entries_) bytes += entry.contents != nullptr ? entry.contents->bytes_held() : 0;
+    for (const Entry& entry : entries_) {
+      if (entry.contents != nullptr) bytes += entry.contents->bytes_held();
+      if (entry.completes && !entry.trouble.empty()) bytes += memory_budget().limit() / 8;
+    }
     return entries_.size() > kMostFiles || bytes > memory_budget().limit() / 4;
   };
   for (; entries_.size() > 1 && too_much(); entries_.pop_front()) give_up(entries_.front());

@@ -26,6 +26,7 @@ class Backlog {
     OutputFile::Action on_saved;  // May be null.
     std::function<void()> remove_blackboxes;
     Log log;
+    bool completes = false;  // Its last writes are queued. It is rendered only if the file cannot take them.
 
     std::shared_ptr<const Spool> contents;  // In place of `render`.
     std::string trouble;
@@ -51,6 +52,7 @@ class Backlog {
 
  private:
   static void follow_writing(Entry& entry);
+  static bool goes_on(const Entry& entry) { return entry.completes && entry.file->facts().can_go_on; }
   static void render(Entry& entry);
   static void try_again(Entry& entry);
   static uint64_t samples_missing(const Entry& entry);

@@ -225,7 +225,7 @@ Status OpenFile::patch() {
     return error(formatted("something else has {} it", how));
   };
   written_ = false;
-  if (status().st_size != size_) return lost("truncated or overwritten");
+  if (!facts_.can_go_on || status().st_size != size_) return lost("truncated or overwritten");
   const bool writes = !queued_.empty();
   Status applied = Ok{};
   for (; !queued_.empty(); queued_.pop_front()) {

@@ -19,6 +19,11 @@ struct Loan {
 
 }  // namespace
 
+std::shared_ptr<const profile::Profile> lend(profile::Profile profile) {
+  const auto loan = std::make_shared<Loan>(std::move(profile));
+  return {loan, &loan->profile};
+}
+
 Result<Rendered> render(profile::Profile profile, const OutputSettings& output, bool busy) {
   auto spool = std::make_shared<Spool>();
   const bool later = busy && profile.bytes() > kLargeProfile;
@@ -26,8 +31,8 @@ Result<Rendered> render(profile::Profile profile, const OutputSettings& output, 
       later ? profile::check_output(profile, output) : profile::write_profile(profile, output, *spool);
   if (!notes) return notes.error();
   if (later || spool->deferred()) {
-    spool->defer([loan = std::make_shared<Loan>(std::move(profile)), output](profile::ByteSink& sink) {
-      const auto written = profile::write_profile(loan->profile, output, sink);
+    spool->defer([lent = lend(std::move(profile)), output](profile::ByteSink& sink) {
+      const auto written = profile::write_profile(*lent, output, sink);
       return written ? Status(Ok{}) : written.error();
     });
   }

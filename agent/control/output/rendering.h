@@ -13,6 +13,9 @@ struct Rendered {
   profile::Notes notes;
 };
 
+// For another thread, or for later. What it holds is no reason to thin the recording that it was copied from.
+std::shared_ptr<const profile::Profile> lend(profile::Profile profile);
+
 // Rendering a large profile takes seconds, which a worker that is `busy` with rings cannot spare. The profile
 // is then lent to the thread that reads the result, as it is if the bytes do not fit in memlimit.
 Result<Rendered> render(profile::Profile profile, const OutputSettings& output, bool busy);

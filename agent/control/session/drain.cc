@@ -195,8 +195,7 @@ void Drain::take_sample(const Pin& pin, const record::SampleRecord& raw, std::sp
     feed.recording().quality().attempted += decoded.sample->count;
     feed.subscriber.on_sample(*decoded.sample);
     if (tracker == nullptr || !feed.subscriber.options().has(metric_of(tracker->event()))) continue;
-    feed.recording().track(*tracker, raw.live_slot, *decoded.sample);
-    tracked = true;
+    tracked = feeds_.track(feed, *tracker, raw.live_slot, *decoded.sample) || tracked;
   }
   if (tracker != nullptr && !tracked) tracker->release(raw.live_slot, raw.time);
   counts_.recorded += raw.count;

@@ -34,6 +34,9 @@ class Drain {
   std::vector<pid_t> take_started_threads() { return std::exchange(started_threads_, {}); }
   bool nearly_full() const;
 
+  // After a fault in capture, it takes no more samples.
+  bool tripped() const { return generation_->breaker().tripped(); }
+
   bool has_blackbox() const { return blackbox_ != nullptr; }
   // Its file was cut short, and capture has stopped. The samples that were in its rings are lost.
   bool blackbox_cut() const { return generation_->breaker().file_lost(); }

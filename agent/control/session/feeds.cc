@@ -69,6 +69,7 @@ void Feeds::stay_within_memory(size_t reserved, const profile::Breather& breathe
     const size_t own = bytes_of(&largest);
     const size_t most = std::max(excess(own, held() - (room * 5 / 8)), own / 4);
     largest.recording()->shrink(most, prepare_renumbering(largest), breather);
+    release_dropped(*largest.recording());
   }
   least_reached_ = held() > room * 7 / 8 ? held() : 0;
 }
@@ -85,12 +86,28 @@ Recording::Alive Feeds::prepare_renumbering(Subscriber& subscriber) {
   return [this](uint32_t thread) { return threads_.alive(static_cast<pid_t>(thread)); };
 }
 
+// The tracker's slots are for all, and the leader must not run short of them because of the others.
+bool Feeds::track(const Feed& feed, sources::Tracker& tracker, uint16_t slot,
+                  const profile::Sample& sample) const {
+  const bool yields = &feed.subscriber != &leader() && leader().options().has(metric_of(tracker.event()));
+  const bool kept = feed.recording().tracked(tracker).add(
+      slot, sample, yields ? tracker.slots() / 16 : tracker.slots() * 3 / 4);
+  release_dropped(feed.recording());
+  return kept;
+}
+
 void Feeds::release_tracked(const Subscriber& subscriber) const {
-  const std::vector<Subscriber*> all = holders();
-  subscriber.recording()->release_tracked([&](sources::Tracker& tracker, uint16_t slot, uint64_t time) {
-    return std::ranges::any_of(
-        all, [&](const Subscriber* one) { return one->recording()->tracks(tracker, slot, time); });
-  });
+  for (auto& [tracker, things] : subscriber.recording()->tracked()) things.drop_all();
+  release_dropped(*subscriber.recording());
+}
+
+void Feeds::release_dropped(Recording& recording) const {
+  for (auto& [tracker, things] : recording.tracked()) {
+    things.release_dropped([&, of = tracker](uint16_t slot, uint64_t time) {
+      return std::ranges::any_of(
+          holders(), [&](const Subscriber* one) { return one->recording()->tracked(*of).has(slot, time); });
+    });
+  }
 }
 
 }  // namespace belay::control

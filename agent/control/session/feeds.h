@@ -46,11 +46,14 @@ class Feeds {
   void stay_within_memory(size_t reserved, const profile::Breather& breather);
   // For a recording whose samples have been dropped.
   void prune(Subscriber& subscriber);
+  // False if its recording does without this thing.
+  bool track(const Feed& feed, sources::Tracker& tracker, uint16_t slot, const profile::Sample& sample) const;
   // For a subscriber that is no longer fed, and whose recording is going.
   void release_tracked(const Subscriber& subscriber) const;
 
  private:
   std::vector<Subscriber*> holders() const;
+  void release_dropped(Recording& recording) const;
   Recording::Alive prepare_renumbering(Subscriber& subscriber);
 
   const sources::Threads& threads_;

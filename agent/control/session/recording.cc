@@ -8,7 +8,6 @@
 #include "agent/profile/model/thinning.h"
 #include "agent/profile/views/selection.h"
 #include "agent/resident/clock.h"
-#include "safety/hash.h"
 
 namespace belay::control {
 namespace {
@@ -16,6 +15,7 @@ namespace {
 using profile::Profile;
 using profile::Sample;
 
+constexpr ptrdiff_t kMostPastNotes = 32;
 constexpr size_t kBytesPerTracked = sizeof(Sample) + 48;  // With the map's node.
 
 void note_thinning(Profile& profile, uint64_t until, calendar::Zone zone) {
@@ -97,6 +97,9 @@ void Recording::begin_period(profile::Info info, bool keep_last) {
   if (keep_last) {
     past_.info = whole_info();
     past_.quality = whole_quality();
+    // A Quality takes only so many, and must have room for new ones.
+    profile::Notes& notes = past_.quality.notes;
+    notes.erase(notes.begin(), notes.end() - std::min(std::ssize(notes), kMostPastNotes));
     for (size_t event = 0; event < kEvents.size(); ++event) {
       if (!traits_of(kEvents[event].metric).snapshot) past_.logs[event].append(profile_.logs()[event]);
     }
@@ -109,26 +112,13 @@ void Recording::begin_period(profile::Info info, bool keep_last) {
   period_thinned_ = false;
 }
 
-void Recording::track(sources::Tracker& tracker, uint16_t slot, const Sample& sample) {
-  tracked_[&tracker][slot] = sample;
-}
-
-bool Recording::tracks(sources::Tracker& tracker, uint16_t slot, uint64_t time) const {
-  const auto samples = tracked_.find(&tracker);
-  return samples != tracked_.end() && samples->second.contains(slot) && samples->second.at(slot).time == time;
-}
-
-void Recording::release_tracked(const std::function<bool(sources::Tracker&, uint16_t, uint64_t)>& shared) {
-  for (const auto& [tracker, samples] : std::exchange(tracked_, {})) {
-    for (const auto& [slot, sample] : samples) {
-      if (!shared(*tracker, slot, sample.time)) tracker->release(slot, sample.time);
-    }
-  }
-}
-
 void Recording::update_snapshot(sources::Tracker& tracker) {
   profile_.clear_event(tracker.event());
-  for (auto [slot, sample] : tracked_[&tracker]) {
+  if (tracked(tracker).thinned())
+    quality().note(
+        "There were too many live objects to follow all that were sampled, so their bytes are a rougher "
+        "estimate.");
+  for (auto [slot, sample] : tracked(tracker).samples()) {
     sample.event = tracker.event();
     if (tracker.survived(slot, sample.time)) profile_.add(sample);
   }
@@ -136,7 +126,7 @@ void Recording::update_snapshot(sources::Tracker& tracker) {
 
 size_t Recording::tracked_count() const {
   size_t count = 0;
-  for (const auto& [tracker, samples] : tracked_) count += samples.size();
+  for (const auto& [tracker, things] : tracked_) count += things.size();
   return count;
 }
 
@@ -151,17 +141,11 @@ size_t Recording::bytes() const {
   return bytes;
 }
 
-void Recording::forget_collected() {
-  for (auto& [tracker, samples] : tracked_)
-    std::erase_if(samples,
-                  [&](const auto& entry) { return !tracker->holds(entry.first, entry.second.time); });
-}
-
 void Recording::prune(const Alive& alive, const profile::Breather& breather) {
-  forget_collected();
   std::vector<Sample*> held;
-  for (auto& [tracker, samples] : tracked_) {
-    for (auto& [slot, sample] : samples) held.push_back(&sample);
+  for (auto& [tracker, things] : tracked_) {
+    things.forget_collected();
+    for (auto& [slot, sample] : things.samples()) held.push_back(&sample);
   }
   profile_.prune(past_.logs, held, alive, breather);
 }
@@ -183,8 +167,12 @@ void Recording::shrink(size_t most_bytes, const Alive& alive, const profile::Bre
 // The current period may still have to be written to a file, so history gives way first.
 void Recording::thin(size_t most_entries, const profile::Breather& breather) {
   constexpr size_t kLeastEntries = 128;
-  forget_collected();
-  if (tracked_count() > std::max(most_entries / 2, kLeastEntries)) halve_tracked();
+  for (auto& [tracker, things] : tracked_) {
+    things.forget_collected();
+    if (things.size() <= std::max(most_entries / 2, kLeastEntries)) continue;
+    things.halve();
+    update_snapshot(*tracker);
+  }
   const size_t room = std::max(sources::excess(most_entries, tracked_count()), kLeastEntries);
   const size_t for_period = room - std::min(profile::thinnable_entries(past_.logs), room / 4);
   const auto thin_to = [&](profile::SampleLogs& logs, size_t most) {
@@ -195,21 +183,6 @@ void Recording::thin(size_t most_entries, const profile::Breather& breather) {
   };
   period_thinned_ |= thin_to(profile_.logs(), for_period);
   thin_to(past_.logs, room - std::min(profile::thinnable_entries(profile_.logs()), for_period));
-}
-
-// Each has an even chance to stay, and then stands for two.
-void Recording::halve_tracked() {
-  uint64_t random = resident::now();
-  for (auto& [tracker, samples] : tracked_) {
-    std::erase_if(samples,
-                  [&](const auto& entry) { return (random = hash_word(random, entry.first)) % 2 == 0; });
-    for (auto& [slot, sample] : samples) {
-      sample.count *= 2;
-      sample.weight *= 2;
-    }
-    update_snapshot(*tracker);
-  }
-  quality().note("Live objects were thinned to stay within memlimit, so their bytes are a rougher estimate.");
 }
 
 }  // namespace belay::control

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "agent/control/session/tracked.h"
 #include "agent/plumbing/calendar.h"
 #include "agent/profile/model/profile.h"
 #include "agent/schema/selection.h"
@@ -41,11 +42,10 @@ class Recording {
   // The current period becomes history, or is dropped.
   void begin_period(profile::Info info, bool keep_last);
 
-  // Remembers where a tracked thing came from.
-  void track(sources::Tracker& tracker, uint16_t slot, const profile::Sample& sample);
-  bool tracks(sources::Tracker& tracker, uint16_t slot, uint64_t time) const;
-  // Releases the things that it tracks, but for those that are `shared`.
-  void release_tracked(const std::function<bool(sources::Tracker&, uint16_t, uint64_t)>& shared);
+  Tracked& tracked(sources::Tracker& tracker) {
+    return tracked_.try_emplace(&tracker, tracker).first->second;
+  }
+  std::map<sources::Tracker*, Tracked>& tracked() { return tracked_; }
   // Replaces the profile's samples of the tracker's event with those whose things survive now.
   void update_snapshot(sources::Tracker& tracker);
 
@@ -64,12 +64,10 @@ class Recording {
   size_t tracked_count() const;
   size_t entries() const;
   void thin(size_t most_entries, const profile::Breather& breather);
-  void forget_collected();
-  void halve_tracked();
 
   profile::Profile profile_;
   Past past_;
-  std::map<sources::Tracker*, std::map<uint16_t, profile::Sample>> tracked_;  // Then by slot.
+  std::map<sources::Tracker*, Tracked> tracked_;
   uint64_t counted_until_ = 0;
   uint64_t thinned_until_ = 0;
   bool period_thinned_ = false;

@@ -25,13 +25,20 @@ bool has_timer(const SamplingSettings& settings) {
 Status Sampler::subscribe(Subscriber& subscriber, bool takes_lead) {
   const options::Options& options = subscriber.options();
   if (Status checked = sources_.check(options); !checked) return checked;
-  if (running()) update_recordings();
+  if (running()) {
+    update_recordings();
+    leave_tripped_generation();
+  }
   const bool resumes = subscriber.recording_ != nullptr;
   if (!resumes) subscriber.recording_ = std::make_shared<Recording>();
+  std::optional<Recording> untouched;
+  if (resumes && options.loop) untouched.emplace(*subscriber.recording_);
   if (!resumes || options.loop)
     subscriber.recording_->begin_period(runtime_.begin_info(options.service), resumes);
   feeds_.add(subscriber, takes_lead);
-  return running() ? join(subscriber, takes_lead) : start(subscriber, resumes);
+  Status started = running() ? join(subscriber, takes_lead) : start(subscriber, resumes);
+  if (!started && untouched) *subscriber.recording_ = *std::move(untouched);
+  return started;
 }
 
 Status Sampler::start(Subscriber& first, bool resumes) {
@@ -107,12 +114,20 @@ bool Sampler::next_period(Subscriber& subscriber, bool keep_last, const std::fun
     if (!generations_.renew(next)) return false;
     sources_.threads().record_names();
   }
+  leave_tripped_generation();
   use_last();
   subscriber.recording()->begin_period(std::move(next), keep_last);
-  for (Feed& feed : feeds_) feed.outline.reset();
+  for (Feed& feed : feeds_) {
+    if (&feed.subscriber == &subscriber) feed.outline.reset();
+  }
   next_outline_ = 0;
   if (!keep_last) feeds_.prune(subscriber);
   return true;
+}
+
+void Sampler::leave_tripped_generation() {
+  if (generations_.drain()->tripped() && generations_.renew(feeds_.leader().recording()->profile().info()))
+    sources_.threads().record_names();
 }
 
 void Sampler::introduce(const Subscriber& subscriber) {

@@ -46,6 +46,7 @@ class Sampler final : private sources::Outlet {
   Status join(Subscriber& subscriber, bool takes_lead);
   Status follow_wishes();
   void set_sampled(const SamplingSettings& sampled);
+  void leave_tripped_generation();
   void introduce(const Subscriber& subscriber);
   void describe_sources(const Subscriber& subscriber);
   void update_snapshots();

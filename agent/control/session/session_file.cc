@@ -45,7 +45,7 @@ void SessionFile::catch_up() {
 }
 
 void SessionFile::add(const profile::Sample& sample) {
-  if (!stream_ || !trouble_.empty()) return;
+  if (!stream_ || (!trouble_.empty() && !completes_)) return;
   weights_added_[static_cast<size_t>(sample.event)] += sample.weight;
   if (!traits_of(metric_of(sample.event)).snapshot) samples_added_ += sample.count;
   if (!filter_->admits(sample)) return;
@@ -139,7 +139,11 @@ Result<profile::Notes> SessionFile::write_whole(const OutputSettings& output, bo
 Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool last, bool busy) {
   if (!streams_) return write_whole(output, last, busy);
   if (notice_failure() && stream_ && (!last || file_->facts().can_go_on)) mend();
-  if (!notice_failure() && stream_) {
+  // Memory has less than the file, which must therefore be completed and not replaced.
+  completes_ =
+      completes_ || (last && stream_ && recording_.period_thinned_until() != 0 && file_->facts().can_go_on);
+  if (stream_ && (completes_ || !notice_failure())) {
+    if (completes_ && notice_failure()) catch_up();
     if (last) {
       add_missing(true);
       file_->patch(stream_->finish(resident::now()), samples_added_);
@@ -148,7 +152,7 @@ Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool las
     flush();
     file_->wait_briefly();
   }
-  if (notice_failure() && last) {
+  if (notice_failure() && last && !completes_) {
     stream_.reset();
     if (auto written = write_whole(options_.output, true, busy); !written) return written;
   }
@@ -161,10 +165,11 @@ Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool las
 Backlog::Entry SessionFile::hand_over() {
   Backlog::Entry entry{.file = file_,
                        .samples = std::exchange(handed_over_, true) ? 0 : recording_.quality().recorded,
+                       .completes = completes_,
                        .contents = std::move(last_contents_)};
   if (entry.contents != nullptr) return entry;
-  entry.render = [period = recording_.period(), output = last_output_] {
-    const auto rendered = render(period, output, false);
+  entry.render = [period = lend(recording_.period()), output = last_output_] {
+    const auto rendered = render(*period, output, false);
     return rendered ? rendered->bytes : nullptr;
   };
   return entry;

@@ -61,6 +61,7 @@ class SessionFile {
   std::shared_ptr<const Spool> last_contents_;
   OutputSettings last_output_ = options_.output;
   std::string trouble_;
+  bool completes_ = false;  // At the end: its writes wait for the disk, however long that fails.
   bool handed_over_ = false;
   uint32_t attempts_ = 0;
   uint64_t rests_until_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 #include <span>
 #include <tuple>
 
@@ -51,7 +52,8 @@ void allot(std::span<Bands> events, size_t most) {
 
 class Thinner {
  public:
-  Thinner(const Bands& bands, uint64_t now, SampleLog& out) : bands_(bands), now_(now), out_(out) {}
+  Thinner(const Bands& bands, uint64_t now, size_t spare, SampleLog& out)
+      : bands_(bands), now_(now), spare_(spare), out_(out) {}
 
   void add(const Sample& sample) {
     const size_t number = band_of(sample, now_);
@@ -73,7 +75,11 @@ class Thinner {
       if (entry.share != 0) order.push_back(&entry);
     }
     order = merge_groups(order, stack_of, 1);
-    order = merge_groups(order, thread_of, 1.0 / 8);
+    // Each thread gets an entry, unless that would leave far more than the batch deserves.
+    std::set<std::pair<size_t, ThreadId>> threads;
+    for (const Entry* entry : order) threads.insert(thread_of(entry));
+    const bool few = static_cast<double>(threads.size()) <= share_of(order) + static_cast<double>(spare_);
+    order = merge_groups(order, thread_of, few ? 0 : 1);
     merge_groups(order, [](const Entry* entry) { return entry->band; }, 0);
     for (const Entry& entry : batch_) {
       if (entry.sample.count != 0) out_.append(entry.sample);
@@ -164,6 +170,7 @@ class Thinner {
 
   const Bands& bands_;
   const uint64_t now_;
+  const size_t spare_;  // Entries, in each batch.
   SampleLog& out_;
   std::vector<Entry> batch_;
   uint64_t random_ = now_;
@@ -195,7 +202,7 @@ uint64_t thin(SampleLogs& logs, uint64_t now, size_t most, Breather breather) {
   uint64_t newest_merged = 0;
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
-    Thinner thinner(events[event], now, logs[event]);
+    Thinner thinner(events[event], now, std::min(most / 2, kBatch / 8), logs[event]);
     std::exchange(logs[event], {}).consume([&](const Sample& sample) {
       thinner.add(sample);
       breather.step();

@@ -13,7 +13,7 @@ bool Reweigher::takes(record::SampleRecord& sample) {
   if (traits_of(metric).interval_from != metric || interval == 0) return true;
   switch (traits_of(metric).interval) {
     case MetricTraits::Interval::kThreshold:
-      return sample.detail == 0 || sample.detail >= interval;
+      return sample.detail == 0 || reaches_threshold(sample, interval);
     case MetricTraits::Interval::kTimer:
       return sample.weight == sample.count * interval || completes_intervals(sample, interval);
     case MetricTraits::Interval::kAmount:
@@ -24,9 +24,21 @@ bool Reweigher::takes(record::SampleRecord& sample) {
   return true;
 }
 
+// A wait in progress is recorded in pieces, the first of which may come before it is long enough.
+bool Reweigher::reaches_threshold(record::SampleRecord& sample, uint64_t threshold) {
+  if (short_waits_.size() == kMostThreads) short_waits_.clear();
+  const uint64_t began = sample.time + sample.weight - sample.detail;
+  const auto earlier = short_waits_.extract(sample.thread);
+  if (earlier && earlier.mapped().began == began) {
+    sample.time -= earlier.mapped().weight;
+    sample.weight += earlier.mapped().weight;
+  }
+  if (sample.detail < threshold) short_waits_[sample.thread] = {began, sample.weight};
+  return sample.detail >= threshold;
+}
+
 // A thread begins at a random point of the interval, so that one which is forgotten has still had its chance.
 bool Reweigher::completes_intervals(record::SampleRecord& sample, uint64_t interval) {
-  constexpr size_t kMostThreads = 4096;
   if (carried_.size() == kMostThreads) carried_.clear();
   const uint64_t random = hash_word(hash_word(0, sample.time), sample.thread) % interval;
   uint64_t& carried = carried_.try_emplace({sample.event, sample.thread}, random).first->second;

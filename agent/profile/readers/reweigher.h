@@ -20,12 +20,21 @@ class Reweigher {
   bool takes(record::SampleRecord& sample);
 
  private:
+  static constexpr size_t kMostThreads = 4096;
+
+  struct ShortWait {
+    uint64_t began;
+    uint64_t weight;
+  };
+
+  bool reaches_threshold(record::SampleRecord& sample, uint64_t threshold);
   bool completes_intervals(record::SampleRecord& sample, uint64_t interval);
 
   SamplingSettings own_;
   SamplingSettings sampled_;
   // What each thread has towards its next sample of an event. So its total is right to within one interval.
   std::map<std::pair<record::Event, uint32_t>, uint64_t> carried_;
+  std::map<uint32_t, ShortWait> short_waits_;  // Each thread's last, if it was left out.
 };
 
 }  // namespace belay::profile

@@ -28,6 +28,7 @@ class LiveObjects final : public Tracker {
   void stop() const { events_.disable(JVMTI_EVENT_RESOURCE_EXHAUSTED); }
   void free_all();
   record::Event event() const override { return record::Event::kLive; }
+  size_t slots() const override { return kSlots; }
   bool holds(uint16_t slot, uint64_t time) const override;
   // An OutOfMemoryError unwinds the stacks that hold what filled the heap, so a JVM that exits soon after one
   // is shown as it was then.

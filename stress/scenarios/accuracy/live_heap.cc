@@ -48,6 +48,21 @@ void steady(Lab& lab) {
                     live_megabytes(lab, files + files_in(folders[1]), "Allocate.renew"), 2 * kMegabytes);
 }
 
+// As a heap of 25 GB would at the default interval.
+void more_than_the_slots(Lab& lab) {
+  constexpr int kMegabytes = 100;
+  Jvm& jvm = launch_for_live(lab);
+  jvm.belay({"start", "--live", "--alloc", "2k"});
+  for (int part = 0; part < kMegabytes; ++part) {
+    jvm.call("Allocate.keep", 1);
+    sleep_for(0.01);
+  }
+  jvm.call("Stage.collectGarbage");
+  require_megabytes("live megabytes",
+                    jvm.stop({"-e", "live", "--total"}).count("Allocate.kept") / kBytesPerMegabyte,
+                    kMegabytes);
+}
+
 // The heap is the default one of a machine with 256 MB.
 void out_of_memory(Lab& lab) {
   const std::string file = lab.path("last.jfr");
@@ -97,6 +112,7 @@ const Scenario kLiveHeap{
     "`live` shows what was live: in merged loop files, at an OutOfMemoryError and under concurrent "
     "collectors.",
     {{"steady", steady, Jdks::kOne, 11},
+     {"more-than-the-slots", more_than_the_slots, Jdks::kOne, 11},
      {"out-of-memory", out_of_memory, Jdks::kOne, 11},
      {"zgc", [](Lab& lab) { require_no_garbage(lab, {"-XX:+UseZGC"}); }, Jdks::kOne, 11},
      {"shenandoah", [](Lab& lab) { require_no_garbage(lab, {"-XX:+UseShenandoahGC"}); }, Jdks::kOne, 11},

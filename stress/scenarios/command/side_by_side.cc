@@ -2,7 +2,6 @@
 #include <array>
 #include <csignal>
 #include <cstddef>
-#include <tuple>
 
 #include "stress/harness/scenario.h"
 
@@ -93,6 +92,25 @@ void restarts_beside_collect(Lab& lab) {
   wait_until("the blackboxes to go", [&] { return files_in(lab.path("boxes")).empty(); });
 }
 
+// The second session's samples alone would take every slot many times over.
+void many_live_objects(Lab& lab) {
+  constexpr double kKept = 100 << 20;
+  const Words second = {lab.path("second.jfr")};
+  Jvm& jvm = launch_plain(lab);
+  jvm.belay({"start", "--live", "--alloc", "64k"});
+  Process& client = begin_collecting(lab, jvm, {"--live", "--alloc", "2k", "-f", second[0]});
+  for (int part = 0; part < 100; ++part) {
+    jvm.call("Allocate.keep", 1);
+    sleep_for(0.01);
+  }
+  jvm.call("Stage.collectGarbage");
+  finish(client);
+  require_sampled_bytes("live bytes of the first", jvm.stop({"-e", "live", "--total"}).count("Allocate.kept"),
+                        kKept, 64 << 10);
+  require_sampled_bytes("live bytes of the second",
+                        read_event(lab, second, "live", true).count("Allocate.kept"), kKept, 256 << 10);
+}
+
 void jvm_exits(Lab& lab) {
   const Words files = {lab.path("started.collapsed"), lab.path("first.collapsed"),
                        lab.path("second.collapsed")};
@@ -150,16 +168,20 @@ void random_clients(Lab& lab) {
 
   const Words files = files_in(folder);
   std::string figures = text(started, " clients, ", files.size(), " files");
-  const auto require_total = [&](const std::string& event, double found, double truth, double slack) {
+  const auto total_of = [&](const std::string& event, const std::string& thread, double truth) {
+    const double found = read_event(lab, files + Words{"--thread", thread}, event, true).total();
     figures += text(", ", event, " ", 100 * found / truth, "%");
-    require_near("the loop's " + event, found, truth, slack + (truth * 0.03));
+    return found;
   };
-  for (const auto& [event, marker, slack] : {std::tuple{"alloc", "bytes ", 10e6},
-                                             {"cpu", "cpu ", 50 * kMillisecond},
-                                             {"wall", "wall ", 200 * kMillisecond}})
-    require_total(event, read_event(lab, files + Words{"--thread", "endless"}, event, true).total(),
-                  number_after(account, marker), slack);
-  require_total("lock", read_event(lab, files, "lock", true).count("Locks.enter"), waited, 0);
+  const double bytes = number_after(account, "bytes ");
+  const double cpu = number_after(account, "cpu ");
+  const double wall = number_after(account, "wall ");
+  require_sampled_bytes("the loop's bytes", total_of("alloc", "endless", bytes), bytes);
+  require_near("the loop's CPU time", total_of("cpu", "endless", cpu), cpu,
+               (50 * kMillisecond) + (cpu * 0.03));
+  require_near("the loop's wall time", total_of("wall", "endless", wall), wall,
+               (200 * kMillisecond) + (wall * 0.03));
+  require_near("the loop's time waited", total_of("lock", "waiter", waited), waited, waited * 0.03);
   lab.note(figures);
   const std::string summary = lab.belay(Words{"convert"} + files);
   require(!contains(summary, "live:") && !contains(summary, "holders:"),
@@ -170,6 +192,7 @@ const Scenario kSideBySide{"side-by-side",
                            "`collect` and `top` run beside another session, and neither changes the other.",
                            {{"finer-and-other-events", finer_and_other_events, Jdks::kEvery},
                             {"restarts-beside-collect", restarts_beside_collect},
+                            {"many-live-objects", many_live_objects, Jdks::kOne, 11},
                             {"jvm-exits", jvm_exits},
                             {"random-clients", random_clients}}};
 

@@ -75,7 +75,7 @@ void full_for_a_moment(Lab& lab) {
 }
 
 // Memory has only a thinned copy of what is on disk, and of a part of what is not.
-void full_after_thinning(Lab& lab) {
+void full_after_thinning(Lab& lab, bool until_the_stop) {
   Trial trial(lab, {"--alloc", "512k", "--memlimit", "10m"}, "app.jfr");
   const std::string file = trial.path("app.jfr");
   trial.park(200);
@@ -86,13 +86,14 @@ void full_after_thinning(Lab& lab) {
   const Profile saved(lab.belay({"convert", "-e", "alloc", "-o", "collapsed", file}));
   sleep_for(2);
   const double bytes = number_after(trial.jvm().call("Endless.end"), "bytes ");
+  if (until_the_stop) require(trial.jvm().try_belay({"stop"}).status != 0, "a stop hid the failure");
   trial.free_disk();
   wait_until("the file to catch up",
              [&] { return !contains(trial.jvm().belay({"status"}), "Not yet saved"); });
-  trial.stop_and_require_all();
+  if (!until_the_stop) trial.stop_and_require_all();
   const Profile all(
       lab.belay({"convert", "-e", "alloc", "--total", "--thread", "endless", "-o", "collapsed", file}));
-  require_near("bytes in the file", all.total(), bytes, bytes / 20);
+  require_sampled_bytes("bytes in the file", all.total(), bytes);
   std::set<Words> stacks;
   for (const Stack& stack : all.stacks()) stacks.insert(stack.frames);
   const Profile earlier = saved.under("Bits.spell");
@@ -232,7 +233,8 @@ const Scenario kDiskTrouble{
     "disk-trouble",
     "An output that fills its disk, or is truncated, deleted or replaced, is written again from memory.",
     {{"full-for-a-moment", full_for_a_moment},
-     {"full-after-thinning", full_after_thinning},
+     {"full-after-thinning", [](Lab& lab) { full_after_thinning(lab, false); }},
+     {"full-at-the-stop-after-thinning", [](Lab& lab) { full_after_thinning(lab, true); }},
      {"full-across-periods", [](Lab& lab) { full_across_periods(lab, "jfr"); }},
      {"full-across-periods-collapsed", [](Lab& lab) { full_across_periods(lab, "collapsed"); }},
      {"full-for-long", full_for_long},

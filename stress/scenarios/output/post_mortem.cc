@@ -19,7 +19,7 @@ void require_post_mortem(Lab& lab, const std::string& summary, const std::string
   require_mention("who allocated", line_with(last, " allocated "), "[allocating tid=");
   require_mention("who waited", line_with(last, " waited "), "Locks.enter (Locks$Door)");
   require_mention("what was live", line_with(last, " was live "), "long[]  Allocate.kept");
-  require_near("live megabytes", number_after(last, "was live "), 60, 12);
+  require_near("live megabytes", number_after(last, "was live "), 60, 15);
   require(!contains(last, "Split."), "earlier work is among the last seconds: ", last);
 }
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <tuple>
 
 #include "stress/harness/scenario.h"
 
@@ -15,12 +14,14 @@ double weight_of(Lab& lab, const std::string& file, const std::string& event, co
 
 void require_weights(Lab& lab, const std::string& what, const std::string& file, const std::string& account) {
   std::string figures = what;
-  for (const auto& [event, marker, slack] :
-       {std::tuple{"alloc", "bytes ", 20e6}, {"cpu", "cpu ", 50e6}, {"wall", "wall ", 200e6}}) {
+  for (const auto& [event, marker] :
+       {std::pair<std::string, const char*>{"alloc", "bytes "}, {"cpu", "cpu "}, {"wall", "wall "}}) {
     const double truth = number_after(account, marker);
     const double found = weight_of(lab, file, event, "endless");
     figures += text(", ", event, " ", 100 * found / truth, "%");
-    require_near(text(event, " weight ", what), found, truth, slack + (truth / 100));
+    const std::string name = text(event, " weight ", what);
+    event == "alloc" ? require_sampled_bytes(name, found, truth)
+                     : require_near(name, found, truth, (event == "cpu" ? 50e6 : 200e6) + (truth / 100));
   }
   lab.note(figures);
   const Profile late(
@@ -70,6 +71,11 @@ void endless_stacks(Lab& lab, int limit_mb, bool with_file) {
   require_weights(lab, "in memory", dump, account);
   if (!with_file) return;
   require_weights(lab, "in the file", file, account);
+  for (const char* event : {"alloc", "cpu", "wall"}) {
+    const double on_disk = weight_of(lab, file, event, "endless");
+    require_near(text(event, " weight in memory, against the file"), weight_of(lab, dump, event, "endless"),
+                 on_disk, on_disk / 200);
+  }
   require(!contains(lab.belay({"convert", file}), "thinned"), "the file was thinned too");
 }
 

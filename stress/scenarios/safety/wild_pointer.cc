@@ -26,6 +26,19 @@ void at_failpoint(Lab& lab, const std::string& failpoint, const Words& events, c
   require_survival(jvm, place);
 }
 
+void next_period(Lab& lab) {
+  const Distribution faulty = lab.install("faulty", lab.library_variant("lab"));
+  Jvm& jvm = lab.launch({.environment = {"BELAY_FAILPOINT=wild-pointer-in-capture:20"}});
+  jvm.use_command(faulty.command);
+  jvm.call("Cpu.simmer");
+  jvm.belay({"start", "--loop", "1s", "-f", lab.path("%n.jfr")});
+  jvm.expect_contained_faults();
+  wait_until("the planted fault", [&] { return jvm.metric("contained_faults_total") > 0; });
+  const double recorded = jvm.metric("samples_recorded_total");
+  require(happens_within(20, [&] { return jvm.metric("samples_recorded_total") > recorded + 10; }),
+          "the next period has no samples");
+}
+
 // The released library, with a heap that goes wrong wherever the library happens to be.
 Jvm& launch_with_bad_heap(Lab& lab) {
   lab.only_for_belay();
@@ -86,6 +99,7 @@ const Scenario kWildPointer{
     "reason.",
     {{"capture", [](Lab& lab) { at_failpoint(lab, "capture", cpu_only, "SIGSEGV in capture"); },
       Jdks::kEvery},
+     {"next-period", next_period},
      {"handler", [](Lab& lab) { at_failpoint(lab, "source", cpu_only, "SIGSEGV in a source"); }},
      {"callback", [](Lab& lab) { at_failpoint(lab, "source", {"--lock", "10s"}, "SIGSEGV in a callback"); }},
      {"decoder", [](Lab& lab) { at_failpoint(lab, "worker", {"-e", "wall"}, "SIGSEGV in the worker"); }},
