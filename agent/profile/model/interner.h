@@ -99,7 +99,15 @@ class Interner {
   void build_index() const {
     slots_ = std::vector<uint32_t>();  // Freed first, so that the two never add up.
     slots_.resize(slots_needed());
-    for (uint32_t id = 0; id < size(); ++id) slots_[slot_of(values_[id])] = id + 1;
+    // The worker waits for this, so it compares no values, and asks for each slot well before it needs it.
+    constexpr uint32_t kAhead = 16;
+    const size_t mask = slots_.size() - 1;
+    for (uint32_t id = 0; id < size(); ++id) {
+      if (id + kAhead < size()) __builtin_prefetch(&slots_[hash_of(values_[id + kAhead]) & mask]);
+      size_t slot = hash_of(values_[id]) & mask;
+      while (slots_[slot] != 0) slot = (slot + 1) & mask;
+      slots_[slot] = id + 1;
+    }
   }
 
   Blocks<T> values_;

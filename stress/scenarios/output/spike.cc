@@ -36,8 +36,10 @@ void isolates(Lab& lab, bool from_folder) {
   const Profile cpu = stacks_of("cpu", "spik*");
   compare("the spike's CPU", cpu.count("Spike.burst"), spike[3]);
   compare("its thread's CPU", cpu.total(), spike[3]);
+  // Ticks that the worker was too late for belong to the period too. They have no stack.
   const Profile wall = stacks_of("wall", "spiking");
-  compare("its wall time", wall.count("Spike.burst"), spike[2]);
+  compare("its wall time", wall.count("Spike.burst") + wall.count("[unsampled]"), spike[2]);
+  lab.note(text(wall.percent("[unsampled]"), "% of that [unsampled]"));
   compare("a sleeper's wall time", stacks_of("wall", "holding").total(), spike[2]);
   compare("an endless wait", stacks_of("lock", "blocked").total(), spike[2]);
   if (from_folder) return;
