@@ -134,5 +134,27 @@ TEST(Stored, ABlackboxOfVersion1OpensWhole) {
   expect_stored_samples(profile);
 }
 
+// One JVM wrote both, and was killed. The blackbox also has the wall samples of a session that ran beside.
+TEST(Stored, FilesOfVersion2TellOfTheirJvmsDeath) {
+  const Directory directory;
+  const std::string box = directory.path() + "/v2.blackbox";
+  ASSERT_EQ(
+      std::system(("gunzip <'" BELAY_TESTDATA "/stored/v2-post-mortem.blackbox.gz' >'" + box + "'").c_str()),
+      0);
+  Profile recovered;
+  Profile recorded;
+  EXPECT_THAT(*recover_into(recovered, box), IsEmpty());
+  EXPECT_THAT(*read_into(recorded, BELAY_TESTDATA "/stored/v2-post-mortem.jfr"), IsEmpty());
+  EXPECT_EQ(recovered.totals(Metric::kAlloc).weight, 1347028162);
+  EXPECT_EQ(recorded.totals(Metric::kAlloc).weight, 1284083482);
+  for (const Profile* profile : {&recovered, &recorded}) {
+    EXPECT_EQ(profile->totals(Metric::kLive).weight, 8404634);
+    EXPECT_EQ(profile->totals(Metric::kWall).count, 0);
+    const std::string summary = written(*profile, {});
+    EXPECT_THAT(summary, testing::StartsWith("The JVM (pid 3927) died at "));
+    EXPECT_THAT(summary, HasSubstr("2.1 s  [http-3 tid=3952]  Shop.reserve"));
+  }
+}
+
 }  // namespace
 }  // namespace belay::profile::test

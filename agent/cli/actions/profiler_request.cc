@@ -109,8 +109,10 @@ Outcome<> ProfilerRequest::save(const std::string& profile) {
   if (written) written = destination.write(profile, console);
   if (written || jvm.has_exited()) return written;
   Failure failure = written.error();
-  failure.fix =
-      formatted("The profile is still in the JVM: 'belay dump -f FILE {}' writes it elsewhere.", jvm.pid());
+  failure.fix = formatted(
+      "Unless it ran beside another session, the profile is still in the JVM: 'belay dump -f FILE {}' writes "
+      "it elsewhere.",
+      jvm.pid());
   return failure;
 }
 

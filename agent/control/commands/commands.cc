@@ -52,7 +52,8 @@ void await_writes(Reply& reply) {
     if (reply.ok()) {
       reply.verdict = Verdict::kFailed;
       reply.text = written.error().message;
-      reply.detail = ". The profile is still in the JVM: dump it to another file";
+      reply.detail =
+          ". Unless it ran beside another session, the profile is still in the JVM: dump it to another file";
     }
     if (!file->settled()) return;  // It has stalled, and the others may be on the same disk.
   }

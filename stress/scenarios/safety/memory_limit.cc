@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "stress/harness/scenario.h"
 
@@ -79,11 +80,35 @@ void endless_stacks(Lab& lab, int limit_mb, bool with_file) {
   require(!contains(lab.belay({"convert", file}), "thinned"), "the file was thinned too");
 }
 
+// Other threads write these out, from names and stacks that the worker meanwhile prunes and adds to.
+void dumps_while_thinning(Lab& lab) {
+  lab.only_for_belay();
+  Jvm& jvm = lab.launch();
+  jvm.belay({"start", "-e", "alloc", "--memlimit", "16m"});
+  jvm.call("Endless.begin", 64, 1000);
+  double samples = 0;
+  int after_thinning = 0;
+  for (const double end = now() + lab.duration(3, 60); now() < end || after_thinning < 5;) {
+    const Outcome dump = jvm.try_belay({"dump", "--thread", "end*", "--thread", "main", "-o", "collapsed"});
+    if (samples == 0 && dump.status != 0) continue;
+    require(dump.status == 0, "a dump failed: ", dump.err);
+    const Profile spelled = Profile(dump.out).under("Bits.spell");
+    for (const Stack& stack : spelled.stacks())
+      require(stack.has("Endless.") || stack.frames[0].starts_with("["),
+              "a stack has changed: ", join(stack.frames, ";"));
+    require_at_least("samples in a later dump", Profile(dump.out).total(),
+                     std::exchange(samples, Profile(dump.out).total()));
+    after_thinning += contains(dump.err, "thinned") ? 1 : 0;
+  }
+  jvm.call("Endless.end");
+}
+
 const Scenario kMemoryLimit{
     "memory-limit",
     "With endless distinct stacks, memory stays flat under `memlimit` and no weight is lost.",
     {{"default", [](Lab& lab) { endless_stacks(lab, 64, false); }},
      {"default-with-file", [](Lab& lab) { endless_stacks(lab, 64, true); }},
+     {"dumps-while-thinning", dumps_while_thinning},
      {"least", [](Lab& lab) { endless_stacks(lab, 10, false); }},
      {"least-with-file", [](Lab& lab) { endless_stacks(lab, 10, true); }}}};
 
