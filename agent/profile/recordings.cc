@@ -30,7 +30,7 @@ Status Recordings::add(const std::string& path) {
 }
 
 Status Recordings::add_folder(const std::string& path) {
-  const Result<Folder> folder = list_folder(path);
+  const Result<FolderListing> folder = list_folder(path);
   if (!folder) return folder.error();
   const std::string& output = settings_.output;
   if (folder->collapsed && settings_.needs_times)

@@ -1,4 +1,5 @@
 #include "agent/profile/blackbox/blackbox.h"
+#include "agent/plumbing/words.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

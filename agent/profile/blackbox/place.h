@@ -28,6 +28,4 @@ class Folder {
   uint64_t inode_ = 0;
 };
 
-inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 }  // namespace belay::profile

@@ -90,10 +90,10 @@ std::optional<RecordingFile> read_headers(const std::string& path) {
   return found;
 }
 
-Result<Folder> list_folder(const std::string& path) {
+Result<FolderListing> list_folder(const std::string& path) {
   const Result<std::vector<std::string>> entries = visible_entries(path);
   if (!entries) return entries.error();
-  Folder folder;
+  FolderListing folder;
   std::vector<RecordingFile> collapsed;
   std::set<std::pair<dev_t, ino_t>> seen;
   size_t subfolders = 0;

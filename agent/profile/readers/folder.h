@@ -26,7 +26,7 @@ struct RecordingFile {
 // Of a regular file. Nothing unless it starts as a JFR recording does.
 std::optional<RecordingFile> read_headers(const std::string& path);
 
-struct Folder {
+struct FolderListing {
   std::vector<RecordingFile> files;  // By kind. Originals are in order of time, and others longest first.
   bool collapsed = false;            // It has no JFR files, so these are those named as collapsed stacks are.
   Notes unreadable;                  // Of files whose names say that they are recordings.
@@ -34,7 +34,7 @@ struct Folder {
 };
 
 // It enters no subfolder, and fails if there are no recordings.
-Result<Folder> list_folder(const std::string& path);
+Result<FolderListing> list_folder(const std::string& path);
 
 bool is_named_as_collapsed(std::string_view path);
 

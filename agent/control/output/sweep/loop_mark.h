@@ -9,14 +9,14 @@
 #include <string>
 
 #include "agent/plumbing/descriptor.h"
+#include "agent/plumbing/words.h"
 #include "agent/profile/blackbox/place.h"
 
 namespace belay::control {
 
 class LoopMark {
  public:
-  explicit LoopMark(const std::string& path)
-      : folder_(profile::Folder::of(path)), name_(profile::base_name(path)) {}
+  explicit LoopMark(const std::string& path) : folder_(profile::Folder::of(path)), name_(base_name(path)) {}
 
   // After each change to the file. One that cannot be marked is never swept.
   void update(const Descriptor& file);

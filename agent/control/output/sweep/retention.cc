@@ -12,6 +12,7 @@
 #include "agent/options/file_pattern.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::control {
 namespace {
@@ -136,9 +137,7 @@ void Retention::bound_blackboxes(Files files, const Hints& hints) {
 }
 
 void Retention::check_recognised(const Files& files, const std::string& path) {
-  const auto has_its_name = [&](const OwnFile& file) {
-    return profile::base_name(file.path) == profile::base_name(path);
-  };
+  const auto has_its_name = [&](const OwnFile& file) { return base_name(file.path) == base_name(path); };
   if (std::ranges::any_of(files, has_its_name) || !file_id(path)) return;
   warn_once("marks",
             formatted("maxsize and maxage do not cover {}: it could not be marked as a loop's file, or "
