@@ -153,12 +153,17 @@ void Jvm::warm_up_symbols() {
   call("Natives.execute", "stop,collapsed");
 }
 
+double Jvm::resident_kb() const {
+  const std::string status = read_file(proc("status"));
+  return number_after(status, "RssAnon:") + number_after(status, "RssShmem:");
+}
+
 Usage Jvm::usage() {
   const double code_cache = number(call("Stage.codeCacheKb"));
   const std::string status = read_file(proc("status"));
   // A sanitizer's quarantine and shadow grow by design.
   const double judged = lab_.sanitized() ? 0 : 1;
-  return {.memory_kb = judged * (number_after(status, "RssAnon:") + number_after(status, "RssShmem:")),
+  return {.memory_kb = judged * resident_kb(),
           .descriptors = static_cast<double>(files_in(proc("fd")).size()),
           .mappings = judged * count_lines(proc("maps"), "-"),
           .timers = count_lines(proc("timers"), "signal:"),

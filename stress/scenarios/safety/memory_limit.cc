@@ -33,11 +33,12 @@ void require_weights(Lab& lab, const std::string& what, const std::string& file,
 // The heap is fixed only so that its growth is not taken for the profiler's.
 void endless_stacks(Lab& lab, int limit_mb, bool with_file) {
   lab.only_for_belay();
+  lab.skip_under_sanitizer("its shadow memory grows");
   const std::string file = lab.path("stream.jfr");
   Jvm& jvm = lab.launch({.flags = fixed_heap(), .prepare = drop_privileges});
   jvm.call("Bits.allocateEverywhere", 20'000);
   jvm.call("Cpu.burn", 100);
-  const Usage before = jvm.usage();
+  const double before = jvm.resident_kb();
   Words start = {"start", "-e", "cpu,wall,alloc,lock"};
   if (limit_mb != 64) start = start + Words{"--memlimit", text(limit_mb, "m")};
   jvm.belay(with_file ? start + Words{"-f", file} : start);
@@ -54,7 +55,7 @@ void endless_stacks(Lab& lab, int limit_mb, bool with_file) {
   std::array<double, 2> peaks{};  // In each half of the time since memory filled up.
   for (; now() < end; sleep_for(std::min(seconds / 100, 1.0))) {
     double& peak = peaks[now() < (full_at + end) / 2 ? 0 : 1];
-    peak = std::max(peak, jvm.usage().memory_kb - before.memory_kb);
+    peak = std::max(peak, jvm.resident_kb() - before);
   }
   lab.note(text("full after ", full_at - began, " s of ", end - began, "; the JVM grew by at most ",
                 peaks[0] / 1024, " MB, then ", peaks[1] / 1024));
