@@ -46,10 +46,12 @@ void endless_stacks(Lab& lab, int limit_mb, bool with_file) {
   jvm.call("Endless.begin", seconds < 600 ? 64 : 28, seconds < 600 && limit_mb == 64 ? 2000 : 500);
 
   const double began = now();
-  wait_until("thinning", [&] {
+  const auto thinned = [&] {
     sleep_for(0.5);
     return contains(jvm.belay({"status"}), "thinned");
-  });
+  };
+  require(happens_within(kPatience + (seconds / 4), thinned),
+          "memory never filled up, so this shows too little");
   const double full_at = now();
   const double end = std::max(began + seconds, full_at + 2);
   std::array<double, 2> peaks{};  // In each half of the time since memory filled up.
