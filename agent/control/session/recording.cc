@@ -5,7 +5,6 @@
 #include "agent/plumbing/calendar.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
-#include "agent/profile/model/thinning.h"
 #include "agent/profile/views/selection.h"
 #include "agent/resident/clock.h"
 
@@ -156,7 +155,10 @@ void Recording::shrink(size_t most_bytes, const Alive& alive, const profile::Bre
   constexpr int kMostRounds = 5;
   size_t most_entries = bytes_per_entry_ == 0 ? SIZE_MAX : most_bytes / bytes_per_entry_;
   for (int round = 0; round < kMostRounds; ++round) {
-    if (entries() > most_entries) thin(most_entries, breather);
+    // As a last resort, threads give up their own totals.
+    if (entries() > most_entries)
+      thin(round + 1 < kMostRounds ? profile::Allowance{most_entries} : profile::Allowance{most_entries, 0},
+           breather);
     prune(alive, breather);
     bytes_per_entry_ = bytes() / std::max<size_t>(entries(), 1);
     if (bytes() <= most_bytes + (most_bytes / 4)) return;
@@ -165,19 +167,20 @@ void Recording::shrink(size_t most_bytes, const Alive& alive, const profile::Bre
 }
 
 // The current period may still have to be written to a file, so history gives way first.
-void Recording::thin(size_t most_entries, const profile::Breather& breather) {
+void Recording::thin(profile::Allowance allowance, const profile::Breather& breather) {
   constexpr size_t kLeastEntries = 128;
   for (auto& [tracker, things] : tracked_) {
     things.forget_collected();
-    if (things.size() <= std::max(most_entries / 2, kLeastEntries)) continue;
+    if (things.size() <= std::max(allowance.entries / 2, kLeastEntries)) continue;
     things.halve();
     update_snapshot(*tracker);
   }
-  const size_t room = std::max(sources::excess(most_entries, tracked_count()), kLeastEntries);
+  const size_t room = std::max(sources::excess(allowance.entries, tracked_count()), kLeastEntries);
   const size_t for_period = room - std::min(profile::thinnable_entries(past_.logs), room / 4);
   const auto thin_to = [&](profile::SampleLogs& logs, size_t most) {
-    const uint64_t until =
-        profile::thinnable_entries(logs) > most ? profile::thin(logs, resident::now(), most, breather) : 0;
+    const uint64_t until = profile::thinnable_entries(logs) > most
+                               ? profile::thin(logs, resident::now(), {most, allowance.spare}, breather)
+                               : 0;
     thinned_until_ = std::max(thinned_until_, until);
     return until != 0;
   };

@@ -8,6 +8,7 @@
 #include "agent/control/session/tracked.h"
 #include "agent/plumbing/calendar.h"
 #include "agent/profile/model/profile.h"
+#include "agent/profile/model/thinning.h"
 #include "agent/schema/selection.h"
 #include "agent/sources/source.h"
 
@@ -63,7 +64,7 @@ class Recording {
 
   size_t tracked_count() const;
   size_t entries() const;
-  void thin(size_t most_entries, const profile::Breather& breather);
+  void thin(profile::Allowance allowance, const profile::Breather& breather);
 
   profile::Profile profile_;
   Past past_;

@@ -186,7 +186,7 @@ size_t thinnable_entries(const SampleLogs& logs) {
   return entries;
 }
 
-uint64_t thin(SampleLogs& logs, uint64_t now, size_t most, Breather breather) {
+uint64_t thin(SampleLogs& logs, uint64_t now, const Allowance& allowance, Breather breather) {
   std::vector<Bands> events(logs.size());
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
@@ -197,12 +197,12 @@ uint64_t thin(SampleLogs& logs, uint64_t now, size_t most, Breather breather) {
       breather.step();
     });
   }
-  allot(events, most);
+  allot(events, allowance.entries);
 
   uint64_t newest_merged = 0;
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
-    Thinner thinner(events[event], now, std::min(most / 2, kBatch / 8), logs[event]);
+    Thinner thinner(events[event], now, allowance.spare, logs[event]);
     std::exchange(logs[event], {}).consume([&](const Sample& sample) {
       thinner.add(sample);
       breather.step();

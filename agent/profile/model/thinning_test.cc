@@ -18,7 +18,7 @@ class ThinningTest : public testing::Test {
   void add(Sample sample) {
     sample.time = now;
     logs[static_cast<size_t>(sample.event)].append(sample);
-    if (thinnable_entries(logs) > room) merged_until = thin(logs, now, room / 2);
+    if (thinnable_entries(logs) > room) merged_until = thin(logs, now, {room / 2});
     if (thinnable_entries(logs) > room) std::abort();  // Or the test would thin for ever.
   }
 
@@ -98,7 +98,7 @@ TEST_F(ThinningTest, RareStacksKeepTheirSharesOfCountAndOfWeight) {
 
 // One entry then weighs far more than the time that it covers.
 TEST_F(ThinningTest, WaitsOfManyThreadsDoNotReachIntoTheFuture) {
-  room = 1000;
+  room = 2000;
   for (; now < 100 * kSecond; now += kSecond) {
     for (ThreadId thread = 1; thread <= 2000; ++thread)
       add({.event = Event::kWall, .thread = thread, .weight = kSecond});
