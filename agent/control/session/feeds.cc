@@ -13,7 +13,7 @@ void Feeds::remove(const Subscriber& subscriber) {
 }
 
 SamplingSettings Feeds::wanted() const {
-  SamplingSettings all = leader().options();
+  SamplingSettings all = leader().sampling();
   for (const Feed& feed : feeds_) {
     const SamplingSettings& own = feed.subscriber.options();
     if (own.has(Metric::kCpu) && !all.has(Metric::kCpu)) {

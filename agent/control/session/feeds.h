@@ -12,7 +12,7 @@ namespace belay::control {
 
 // The way from records into one subscriber's recording.
 struct Feed {
-  explicit Feed(Subscriber& to) : subscriber(to), reweigher(to.options()) {}
+  explicit Feed(Subscriber& to) : subscriber(to), reweigher(to.sampling()) {}
 
   Recording& recording() const { return *subscriber.recording(); }
 

@@ -18,6 +18,7 @@ class Subscriber {
   Subscriber& operator=(const Subscriber&) = delete;
 
   const options::Options& options() const { return options_; }
+  const SamplingSettings& sampling() const { return options_; }
   const std::shared_ptr<Recording>& recording() const { return recording_; }
   // Returns what deletes its closed generations' files, to be called once their samples are safe elsewhere.
   std::function<void()> release_blackboxes() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <set>
 #include <span>
 #include <tuple>
@@ -20,6 +21,17 @@ struct Band {
   SampleTotals totals;
   size_t entries = 0;
   size_t allowed = SIZE_MAX;
+
+  // How many entries a sample deserves. Zero if the band stays as it is.
+  double share_of(const Sample& sample) const {
+    if (entries <= allowed) return 0;
+    const auto part = [](uint64_t own, uint64_t all) {
+      return static_cast<double>(own) / static_cast<double>(std::max<uint64_t>(all, 1));
+    };
+    const double of_count = part(sample.count, totals.count);
+    const double of_weight = totals.weight == 0 ? of_count : part(sample.weight, totals.weight);
+    return static_cast<double>(allowed) * (of_count + of_weight) / 2;
+  }
 };
 using Bands = std::array<Band, 65>;  // Youngest first.
 
@@ -50,36 +62,75 @@ void allot(std::span<Bands> events, size_t most) {
   }
 }
 
+// A heavy sample needs one entry whatever it weighs, so the others share the rest.
+void discount_heavy(const SampleLog& log, uint64_t now, Bands& bands, Breather& breather) {
+  Bands heavy;
+  log.for_each([&](const Sample& sample) {
+    const size_t band = band_of(sample, now);
+    breather.step();
+    if (bands[band].share_of(sample) < 1) return;
+    heavy[band].totals.add(sample);
+    ++heavy[band].entries;
+  });
+  for (size_t band = 0; band < bands.size(); ++band) {
+    if (heavy[band].entries > bands[band].allowed / 2) continue;
+    bands[band].totals.count -= heavy[band].totals.count;
+    bands[band].totals.weight -= heavy[band].totals.weight;
+    bands[band].allowed -= heavy[band].entries;
+  }
+}
+
+// A thread that stays asleep is recorded again and again. Joining those samples loses nothing.
+void join_unbroken(SampleLog& log, Breather& breather) {
+  std::map<ThreadId, Sample> open;
+  size_t seen = 0;
+  const auto close_all = [&] {
+    for (const auto& [thread, sample] : std::exchange(open, {})) log.append(sample);
+  };
+  std::exchange(log, {}).consume([&](const Sample& sample) {
+    breather.step();
+    if (++seen % kBatch == 0) close_all();
+    const auto [place, is_first] = open.try_emplace(sample.thread, sample);
+    if (is_first) return;
+    Sample& last = place->second;
+    Sample joined = sample;
+    joined.time = last.time;
+    joined.count = last.count;
+    joined.weight = last.weight;
+    const uint64_t end = last.time + last.weight;
+    const uint64_t gap = std::max(end, sample.time) - std::min(end, sample.time);
+    if (joined == last && sample.detail == 0 && gap < sample.weight / sample.count) {
+      last.count += sample.count;
+      last.weight += sample.weight;
+    } else {
+      log.append(std::exchange(last, sample));
+    }
+  });
+  close_all();
+}
+
 class Thinner {
  public:
   Thinner(const Bands& bands, uint64_t now, size_t spare, SampleLog& out)
       : bands_(bands), now_(now), spare_(spare), out_(out) {}
 
   void add(const Sample& sample) {
-    const size_t number = band_of(sample, now_);
-    const Band& band = bands_[number];
-    const auto part = [](uint64_t own, uint64_t all) {
-      return static_cast<double>(own) / static_cast<double>(all);
-    };
-    const double of_count = part(sample.count, band.totals.count);
-    const double of_weight = band.totals.weight == 0 ? of_count : part(sample.weight, band.totals.weight);
-    const double share =
-        band.entries <= band.allowed ? 0 : static_cast<double>(band.allowed) * (of_count + of_weight) / 2;
-    batch_.push_back({sample, share, number});
+    const size_t band = band_of(sample, now_);
+    batch_.push_back({sample, bands_[band].share_of(sample), band});
     if (batch_.size() == kBatch) flush();
   }
 
   void flush() {
     std::vector<Entry*> order;
     for (Entry& entry : batch_) {
-      if (entry.share != 0) order.push_back(&entry);
+      if (entry.share != 0 && entry.share < 1) order.push_back(&entry);
     }
-    order = merge_groups(order, stack_of, 1);
+    order = merge_groups(order, [](const Entry* entry) { return stack_of(entry); }, 1);
     // Each thread gets an entry, unless that would leave far more than the batch deserves.
     std::set<std::pair<size_t, ThreadId>> threads;
     for (const Entry* entry : order) threads.insert(thread_of(entry));
     const bool few = static_cast<double>(threads.size()) <= share_of(order) + static_cast<double>(spare_);
-    order = merge_groups(order, thread_of, few ? 0 : 1);
+    order = merge_groups(order, [](const Entry* entry) { return thread_of(entry); }, few ? 0 : 1);
     merge_groups(order, [](const Entry* entry) { return entry->band; }, 0);
     for (const Entry& entry : batch_) {
       if (entry.sample.count != 0) out_.append(entry.sample);
@@ -97,14 +148,14 @@ class Thinner {
   };
   using Group = std::span<Entry* const>;
 
-  static constexpr auto thread_of = [](const Entry* entry) {
-    return std::pair(entry->band, entry->sample.thread);
-  };
-  static constexpr auto stack_of = [](const Entry* entry) {
+  static std::pair<size_t, ThreadId> thread_of(const Entry* entry) {
+    return {entry->band, entry->sample.thread};
+  }
+  static std::array<size_t, 6> stack_of(const Entry* entry) {
     const Sample& sample = entry->sample;
-    return std::tuple(entry->band, sample.thread, sample.stack, sample.class_name, sample.labels,
-                      sample.state);
-  };
+    return {entry->band,       sample.thread, sample.stack,
+            sample.class_name, sample.labels, static_cast<size_t>(sample.state)};
+  }
 
   // A group that deserves at least so many entries keeps its own totals. Returns the entries of the others.
   std::vector<Entry*> merge_groups(std::vector<Entry*>& entries, auto group_of, double least_share) {
@@ -159,12 +210,15 @@ class Thinner {
       until = std::max(until, entry->sample.time + entry->sample.span());
       entry->sample.count = 0;
     }
+    if (traits_of(metric_of(drawn->event)).lasts) {
+      // It stays around its own time, and within that of the run, which several threads' weight can exceed.
+      const uint64_t span = std::min(std::max(totals.weight, drawn->span()), until - from);
+      const uint64_t middle = drawn->time + (drawn->span() / 2);
+      drawn->time = std::clamp(middle - std::min(middle, span / 2), from, until - span);
+      drawn->detail = span == totals.weight ? 0 : span;
+    }
     drawn->count = totals.count;
     drawn->weight = totals.weight;
-    if (traits_of(metric_of(drawn->event)).lasts) {
-      drawn->time = from;
-      drawn->detail = until - from;
-    }
     newest_merged_ = std::max(newest_merged_, until);
   }
 
@@ -190,6 +244,8 @@ uint64_t thin(SampleLogs& logs, uint64_t now, const Allowance& allowance, Breath
   std::vector<Bands> events(logs.size());
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
+    const MetricTraits& metric = traits_of(kEvents[event].metric);
+    if (metric.lasts && metric.is_timer()) join_unbroken(logs[event], breather);
     logs[event].for_each([&](const Sample& sample) {
       Band& band = events[event][band_of(sample, now)];
       band.totals.add(sample);
@@ -202,6 +258,7 @@ uint64_t thin(SampleLogs& logs, uint64_t now, const Allowance& allowance, Breath
   uint64_t newest_merged = 0;
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
+    discount_heavy(logs[event], now, events[event], breather);
     Thinner thinner(events[event], now, allowance.spare, logs[event]);
     std::exchange(logs[event], {}).consume([&](const Sample& sample) {
       thinner.add(sample);

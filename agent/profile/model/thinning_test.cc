@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "agent/profile/views/period.h"
+
 namespace belay::profile {
 namespace {
 
@@ -76,6 +78,31 @@ TEST_F(ThinningTest, AnOldSpikeStaysInItsTime) {
   ASSERT_GT(merged_until, until);
   const auto in_spike = [&](const Sample& sample) { return sample.time >= from && sample.time < until; };
   EXPECT_NEAR(sum(Event::kCpu, in_spike).count, 2000, 60);
+}
+
+// As in a JFR session, each sleeper is recorded a few times a second. The busy thread is somewhere else at
+// each tick, and its spike has odd stacks.
+TEST_F(ThinningTest, AnOldSpikeOfWallTimeStaysInItsTimeBesideManySleepers) {
+  constexpr uint64_t kWallTick = 5 * kTick;
+  const Period spike{60 * kSecond, 70 * kSecond};
+  for (uint32_t tick = 0; now < 600 * kSecond; now += kWallTick, ++tick) {
+    const bool spikes = now >= spike.from && now < spike.to;
+    add({.event = Event::kWall,
+         .stack = 1001 + (2 * (tick * 7 % 300)) - (spikes ? 0U : 1U),
+         .thread = 1,
+         .weight = kWallTick});
+    for (ThreadId thread = 2; thread < 200 && tick % 6 == 0; ++thread)
+      add({.event = Event::kWall, .stack = 2, .thread = thread, .count = 6, .weight = 6 * kWallTick});
+  }
+  ASSERT_GT(merged_until, spike.to);
+  std::array<double, 2> seconds{};
+  logs[static_cast<size_t>(Event::kWall)].for_each([&](const Sample& sample) {
+    const std::optional<Sample> part = part_within(spike, {}, sample);
+    if (part && (sample.stack % 2 == 1 || sample.thread == 2))
+      seconds[sample.thread - 1] += static_cast<double>(part->weight) / kSecond;
+  });
+  EXPECT_NEAR(seconds[0], 10, 0.5);
+  EXPECT_NEAR(seconds[1], 10, 0.1);
 }
 
 TEST_F(ThinningTest, RareStacksKeepTheirSharesOfCountAndOfWeight) {
