@@ -24,6 +24,15 @@ Address mounted_thread(Reader<Memory>& read, const Layout& layout, Address java_
   return mounted != resolve(fields.thread_object) ? mounted : Address();
 }
 
+// The id of that thread: zero when none is mounted, and empty when that cannot be told just now.
+inline std::optional<uint64_t> mounted_id(const Layout& layout, Address java_thread) {
+  Reader<SafeAccess> read;
+  const Address thread = mounted_thread(read, layout, java_thread);
+  if (!thread) return 0;
+  const uint64_t id = read.u64(thread + layout.continuations.thread_id);
+  return read.failed() || collector_is_pausing(layout) ? std::nullopt : std::optional(id);
+}
+
 struct VirtualThread {
   uint64_t id = 0;
   size_t name_size = 0;

@@ -42,8 +42,13 @@ struct SampleContext {
   uint64_t trace_high;
   uint64_t trace_low;
   uint32_t labels_id;  // A text entry of UTF-8 keys and values, each ended by a NUL. Zero for none.
-  uint32_t reserved;
+  // With their times, it ties samples to spans: a sample is in each span that has its strand, or if that is
+  // zero, its thread. A kHolder has the strand of a thread that it held up.
+  uint32_t strand;
 };
+
+// As a sample's thread: all the virtual threads that have no carrier. No kernel id is this high.
+inline constexpr uint32_t kUnmountedThreads = INT32_MAX;
 
 // Names a thread, for its earlier samples too. Followed by the name.
 struct ThreadRecord {

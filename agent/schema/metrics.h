@@ -15,7 +15,7 @@
 
 namespace belay {
 
-enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders };
+enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan };
 
 namespace record {
 enum class Event : uint8_t {
@@ -26,6 +26,8 @@ enum class Event : uint8_t {
   kMonitor,  // weight: nanoseconds waited, from `time` on. detail: the whole wait's, so far; or zero.
   kPark,     // As kMonitor.
   kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
+  kPinned,   // weight: nanoseconds that a virtual thread kept its carrier waiting. Its class is the reason.
+  kSpan,     // weight: its length, from `time` on. Its class is its name, and it has no stack.
 };
 }  // namespace record
 
@@ -136,6 +138,29 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .why_empty = "no thread was found waiting for a lock",
      .pprof_count = "holder_samples",
      .pprof_weight = "delay_caused"},
+    {.name = "pinned",
+     .unit = "ns",
+     .interval_from = Metric::kLock,
+     .lasts = true,
+     .site = MetricTraits::Site::kOutsideJdk,
+     .flag = "--pinned",
+     .help = "Record virtual threads that wait without leaving their carrier, and why",
+     .deed = "was pinned",
+     .why_empty = "no virtual thread was found waiting on its carrier",
+     .pprof_count = "pinned_samples",
+     .pprof_weight = "pinned"},
+    {.name = "span",
+     .unit = "ns",
+     .interval_from = Metric::kSpan,
+     .interval = MetricTraits::Interval::kThreshold,
+     .default_interval = 1'000'000,
+     .lasts = true,
+     .flag = "--span",
+     .help = "Record the application's spans that are at least this long (1ms)",
+     .deed = "served",
+     .why_empty = "no span as long as the threshold ended",
+     .pprof_count = "spans",
+     .pprof_weight = "span_time"},
 });
 
 struct EventTraits {
@@ -176,6 +201,9 @@ inline constexpr auto kEvents = [] {
       {Metric::kHolders, "belay.LockHolder", "Lock Holder",
        {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kClass, "lockClass"}, {kWeight, "waited"},
          {kCount, "samples"}}}},
+      {Metric::kPinned, "belay.VirtualThreadPinned", "Virtual Thread Pinned",
+       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "reason"}}}},
+      {Metric::kSpan, "belay.Span", "Span"},
   });
   // clang-format on
 }();

@@ -9,15 +9,17 @@ namespace {
 
 // A sample with its thread's labels and trace ids. It points into itself and into the context.
 struct SampleInContext {
-  SampleInContext(const capture::Sample& bare, const resident::ThreadContext* context) : sample(bare) {
+  SampleInContext(const capture::Sample& bare, const Context* context) : sample(bare) {
     if (context == nullptr) return;
-    ids = {.span_id = context->span_id,
-           .span_name = context->span_name,
-           .context_id = context->context_id,
-           .trace_high = context->trace_high,
-           .trace_low = context->trace_low};
+    const resident::ThreadContext& attached = context->attached;
+    ids = {.span_id = attached.span_id,
+           .span_name = attached.span_name,
+           .context_id = attached.context_id,
+           .trace_high = attached.trace_high,
+           .trace_low = attached.trace_low,
+           .strand = context->strand};
     sample.context = &ids;
-    sample.labels = {context->labels.data(), std::min<size_t>(context->labels_size, context->labels.size())};
+    sample.labels = {attached.labels.data(), std::min<size_t>(attached.labels_size, attached.labels.size())};
   }
   SampleInContext(const SampleInContext&) = delete;
   SampleInContext& operator=(const SampleInContext&) = delete;
@@ -27,14 +29,20 @@ struct SampleInContext {
 };
 
 // On a side stack.
-void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample, const ucontext_t* context) {
+void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample, const ucontext_t* context,
+                 std::optional<uint32_t> strand) {
   constexpr uint64_t kSurelyPreempted = 500'000;
   const uint64_t began = resident::now();
-  resident::ThreadContext attached;
-  const SampleInContext labelled(sample, host.resident.get_context(0, &attached) ? &attached : nullptr);
-  if (!host.resident.faults_guarded()) {
-    host.capture.lose(record::Loss::kHandlerDisplaced, sample.count);
-  } else if (context != nullptr) {
+  if (!host.resident.faults_guarded())
+    return host.capture.lose(record::Loss::kHandlerDisplaced, sample.count);
+  Context own;
+  bool has_context = host.contexts().of_thread(0, host.vm.current_java_thread(), own);
+  if (strand) {
+    own.strand = *strand;
+    has_context = has_context || *strand != 0;
+  }
+  const SampleInContext labelled(sample, has_context ? &own : nullptr);
+  if (context != nullptr) {
     host.capture.from_signal(pin, labelled.sample, *context);
   } else {
     host.capture.from_callback(pin, labelled.sample);
@@ -51,21 +59,22 @@ void Host::attempt_in_vain(record::Loss reason, uint32_t count) const {
   capture.lose(reason, count);
 }
 
-void Host::record_in_handler(const capture::Sample& sample, const ucontext_t& context) const {
+void Host::record_in_handler(const capture::Sample& sample, const ucontext_t& context,
+                             std::optional<uint32_t> strand) const {
   if (!stacks.in_use_by_caller()) return capture.lose(record::Loss::kTooManyThreads, sample.count);
-  take_sample(*this, epochs.pin(), sample, &context);
+  take_sample(*this, epochs.pin(), sample, &context, strand);
 }
 
 void Host::record_in_callback(const capture::Sample& sample) const {
   const Pin pin = epochs.pin();
   if (!sampling.load()) return;
   count_attempts(sample.count);
-  auto work = [&] { contain_sampling([&] { take_sample(*this, pin, sample, nullptr); }); };
+  auto work = [&] { contain_sampling([&] { take_sample(*this, pin, sample, nullptr, {}); }); };
   if (!stacks.run_in_callback(work)) capture.lose(record::Loss::kTooManyThreads, sample.count);
 }
 
 void Host::record_stopped(const capture::Sample& sample, pid_t thread, const capture::StoppedStack& stack,
-                          const resident::ThreadContext* context) const {
+                          const Context* context) const {
   capture.commit_stopped(SampleInContext(sample, context).sample, thread, stack);
 }
 

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "agent/hotspot/vm.h"
 #include "agent/resident/tables.h"
 #include "agent/schema/counters.h"
+#include "agent/sources/contexts.h"
 #include "safety/budget.h"
 #include "safety/containment.h"
 #include "safety/epoch.h"
@@ -67,10 +69,12 @@ struct Host {
   mutable std::atomic<uint64_t> attempts{0};
 
   // Signal-safe.
+  Contexts contexts() const { return {resident, vm.layout()}; }
   void count_attempts(uint64_t count) const { attempts.fetch_add(count, std::memory_order_relaxed); }
   void attempt_in_vain(record::Loss reason, uint32_t count) const;
-  // For a source's on_signal, which has counted the attempt.
-  void record_in_handler(const capture::Sample& sample, const ucontext_t& context) const;
+  // For a source's on_signal, which has counted the attempt. A `strand` takes the place of the thread's own.
+  void record_in_handler(const capture::Sample& sample, const ucontext_t& context,
+                         std::optional<uint32_t> strand = {}) const;
   // For a call from the JVM. It counts the attempt, and the stack is the calling thread's Java frames.
   void record_in_callback(const capture::Sample& sample) const;
   // For work that has just moved to a side stack.
@@ -80,7 +84,7 @@ struct Host {
   }
   // For the worker: a sample of another thread, which had that context.
   void record_stopped(const capture::Sample& sample, pid_t thread, const capture::StoppedStack& stack,
-                      const resident::ThreadContext* context) const;
+                      const Context* context) const;
   void record_without_stack(const capture::Sample& sample, pid_t thread,
                             record::NoStack reason = record::NoStack::kUnsampled) const {
     capture.commit_stopped(sample, thread, {.frames = {record::Frame::in_place_of_stack(reason)}});

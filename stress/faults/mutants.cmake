@@ -63,8 +63,8 @@ belay_mutant(one-rare-fault agent/capture/capture.cc agent/capture/capture.cc
   "static std::atomic<int> passes` if (++passes == 3) *reinterpret_cast<volatile char*>(4096) = 0` const size_t frames")
 
 belay_mutant(silent-drop agent/sources/host.cc agent/sources/host.cc
-  "resident::ThreadContext attached`"
-  "static std::atomic<int> passes` if (++passes % 50 == 0) return` resident::ThreadContext attached`")
+  "Context own`"
+  "static std::atomic<int> passes` if (++passes % 50 == 0) return` Context own`")
 
 belay_mutant(counted-drop agent/sources/host.cc agent/sources/host.cc
   "if (!host.resident.faults_guarded())" "static std::atomic<int> passes` if (++passes % 3 == 0)")

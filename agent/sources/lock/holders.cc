@@ -127,8 +127,8 @@ void Holders::charge(const hotspot::JavaThread& holder, const Wait& wait, hotspo
                      uint32_t count, uint64_t now) {
   const auto still_holds = [&] { return holding_of(wait).owner.is(host_.vm.layout(), holder.address); };
   const uint64_t cpu_time = resident::read_clock(cpu_clock_of(holder.id));
-  resident::ThreadContext context{};
-  const bool has_context = host_.resident.get_context(holder.id, &context);
+  Context context;
+  const bool has_context = host_.contexts().of_thread(holder.id, holder.address, context);
   if (still_holds() && reader_.read(holder.id, holder.address, cpu_time) && still_holds()) {
     host_.record_stopped(sample_of(wait.class_name(), count), holder.id, reader_.stack(),
                          has_context ? &context : nullptr);

@@ -245,9 +245,9 @@ void WaitWatch::read_stack(const hotspot::JavaThread& thread, Waiter& waiter) co
   frames.erase(frames.begin(), std::ranges::find_if(frames, [](record::Frame frame) {
                  return frame.kind() != record::FrameKind::kStub;
                }));
-  resident::ThreadContext context{};
-  waiter.context = host_.resident.get_context(thread.id, &context)
-                       ? std::make_unique<resident::ThreadContext>(context)
+  Context context;
+  waiter.context = host_.contexts().of_thread(thread.id, thread.address, context)
+                       ? std::make_unique<Context>(context)
                        : nullptr;
 }
 

@@ -44,7 +44,7 @@ class WaitWatch {
     record::Event event = record::Event::kMonitor;
     std::string class_name;
     capture::StoppedStack stack;  // Empty until it has been read.
-    std::unique_ptr<resident::ThreadContext> context;
+    std::unique_ptr<Context> context;
   };
 
   // A wait that its thread did not announce.

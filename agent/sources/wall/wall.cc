@@ -110,9 +110,9 @@ bool Wall::still_asleep(pid_t thread, Watched& watched) const {
   const uint64_t hash =
       hotspot::hash_blocked_frames(host_.vm.layout(), watched.java_thread, watched.stack.java_root);
   const bool same = std::exchange(watched.frames_hash, hash) == hash && hash != 0;
-  resident::ThreadContext context;
+  Context context;
   return same && (watched.looks + thread) % kLooksBetweenClocks != 0 &&
-         !host_.resident.get_context(thread, &context);
+         !host_.contexts().of_thread(thread, watched.java_thread, context);
 }
 
 void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_view safepoint) {
@@ -137,8 +137,8 @@ void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_vie
   } else {
     watched.looks = 0;
     watched.frames_hash = 0;
-    resident::ThreadContext context{};
-    const bool has_context = host_.resident.get_context(thread, &context);
+    Context context;
+    const bool has_context = host_.contexts().of_thread(thread, watched.java_thread, context);
     const auto state = reader_.read(thread, watched.java_thread, cpu_time);
     const std::vector<record::Frame>& frames = reader_.stack().frames;
     // A thread that went back to the same place, as one in a loop of short sleeps does, adds to its count.
@@ -154,7 +154,7 @@ void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_vie
     watched.state = *state;
     watched.stack.frames.assign(frames.begin(), frames.end());
     watched.stack.java_root = reader_.stack().java_root;
-    watched.context = has_context ? std::make_unique<resident::ThreadContext>(context) : nullptr;
+    watched.context = has_context ? std::make_unique<Context>(context) : nullptr;
   }
   const bool held = !safepoint.empty() && safepoints_.would_hold(watched.java_thread, watched.stack);
   if (const std::string_view note = held ? safepoint : ""; note != watched.stack.note) {

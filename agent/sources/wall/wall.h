@@ -68,7 +68,7 @@ class Wall final : public Source {
     uint64_t frames_hash = 0;  // Taken before the clock was last found unchanged; zero for none.
     capture::StoppedStack stack;
     record::ThreadState state = record::ThreadState::kUnspecified;
-    std::unique_ptr<resident::ThreadContext> context;
+    std::unique_ptr<Context> context;
     uint32_t ticks = 0;
     uint64_t since = 0;
     Request* request = nullptr;

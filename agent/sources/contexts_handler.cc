@@ -1,0 +1,14 @@
+#include "agent/hotspot/virtual_thread.h"
+#include "agent/sources/contexts.h"
+
+namespace belay::sources {
+
+bool Contexts::of_thread(pid_t thread, Address java_thread, Context& context) const {
+  const auto mounted = hotspot::mounted_id(layout_, java_thread);
+  if (mounted != 0) return mounted && of_virtual(*mounted, context);
+  return resident_.get_context(thread, &context.attached);
+}
+
+bool Contexts::of_virtual(uint64_t /*id*/, Context& /*context*/) const { return false; }
+
+}  // namespace belay::sources
