@@ -227,16 +227,15 @@ void Capture::name_thread(pid_t thread, uint64_t java_id, std::string_view name,
   });
 }
 
-std::optional<size_t> Capture::walk_stopped(Address java_thread, Address pc, Address sp, record::Frame* room,
-                                            Address& java_root) {
+std::optional<size_t> Capture::walk_stopped(const Stopped& thread, record::Frame* room, Address& java_root) {
   const Pin pin = epochs_.owner_pin();
   const Visit visit(*this, pin);
   if (visit.generation() == nullptr) return std::nullopt;
   size_t size = 0;
   const std::optional<Loss> failure = visit.in_store([&] {
     BELAY_FAILPOINT(kWildPointerInCapture);
-    size = visit.walk(java_thread, room, [&](LiveWalk& stack) {
-      stack.from_stopped(pc, sp);
+    size = visit.walk(thread.java_thread, room, [&](LiveWalk& stack) {
+      thread.unmounted ? stack.from_unmounted(thread.unmounted) : stack.from_stopped(thread.pc, thread.sp);
       java_root = stack.java_root();
     });
   });

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -46,6 +47,11 @@ struct StoppedStack {
   std::string_view note;  // If there is one, it is the leaf, in place of all above the youngest Java frame.
 };
 
+struct MethodName {
+  std::string owner;  // As the JVM spells it.
+  std::string name;
+};
+
 // It lives as long as the process, since a signal may be late. With no generation published, calls do
 // nothing.
 class Capture {
@@ -66,6 +72,10 @@ class Capture {
   // if unknown) and the frame that the JVM saved. `java_thread` is zero for other threads. The caller
   // confirms afterwards that the thread did not run. False when the walk was abandoned.
   bool read_stopped(Address java_thread, Address pc, Address sp, StoppedStack& stack);
+  // Likewise for a java.lang.VirtualThread that has no carrier.
+  bool read_unmounted(Address thread, StoppedStack& stack);
+  // Of a Java frame in such a stack. Empty if the names are unreadable.
+  MethodName name_of(record::Frame frame);
   void commit_stopped(const Sample& sample, pid_t thread, const StoppedStack& stack);
 
   // The caller retires what these replace. Null stops all capture.
@@ -81,8 +91,14 @@ class Capture {
  private:
   class Visit;
 
-  std::optional<size_t> walk_stopped(Address java_thread, Address pc, Address sp, record::Frame* room,
-                                     Address& java_root);
+  // A thread of the kernel's, or else an unmounted one.
+  struct Stopped {
+    Address java_thread, pc, sp;
+    Address unmounted;
+  };
+
+  bool read(const Stopped& thread, StoppedStack& stack);
+  std::optional<size_t> walk_stopped(const Stopped& thread, record::Frame* room, Address& java_root);
   void wake_owner();
 
   Epochs& epochs_;

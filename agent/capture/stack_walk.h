@@ -44,6 +44,12 @@ class StackWalk {
     finish(java_.from_anchor());
   }
 
+  void from_unmounted(Address thread) {
+    writer_.skip_stubs();
+    unmounted_ = thread;
+    finish(java_.from_unmounted(thread));
+  }
+
   FrameWriter<Memory>& writer() { return writer_; }
   hotspot::Reader<Memory>& reader() { return read_; }
   Address java_root() const { return java_root_; }
@@ -94,7 +100,9 @@ class StackWalk {
   }
 
   [[gnu::noinline]] void name_virtual_thread() {
-    const auto thread = hotspot::describe_mounted_thread(read_, layout_, thread_.java_thread);
+    const auto thread = hotspot::describe_virtual_thread(read_, layout_, [&] {
+      return unmounted_ ? unmounted_ : hotspot::mounted_thread(read_, layout_, thread_.java_thread);
+    });
     if (thread) writer_.add_note(VirtualName(*thread).view());
   }
 
@@ -123,6 +131,7 @@ class StackWalk {
   hotspot::Walker<Memory, FrameWriter<Memory>> java_;
   const hotspot::Layout& layout_;
   Settings settings_;
+  Address unmounted_;
   Address java_root_;
 };
 

@@ -108,31 +108,48 @@ struct Layout {
     int pending, waiting, owner_id, lock_stack_top, lock_stack_base;  // In a JavaThread.
   } monitor{};
 
+  // How objects come to move.
+  enum class Mover : uint8_t { kPauses, kShenandoah, kZgc, kGenerationalZgc };
+
+  struct Zgc {
+    Address stale_colors;  // Of the mask.
+    uint64_t offset_mask;
+    Address young, old;                               // For each page, its forwarding table or zero.
+    int page_start, alignment, entry_count, entries;  // In a forwarding table.
+  };
+
   // Vm::learn_threads sets these.
   struct Objects {
-    bool known;     // Or else none of the rest is set.
-    bool readable;  // References can be followed, since the collector moves objects only in pauses.
-    bool colored;   // A reference in the heap or in a global handle has ZGC's colour below its address.
+    bool known;  // Or else none of the rest is set.
+    Mover mover;
+    Zgc zgc;
     Address oop_base;
-    int oop_shift;        // Absent when references are not compressed.
-    int java_thread;      // In a java.lang.Thread.
-    int exclusive_owner;  // In an AbstractOwnableSynchronizer.
+    int oop_shift;                  // Absent when references are not compressed.
+    int thread_object;              // In a JavaThread.
+    int java_thread, park_blocker;  // In a java.lang.Thread.
+    int exclusive_owner;            // In an AbstractOwnableSynchronizer.
     Address klass_base;
     int klass_shift;  // Absent when class pointers are not compressed.
     bool klass_in_mark;
     bool monitor_in_mark;
     Address collecting;  // Of a flag that is set during a collector's pause. Zero if there is none.
+    Address
+        collections;  // Of their count. Zero without the flag, or if references cannot always be followed.
   } objects{};
 
   // Vm::learn_threads sets these, where the JVM has virtual threads.
   struct Continuations {
-    Address enter_method;  // Continuation.enterSpecial, whose frame starts at a ContinuationEntry.
-    // The rest is set only for collectors that move objects in pauses alone, and count the pauses.
-    Address collections;
-    int thread_object, mounted_thread, continuation, tail;
-    int thread_id, thread_name, string_bytes, string_coder, array_length, array_bytes;
-    int chunk_parent, chunk_sp, chunk_stack;
-    int chunk_bottom, chunk_size, chunk_argument_size;  // The first, or else the other two.
+    Address enter_method;       // Continuation.enterSpecial, whose frame starts at a ContinuationEntry.
+    bool known;                 // Or else none of the rest is to be used.
+    int mounted_thread, entry;  // In a JavaThread. The second is absent before JDK 24.
+    int continuation, thread_id, thread_name, scopes;  // In a java.lang.Thread.
+    int own_continuation, carrier, object_waiter;  // In a VirtualThread. The last is absent before JDK 24.
+    int string_bytes, string_coder, array_length, array_elements, reference_elements;
+    int tail, chunk_parent, chunk_sp, chunk_stack, chunk_locks;  // The last is absent before JDK 24.
+    int chunk_bottom, chunk_size, chunk_argument_size;           // The first, or else the other two.
+    // Of the states of VirtualThread and ThreadFlock, which have no instances until they are `initialized`.
+    Address thread_class_state, flock_class_state;
+    int initialized;
   } continuations{};
 
   // From JDK 20 compressed integers have no zero byte (JDK-8292758). No row says so.

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "agent/hotspot/objects.h"
+#include "agent/hotspot/heap/objects.h"
+#include "agent/hotspot/heap/unmounted.h"
 #include "agent/hotspot/thread.h"
 #include "agent/hotspot/virtual_thread.h"
 
@@ -14,75 +15,65 @@ namespace belay::hotspot {
 
 struct Lock {
   enum class Kind : uint64_t {  // NOLINT(performance-enum-size): a Lock is copied as whole words.
-    kMonitor,                   // `address` is the ObjectMonitor,
-    kPendingMonitor,            // or the JavaThread that is about to wait for it.
-    kExclusive,                 // `address` is a JNI reference to an AbstractOwnableSynchronizer.
+    kMonitor,                   // `address` is the ObjectMonitor.
+    kExclusive,                 // `address` is a global JNI reference to an AbstractOwnableSynchronizer.
     kSharable,                  // The same, but when it names no owner, readers may hold it.
     kOwnerless,
   };
 
-  // The monitor that a thread is waiting for.
+  // The monitor that a thread is waiting for, or is about to.
   static Lock awaited_monitor(const Layout& layout, Address java_thread) {
     if (!java_thread || layout.monitor.pending == kAbsent || layout.monitor.owner == kAbsent) return {};
-    const Address monitor = Reader<SafeAccess>().word(java_thread + layout.monitor.pending);
-    return monitor ? Lock{Kind::kMonitor, monitor} : Lock{Kind::kPendingMonitor, java_thread};
+    return {Kind::kMonitor, Reader<SafeAccess>().word(java_thread + layout.monitor.pending), java_thread};
   }
 
   // The same for all of a lock's waiters, until a collection moves it. Zero if no owner could be read.
   Address identity(const Layout& layout) const {
-    const Lock lock = kind == Kind::kPendingMonitor ? awaited_monitor(layout, address) : *this;
-    if (lock.kind == Kind::kMonitor) return lock.address;
-    if (!is_synchronizer()) return {};
+    if (kind == Kind::kMonitor) return address ? address : awaited_monitor(layout, waiter).address;
+    if (kind == Kind::kOwnerless || !layout.objects.known) return {};
     Reader<SafeAccess> read;
-    return layout.objects.readable ? read_handle(read, address) : Address(hash);
+    if (address) return read_handle(read, layout, address);
+    const Address mounted = mounted_thread(read, layout, waiter);
+    return read_reference(read, layout, mounted ? mounted : thread_object(read, layout, waiter),
+                          layout.objects.park_blocker);
   }
-  bool is_synchronizer() const { return kind == Kind::kExclusive || kind == Kind::kSharable; }
-  // Only the JVM can follow its references.
-  bool is_opaque(const Layout& layout) const { return is_synchronizer() && !layout.objects.readable; }
 
   Kind kind = Kind::kOwnerless;
   Address address;
-  uint64_t hash = 0;  // The identity hash, if it is opaque.
-};
-
-// An opaque lock's owner field as it was found. While its bits stay the same, so does the owner.
-struct OwnerField {
-  // `reference` is a local JNI reference to the lock, just made.
-  static OwnerField of(const Layout& layout, Address reference) {
-    if (!layout.objects.known) return {};
-    const Address address = Reader<SafeAccess>().word(reference) + layout.objects.exclusive_owner;
-    return {address, read_bits(layout, address)};
-  }
-  static uint64_t read_bits(const Layout& layout, Address address) {
-    Reader<SafeAccess> read;
-    return layout.objects.oop_shift == kAbsent ? read.u64(address) : read.get<uint32_t>(address);
-  }
-
-  bool unchanged(const Layout& layout) const { return bits != 0 && read_bits(layout, address) == bits; }
-  bool operator==(const OwnerField&) const = default;
-
-  Address address;
-  uint64_t bits = 0;
+  Address waiter;  // Without an address, the lock is the one that this JavaThread is waiting for.
 };
 
 class LockOwner {
  public:
   LockOwner() = default;  // Unknown.
-  static LockOwner thread(Address java_thread) { return {Sign::kThreadOrItsStack, java_thread}; }
-  static LockOwner none_named(Lock::Kind kind) {
-    return {kind == Lock::Kind::kExclusive ? Sign::kNobody : Sign::kUnknown, {}};
-  }
 
   static LockOwner of(const Layout& layout, Lock lock) {
     const Address identity = lock.identity(layout);
-    if (!identity || lock.is_opaque(layout)) return {};
+    if (!identity) return {};
     Reader<SafeAccess> read;
-    const LockOwner owner = lock.is_synchronizer() ? of_synchronizer(read, layout, identity, lock.kind)
-                                                   : of_monitor(read, layout, identity);
+    const LockOwner owner = lock.kind != Lock::Kind::kMonitor
+                                ? of_synchronizer(read, layout, identity, lock.kind)
+                                : of_monitor(read, layout, identity);
     return read.failed() ? LockOwner() : owner;
   }
 
   bool is_nobody() const { return sign_ == Sign::kNobody; }
+
+  uint64_t id() const { return sign_ == Sign::kId ? value_.value() : 0; }  // Java's, if the lock gives it.
+
+  // The java.lang.VirtualThread that holds a synchronizer, or zero.
+  Address virtual_thread() const { return sign_ == Sign::kVirtualThread ? value_ : Address(); }
+  // From JDK 24, a monitor's holder may be a virtual thread that has no carrier, and has to be searched for.
+  bool may_be_unmounted(const Layout& layout) const {
+    return layout.monitor.owner_id != kAbsent && (sign_ == Sign::kId || sign_ == Sign::kObjectInLockStack);
+  }
+  bool is_virtual_thread(const Layout& layout, Address thread) const {
+    Reader<SafeAccess> read;
+    if (sign_ == Sign::kId) return read.word(thread + layout.continuations.thread_id) == value_;
+    if (sign_ == Sign::kObjectInLockStack)
+      return has_locked_lightly(layout, thread, object_of_monitor(read, layout, value_));
+    return thread && thread == virtual_thread();
+  }
 
   bool is(const Layout& layout, Address java_thread) const {
     Reader<SafeAccess> read;
@@ -122,13 +113,13 @@ class LockOwner {
   static LockOwner of_synchronizer(Reader<SafeAccess>& read, const Layout& layout, Address object,
                                    Lock::Kind kind) {
     const Address thread = read_reference(read, layout, object, layout.objects.exclusive_owner);
-    if (!thread) return none_named(kind);
+    if (!thread) return {kind == Lock::Kind::kExclusive ? Sign::kNobody : Sign::kUnknown, {}};
     const Address java_thread = read.word(thread + layout.objects.java_thread);
     return java_thread ? LockOwner(Sign::kThreadOrItsStack, java_thread)
                        : LockOwner(Sign::kVirtualThread, thread);
   }
 
-  // The top is an offset from the thread. ZGC and Shenandoah update the monitor's reference and the thread's
+  // The top is an offset from the thread. ZGC updates the monitor's reference and the thread's
   // at different times, so the object is also known by its mark word.
   bool is_in_lock_stack(Reader<SafeAccess>& read, const Layout& layout, Address java_thread) const {
     constexpr int kCapacity = 8;
@@ -136,8 +127,9 @@ class LockOwner {
     const int top =
         std::min(read.i32(java_thread + layout.monitor.lock_stack_top), base + (kCapacity * kWordSize));
     for (int at = base; at < top; at += kWordSize) {
-      const Address held = read.word(java_thread + at);
-      if (held && (read_mark(read, held) == (value_.value() | kMarkOfMonitor) ||
+      Address held = read.word(java_thread + at);
+      if (layout.objects.mover == Layout::Mover::kShenandoah) held = follow(read, layout, held);
+      if (held && (read.u64(held) == (value_.value() | kMarkOfMonitor) ||
                    held == object_of_monitor(read, layout, value_))) {
         return !read.failed();
       }

@@ -1,36 +1,40 @@
 #pragma once
 
-// The virtual thread that a carrier is running. Signal-safe.
+// Virtual threads, as objects in the heap. Signal-safe.
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 
-#include "agent/hotspot/objects.h"
+#include "agent/hotspot/heap/objects.h"
 
 namespace belay::hotspot {
 
-// Its java.lang.Thread; zero when none is mounted, or objects cannot be read.
+// The java.lang.Thread of the one that a carrier is running; zero when there is none. The thread must name
+// its carrier too, which no object that a collection has put in its place does.
 template <MemoryPolicy Memory>
 Address mounted_thread(Reader<Memory>& read, const Layout& layout, Address java_thread) {
   const Layout::Continuations& fields = layout.continuations;
-  if (!fields.collections || !java_thread) return {};
-  const auto resolve = [&](int field) {
-    const Address handle = read.word(java_thread + field);
-    return handle ? read.word(handle) : Address();
-  };
-  const Address mounted = resolve(fields.mounted_thread);
-  return mounted != resolve(fields.thread_object) ? mounted : Address();
+  if (!fields.known || !java_thread) return {};
+  const Address mounted = read_handle(read, layout, read.word(java_thread + fields.mounted_thread));
+  const Address carrier = thread_object(read, layout, java_thread);
+  return mounted != carrier && read_reference(read, layout, mounted, fields.carrier) == carrier ? mounted
+                                                                                                : Address();
 }
 
-// The id of that thread: zero when none is mounted, and empty when that cannot be told just now.
+// The id of that thread: zero when none is mounted, or that cannot be told just now.
 inline std::optional<uint64_t> mounted_id(const Layout& layout, Address java_thread) {
+  const Layout::Continuations& fields = layout.continuations;
   Reader<SafeAccess> read;
+  if (!fields.known || !java_thread) return 0;
+  // From JDK 24 the JavaThread has the id itself, where no collection disturbs it.
+  if (std::min(fields.entry, layout.monitor.owner_id) >= 0) {
+    return read.word(java_thread + fields.entry) ? read.u64(java_thread + layout.monitor.owner_id) : 0;
+  }
   const Address thread = mounted_thread(read, layout, java_thread);
-  if (!thread) return 0;
-  const uint64_t id = read.u64(thread + layout.continuations.thread_id);
-  return read.failed() || collector_is_pausing(layout) ? std::nullopt : std::optional(id);
+  const uint64_t id = thread ? read.u64(thread + fields.thread_id) : 0;
+  return id != 0 && mounted_thread(read, layout, java_thread) == thread && !read.failed() ? id : 0;
 }
 
 struct VirtualThread {
@@ -39,16 +43,17 @@ struct VirtualThread {
   std::array<uint16_t, 64> name{};  // The start of it, in UTF-16.
 };
 
-template <MemoryPolicy Memory>
-std::optional<VirtualThread> describe_mounted_thread(Reader<Memory>& read, const Layout& layout,
-                                                     Address java_thread) {
+// find() gives its java.lang.Thread, or zero.
+template <MemoryPolicy Memory, typename Find>
+std::optional<VirtualThread> describe_virtual_thread(Reader<Memory>& read, const Layout& layout, Find find) {
   const Layout::Continuations& fields = layout.continuations;
-  if (!fields.collections) return std::nullopt;
-  const int32_t collections = read.i32(fields.collections);
-  const Address object =
-      read.u8(layout.objects.collecting) == 0 ? mounted_thread(read, layout, java_thread) : Address();
-  const Address name = read_reference(read, layout, object, fields.thread_name);
-  const Address bytes = read_reference(read, layout, name, fields.string_bytes);
+  const auto bytes_of = [&](Address object) {
+    const Address name = read_reference(read, layout, object, fields.thread_name);
+    return std::pair(name, read_reference(read, layout, name, fields.string_bytes));
+  };
+  const std::optional<uint64_t> stamp = heap_stamp(read, layout);
+  const Address object = stamp ? find() : Address();
+  const auto [name, bytes] = bytes_of(object);
   if (!bytes) return std::nullopt;
 
   const size_t width = read.u8(name + fields.string_coder) == 0 ? 1 : 2;
@@ -56,12 +61,23 @@ std::optional<VirtualThread> describe_mounted_thread(Reader<Memory>& read, const
   thread.name_size =
       std::min(read.template get<uint32_t>(bytes + fields.array_length) / width, thread.name.size());
   for (size_t i = 0; i < thread.name_size; ++i) {
-    const Address at = bytes + fields.array_bytes + static_cast<int64_t>(i * width);
+    const Address at = bytes + fields.array_elements + static_cast<int64_t>(i * width);
     thread.name[i] = width == 1 ? read.u8(at) : read.u16(at);
   }
   const bool undisturbed =
-      read.u8(layout.objects.collecting) == 0 && read.i32(fields.collections) == collections;
+      find() == object && bytes_of(object) == std::pair(name, bytes) && heap_stamp(read, layout) == stamp;
   return undisturbed && !read.failed() ? std::optional(thread) : std::nullopt;
+}
+
+// The frames in one of a continuation's stack chunks.
+template <MemoryPolicy Memory>
+AddressRange frames_of_chunk(Reader<Memory>& read, const Layout& layout, Address chunk) {
+  const Layout::Continuations& fields = layout.continuations;
+  const Address stack = chunk + fields.chunk_stack;
+  const int64_t bottom = fields.chunk_bottom != kAbsent ? read.i32(chunk + fields.chunk_bottom)
+                                                        : int64_t{read.i32(chunk + fields.chunk_size)} -
+                                                              read.i32(chunk + fields.chunk_argument_size);
+  return {stack.word(read.i32(chunk + fields.chunk_sp)), stack.word(bottom)};
 }
 
 }  // namespace belay::hotspot

@@ -3,8 +3,8 @@
 #include <climits>
 
 #include "agent/hotspot/continuations.h"
+#include "agent/hotspot/heap/objects.h"
 #include "agent/hotspot/method.h"
-#include "agent/hotspot/objects.h"
 #include "agent/hotspot/stub_names.h"
 #include "agent/hotspot/walk/known_stack.h"
 #include "agent/plumbing/jni_support.h"

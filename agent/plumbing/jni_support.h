@@ -29,6 +29,13 @@ class LocalFrame {
   bool pushed_;
 };
 
+// Null if there is no such class or field. It initializes the class, and leaves a local reference to it.
+inline jfieldID find_field(JNIEnv* jni, const char* holder, const char* name, const char* descriptor) {
+  jclass type = jni->FindClass(holder);
+  jfieldID field = threw(jni) ? nullptr : jni->GetFieldID(type, name, descriptor);
+  return threw(jni) ? nullptr : field;
+}
+
 template <typename Function>
 bool bind_native(JNIEnv* jni, jclass type, const char* name, const char* descriptor, Function* function) {
   const JNINativeMethod method{const_cast<char*>(name), const_cast<char*>(descriptor),

@@ -48,7 +48,7 @@ class LocalRef {
  public:
   LocalRef() = default;
   LocalRef(JNIEnv* jni, jobject object) : jni_(jni), object_(object) {}
-  LocalRef(LocalRef&& other) noexcept : jni_(other.jni_), object_(other.release()) {}
+  LocalRef(LocalRef&& other) noexcept : jni_(other.jni_), object_(std::exchange(other.object_, nullptr)) {}
   LocalRef& operator=(LocalRef&& other) noexcept {
     std::swap(jni_, other.jni_);
     std::swap(object_, other.object_);
@@ -60,8 +60,6 @@ class LocalRef {
 
   explicit operator bool() const { return object_ != nullptr; }
   jobject operator*() const { return object_; }
-  // It then lasts until the thread's native method returns.
-  jobject release() { return std::exchange(object_, nullptr); }
 
  private:
   JNIEnv* jni_ = nullptr;

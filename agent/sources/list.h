@@ -6,6 +6,8 @@
 #include "agent/sources/lock/holders.h"
 #include "agent/sources/lock/locks.h"
 #include "agent/sources/sources.h"
+#include "agent/sources/virtual/pinned.h"
+#include "agent/sources/virtual/unmounted.h"
 #include "agent/sources/wall/wall.h"
 
 namespace belay::sources {
@@ -21,17 +23,20 @@ class SourceList final : public Sources {
   bool on_signal(const siginfo_t& info, const ucontext_t& context);
 
   Safepoints safepoints{host_};
+  VirtualThreads virtual_threads{host_};
   Alloc alloc{host_};
   Cpu cpu{host_};
   Wall wall{host_, safepoints};
-  Holders holders{host_};
-  Locks locks{host_, holders, safepoints};
+  Holders holders{host_, virtual_threads};
+  Locks locks{host_, holders, virtual_threads, safepoints};
+  Unmounted unmounted{host_, virtual_threads, locks, holders, safepoints};
+  Pinned pinned{host_, virtual_threads, safepoints};
   CpuAudit cpu_audit{host_};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
-  void each(auto use) { use(alloc, cpu, wall, locks, holders, cpu_audit); }
+  void each(auto use) { use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit); }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);
 };

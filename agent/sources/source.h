@@ -51,8 +51,9 @@ class Source {
 
   bool records(Metric metric) const { return std::ranges::find(metrics_, metric) != metrics_.end(); }
   bool needed_for(const SamplingSettings& settings) const {
-    return std::ranges::any_of(settings.events,
-                               [&](Metric metric) { return records(metric) || metric == helps_; });
+    return std::ranges::any_of(settings.events, [&](Metric metric) {
+      return records(metric) || std::ranges::count(helps_, metric) != 0;
+    });
   }
 
   // Signal-safe. Other threads look at this under a pin, and leave the source alone while it is false.
@@ -108,16 +109,16 @@ class Source {
   virtual void on_java_thread(JNIEnv* /*jni*/, bool /*started*/) {}
 
  protected:
-  // It also runs for the metric that it `helps`, which is another source's.
-  Source(const Host& host, std::vector<Metric> metrics, std::optional<Metric> helps = std::nullopt)
-      : host_(host), metrics_(std::move(metrics)), helps_(helps) {}
+  // It also runs for the metrics that it `helps`, which are other sources'.
+  Source(const Host& host, std::vector<Metric> metrics, std::vector<Metric> helps = {})
+      : host_(host), metrics_(std::move(metrics)), helps_(std::move(helps)) {}
   ~Source() = default;
 
   const Host& host_;
 
  private:
   const std::vector<Metric> metrics_;
-  const std::optional<Metric> helps_;
+  const std::vector<Metric> helps_;
   std::atomic<bool> admits_{false};
 };
 

@@ -38,4 +38,11 @@ inline uint64_t hash_blocked_frames(const Layout& layout, Address java_thread, A
   return read.failed() ? 0 : hash_word(hash_word(0, even), odd);
 }
 
+// The same for a few frames only, which is enough to tell one call that blocks from another.
+inline uint64_t hash_youngest_frames(const Layout& layout, Address java_thread) {
+  constexpr int kBytes = 256;
+  const Address sp = Reader<SafeAccess>().word(java_thread + layout.thread.anchor + layout.anchor.sp);
+  return hash_blocked_frames(layout, java_thread, sp + kBytes);
+}
+
 }  // namespace belay::hotspot

@@ -1,13 +1,14 @@
 #pragma once
 
-// A mounted virtual thread thaws its frames as it returns to them. The older ones wait in stack chunks, which
-// are objects in the Java heap. Signal-safe.
+// A virtual thread that leaves its carrier freezes its frames into stack chunks, which are objects in the
+// Java heap. Once it is mounted again, it thaws them only as it returns to them. Signal-safe.
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <utility>
 
-#include "agent/hotspot/objects.h"
+#include "agent/hotspot/virtual_thread.h"
 #include "agent/hotspot/walk/frame.h"
 #include "agent/hotspot/walk/java_frames.h"
 
@@ -26,49 +27,42 @@ class FrozenFrames {
   FrozenFrames(Reader<Memory>& read, const Layout& layout, Sink& sink, std::span<const FreezePoint> points)
       : read_(read), layout_(layout), fields_(layout.continuations), sink_(sink), points_(points) {}
 
-  // Adds all the frozen frames of the continuation that `java_thread` runs, or none.
-  [[gnu::noinline]] Step add_all(Address java_thread) {
-    if (!fields_.collections) return Step::kFrozenFrames;
-    // A thread outside Java does not hold up the collector, so a pause may move the chunks as we read.
-    const int32_t collections = read_.i32(fields_.collections);
-    if (read_.u8(layout_.objects.collecting) != 0) return Step::kFrozenFrames;
+  // Adds all the frozen frames of the continuation that find() gives, or none.
+  template <typename Find>
+  [[gnu::noinline]] Step add_all(Find find) {
+    // Only a thread in Java holds up a pause, and none holds up the collectors that work beside it.
+    const std::optional<uint64_t> stamp = fields_.known ? heap_stamp(read_, layout_) : std::nullopt;
+    if (!stamp) return Step::kFrozenFrames;
     kept_ = sink_.size();
-    const Step step = add_chunks(java_thread);
+    bool found = false;
+    Step step = Step::kNext;
+    const uint64_t places = visit_chunks(find(), [&](Address chunk) {
+      const AddressRange frames = frames_of_chunk(read_, layout_, chunk);
+      if (step != Step::kNext || frames.size() <= 0) return;
+      if (!std::exchange(found, true)) drop_frames_just_frozen(frames.begin);
+      step = add_chunk(frames);
+    });
     const bool undisturbed =
-        read_.u8(layout_.objects.collecting) == 0 && read_.i32(fields_.collections) == collections;
-    if (undisturbed && (step == Step::kNext || step == Step::kRefused)) return step;
+        places != 0 && visit_chunks(find(), [](Address) {}) == places && heap_stamp(read_, layout_) == stamp;
+    if (undisturbed && found && (step == Step::kNext || step == Step::kRefused)) return step;
     sink_.shrink(kept_);
     return Step::kFrozenFrames;
   }
 
  private:
-  static constexpr int kMostChunks = 4096;
-
-  Address reference(Address object, int field) { return read_reference(read_, layout_, object, field); }
-
-  Step add_chunks(Address java_thread) {
-    const Address carrier = read_.word(read_.word(java_thread + fields_.thread_object));
-    Address chunk = reference(reference(carrier, fields_.continuation), fields_.tail);
-    bool found = false;
+  // Gives a hash of their addresses, or zero if the chain is not whole.
+  template <typename Visit>
+  uint64_t visit_chunks(Address continuation, Visit visit) {
+    constexpr int kMostChunks = 4096;
+    uint64_t places = 1;
+    Address chunk = read_reference(read_, layout_, continuation, fields_.tail);
     for (int count = 0; count < kMostChunks && !read_.failed(); ++count) {
-      if (!chunk) return found ? Step::kNext : Step::kFrozenFrames;
-      const AddressRange frames = frames_of(chunk);
-      if (frames.size() > 0) {
-        if (!std::exchange(found, true)) drop_frames_just_frozen(frames.begin);
-        if (const Step step = add_chunk(frames); step != Step::kNext) return step;
-      }
-      chunk = reference(chunk, fields_.chunk_parent);
+      if (!chunk) return places;
+      visit(chunk);
+      places = hash_word(places, chunk.value());
+      chunk = read_reference(read_, layout_, chunk, fields_.chunk_parent);
     }
-    return Step::kFrozenFrames;
-  }
-
-  AddressRange frames_of(Address chunk) {
-    const Address stack = chunk + fields_.chunk_stack;
-    const int64_t bottom =
-        fields_.chunk_bottom != kAbsent
-            ? read_.i32(chunk + fields_.chunk_bottom)
-            : int64_t{read_.i32(chunk + fields_.chunk_size)} - read_.i32(chunk + fields_.chunk_argument_size);
-    return {stack.word(read_.i32(chunk + fields_.chunk_sp)), stack.word(bottom)};
+    return 0;
   }
 
   // Between freezing and unwinding, the young frames are both on the stack and in the chunk.

@@ -43,6 +43,14 @@ class Walker {
     return step == Step::kNext ? walk_callers() : checked(step);
   }
 
+  // `thread` is a java.lang.VirtualThread that has no carrier.
+  Step from_unmounted(Address thread) {
+    const Step step = FrozenFrames(read_, layout_, sink_, {}).add_all([&] {
+      return read_reference(read_, layout_, thread, layout_.continuations.own_continuation);
+    });
+    return checked(step == Step::kNext ? Step::kRoot : step);
+  }
+
   const Cursor& cursor() const { return at_; }
 
  private:
@@ -280,7 +288,10 @@ class Walker {
     if (!entry) return Step::kFrozenFrames;
     const Step step =
         FrozenFrames(read_, layout_, sink_, std::span(freeze_points_.data(), freeze_point_count_))
-            .add_all(thread_.java_thread);
+            .add_all([&] {
+              return read_reference(read_, layout_, thread_object(read_, layout_, thread_.java_thread),
+                                    layout_.continuations.continuation);
+            });
     return step == Step::kNext ? step_continuation_entry(entry) : step;
   }
 
@@ -295,7 +306,7 @@ class Walker {
 
   // Freezing starts at the anchor's frame, or at the caller of the native method that yields.
   void note_freeze_point() {
-    if (!layout_.continuations.collections || freeze_point_count_ == freeze_points_.size()) return;
+    if (!layout_.continuations.known || freeze_point_count_ == freeze_points_.size()) return;
     const bool interpreted = layout_.code.interpreter.contains(at_.pc) && is_older(at_.fp);
     freeze_points_[freeze_point_count_++] = {
         .pc = at_.pc,

@@ -14,7 +14,7 @@ namespace belay::sources {
 // worker's own time is left out.
 class CpuAudit final : public Source {
  public:
-  explicit CpuAudit(const Host& host) : Source(host, {}, Metric::kCpu) {}
+  explicit CpuAudit(const Host& host) : Source(host, {}, {Metric::kCpu}) {}
 
   Status start(const SamplingSettings& settings) override;
   Status begin() override;

@@ -18,7 +18,7 @@ constexpr size_t kChargesBetweenDrains = 64;
 }  // namespace
 
 uint64_t Holders::on_wait(uint64_t began, const Wait& wait) const {
-  const std::optional<uint64_t> key = waiters_.load()->enter(began, wait);
+  const std::optional<uint64_t> key = try_on_wait(began, wait);
   if (!key) host_.attempt_in_vain(record::Loss::kTooManyThreads, 1);
   return key.value_or(began);
 }
@@ -32,9 +32,6 @@ Status Holders::start(const SamplingSettings& settings) {
   if (!signal) return signal.error();
   signal_ = *signal;
   if (waiters_.load() == nullptr) waiters_.store(new Waiters);
-  if (!host_.vm.layout().objects.readable && synchronizers_ == nullptr) {
-    synchronizers_ = Synchronizers::learn(host_.jni, host_.jvmti);
-  }
   next_tick_ = resident::now() + (kInterval / 2);
   running_.store(true);
   return Ok{};
@@ -43,7 +40,8 @@ Status Holders::start(const SamplingSettings& settings) {
 void Holders::stop() {
   running_.store(false);
   for (const auto& [key, asked] : std::exchange(asked_, {})) release(asked);
-  thread_objects_.clear();
+  give_up_postponed(kNever);
+  unmounted_.forget();
   signal_ = 0;
 }
 
@@ -53,7 +51,7 @@ void Holders::forget_waits() {
 
 Report Holders::describe(Metric /*metric*/) const {
   Report report{.engine = "owner fields", .interval = kInterval};
-  if (!host_.vm.layout().objects.readable && synchronizers_ == nullptr) {
+  if (!host_.vm.layout().objects.known) {
     report.notes.emplace_back("This JVM does not tell who holds a java.util.concurrent lock.");
   }
   return report;
@@ -63,85 +61,112 @@ void Holders::tick(uint64_t now) {
   const auto ticks = static_cast<uint32_t>(1 + ((now - next_tick_) / kInterval));
   next_tick_ += ticks * kInterval;
   if (!host_.resident.faults_guarded()) return host_.attempt_in_vain(record::Loss::kHandlerDisplaced, ticks);
-
-  const hotspot::Layout& layout = host_.vm.layout();
-  const std::vector<Queue> queues = find_queues();
-  const auto threads = queues.empty() ? std::vector<hotspot::JavaThread>() : host_.vm.java_threads();
-  thread_objects_.expect_changes();
-  size_t charged = 0;
-  for (const Queue& queue : queues) {
-    host_.count_attempts(uint64_t{queue.length} * ticks);
-    const Holding holding = holding_of(queue.wait);
-    const LockOwner& owner = holding.owner;
-    const auto holder =
-        std::ranges::find_if(threads, [&](const auto& one) { return owner.is(layout, one.address); });
-    if (holder != threads.end()) {
-      charge(*holder, queue.wait, holding.field, queue.length * ticks, now);
-    } else {
-      charge_nobody(owner.is_nobody() ? NoStack::kLockFree : NoStack::kUnknownHolder, queue.wait.class_name(),
-                    queue.length * ticks);
-    }
-    if (++charged % kChargesBetweenDrains == 0) host_.outlet->drain();
-  }
+  charge(find_queues(ticks), now);
   release_settled(now);
+  give_up_postponed(now - kLongestUnanswered);
 }
 
-std::vector<Holders::Queue> Holders::find_queues() const {
+std::vector<Holders::Queue> Holders::find_queues(uint32_t ticks) const {
   const hotspot::Layout& layout = host_.vm.layout();
   std::vector<Queue> queues;
-  std::map<std::pair<Address, std::string>, size_t> places;
+  std::map<LockKey, size_t> places;
   waiters_.load()->for_each([&](const Wait& wait) {
+    if (wait.charged_by_look != 0) return true;
     const auto [place, is_new] =
         places.try_emplace({wait.lock.identity(layout), std::string(wait.class_name())}, queues.size());
     if (is_new) queues.push_back({wait});
-    ++queues[place->second].length;
+    queues[place->second].strands.push_back(wait.strand);
+    queues[place->second].samples += ticks;
     return true;
   });
   return queues;
 }
 
-// A waiter's own JNI reference can go at any time, so an opaque lock is reached through the waiter's Thread.
-Holders::Holding Holders::holding_of(const Wait& wait) {
-  const hotspot::Layout& layout = host_.vm.layout();
-  if (!wait.lock.is_opaque(layout)) return {LockOwner::of(layout, wait.lock), {}};
-  JNIEnv* jni = host_.jni;
-  const auto waiter = synchronizers_ != nullptr ? host_.vm.java_thread_at(wait.waiter) : std::nullopt;
-  const LocalRef thread = waiter ? thread_objects_.of(*waiter) : LocalRef();
-  LocalRef lock = thread ? synchronizers_->blocker_of(jni, *thread) : LocalRef();
-  if (LocalRef outer = lock ? synchronizers_->lock_of_condition(jni, *lock) : LocalRef())
-    lock = std::move(outer);
-  if (!lock || identity_hash(host_.jvmti, *lock) != wait.lock.hash) return {};
-
-  // The first load also brings the field up to date, so that its bits are those that the owner would write.
-  const LocalRef owner = synchronizers_->owner_of(jni, *lock);
-  if (!owner) return {LockOwner::none_named(wait.lock.kind), {}};
-  const auto field = hotspot::OwnerField::of(layout, Address::of(*lock));
-  const bool held_still =
-      jni->IsSameObject(*owner, *synchronizers_->owner_of(jni, *lock)) == JNI_TRUE && field.unchanged(layout);
-  const auto holder = host_.vm.java_thread_of(jni, *owner);
-  if (!holder) return {};
-  return {LockOwner::thread(holder->address), held_still ? field : hotspot::OwnerField()};
+void Holders::charge(const std::vector<Queue>& queues, uint64_t now) {
+  const auto threads = queues.empty() ? std::vector<hotspot::JavaThread>() : host_.vm.java_threads();
+  size_t charged = 0;
+  for (const Queue& queue : queues) {
+    host_.count_attempts(queue.samples);
+    charge_holder(queue, threads, now);
+    if (++charged % kChargesBetweenDrains == 0) host_.outlet->drain();
+  }
 }
 
-void Holders::charge(const hotspot::JavaThread& holder, const Wait& wait, hotspot::OwnerField field,
-                     uint32_t count, uint64_t now) {
-  const auto still_holds = [&] { return holding_of(wait).owner.is(host_.vm.layout(), holder.address); };
+void Holders::charge_holder(const Queue& queue, const std::vector<hotspot::JavaThread>& threads,
+                            uint64_t now) {
+  // A virtual thread can be caught between a carrier and the heap.
+  constexpr int kAttempts = 3;
+  using Outcome = UnmountedHolders::Outcome;
+  const hotspot::Layout& layout = host_.vm.layout();
+  const hotspot::Lock& lock = queue.wait.lock;
+  LockOwner owner;
+  for (int attempt = 0; attempt < kAttempts && !owner.is_nobody(); ++attempt) {
+    owner = LockOwner::of(layout, lock);
+    const auto holder =
+        std::ranges::find_if(threads, [&](const auto& one) { return owner.is(layout, one.address); });
+    if (holder != threads.end()) return charge_thread(*holder, queue, now);
+    const Outcome outcome = unmounted_.read(lock, owner);
+    if (outcome == Outcome::kNotFound) continue;
+
+    // A synchronizer's address does not outlast the pause that it is postponed for.
+    const LockKey key(lock.kind == hotspot::Lock::Kind::kMonitor ? lock.identity(layout) : Address(),
+                      queue.wait.class_name());
+    const uint32_t samples = postponed_[key].samples + queue.samples;
+    postponed_[key] = {samples, now};
+    if (outcome == Outcome::kTryLater) return;
+    postponed_.erase(key);
+    return charge_stack(queue, samples, record::kUnmountedThreads, unmounted_.stack(), unmounted_.context());
+  }
+  charge_nobody(owner.is_nobody() ? NoStack::kLockFree : NoStack::kUnknownHolder, queue.wait.class_name(),
+                queue.samples);
+}
+
+void Holders::charge_thread(const hotspot::JavaThread& holder, const Queue& queue, uint64_t now) {
+  const hotspot::Layout& layout = host_.vm.layout();
+  const auto still_holds = [&] { return LockOwner::of(layout, queue.wait.lock).is(layout, holder.address); };
   const uint64_t cpu_time = resident::read_clock(cpu_clock_of(holder.id));
+  const auto mounted = hotspot::mounted_id(layout, holder.address);
   Context context;
   const bool has_context = host_.contexts().of_thread(holder.id, holder.address, context);
-  if (still_holds() && reader_.read(holder.id, holder.address, cpu_time) && still_holds()) {
-    host_.record_stopped(sample_of(wait.class_name(), count), holder.id, reader_.stack(),
-                         has_context ? &context : nullptr);
+  if (still_holds() && reader_.read(holder.id, holder.address, cpu_time) && still_holds() &&
+      hotspot::mounted_id(layout, holder.address) == mounted) {
+    charge_stack(queue, queue.samples, holder.id, reader_.stack(), has_context ? &context : nullptr);
   } else {
-    ask(holder.id, wait, field, count, now);
+    ask(holder.id, queue.wait, queue.samples, now);
   }
+}
+
+// A sample has the strand of a waiter, so that a span can tell who held it up. A few waiters stand for all.
+void Holders::charge_stack(const Queue& queue, uint32_t samples, pid_t holder,
+                           const capture::StoppedStack& stack, const Context* context) const {
+  constexpr size_t kMostStrands = 4;
+  const size_t waiters = queue.strands.size();
+  const size_t chosen = std::min({waiters, kMostStrands, size_t{samples}});
+  const size_t first = hash_word(0, resident::now()) % waiters;
+  std::map<uint32_t, uint32_t> counts;
+  for (size_t i = 0; i < chosen; ++i)
+    counts[queue.strands[(first + (i * waiters / chosen)) % waiters]] += (samples + i) / chosen;
+  for (const auto [strand, count] : counts) {
+    Context of_sample = context != nullptr ? *context : Context();
+    of_sample.strand = strand;
+    host_.record_stopped(sample_of(queue.wait.class_name(), count), holder, stack,
+                         context != nullptr || strand != 0 ? &of_sample : nullptr);
+  }
+}
+
+void Holders::give_up_postponed(uint64_t added_before) {
+  std::erase_if(postponed_, [&](const auto& entry) {
+    const bool given_up = entry.second.last_added < added_before;
+    if (given_up) charge_nobody(NoStack::kUnknownHolder, entry.first.second, entry.second.samples);
+    return given_up;
+  });
 }
 
 void Holders::charge_nobody(NoStack reason, std::string_view class_name, uint32_t count) const {
   host_.record_without_stack(sample_of(class_name, count), 0, reason);
 }
 
-void Holders::ask(pid_t thread, const Wait& wait, hotspot::OwnerField field, uint32_t count, uint64_t now) {
+void Holders::ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now) {
   const AskedKey key(thread, wait.lock.identity(host_.vm.layout()));
   auto asked = asked_.find(key);
   if (asked == asked_.end()) {
@@ -149,14 +174,9 @@ void Holders::ask(pid_t thread, const Wait& wait, hotspot::OwnerField field, uin
     auto timer = free == requests_.end() ? std::nullopt : CpuTimer::create(thread, signal_, free);
     if (!timer) return charge_nobody(NoStack::kUnknownHolder, wait.class_name(), count);
     free->lock.store(key.second);
-    free->owner_bits.store(0);
     free->thread.store(thread);
     timer->set(CpuTimer::kSoonest, kAskEvery);
     asked = asked_.emplace(key, Asked{free, *std::move(timer), std::string(wait.class_name()), now}).first;
-  }
-  if (field.address) {
-    asked->second.request->owner_field.store(field.address);
-    asked->second.request->owner_bits.store(field.bits);
   }
   if ((asked->second.request->owed.fetch_add(count) & kSampleBits) == 0) asked->second.since = now;
 }

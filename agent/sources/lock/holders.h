@@ -4,13 +4,11 @@
 #include <atomic>
 #include <csignal>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "agent/sources/cpu_timer.h"
-#include "agent/sources/lock/synchronizers.h"
-#include "agent/sources/lock/thread_objects.h"
+#include "agent/sources/lock/unmounted_holders.h"
 #include "agent/sources/lock/waiters.h"
 #include "agent/sources/pacer.h"
 #include "agent/sources/source.h"
@@ -25,13 +23,27 @@ class Holders final : public Source {
  public:
   static constexpr uint64_t kInterval = 5'000'000;
 
-  explicit Holders(const Host& host) : Source(host, {Metric::kHolders}) {}
+  // Those who wait for one lock.
+  struct Queue {
+    Wait wait;                      // Any one of them.
+    std::vector<uint32_t> strands;  // One for each.
+    uint32_t samples = 0;
+  };
+
+  Holders(const Host& host, VirtualThreads& virtual_threads)
+      : Source(host, {Metric::kHolders}), unmounted_(host, virtual_threads) {}
 
   // On the waiting thread, or on the worker for a wait that only it can see. on_wait returns the time to give
   // to on_wait_over.
   bool running() const { return running_.load(); }
   uint64_t on_wait(uint64_t began, const Wait& wait) const;
+  // Empty when there is no room, which then is no loss.
+  std::optional<uint64_t> try_on_wait(uint64_t began, const Wait& wait) const {
+    return waiters_.load()->enter(began, wait);
+  }
   void on_wait_over(uint64_t began) const;
+  // For the worker, which has found these waiters itself.
+  void charge(const std::vector<Queue>& queues, uint64_t now);
 
   // Signal-safe.
   bool owns(const Pin& /*pin*/, const siginfo_t& info) const { return is_timer_of(requests_, info); }
@@ -47,6 +59,7 @@ class Holders final : public Source {
   }
   uint64_t next_tick() const override { return next_tick_; }
   void tick(uint64_t now) override;
+  void settle(bool /*last*/) override { give_up_postponed(kNever); }
   int signal() const override { return signal_; }
 
  private:
@@ -54,8 +67,6 @@ class Holders final : public Source {
   struct Request {
     std::atomic<pid_t> thread{0};
     std::atomic<Address> lock;
-    std::atomic<Address> owner_field;  // With the next, the OwnerField of an opaque lock.
-    std::atomic<uint64_t> owner_bits{0};
     // The samples are the low half. The high half counts the request's uses, so that a handler which was held
     // up cannot take those of a later one.
     std::atomic<uint64_t> owed{0};
@@ -70,25 +81,24 @@ class Holders final : public Source {
   };
   using AskedKey = std::pair<pid_t, Address>;  // The holder, and its lock's identity.
 
-  struct Queue {
-    Wait wait;  // Any one of them.
-    uint32_t length = 0;
+  // Samples whose unmounted holder cannot be looked for just now.
+  struct Postponed {
+    uint32_t samples = 0;
+    uint64_t last_added = 0;
   };
-
-  struct Holding {
-    hotspot::LockOwner owner;
-    hotspot::OwnerField field;  // Of an opaque lock.
-  };
+  using LockKey = std::pair<Address, std::string>;  // With its class.
 
   static capture::Sample sample_of(std::string_view class_name, uint32_t count);
   void answer(Request& request, pid_t thread, Address self, const ucontext_t& context) const;
 
-  std::vector<Queue> find_queues() const;
-  Holding holding_of(const Wait& wait);
-  void charge(const hotspot::JavaThread& holder, const Wait& wait, hotspot::OwnerField field, uint32_t count,
-              uint64_t now);
+  std::vector<Queue> find_queues(uint32_t ticks) const;
+  void charge_holder(const Queue& queue, const std::vector<hotspot::JavaThread>& threads, uint64_t now);
+  void charge_thread(const hotspot::JavaThread& holder, const Queue& queue, uint64_t now);
+  void charge_stack(const Queue& queue, uint32_t samples, pid_t holder, const capture::StoppedStack& stack,
+                    const Context* context) const;
   void charge_nobody(record::NoStack reason, std::string_view class_name, uint32_t count) const;
-  void ask(pid_t thread, const Wait& wait, hotspot::OwnerField field, uint32_t count, uint64_t now);
+  void give_up_postponed(uint64_t added_before);
+  void ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now);
   void release(const Asked& asked) const;
   void release_settled(uint64_t now);
 
@@ -101,8 +111,8 @@ class Holders final : public Source {
   int signal_ = 0;
   uint64_t next_tick_ = 0;
   std::map<AskedKey, Asked> asked_;
-  std::unique_ptr<Synchronizers> synchronizers_;  // This and the next only where locks are opaque.
-  ThreadObjects thread_objects_{host_};
+  std::map<LockKey, Postponed> postponed_;
+  UnmountedHolders unmounted_;
   StillReader reader_{host_};
 };
 

@@ -33,17 +33,15 @@ void Holders::on_signal(const Pin& /*pin*/, const siginfo_t& info, const ucontex
 void Holders::answer(Request& request, pid_t thread, Address self, const ucontext_t& context) const {
   uint64_t owed = request.owed.load();
   const Address lock = request.lock.load();
-  const hotspot::OwnerField field{request.owner_field.load(), request.owner_bits.load()};
   if ((owed & kSampleBits) == 0 || request.thread.load() != thread) return;
 
   const hotspot::Layout& layout = host_.vm.layout();
   waiters_.load()->for_each([&](const Wait& wait) {
     if (wait.lock.identity(layout) != lock) return true;
-    const bool holds = wait.lock.is_opaque(layout)
-                           ? field.unchanged(layout)
-                           : hotspot::LockOwner::of(layout, wait.lock).is(layout, self);
+    const bool holds = hotspot::LockOwner::of(layout, wait.lock).is(layout, self);
     if (holds && request.owed.compare_exchange_strong(owed, owed & ~kSampleBits)) {
-      host_.record_in_handler(sample_of(wait.class_name(), static_cast<uint32_t>(owed)), context);
+      host_.record_in_handler(sample_of(wait.class_name(), static_cast<uint32_t>(owed)), context,
+                              wait.strand);
     }
     return false;
   });

@@ -21,35 +21,33 @@ void announce(WaitLedger::Entry& entry, uint64_t key, uint64_t began, uint64_t c
 
 }  // namespace
 
-// JVMTI's storage follows a virtual thread to its next carrier, which the ledger's entry does not.
+// JVMTI's own thread-local storage would stop every virtual thread from mounting, each time it is used.
 void Locks::on_monitor_wait(JNIEnv* jni, jobject monitor) const {
+  const Address self = java_thread_of(jni);
+  if (const uint64_t id = movable_thread_on(self)) return on_movable_wait(jni, monitor, id);
   const bool started = started_at_.load() != 0;
   uint64_t key = resident::now();
-  const Address self = java_thread_of(jni);
-  if (started && holders_.running() && host_.resident.faults_guarded()) {
-    const ClassName name(host_.jvmti, jni->GetObjectClass(monitor));
-    key = holders_.on_wait(key, {hotspot::Lock::awaited_monitor(host_.vm.layout(), self), name.view(), self});
-  }
-  host_.jvmti->SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(key));
+  if (started && holders_.running() && host_.resident.faults_guarded())
+    key = holders_.on_wait(key,
+                           wait_for(jni, hotspot::Lock::awaited_monitor(host_.vm.layout(), self), monitor));
+  pthread_setspecific(*wait_key_, reinterpret_cast<void*>(key));
   if (WaitLedger::Entry* entry = started ? ledger_.load()->find_or_add(self) : nullptr) {
     announce(*entry, key, key, key, false);
   }
 }
 
 void Locks::on_monitor_entered(JNIEnv* jni, jobject monitor) const {
-  void* kept = nullptr;
-  host_.jvmti->GetThreadLocalStorage(nullptr, &kept);
+  const Address self = java_thread_of(jni);
+  if (const uint64_t id = movable_thread_on(self)) return on_movable_entered(jni, monitor, id);
+  void* kept = pthread_getspecific(*wait_key_);
   // Without a time, the wait began before the session.
   const uint64_t key = kept != nullptr ? reinterpret_cast<uint64_t>(kept) : kLongAgo;
   if (kept != nullptr) {
     holders_.on_wait_over(key);
-    host_.jvmti->SetThreadLocalStorage(nullptr, nullptr);
+    pthread_setspecific(*wait_key_, nullptr);
   }
   const uint64_t started_at = started_at_.load();
   if (started_at == 0) return;
-  // From JDK 24, a virtual thread that is notified reports only the end of its wait.
-  if (kept == nullptr && host_.vm.java_version() >= 24 && is_virtual_thread(jni)) return;
-  const Address self = java_thread_of(jni);
   record(jni, record::Event::kMonitor, monitor, end_wait(ledger_.load()->find(self), key, started_at));
 
   // A thread locks its own Thread object after the JVM has reported its end, when it has no Java frame left.
@@ -92,10 +90,42 @@ void Locks::on_java_thread(JNIEnv* jni, bool started) {
   if (WaitLedger* ledger = started ? nullptr : ledger_.load()) ledger->remove(java_thread_of(jni));
 }
 
-bool Locks::is_virtual_thread(JNIEnv* jni) const {
-  jthread thread = nullptr;
-  return !host_.resident.faults_guarded() || host_.jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE ||
-         thread == nullptr || !host_.vm.java_thread_of(jni, *LocalRef(jni, thread));
+// From JDK 24, a virtual thread may enter a monitor on another carrier than the one where it began to wait.
+uint64_t Locks::movable_thread_on(Address self) const {
+  return virtual_ledger_.load() != nullptr && host_.resident.faults_guarded()
+             ? *hotspot::mounted_id(host_.vm.layout(), self)
+             : 0;
+}
+
+// A wait for which there is no room stays unannounced, and the worker's looks count it.
+void Locks::on_movable_wait(JNIEnv* jni, jobject monitor, uint64_t id) const {
+  WaitLedger::Entry* entry =
+      started_at_.load() != 0 ? virtual_ledger_.load()->find_or_add(Address(id)) : nullptr;
+  if (entry == nullptr) return;
+  std::optional<uint64_t> key = resident::now();
+  if (holders_.running()) {
+    const hotspot::Lock lock = hotspot::Lock::awaited_monitor(host_.vm.layout(), java_thread_of(jni));
+    key = holders_.try_on_wait(*key, wait_for(jni, lock, monitor));
+  }
+  key ? announce(*entry, *key, *key, *key, false) : virtual_ledger_.load()->remove(Address(id));
+}
+
+// One that was notified, or began to wait before the session, has announced nothing.
+void Locks::on_movable_entered(JNIEnv* jni, jobject monitor, uint64_t id) const {
+  WaitLedger::Entry* entry = virtual_ledger_.load()->find(Address(id));
+  if (entry == nullptr) return;
+  const uint64_t key = entry->key.load();
+  const uint64_t started_at = started_at_.load();
+  const Ended wait = end_wait(entry, key, started_at);
+  virtual_ledger_.load()->remove(Address(id));
+  holders_.on_wait_over(key);
+  if (started_at != 0) record(jni, record::Event::kMonitor, monitor, wait);
+}
+
+Wait Locks::wait_for(JNIEnv* jni, hotspot::Lock lock, jobject object) const {
+  Context context;
+  const bool has_context = host_.contexts().of_thread(0, java_thread_of(jni), context);
+  return {lock, ClassName(host_.jvmti, jni->GetObjectClass(object)).view(), has_context ? context.strand : 0};
 }
 
 Locks::Park Locks::park_of(JNIEnv* jni) const {
@@ -112,15 +142,11 @@ uint32_t Locks::queue_node(JNIEnv* jni, const Park& park) const {
   return identity_hash(host_.jvmti, *synchronizers_.load()->node_if_first(jni, *park.blocker, *park.thread));
 }
 
-// The local reference lasts until Unsafe.park returns, and the collector keeps it up to date.
-uint64_t Locks::tell_holders(JNIEnv* jni, Park& park, uint64_t began) const {
+uint64_t Locks::tell_holders(JNIEnv* jni, const Park& park, uint64_t began) const {
   const auto kind = synchronizers_.load()->kind_of(jni, *park.blocker);
-  if (!kind) return began;
-  jobject blocker = park.blocker.release();
-  hotspot::Lock lock{*kind, Address::of(blocker)};
-  if (lock.is_opaque(host_.vm.layout())) lock.hash = identity_hash(host_.jvmti, blocker);
-  const ClassName name(host_.jvmti, jni->GetObjectClass(blocker));
-  return holders_.on_wait(began, {lock, name.view(), java_thread_of(jni)});
+  if (!kind || !host_.resident.faults_guarded()) return began;
+  return holders_.on_wait(began,
+                          wait_for(jni, {.kind = *kind, .waiter = java_thread_of(jni)}, *park.blocker));
 }
 
 // Only the part inside this session is left to count, less what the worker has taken.
@@ -155,7 +181,14 @@ Status Locks::start(const SamplingSettings& settings) {
   if (host_.jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE) {
     return Error{"This JVM does not report contended monitors"};
   }
+  if (pthread_key_t key = 0; !wait_key_ && pthread_key_create(&key, nullptr) == 0) wait_key_ = key;
+  if (!wait_key_) return Error{"This process has no pthread key to spare, which `lock` needs"};
   if (ledger_.load() == nullptr) ledger_.store(new WaitLedger);
+  if (virtual_ledger_.load() != nullptr) {
+    virtual_ledger_.load()->clear();
+  } else if (host_.vm.layout().monitor.owner_id != hotspot::kAbsent) {
+    virtual_ledger_.store(new WaitLedger);
+  }
   if (synchronizers_.load() == nullptr)
     synchronizers_.store(Synchronizers::learn(host_.jni, host_.jvmti).release());
   report_ = {.engine = "jvmti"};
@@ -195,8 +228,9 @@ const char* Locks::hook_park() {
 
 Status Locks::begin() {
   started_at_.store(resident::now());
-  watch_.emplace(host_, holders_, *ledger_.load(),
-                 WaitWatch::Setup{started_at_.load(), threshold_.load(), synchronizers_.load()});
+  watch_.emplace(host_, holders_, virtual_threads_,
+                 WaitWatch::Setup{started_at_.load(), threshold_.load(), synchronizers_.load(),
+                                  ledger_.load(), virtual_ledger_.load()});
   return Ok{};
 }
 

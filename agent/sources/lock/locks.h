@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
 #include <optional>
@@ -18,14 +20,23 @@ namespace belay::sources {
 // wait.
 class Locks final : public Source {
  public:
-  Locks(const Host& host, Holders& holders, const Safepoints& safepoints)
-      : Source(host, {Metric::kLock}, Metric::kHolders), holders_(holders), safepoints_(safepoints) {}
+  Locks(const Host& host, Holders& holders, VirtualThreads& virtual_threads, const Safepoints& safepoints)
+      : Source(host, {Metric::kLock}, {Metric::kHolders}),
+        holders_(holders),
+        virtual_threads_(virtual_threads),
+        safepoints_(safepoints) {}
 
   // On the waiting thread.
   void on_monitor_wait(JNIEnv* jni, jobject monitor) const;
   void on_monitor_entered(JNIEnv* jni, jobject monitor) const;
   uint64_t on_parking(JNIEnv* jni, uint64_t timeout) const;
   void on_unparked(JNIEnv* jni, uint64_t parked_at) const;
+
+  // For the worker, while this source runs. Each may be null.
+  const Synchronizers* synchronizers() const { return synchronizers_.load(); }
+  WaitLedger::Entry* announced_by_virtual(uint64_t id) const {
+    return virtual_ledger_.load() != nullptr ? virtual_ledger_.load()->find(Address(id)) : nullptr;
+  }
 
   Status start(const SamplingSettings& settings) override;
   Status begin() override;
@@ -57,21 +68,27 @@ class Locks final : public Source {
   };
 
   Address java_thread_of(JNIEnv* jni) const { return Address::of(jni) - host_.vm.layout().thread.jni; }
-  bool is_virtual_thread(JNIEnv* jni) const;  // True if in doubt.
+  uint64_t movable_thread_on(Address self) const;
+  Wait wait_for(JNIEnv* jni, hotspot::Lock lock, jobject object) const;
+  void on_movable_wait(JNIEnv* jni, jobject monitor, uint64_t id) const;
+  void on_movable_entered(JNIEnv* jni, jobject monitor, uint64_t id) const;
   Park park_of(JNIEnv* jni) const;
   uint32_t queue_node(JNIEnv* jni, const Park& park) const;
-  uint64_t tell_holders(JNIEnv* jni, Park& park, uint64_t began) const;
+  uint64_t tell_holders(JNIEnv* jni, const Park& park, uint64_t began) const;
   Ended end_wait(WaitLedger::Entry* entry, uint64_t key, uint64_t started_at) const;
   bool record(JNIEnv* jni, record::Event event, jobject lock, const Ended& wait) const;
   const char* hook_park();
   void set_threshold(const SamplingSettings& settings);
 
   Holders& holders_;
+  VirtualThreads& virtual_threads_;
   const Safepoints& safepoints_;
   std::atomic<uint64_t> started_at_{0};  // Zero unless samples are admitted.
   std::atomic<uint64_t> threshold_{0};
   // Made at the first start and never freed: a wait can end at any time.
   std::atomic<WaitLedger*> ledger_{nullptr};
+  std::atomic<WaitLedger*> virtual_ledger_{nullptr};  // Only from JDK 24.
+  std::optional<pthread_key_t> wait_key_;             // Keeps the key of a thread's wait for a monitor.
   std::atomic<const Synchronizers*> synchronizers_{nullptr};
 
   std::optional<WaitWatch> watch_;  // From begin to stop.

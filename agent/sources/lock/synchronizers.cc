@@ -96,7 +96,7 @@ std::unique_ptr<Synchronizers> Synchronizers::learn(JNIEnv* jni, jvmtiEnv* jvmti
       find.field(learnt->fields_holder_ != nullptr ? find.type("java/lang/Thread$FieldHolder") : thread,
                  {"threadStatus"}, "I");
   learnt->ownable_ = find.type(in_locks("AbstractOwnableSynchronizer"));
-  learnt->owner_ = find.field(learnt->ownable_, {"exclusiveOwnerThread"}, kThreadType);
+  learnt->id_ = find.field(thread, {"tid"}, "J");
   learnt->lock_interface_ = find.type(in_locks("Lock"));
   learnt->queued_ = {find.queue_with_conditions(in_locks("AbstractQueuedSynchronizer"), "(I)Z"),
                      find.queue_with_conditions(in_locks("AbstractQueuedLongSynchronizer"), "(J)Z")};
@@ -152,10 +152,6 @@ LocalRef Synchronizers::lock_of_condition(JNIEnv* jni, jobject blocker) const {
   return {};
 }
 
-LocalRef Synchronizers::owner_of(JNIEnv* jni, jobject lock) const {
-  return is_a(jni, lock, ownable_) ? field_of(jni, lock, owner_) : LocalRef();
-}
-
 const Synchronizers::Family* Synchronizers::family_of(JNIEnv* jni, jobject lock) const {
   for (const Family& family : queued_) {
     if (is_a(jni, lock, family.type)) return &family;
@@ -171,13 +167,18 @@ LocalRef Synchronizers::node_if_first(JNIEnv* jni, jobject lock, jobject thread)
   return first;
 }
 
+bool Synchronizers::queue_is_empty(JNIEnv* jni, jobject lock) const {
+  const Family* family = family_of(jni, lock);
+  return family == nullptr || jni->IsSameObject(*field_of(jni, lock, family->head),
+                                                *field_of(jni, lock, family->tail)) == JNI_TRUE;
+}
+
 // From the tail, since only the links backwards are always whole. The head has none.
-void Synchronizers::for_each_queued(JNIEnv* jni, jobject lock,
+void Synchronizers::for_each_queued(JNIEnv* jni, jobject lock, size_t most,
                                     const std::function<void(jobject node, jobject thread)>& visit) const {
-  constexpr int kMostNodes = 1 << 16;
   const Family* family = family_of(jni, lock);
   LocalRef node = family != nullptr ? field_of(jni, lock, family->tail) : LocalRef();
-  for (int seen = 0; node && seen < kMostNodes; ++seen) {
+  for (size_t seen = 0; node && seen < most; ++seen) {
     if (const LocalRef thread = field_of(jni, *node, family->thread)) visit(*node, *thread);
     node = field_of(jni, *node, family->previous);
   }

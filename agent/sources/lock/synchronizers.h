@@ -20,6 +20,7 @@ class Synchronizers {
   // Null if this JDK's classes are not as expected.
   static std::unique_ptr<Synchronizers> learn(JNIEnv* jni, jvmtiEnv* jvmti);
 
+  uint64_t id_of(JNIEnv* jni, jobject thread) const { return jni->GetLongField(thread, id_); }
   jint state_of(JNIEnv* jni, jobject thread) const;  // JVMTI's bits.
   LocalRef blocker_of(JNIEnv* jni, jobject thread) const;
 
@@ -27,11 +28,11 @@ class Synchronizers {
   std::optional<hotspot::Lock::Kind> kind_of(JNIEnv* jni, jobject blocker) const;
   // Null for any other blocker.
   LocalRef lock_of_condition(JNIEnv* jni, jobject blocker) const;
-  LocalRef owner_of(JNIEnv* jni, jobject lock) const;
 
   // A thread has one node in a lock's queue for the whole of a wait. This gives it while the thread is first.
   LocalRef node_if_first(JNIEnv* jni, jobject lock, jobject thread) const;
-  void for_each_queued(JNIEnv* jni, jobject lock,
+  bool queue_is_empty(JNIEnv* jni, jobject lock) const;
+  void for_each_queued(JNIEnv* jni, jobject lock, size_t most,
                        const std::function<void(jobject node, jobject thread)>& visit) const;
 
  private:
@@ -55,7 +56,7 @@ class Synchronizers {
   jfieldID blocker_ = nullptr;
   jfieldID fields_holder_ = nullptr;  // From JDK 19, a thread's state is in another object.
   jfieldID state_ = nullptr;
-  jfieldID owner_ = nullptr;
+  jfieldID id_ = nullptr;
   jclass ownable_ = nullptr;
   jclass lock_interface_ = nullptr;
   std::array<Family, 2> queued_{};

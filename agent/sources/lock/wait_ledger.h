@@ -3,6 +3,7 @@
 // How much of each thread's wait has been counted. A waiting thread and the worker both take time from here,
 // each with one atomic step, so that none is counted twice. Lock-free.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -15,6 +16,17 @@ namespace belay::sources {
 // As the time at which a wait began: before the session, and so taken to be longer than any threshold.
 inline constexpr uint64_t kLongAgo = 1;
 
+// About how long a thread takes to wake, which is the least that a wait can last.
+inline constexpr uint64_t kShortestWait = 100'000;
+// One in progress is recorded in pieces of this length, while a crash would otherwise hide it.
+inline constexpr uint64_t kLongWait = 2'000'000'000;
+
+// For a wait that only looks have seen. On average it is first seen halfway through, or sooner if it is long.
+constexpr uint64_t likely_length(uint64_t began, uint64_t first_seen, uint64_t last_seen, uint64_t until) {
+  return std::min(until - began, began == kLongAgo ? until : (2 * (last_seen - first_seen)) + kShortestWait);
+}
+
+// Its key is a JavaThread, or a virtual thread's id.
 class WaitLedger {
  public:
   static constexpr size_t kCapacity = 8192;
@@ -57,6 +69,13 @@ class WaitLedger {
       entry->announced.store(0);
       entry->node.store(0);
       threads_[entry - entries_.data()].store(Address());
+    }
+  }
+
+  // For when the ends of some waits may have gone unreported.
+  void clear() {
+    for (const std::atomic<Address>& thread : threads_) {
+      if (const Address key = thread.load()) remove(key);
     }
   }
 

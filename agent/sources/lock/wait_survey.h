@@ -1,26 +1,30 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "agent/sources/host.h"
-#include "agent/sources/lock/synchronizers.h"
+#include "agent/sources/lock/awaited.h"
+#include "agent/sources/lock/park_survey.h"
 #include "agent/sources/lock/thread_objects.h"
+#include "agent/sources/virtual/virtual_threads.h"
 
 namespace belay::sources {
 
-// A platform thread that was found waiting for a lock.
+// A platform thread, or a virtual one on its carrier, that was found waiting.
 struct Sighting {
   enum class Way : uint8_t {
     kEntering,   // A monitor.
     kParked,     // On a lock.
     kNotified,   // Still inside Object.wait, until it has the monitor back.
     kSignalled,  // Still parked on a condition, until it has the lock back.
+    kAwaiting,   // A pool, a queue or a future.
   };
 
   bool is_for_monitor() const { return way == Way::kEntering || way == Way::kNotified; }
-  // The other two begin with the act of another thread, which the JVM does not report.
+  // The next two begin with the act of another thread, which the JVM does not report. The last would cost
+  // every idle thread a stack walk when it wakes.
   bool can_be_announced() const { return way == Way::kEntering || way == Way::kParked; }
 
   Way way;
@@ -28,6 +32,7 @@ struct Sighting {
   hotspot::Lock::Kind kind = hotspot::Lock::Kind::kMonitor;
   Address monitor;
   LocalRef lock;
+  std::string awaited;
   uint64_t identity = 0;  // Tells this wait from the thread's next of the same way, where that is possible.
 };
 
@@ -35,25 +40,31 @@ struct Sighting {
 class WaitSurvey {
  public:
   // Without `synchronizers`, it finds only threads that are entering a monitor.
-  WaitSurvey(const Host& host, const Synchronizers* synchronizers)
-      : host_(host), synchronizers_(synchronizers) {}
+  WaitSurvey(const Host& host, const Synchronizers* synchronizers, VirtualThreads& virtual_threads);
 
-  // A lock's queue is read once in a round.
-  void end_round();
+  void end_round(size_t threads);
   std::optional<Sighting> look_at(const hotspot::JavaThread& thread);
   std::string class_of(const Sighting& sighting) const;
+  void forget_stacks() { finder_.forget_stacks(); }
 
  private:
-  using Queue = std::map<Address, uint32_t>;  // The hash of each JavaThread's node.
+  // What a thread's stack said, when its youngest frames had that hash.
+  struct Verdict {
+    uint64_t hash = 0;
+    Awaited awaited;
+  };
 
   std::optional<Sighting> look_at_park(const hotspot::JavaThread& thread, jobject object);
-  const Queue& queue_of(jobject lock);
+  std::optional<Sighting> look_at_stack(const hotspot::JavaThread& thread);
 
   const Host& host_;
   const Synchronizers* synchronizers_;
+  VirtualThreads& virtual_threads_;
+  std::optional<ParkSurvey> parks_;
   ThreadObjects objects_{host_};
-  std::map<uint32_t, Queue> queues_;  // By the lock's hash.
-  LocalRef idle_blocker_;             // The last that was found. The threads of a pool share one.
+  AwaitedFinder finder_{host_};
+  capture::StoppedStack stack_;
+  std::unordered_map<pid_t, Verdict> verdicts_;
 };
 
 }  // namespace belay::sources

@@ -12,9 +12,6 @@ constexpr uint64_t kLookEvery = 10'000'000;
 // Waking the worker is most of the cost, and most sessions that are left on have nothing for it to record.
 constexpr uint64_t kLookEveryWhenQuiet = 40'000'000;
 constexpr uint64_t kQuietAfter = 60 * resident::kNanosPerSecond;
-// About how long a thread takes to wake, which is the least that a wait can last.
-constexpr uint64_t kShortestWait = 100'000;
-constexpr uint64_t kLongWait = 2 * resident::kNanosPerSecond;
 constexpr uint64_t kWaitsBetweenDrains = 64;
 
 record::Event event_of(const Sighting& sighting) {
@@ -23,8 +20,9 @@ record::Event event_of(const Sighting& sighting) {
 
 }  // namespace
 
-WaitWatch::WaitWatch(const Host& host, const Holders& holders, WaitLedger& ledger, const Setup& setup)
-    : host_(host), holders_(holders), ledger_(ledger), setup_(setup), survey_(host, setup.synchronizers) {
+WaitWatch::WaitWatch(const Host& host, const Holders& holders, VirtualThreads& virtual_threads,
+                     const Setup& setup)
+    : host_(host), holders_(holders), setup_(setup), survey_(host, setup.synchronizers, virtual_threads) {
   look(false);
 }
 
@@ -53,6 +51,7 @@ void WaitWatch::commit_followed() {
 
 void WaitWatch::forget_stacks() {
   for (auto& [thread, followed] : followed_) followed.waiter.stack = {};
+  survey_.forget_stacks();
   if (!followed_.empty()) next_look_ = 0;
 }
 
@@ -63,8 +62,9 @@ void WaitWatch::look(bool flushes) {
   const Look look{now,
                   last_look_ == 0 ? setup_.started_at : std::midpoint(std::max(last_look_, last_pause_), now),
                   flushes};
-  last_monitor_classes_ = std::exchange(monitor_classes_, {});
-  for (const hotspot::JavaThread& thread : host_.vm.java_threads()) visit(thread, look);
+  const std::vector<hotspot::JavaThread> threads = host_.vm.java_threads();
+  threads_ = threads.size();
+  for (const hotspot::JavaThread& thread : threads) visit(thread, look);
   for (auto next = followed_.begin(); next != followed_.end();) {
     auto& [thread, followed] = *next;
     // The JVM's list can lack a thread while others start or end.
@@ -75,7 +75,7 @@ void WaitWatch::look(bool flushes) {
       next = followed_.erase(next);
     }
   }
-  survey_.end_round();
+  survey_.end_round(threads_);
   last_look_ = now;
   cuts_long_waits_ = false;
   if (flushes) commit_followed();
@@ -99,11 +99,20 @@ void WaitWatch::plan_next_look(uint64_t now, uint64_t cost) {
 void WaitWatch::visit(const hotspot::JavaThread& thread, const Look& look) {
   const std::optional<Sighting> sighting = survey_.look_at(thread);
   if (!sighting) return;
-  WaitLedger::Entry* entry = sighting->can_be_announced() ? ledger_.find(thread.address) : nullptr;
+  WaitLedger::Entry* entry = entry_of(*sighting);
   if (!is_announced(entry)) return follow(*sighting, look);
   if (look.flushes || (cuts_long_waits_ && entry->announced.load() + kLongWait < look.now))
-    return cut_announced(*sighting, *entry, look);
-  if (sighting->is_for_monitor() && !host_.vm.layout().objects.readable) class_of(*sighting);
+    cut_announced(*sighting, *entry, look);
+}
+
+uint64_t WaitWatch::movable_thread_in(const Sighting& sighting) const {
+  const bool may_move = sighting.way == Sighting::Way::kEntering && setup_.virtual_ledger != nullptr;
+  return may_move ? *hotspot::mounted_id(host_.vm.layout(), sighting.thread.address) : 0;
+}
+
+WaitLedger::Entry* WaitWatch::entry_of(const Sighting& sighting) const {
+  if (const uint64_t id = movable_thread_in(sighting)) return setup_.virtual_ledger->find(Address(id));
+  return sighting.can_be_announced() ? setup_.ledger->find(sighting.thread.address) : nullptr;
 }
 
 bool WaitWatch::is_announced(const WaitLedger::Entry* entry) const {
@@ -117,20 +126,13 @@ void WaitWatch::cut_announced(const Sighting& sighting, WaitLedger::Entry& entry
   const uint64_t length = look.now - entry.began.load();
   if (from == 0 || std::max(key, from) >= look.now || entry.ends_soon.load() || length < setup_.threshold)
     return;
-  Waiter waiter{.id = sighting.thread.id, .event = event_of(sighting), .class_name = class_of(sighting)};
+  Waiter waiter{
+      .id = sighting.thread.id, .event = event_of(sighting), .class_name = survey_.class_of(sighting)};
   read_stack(sighting.thread, waiter);
   if (!waiter.stack.frames.empty() && entry.key.load() == key &&
       entry.announced.compare_exchange_strong(from, look.now)) {
     record(waiter, from, look.now, length);
   }
-}
-
-std::string WaitWatch::class_of(const Sighting& sighting) {
-  if (!sighting.is_for_monitor()) return survey_.class_of(sighting);
-  std::string& name = monitor_classes_[sighting.monitor];
-  if (name.empty()) name = survey_.class_of(sighting);
-  if (name.empty()) name = last_monitor_classes_[sighting.monitor];
-  return name;
 }
 
 void WaitWatch::follow(const Sighting& sighting, const Look& look) {
@@ -158,7 +160,7 @@ void WaitWatch::follow(const Sighting& sighting, const Look& look) {
   }
   followed.last_seen = look.now;
   if (followed.waiter.class_name.empty()) {
-    followed.waiter.class_name = class_of(sighting);
+    followed.waiter.class_name = survey_.class_of(sighting);
     if (is_new || !followed.waiter.class_name.empty()) tell_holders(followed, sighting);
   }
 }
@@ -171,8 +173,8 @@ std::optional<WaitWatch::Followed> WaitWatch::begin(const Sighting& sighting, co
                     .first_seen = look.now,
                     .last_seen = 0,
                     .counted = look.boundary};
-  if (sighting.can_be_announced()) {
-    followed.entry = ledger_.find_or_add(sighting.thread.address);
+  if (sighting.can_be_announced() && movable_thread_in(sighting) == 0) {
+    followed.entry = setup_.ledger->find_or_add(sighting.thread.address);
     if (followed.entry == nullptr) {
       if (look.flushes) host_.attempt_in_vain(record::Loss::kTooManyThreads, 1);
       return std::nullopt;
@@ -190,34 +192,32 @@ void WaitWatch::confirm(uint64_t now) {
   for (auto& [thread, followed] : followed_) {
     if (followed.last_seen == followed.first_seen && goes_on(followed, thread)) followed.last_seen = now;
   }
-  survey_.end_round();
+  survey_.end_round(threads_);
 }
 
 bool WaitWatch::goes_on(const Followed& followed, Address thread) {
   const auto java = host_.vm.java_thread_at(thread);
   const auto sighting = java && java->id == followed.waiter.id ? survey_.look_at(*java) : std::nullopt;
   return sighting && sighting->way == followed.way && sighting->identity == followed.identity &&
-         !is_announced(followed.entry);
+         !is_announced(entry_of(*sighting));
 }
 
 void WaitWatch::tell_holders(Followed& followed, const Sighting& sighting) const {
-  if (!holders_.running()) return;
+  if (!holders_.running() || sighting.way == Sighting::Way::kAwaiting) return;
   release(followed);
   hotspot::Lock lock{sighting.kind, sighting.monitor};
   if (!sighting.is_for_monitor()) {
     followed.lock = host_.jni->NewGlobalRef(*sighting.lock);
-    lock = {sighting.kind, Address::of(followed.lock), identity_hash(host_.jvmti, *sighting.lock)};
+    lock = {sighting.kind, Address::of(followed.lock)};
   }
-  followed.holders_key =
-      holders_.on_wait(resident::now(), {lock, followed.waiter.class_name, sighting.thread.address});
+  followed.holders_key = holders_.on_wait(
+      resident::now(),
+      {lock, followed.waiter.class_name, followed.waiter.context ? followed.waiter.context->strand : 0});
 }
 
 void WaitWatch::commit(Followed& followed, uint64_t until) {
   if (followed.waiter.stack.frames.empty() || until <= followed.counted) return;
-  // On average a wait is first seen halfway through, or sooner if it is long.
-  const uint64_t likely_length =
-      followed.began == kLongAgo ? until : (2 * (followed.last_seen - followed.first_seen)) + kShortestWait;
-  const uint64_t length = std::min(until - followed.began, likely_length);
+  const uint64_t length = likely_length(followed.began, followed.first_seen, followed.last_seen, until);
   if (length < setup_.threshold) return;
   uint64_t from = std::exchange(followed.counted, until);
   if (followed.entry == nullptr || followed.entry->adopted.compare_exchange_strong(from, until)) {
@@ -229,7 +229,7 @@ void WaitWatch::commit(Followed& followed, uint64_t until) {
 // A thread always reports that it has entered a monitor, but perhaps has yet to. If its park went through the
 // hook, it has taken the rest by now.
 void WaitWatch::end(Followed& followed, const Look& look) {
-  if (followed.way != Sighting::Way::kEntering) commit(followed, look.boundary);
+  if (followed.way != Sighting::Way::kEntering || followed.entry == nullptr) commit(followed, look.boundary);
   release(followed);
 }
 

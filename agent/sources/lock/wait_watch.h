@@ -20,10 +20,13 @@ class WaitWatch {
     uint64_t started_at;
     uint64_t threshold;
     const Synchronizers* synchronizers;
+    WaitLedger* ledger;
+    WaitLedger*
+        virtual_ledger;  // For monitors, where a virtual thread can leave its carrier to wait for one.
   };
 
   // Takes the first look.
-  WaitWatch(const Host& host, const Holders& holders, WaitLedger& ledger, const Setup& setup);
+  WaitWatch(const Host& host, const Holders& holders, VirtualThreads& virtual_threads, const Setup& setup);
   ~WaitWatch();
 
   uint64_t next_tick() const { return std::min(next_look_, next_confirmation_); }
@@ -74,9 +77,10 @@ class WaitWatch {
   void confirm(uint64_t now);
   void plan_next_look(uint64_t now, uint64_t cost);
 
+  uint64_t movable_thread_in(const Sighting& sighting) const;
+  WaitLedger::Entry* entry_of(const Sighting& sighting) const;
   bool is_announced(const WaitLedger::Entry* entry) const;
   void cut_announced(const Sighting& sighting, WaitLedger::Entry& entry, const Look& look);
-  std::string class_of(const Sighting& sighting);
 
   void follow(const Sighting& sighting, const Look& look);
   std::optional<Followed> begin(const Sighting& sighting, const Look& look);
@@ -91,14 +95,10 @@ class WaitWatch {
 
   const Host& host_;
   const Holders& holders_;
-  WaitLedger& ledger_;
   Setup setup_;
   WaitSurvey survey_;
   std::map<Address, Followed> followed_;  // By JavaThread.
-  // ZGC can leave a monitor's reference stale, so the class of each that is awaited is kept from look to
-  // look.
-  std::map<Address, std::string> monitor_classes_;
-  std::map<Address, std::string> last_monitor_classes_;
+  size_t threads_ = 0;                    // At the last look.
   uint64_t last_look_ = 0;
   uint64_t last_pause_ = 0;
   uint64_t last_cost_ = 0;

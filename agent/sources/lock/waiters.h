@@ -17,15 +17,16 @@ namespace belay::sources {
 struct Wait {
   static constexpr size_t kMostNameBytes = 216;
 
-  Wait(hotspot::Lock awaited, std::string_view name, Address java_thread = {})
-      : lock(awaited), waiter(java_thread), name_size(std::min(name.size(), kMostNameBytes)) {
+  Wait(hotspot::Lock awaited, std::string_view name, uint32_t waiter_strand = 0)
+      : lock(awaited), strand(waiter_strand), name_size(std::min(name.size(), kMostNameBytes)) {
     std::copy_n(name.begin(), name_size, name_bytes.begin());
   }
 
   std::string_view class_name() const { return {name_bytes.data(), name_size}; }
 
   hotspot::Lock lock;
-  Address waiter;  // Its JavaThread.
+  uint32_t strand;
+  uint32_t charged_by_look = 0;  // Non-zero for unmounted waiters, whose time the ticks must leave alone.
   size_t name_size;
   std::array<char, kMostNameBytes> name_bytes{};
 };

@@ -1,4 +1,6 @@
-#include "agent/hotspot/objects.h"
+#include "agent/hotspot/heap/objects.h"
+
+#include <algorithm>
 
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/method.h"
@@ -9,6 +11,11 @@ namespace {
 
 // The id of an instance field is its offset above two tag bits.
 int offset_of(jfieldID field) { return static_cast<int>(Address::of(field).value() >> 2); }
+
+int offset_of(JNIEnv* jni, const char* holder, const char* name, const char* type) {
+  jfieldID field = find_field(jni, holder, name, type);
+  return field == nullptr ? kAbsent : offset_of(field);
+}
 
 // A pause can move the object under one attempt. The JNI call of the next waits for its end.
 bool reads_as_jni_does(JNIEnv* jni, jobject object, jfieldID field) {
@@ -45,38 +52,54 @@ Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, int java_versio
       tables.address({"CompressedKlassPointers::_shift", "CompressedKlassPointers::_narrow_klass._shift",
                       "Universe::_narrow_klass._shift"});
   if (!base || !shift || !klass_base || !klass_shift || !reads_as_jni_does(jni, thread, eetop)) return {};
-  jclass ownable = jni->FindClass("java/util/concurrent/locks/AbstractOwnableSynchronizer");
-  jfieldID owner =
-      ownable == nullptr ? nullptr : jni->GetFieldID(ownable, "exclusiveOwnerThread", "Ljava/lang/Thread;");
-  if (threw(jni) || owner == nullptr) return {};
+  const int owner = offset_of(jni, "java/util/concurrent/locks/AbstractOwnableSynchronizer",
+                              "exclusiveOwnerThread", "Ljava/lang/Thread;");
+  const int blocker = offset_of(jni, "java/lang/Thread", "parkBlocker", "Ljava/lang/Object;");
+  const int thread_object = tables.offset({"JavaThread::_threadObj"}).value_or(kAbsent);
+  if (std::min({owner, blocker, thread_object}) < 0) return {};
+
+  using Mover = Layout::Mover;
+  const bool generational =
+      is_on("UseZGC") && flag_value<bool>(tables, "ZGenerational").value_or(java_version >= 24);
+  const auto zgc = is_on("UseZGC") ? learn_zgc(tables, generational) : std::nullopt;
+  const Address collecting =
+      tables.heap_field({"CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active"});
+  // Without its tables, as on JDK 11, a reference of ZGC's is right until its object moves.
+  const bool always_followed = collecting && (zgc || !is_on("UseZGC"));
   const bool narrow_klass = flag_value<bool>(tables, "UseCompressedClassPointers").value_or(true);
   return {
       .known = true,
-      .readable = !is_on("UseZGC") && !is_on("UseShenandoahGC"),
-      .colored = is_on("UseZGC") && flag_value<bool>(tables, "ZGenerational").value_or(java_version >= 24),
+      .mover = generational               ? Mover::kGenerationalZgc
+               : zgc                      ? Mover::kZgc
+               : is_on("UseShenandoahGC") ? Mover::kShenandoah
+                                          : Mover::kPauses,
+      .zgc = zgc.value_or(Layout::Zgc{}),
       .oop_base = static_value<Address>(*base),
       .oop_shift = is_on("UseCompressedOops") ? static_value<int32_t>(*shift) : kAbsent,
+      .thread_object = thread_object,
       .java_thread = offset_of(eetop),
-      .exclusive_owner = offset_of(owner),
+      .park_blocker = blocker,
+      .exclusive_owner = owner,
       .klass_base = static_value<Address>(*klass_base),
       .klass_shift = narrow_klass ? static_value<int32_t>(*klass_shift) : kAbsent,
       .klass_in_mark = is_on("UseCompactObjectHeaders"),
       .monitor_in_mark = !is_on("UseObjectMonitorTable"),
-      .collecting = tables.heap_field({"CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active"})};
+      .collecting = collecting,
+      .collections = always_followed ? tables.heap_field({"CollectedHeap::_total_collections"}) : Address()};
 }
 
 // The mark word confirms that the object is still there.
 std::string class_of_monitor(const Layout& layout, Address monitor) {
   Reader<SafeAccess> read;
   const Address object = object_of_monitor(read, layout, monitor);
-  const uint64_t mark = read_mark(read, object);
+  const uint64_t mark = object ? read.u64(object) : 0;
   const bool confirmed = layout.objects.monitor_in_mark ? mark == (monitor.value() | kMarkOfMonitor)
                                                         : (mark & 3) == kMarkOfMonitor;
   if (!confirmed) return {};
   const Text text = class_name(read, layout, klass_of(read, layout.objects, object, mark));
   std::string name(text.size, '\0');
   read.copy(text.bytes, name.data(), name.size());
-  return read_mark(read, object) == mark && !read.failed() ? name : std::string();
+  return read.u64(object) == mark && !read.failed() ? name : std::string();
 }
 
 }  // namespace belay::hotspot
