@@ -27,8 +27,13 @@ struct Lock {
     return {Kind::kMonitor, Reader<SafeAccess>().word(java_thread + layout.monitor.pending), java_thread};
   }
 
-  // The same for all of a lock's waiters, until a collection moves it. Zero if no owner could be read.
+  // The same for all of a lock's waiters.
   Address identity(const Layout& layout) const {
+    return kind == Kind::kMonitor ? place(layout) : Address(hash);
+  }
+
+  // Where its owner is written just now. Zero if there is no such place.
+  Address place(const Layout& layout) const {
     if (kind == Kind::kMonitor) return address ? address : awaited_monitor(layout, waiter).address;
     if (kind == Kind::kOwnerless || !layout.objects.known) return {};
     Reader<SafeAccess> read;
@@ -40,7 +45,8 @@ struct Lock {
 
   Kind kind = Kind::kOwnerless;
   Address address;
-  Address waiter;  // Without an address, the lock is the one that this JavaThread is waiting for.
+  Address waiter;     // Without an address, the lock is the one that this JavaThread is waiting for.
+  uint64_t hash = 0;  // A synchronizer's identity hash.
 };
 
 class LockOwner {
@@ -48,12 +54,12 @@ class LockOwner {
   LockOwner() = default;  // Unknown.
 
   static LockOwner of(const Layout& layout, Lock lock) {
-    const Address identity = lock.identity(layout);
-    if (!identity) return {};
+    const Address place = lock.place(layout);
+    if (!place) return {};
     Reader<SafeAccess> read;
     const LockOwner owner = lock.kind != Lock::Kind::kMonitor
-                                ? of_synchronizer(read, layout, identity, lock.kind)
-                                : of_monitor(read, layout, identity);
+                                ? of_synchronizer(read, layout, place, lock.kind)
+                                : of_monitor(read, layout, place);
     return read.failed() ? LockOwner() : owner;
   }
 

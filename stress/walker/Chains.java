@@ -30,11 +30,10 @@ public final class Chains {
     check("at random", "Chains.main", 98);
     if (VirtualThreads.exist()) {
       Calls.yields = true;
-      double leastWholePercent = Boolean.getBoolean("frozenFramesMove") ? 0 : 95;
       VirtualThreads.runAndJoin(() -> sampleAtRandom(samples));
-      check("virtual thread, at random", null, leastWholePercent);
+      check("virtual thread, at random", null, 95);
       VirtualThreads.runAndJoin(Chains::stepThroughEveryCall);
-      check("virtual thread, each instruction", null, leastWholePercent);
+      check("virtual thread, each instruction", null, 95);
     }
     Probe.check(sawNamedStub, "the copying stub does not have its own name");
     Probe.check(impossible == 0, impossible + " stacks are impossible");
@@ -78,7 +77,7 @@ public final class Chains {
       }
     }
     stacks.forEach(stack -> sawNamedStub |= stack.leaf().name.matches("jint_.*arraycopy.*"));
-    Probe.checkWhole(work, stacks, leastWholePercent);
+    Probe.checkWhole(work, stacks, 95);
   }
 
   private static boolean isPossible(Probe.Stack stack, String root) {

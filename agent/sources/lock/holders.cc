@@ -13,6 +13,8 @@ using record::NoStack;
 
 constexpr uint64_t kAskEvery = 1'000'000;
 constexpr uint64_t kLongestUnanswered = resident::kNanosPerSecond;
+// A virtual thread that has not answered by then has probably left the carrier that was asked.
+constexpr uint64_t kLongestOnOneCarrier = 20'000'000;
 constexpr size_t kChargesBetweenDrains = 64;
 
 }  // namespace
@@ -32,14 +34,14 @@ Status Holders::start(const SamplingSettings& settings) {
   if (!signal) return signal.error();
   signal_ = *signal;
   if (waiters_.load() == nullptr) waiters_.store(new Waiters);
-  next_tick_ = resident::now() + (kInterval / 2);
+  interval_start_ = resident::now();
   running_.store(true);
   return Ok{};
 }
 
 void Holders::stop() {
   running_.store(false);
-  for (const auto& [key, asked] : std::exchange(asked_, {})) release(asked);
+  for (const auto& [key, asked] : std::exchange(asked_, {})) release(key, asked);
   give_up_postponed(kNever);
   unmounted_.forget();
   signal_ = 0;
@@ -57,9 +59,15 @@ Report Holders::describe(Metric /*metric*/) const {
   return report;
 }
 
+uint64_t Holders::tick_after(uint64_t intervals) const {
+  const uint64_t start = interval_start_ + (intervals * kInterval);
+  return start + (hash_word(0, start) % kInterval);
+}
+
 void Holders::tick(uint64_t now) {
-  const auto ticks = static_cast<uint32_t>(1 + ((now - next_tick_) / kInterval));
-  next_tick_ += ticks * kInterval;
+  auto ticks = static_cast<uint32_t>((now - interval_start_) / kInterval);
+  if (tick_after(ticks) <= now) ++ticks;
+  interval_start_ += ticks * kInterval;
   if (!host_.resident.faults_guarded()) return host_.attempt_in_vain(record::Loss::kHandlerDisplaced, ticks);
   charge(find_queues(ticks), now);
   release_settled(now);
@@ -106,16 +114,12 @@ void Holders::charge_holder(const Queue& queue, const std::vector<hotspot::JavaT
         std::ranges::find_if(threads, [&](const auto& one) { return owner.is(layout, one.address); });
     if (holder != threads.end()) return charge_thread(*holder, queue, now);
     const Outcome outcome = unmounted_.read(lock, owner);
-    if (outcome == Outcome::kNotFound) continue;
-
-    // A synchronizer's address does not outlast the pause that it is postponed for.
-    const LockKey key(lock.kind == hotspot::Lock::Kind::kMonitor ? lock.identity(layout) : Address(),
-                      queue.wait.class_name());
-    const uint32_t samples = postponed_[key].samples + queue.samples;
-    postponed_[key] = {samples, now};
-    if (outcome == Outcome::kTryLater) return;
-    postponed_.erase(key);
-    return charge_stack(queue, samples, record::kUnmountedThreads, unmounted_.stack(), unmounted_.context());
+    if (outcome == Outcome::kRead) {
+      return charge_stack(queue, with_postponed(queue), record::kUnmountedThreads, unmounted_.stack(),
+                          unmounted_.context());
+    }
+    if (outcome == Outcome::kTryLater || (outcome == Outcome::kMoving && attempt + 1 == kAttempts))
+      return postpone({lock.identity(layout), std::string(queue.wait.class_name())}, queue.samples, now);
   }
   charge_nobody(owner.is_nobody() ? NoStack::kLockFree : NoStack::kUnknownHolder, queue.wait.class_name(),
                 queue.samples);
@@ -126,13 +130,14 @@ void Holders::charge_thread(const hotspot::JavaThread& holder, const Queue& queu
   const auto still_holds = [&] { return LockOwner::of(layout, queue.wait.lock).is(layout, holder.address); };
   const uint64_t cpu_time = resident::read_clock(cpu_clock_of(holder.id));
   const auto mounted = hotspot::mounted_id(layout, holder.address);
+  const uint32_t samples = mounted != 0 ? with_postponed(queue) : queue.samples;
   Context context;
   const bool has_context = host_.contexts().of_thread(holder.id, holder.address, context);
   if (still_holds() && reader_.read(holder.id, holder.address, cpu_time) && still_holds() &&
       hotspot::mounted_id(layout, holder.address) == mounted) {
-    charge_stack(queue, queue.samples, holder.id, reader_.stack(), has_context ? &context : nullptr);
+    charge_stack(queue, samples, holder.id, reader_.stack(), has_context ? &context : nullptr);
   } else {
-    ask(holder.id, queue.wait, queue.samples, now);
+    ask(holder.id, mounted != 0, queue.wait, samples, now);
   }
 }
 
@@ -146,7 +151,7 @@ void Holders::charge_stack(const Queue& queue, uint32_t samples, pid_t holder,
   std::map<uint32_t, uint32_t> counts;
   for (size_t i = 0; i < chosen; ++i)
     counts[queue.strands[(first + (i * waiters / chosen)) % waiters]] += (samples + i) / chosen;
-  for (const auto [strand, count] : counts) {
+  for (const auto& [strand, count] : counts) {
     Context of_sample = context != nullptr ? *context : Context();
     of_sample.strand = strand;
     host_.record_stopped(sample_of(queue.wait.class_name(), count), holder, stack,
@@ -154,9 +159,19 @@ void Holders::charge_stack(const Queue& queue, uint32_t samples, pid_t holder,
   }
 }
 
-void Holders::give_up_postponed(uint64_t added_before) {
+void Holders::postpone(const LockKey& lock, uint32_t samples, uint64_t now) {
+  postponed_.try_emplace(lock, 0, now).first->second.samples += samples;
+}
+
+uint32_t Holders::with_postponed(const Queue& queue) {
+  const auto earlier =
+      postponed_.extract({queue.wait.lock.identity(host_.vm.layout()), std::string(queue.wait.class_name())});
+  return queue.samples + (earlier ? earlier.mapped().samples : 0);
+}
+
+void Holders::give_up_postponed(uint64_t older_than) {
   std::erase_if(postponed_, [&](const auto& entry) {
-    const bool given_up = entry.second.last_added < added_before;
+    const bool given_up = entry.second.since < older_than;
     if (given_up) charge_nobody(NoStack::kUnknownHolder, entry.first.second, entry.second.samples);
     return given_up;
   });
@@ -166,7 +181,7 @@ void Holders::charge_nobody(NoStack reason, std::string_view class_name, uint32_
   host_.record_without_stack(sample_of(class_name, count), 0, reason);
 }
 
-void Holders::ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now) {
+void Holders::ask(pid_t thread, bool is_virtual, const Wait& wait, uint32_t count, uint64_t now) {
   const AskedKey key(thread, wait.lock.identity(host_.vm.layout()));
   auto asked = asked_.find(key);
   if (asked == asked_.end()) {
@@ -176,24 +191,28 @@ void Holders::ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now) 
     free->lock.store(key.second);
     free->thread.store(thread);
     timer->set(CpuTimer::kSoonest, kAskEvery);
-    asked = asked_.emplace(key, Asked{free, *std::move(timer), std::string(wait.class_name()), now}).first;
+    asked =
+        asked_.emplace(key, Asked{free, *std::move(timer), std::string(wait.class_name()), now, is_virtual})
+            .first;
   }
   if ((asked->second.request->owed.fetch_add(count) & kSampleBits) == 0) asked->second.since = now;
 }
 
-void Holders::release(const Asked& asked) const {
+void Holders::release(const AskedKey& key, const Asked& asked) {
   std::atomic<uint64_t>& owed = asked.request->owed;
   const auto unanswered = static_cast<uint32_t>(owed.exchange((owed.load() | kSampleBits) + 1));
   asked.request->thread.store(0);
-  if (unanswered != 0) charge_nobody(NoStack::kUnknownHolder, asked.class_name, unanswered);
+  if (unanswered == 0) return;
+  if (asked.is_virtual) return postpone({key.second, asked.class_name}, unanswered, asked.since);
+  charge_nobody(NoStack::kUnknownHolder, asked.class_name, unanswered);
 }
 
 void Holders::release_settled(uint64_t now) {
   std::erase_if(asked_, [&](const auto& entry) {
     const Asked& asked = entry.second;
-    const bool settled =
-        (asked.request->owed.load() & kSampleBits) == 0 || now - asked.since > kLongestUnanswered;
-    if (settled) release(asked);
+    const bool settled = (asked.request->owed.load() & kSampleBits) == 0 ||
+                         now - asked.since > (asked.is_virtual ? kLongestOnOneCarrier : kLongestUnanswered);
+    if (settled) release(entry.first, asked);
     return settled;
   });
 }

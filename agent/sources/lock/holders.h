@@ -57,7 +57,9 @@ class Holders final : public Source {
   bool goes_on(const SamplingSettings& /*before*/, const SamplingSettings& /*after*/) override {
     return true;
   }
-  uint64_t next_tick() const override { return next_tick_; }
+  uint64_t next_tick() const override { return tick_after(0); }
+  // Each interval has its tick at a random point, so that no periodic work can hide between them.
+  uint64_t tick_after(uint64_t intervals) const;
   void tick(uint64_t now) override;
   void settle(bool /*last*/) override { give_up_postponed(kNever); }
   int signal() const override { return signal_; }
@@ -78,13 +80,15 @@ class Holders final : public Source {
     CpuTimer timer;
     std::string class_name;
     uint64_t since;  // When it last owed nothing.
+    bool is_virtual;
   };
   using AskedKey = std::pair<pid_t, Address>;  // The holder, and its lock's identity.
 
-  // Samples whose unmounted holder cannot be looked for just now.
+  // Samples whose holder is a virtual thread that could not be caught. They go to the lock's next such
+  // holder.
   struct Postponed {
     uint32_t samples = 0;
-    uint64_t last_added = 0;
+    uint64_t since = 0;
   };
   using LockKey = std::pair<Address, std::string>;  // With its class.
 
@@ -97,9 +101,11 @@ class Holders final : public Source {
   void charge_stack(const Queue& queue, uint32_t samples, pid_t holder, const capture::StoppedStack& stack,
                     const Context* context) const;
   void charge_nobody(record::NoStack reason, std::string_view class_name, uint32_t count) const;
-  void give_up_postponed(uint64_t added_before);
-  void ask(pid_t thread, const Wait& wait, uint32_t count, uint64_t now);
-  void release(const Asked& asked) const;
+  void give_up_postponed(uint64_t older_than);
+  void ask(pid_t thread, bool is_virtual, const Wait& wait, uint32_t count, uint64_t now);
+  void postpone(const LockKey& lock, uint32_t samples, uint64_t now);
+  uint32_t with_postponed(const Queue& queue);
+  void release(const AskedKey& key, const Asked& asked);
   void release_settled(uint64_t now);
 
   std::atomic<bool> running_{false};
@@ -109,7 +115,7 @@ class Holders final : public Source {
   Pacer pacer_;
 
   int signal_ = 0;
-  uint64_t next_tick_ = 0;
+  uint64_t interval_start_ = 0;  // Of the next tick.
   std::map<AskedKey, Asked> asked_;
   std::map<LockKey, Postponed> postponed_;
   UnmountedHolders unmounted_;

@@ -145,8 +145,11 @@ uint32_t Locks::queue_node(JNIEnv* jni, const Park& park) const {
 uint64_t Locks::tell_holders(JNIEnv* jni, const Park& park, uint64_t began) const {
   const auto kind = synchronizers_.load()->kind_of(jni, *park.blocker);
   if (!kind || !host_.resident.faults_guarded()) return began;
-  return holders_.on_wait(began,
-                          wait_for(jni, {.kind = *kind, .waiter = java_thread_of(jni)}, *park.blocker));
+  return holders_.on_wait(began, wait_for(jni,
+                                          {.kind = *kind,
+                                           .waiter = java_thread_of(jni),
+                                           .hash = identity_hash(host_.jvmti, *park.blocker)},
+                                          *park.blocker));
 }
 
 // Only the part inside this session is left to count, less what the worker has taken.

@@ -12,7 +12,7 @@ UnmountedHolders::Outcome UnmountedHolders::read(const hotspot::Lock& lock, cons
   if (hotspot::collector_is_pausing(layout)) return Outcome::kTryLater;
   const auto owner_now = [&] { return hotspot::LockOwner::of(layout, lock); };
   if (owner.virtual_thread())
-    return read_at([&] { return owner_now().virtual_thread(); }) ? Outcome::kRead : Outcome::kNotFound;
+    return read_at([&] { return owner_now().virtual_thread(); }) ? Outcome::kRead : Outcome::kMoving;
 
   const LocalFrame frame(host_.jni, 1024);
   LocalRef holder;
@@ -22,11 +22,12 @@ UnmountedHolders::Outcome UnmountedHolders::read(const hotspot::Lock& lock, cons
   }
   if (!holder && resident::now() < next_search_) return Outcome::kTryLater;
   if (!holder) holder = search(owner);
-  const bool read = holder && read_at([&] {
-                      const Address thread = threads_.address_if_unmounted(*holder);
-                      return thread && owner_now().is_virtual_thread(layout, thread) ? thread : Address();
-                    });
-  return read ? Outcome::kRead : Outcome::kNotFound;
+  if (!holder) return Outcome::kNotFound;
+  const bool read = read_at([&] {
+    const Address thread = threads_.address_if_unmounted(*holder);
+    return thread && owner_now().is_virtual_thread(layout, thread) ? thread : Address();
+  });
+  return read ? Outcome::kRead : Outcome::kMoving;
 }
 
 bool UnmountedHolders::read_at(const std::function<Address()>& holder) {

@@ -10,7 +10,7 @@ namespace belay::sources {
 // Finds and reads the holder of a lock when that is a virtual thread with no carrier. For the worker.
 class UnmountedHolders {
  public:
-  enum class Outcome : uint8_t { kRead, kNotFound, kTryLater };
+  enum class Outcome : uint8_t { kRead, kNotFound, kMoving, kTryLater };
 
   UnmountedHolders(const Host& host, VirtualThreads& threads) : host_(host), threads_(threads) {}
 

@@ -93,7 +93,7 @@ void WaitWatch::plan_next_look(uint64_t now, uint64_t cost) {
   next_look_ = now + (period / 2) + (hash_word(0, now) % period);
   if (!holders_.running()) return;
   // Just before one of its ticks, so that it knows who is waiting, and the worker wakes once for both.
-  next_look_ = holders_.next_tick() + (period / Holders::kInterval * Holders::kInterval);
+  next_look_ = holders_.tick_after(period / Holders::kInterval);
 }
 
 void WaitWatch::visit(const hotspot::JavaThread& thread, const Look& look) {
@@ -208,7 +208,7 @@ void WaitWatch::tell_holders(Followed& followed, const Sighting& sighting) const
   hotspot::Lock lock{sighting.kind, sighting.monitor};
   if (!sighting.is_for_monitor()) {
     followed.lock = host_.jni->NewGlobalRef(*sighting.lock);
-    lock = {sighting.kind, Address::of(followed.lock)};
+    lock = {sighting.kind, Address::of(followed.lock), {}, identity_hash(host_.jvmti, *sighting.lock)};
   }
   followed.holders_key = holders_.on_wait(
       resident::now(),

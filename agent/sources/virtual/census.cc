@@ -117,8 +117,8 @@ void Census::visit_waiter(jobject thread, State state, uint64_t hash_before, Unm
   } else if (park) {
     wanted.synchronizer = *park->lock;
     wanted.class_name = parks_->class_of(*park->lock);
-    wanted.lock.kind = park->kind;
     wanted.key = identity_hash(host_.jvmti, *park->lock);
+    wanted.lock = {.kind = park->kind, .hash = wanted.key};
     if (waits_->needs_lengths()) wanted.node = parks_->node_of(*park->lock, thread);
     busy_locks_->add(*park->lock, static_cast<uint32_t>(wanted.key), look_.now);
   } else if (Context context; !wall_ && state != State::kInObjectWait &&

@@ -20,8 +20,10 @@ void require_waits(Lab& lab, std::string_view threads) {
       named += contains(stack.frames.back(), name) ? stack.count : 0;
     lab.note(text(what, ": ", 100 * named / waited, "%"));
     require_near(text("nanoseconds waited for a ", name), named, waited, waited / 20);
+    // A worker that is handed a task does wait for its queue's lock.
     for (const char* idle : {"Pools.idler", "getTask", "awaitWork", "CountDownLatch.await"})
-      require_at_most(text("nanoseconds in ", idle), waits.count(idle), 0);
+      require_at_most(text("nanoseconds in ", idle),
+                      waits.count(idle) - waits.under(idle).count("ReentrantLock$NonfairSync_"), 0);
   }
 }
 

@@ -7,21 +7,30 @@ namespace {
 
 constexpr int kDepth = 30;
 
-// Frames that are still frozen in the heap may be missing, but then the stack must say so.
-void whole_stacks(Lab& lab) {
-  Jvm& jvm = lab.launch();
+// Most frames are frozen in the heap, where the collector keeps moving them. A stack that it disturbs must
+// say so.
+void require_whole_stacks(Lab& lab, const Words& collector) {
+  Jvm& jvm = lab.launch({.flags = collector, .prepare = drop_privileges, .default_heap = true});
+  jvm.call("Sleepers.litter");
   jvm.belay({"start", "-e", "cpu", "-i", "1ms"});
-  jvm.call("Virtual.run", 20, kDepth, 75);
+  jvm.call("Virtual.run", 20, kDepth, lab.size(100, 2000));
   const Profile working = jvm.stop().under("Virtual.work");
   working.require_samples("Virtual.work", 100);
+  double whole = 0;
   for (const Stack& stack : working.stacks()) {
-    const bool whole =
-        stack.has("Virtual.root") && std::ranges::count(stack.frames, "Virtual.descend") == kDepth;
-    const bool marked =
-        std::ranges::any_of(stack.frames, [](const auto& name) { return name.starts_with('['); });
-    require(whole || marked, "a stack is cut and does not say so: ", join(stack.frames, ";"));
+    const bool is_whole = stack.has(stack.has("Virtual.otherWork") ? "Virtual.otherRoot" : "Virtual.root") &&
+                          std::ranges::count(stack.frames, "Virtual.descend") == kDepth;
+    require(is_whole || stack.frames.front().starts_with('['),
+            "a stack is wrong and does not say so: ", join(stack.frames, ";"));
+    whole += is_whole ? stack.count : 0;
   }
-  lab.note(text(working.percent("Virtual.root"), "% of ", working.total(), " stacks are whole"));
+  lab.note(text(100 * whole / working.total(), "% of ", working.total(), " stacks are whole"));
+  if (lab.is_belay()) require_at_least("percent of whole stacks", 100 * whole / working.total(), 98);
+}
+
+void stacks_under_zgc(Lab& lab) {
+  require_whole_stacks(lab, {"-XX:+UseZGC"});
+  if (lab.jdk().version == 21) require_whole_stacks(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
 }
 
 void names(Lab& lab) {
@@ -60,7 +69,10 @@ void notified(Lab& lab) {
 const Scenario kVirtualThreads{
     "virtual-threads",
     "Stacks of virtual threads are whole or marked, and lock times follow a thread from carrier to carrier.",
-    {{"stacks", whole_stacks, Jdks::kEvery, 21},
+    {{"stacks", [](Lab& lab) { require_whole_stacks(lab, {}); }, Jdks::kEvery, 21},
+     {"stacks-zgc", stacks_under_zgc, Jdks::kEvery, 21},
+     {"stacks-shenandoah", [](Lab& lab) { require_whole_stacks(lab, {"-XX:+UseShenandoahGC"}); }, Jdks::kOne,
+      21},
      {"names", names, Jdks::kEvery, 21},
      {"notified", notified, Jdks::kEvery, 21},
      {"monitors", monitors, Jdks::kEvery, 21}}};

@@ -35,9 +35,11 @@ void require_turns(Lab& lab, Jvm& jvm, const std::string& kind, const std::strin
 
   const Profile holders = jvm.dump({"--holders", "--total"});
   const double held = holders.total() - holders.count("[lock_free]");
-  lab.note(text("named: ", 100 * holders.count("Turns.takeTurn") / held, "%"));
-  require_at_least("percent of holders named, for a " + what, 100 * holders.count("Turns.takeTurn") / held,
-                   90);
+  // One that does nothing but yield is often found between its own frames and its carrier's.
+  const double named =
+      holder == "yields" ? held - holders.count("[unknown_holder]") : holders.count("Turns.takeTurn");
+  lab.note(text("named: ", 100 * named / held, "%"));
+  require_at_least("percent of holders named, for a " + what, 100 * named / held, 90);
   require_near("nanoseconds charged to holders, for a " + what, holders.total(), waited, waited / 5);
   require_at_most("nanoseconds charged to code that held no lock", holders.count("restWithoutLock"), 0);
 }

@@ -1,11 +1,14 @@
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 
 public final class Virtual {
     /** Virtual threads that yield under so many frames. Once resumed, most of those are still in the heap. */
     public static void run(int threads, int depth, int yields) throws Exception {
         List<Thread> started = new ArrayList<>();
-        for (int i = 0; i < threads; i++) started.add(Threads.startVirtual(() -> root(depth, yields)));
+        for (int i = 0; i < threads; i++) {
+            started.add(Threads.startVirtual(i % 2 == 0 ? () -> root(depth, yields) : () -> otherRoot(depth, yields)));
+        }
         Threads.joinAll(started);
     }
 
@@ -42,18 +45,29 @@ public final class Virtual {
     }
 
     private static void root(int depth, int yields) {
-        descend(depth, yields);
+        descend(depth, yields, false);
     }
 
-    private static void descend(int depth, int yields) {
+    private static void otherRoot(int depth, int yields) {
+        descend(depth, yields, true);
+    }
+
+    private static void descend(int depth, int yields, boolean other) {
         if (depth > 1) {
-            descend(depth - 1, yields);
+            // A collection in between leaves the frames in several chunks.
+            if (depth % 10 == 0) LockSupport.parkNanos(60_000_000);
+            descend(depth - 1, yields, other);
             return;
         }
         for (int i = 0; i < yields; i++) {
             Thread.yield();
-            work();
+            if (other) otherWork();
+            else work();
         }
+    }
+
+    private static void otherWork() {
+        work();
     }
 
     // A fixed count of steps, since a virtual thread has no CPU clock.
