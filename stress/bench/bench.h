@@ -70,6 +70,8 @@ void restart(Bench& bench);
 // throughput.cc
 void javac(Bench& bench);
 void h2(Bench& bench);
+// virtual_tax.cc
+void virtual_tax(Bench& bench);
 // scaling.cc
 void scaling(Bench& bench);
 void report(Bench& bench);

@@ -13,6 +13,7 @@ constexpr auto kBenchmarks =
     std::to_array<std::pair<std::string_view, void (*)(Bench&)>>({{"frames", frames},
                                                                   {"events", events},
                                                                   {"sleepers", sleepers},
+                                                                  {"virtual", virtual_tax},
                                                                   {"attach", attach},
                                                                   {"startup", startup},
                                                                   {"restart", restart},
