@@ -11,12 +11,19 @@
 
 namespace belay::hotspot {
 
+// False until the application has made one.
+template <MemoryPolicy Memory>
+bool has_virtual_threads(Reader<Memory>& read, const Layout& layout) {
+  const Layout::Continuations& fields = layout.continuations;
+  return fields.known && read.u8(fields.thread_class_state) == fields.initialized;
+}
+
 // The java.lang.Thread of the one that a carrier is running; zero when there is none. The thread must name
 // its carrier too, which no object that a collection has put in its place does.
 template <MemoryPolicy Memory>
 Address mounted_thread(Reader<Memory>& read, const Layout& layout, Address java_thread) {
   const Layout::Continuations& fields = layout.continuations;
-  if (!fields.known || !java_thread) return {};
+  if (!java_thread || !has_virtual_threads(read, layout)) return {};
   const Address mounted = read_handle(read, layout, read.word(java_thread + fields.mounted_thread));
   const Address carrier = thread_object(read, layout, java_thread);
   return mounted != carrier && read_reference(read, layout, mounted, fields.carrier) == carrier ? mounted
@@ -27,7 +34,7 @@ Address mounted_thread(Reader<Memory>& read, const Layout& layout, Address java_
 inline std::optional<uint64_t> mounted_id(const Layout& layout, Address java_thread) {
   const Layout::Continuations& fields = layout.continuations;
   Reader<SafeAccess> read;
-  if (!fields.known || !java_thread) return 0;
+  if (!java_thread || !has_virtual_threads(read, layout)) return 0;
   // From JDK 24 the JavaThread has the id itself, where no collection disturbs it.
   if (std::min(fields.entry, layout.monitor.owner_id) >= 0) {
     return read.word(java_thread + fields.entry) ? read.u64(java_thread + layout.monitor.owner_id) : 0;

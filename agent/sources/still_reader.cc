@@ -7,7 +7,18 @@ namespace belay::sources {
 
 using record::ThreadState;
 
+// A thread in native code may have gone on to another request, or a carrier to another virtual thread.
 std::optional<ThreadState> StillReader::read(pid_t thread, Address address, uint64_t cpu_time) {
+  const auto context_now = [&] {
+    Context context;
+    return host_.contexts().of_thread(thread, address, context) ? std::optional(context) : std::nullopt;
+  };
+  context_ = context_now();
+  const auto state = read_stack(thread, address, cpu_time);
+  return state && context_now() == context_ ? state : std::nullopt;
+}
+
+std::optional<ThreadState> StillReader::read_stack(pid_t thread, Address address, uint64_t cpu_time) {
   const auto stood_still = [&] { return resident::read_clock(cpu_clock_of(thread)) == cpu_time; };
   const auto java_thread = [&] {
     const auto java = address ? host_.vm.java_thread_at(address) : std::nullopt;

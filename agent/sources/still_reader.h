@@ -17,11 +17,15 @@ class StillReader {
   // the stack cannot be read from outside just now.
   std::optional<record::ThreadState> read(pid_t thread, Address address, uint64_t cpu_time);
   const capture::StoppedStack& stack() const { return stack_; }
+  const Context* context() const { return context_ ? &*context_ : nullptr; }  // That went with the stack.
 
  private:
+  std::optional<record::ThreadState> read_stack(pid_t thread, Address address, uint64_t cpu_time);
+
   const Host& host_;
   capture::StoppedStack stack_;
   capture::StoppedStack second_stack_;
+  std::optional<Context> context_;
 };
 
 }  // namespace belay::sources

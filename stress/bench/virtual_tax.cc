@@ -8,7 +8,7 @@ namespace belay::stress {
 
 void virtual_tax(Bench& bench) {
   constexpr int kMillis = 300;
-  constexpr std::array kWorks = {"yields", "virtualMonitors", "platformMonitors"};
+  constexpr std::array kWorks = {"yields", "starts", "virtualMonitors", "platformMonitors"};
   Lab& lab = bench.lab();
   if (lab.jdk().version < 21) skip("give a JDK with virtual threads, with --jdk");
   const Launch launch{.default_heap = true};

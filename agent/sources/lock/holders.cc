@@ -131,11 +131,9 @@ void Holders::charge_thread(const hotspot::JavaThread& holder, const Queue& queu
   const uint64_t cpu_time = resident::read_clock(cpu_clock_of(holder.id));
   const auto mounted = hotspot::mounted_id(layout, holder.address);
   const uint32_t samples = mounted != 0 ? with_postponed(queue) : queue.samples;
-  Context context;
-  const bool has_context = host_.contexts().of_thread(holder.id, holder.address, context);
   if (still_holds() && reader_.read(holder.id, holder.address, cpu_time) && still_holds() &&
       hotspot::mounted_id(layout, holder.address) == mounted) {
-    charge_stack(queue, samples, holder.id, reader_.stack(), has_context ? &context : nullptr);
+    charge_stack(queue, samples, holder.id, reader_.stack(), reader_.context());
   } else {
     ask(holder.id, mounted != 0, queue.wait, samples, now);
   }

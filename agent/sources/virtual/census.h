@@ -78,7 +78,7 @@ class Census {
   std::unordered_set<uint64_t> visited_;
   uint64_t draw_ = 0;
   uint64_t drawn_at_ = 0;
-  bool is_first_ = true;
+  bool is_first_ = threads_.exist();  // Its waits may have begun before the session.
   std::optional<uint64_t> heap_stamp_;
   bool collected_ = false;  // Since the look before.
 };

@@ -10,7 +10,6 @@ namespace belay::sources {
 namespace {
 
 constexpr size_t kMostContainers = 512;
-constexpr jint kMostReferences = 4096;
 
 size_t stride_for(size_t size, size_t most) { return std::bit_ceil((size + most - 1) / most); }
 
@@ -48,12 +47,14 @@ size_t Containers::sample(size_t most, uint64_t draw, const Visit& visit) {
   JNIEnv* jni = host_.jni;
   std::vector<Set> sets;
   add({jni, jni->NewLocalRef(root_)}, 1, sets);
-  const size_t stride = most == kAll ? 1 : stride_for(sets_.size_of(registry_), kMostContainers);
-  sets_.for_each(registry_, stride, hash_word(1, draw) >> 32, [&](LocalRef reference) {
-    const LocalRef container(jni, jni->GetObjectField(*reference, referent_));
-    if (container) add(threads_in(*container), static_cast<double>(stride), sets);
-    return true;
-  });
+  if (const size_t registered = sets_.size_of(registry_); registered != 0) {
+    const size_t stride = most == kAll ? 1 : stride_for(registered, kMostContainers);
+    sets_.for_each(registry_, stride, hash_word(1, draw) >> 32, [&](LocalRef reference) {
+      const LocalRef container(jni, jni->GetObjectField(*reference, referent_));
+      if (container) add(threads_in(*container), static_cast<double>(stride), sets);
+      return true;
+    });
+  }
 
   const hotspot::Layout& layout = host_.vm.layout();
   hotspot::Reader<SafeAccess> read;
@@ -74,12 +75,11 @@ size_t Containers::sample(size_t most, uint64_t draw, const Visit& visit) {
 
 // NOLINTNEXTLINE(misc-no-recursion): it stops at kDeepestScope.
 bool Containers::visit_tree(jobject thread, double share, size_t most, uint64_t draw, const Visit& visit) {
-  constexpr int kDeepestScope = 16;
+  constexpr int kDeepestScope = 32;
   if (!visit(thread, share)) return false;
   std::vector<Set> sets;
   if (depth_ < kDeepestScope) add_scopes(thread, share, sets);
   if (sets.empty()) return true;
-  const LocalFrame frame(host_.jni, kMostReferences);
   ++depth_;
   const bool goes_on = visit_each(sets, most, hash_word(0, draw) >> 32, visit);
   --depth_;
@@ -104,7 +104,6 @@ void Containers::add(LocalRef threads, double share, std::vector<Set>& sets) con
 bool Containers::visit_each(const std::vector<Set>& sets, size_t most, uint64_t draw, const Visit& visit) {
   // With this many, the set's true size is a better measure than the stride.
   constexpr size_t kEnoughForRatio = 32;
-  constexpr size_t kFewSubtasks = 4;
   std::vector<const Set*> left;
   for (const Set& set : sets) left.push_back(&set);
   std::ranges::sort(left, std::greater(), &Set::size);
@@ -113,7 +112,7 @@ bool Containers::visit_each(const std::vector<Set>& sets, size_t most, uint64_t 
     const Set& set = *left.back();
     const size_t part = std::max<size_t>(most / left.size(), 1);
     const size_t stride = stride_for(set.size, part);
-    const size_t most_subtasks = std::max(part * stride / set.size, kFewSubtasks);
+    const size_t most_subtasks = std::max<size_t>(part * stride / set.size, 1);
     most -= std::min(most, set.size / stride);
     if (stride == 1) {
       if (!sets_.for_each(*set.threads, 1, 0, [&](LocalRef thread) {

@@ -29,7 +29,9 @@ std::optional<HashSets> HashSets::learn(const Host& host) {
   sets.next_ = field("$Node", "next", node);
   sets.next_table_ = field("$ForwardingNode", "nextTable", "[" + node);
   sets.first_ = field("$TreeBin", "first", "L" + map + "$TreeNode;");
-  return complete ? std::optional(sets) : std::nullopt;
+  if (!complete) return std::nullopt;
+  sets.type_ = static_cast<jclass>(jni->NewGlobalRef(jni->FindClass((map + "$CollectionView").c_str())));
+  return sets;
 }
 
 LocalRef HashSets::field_of(jobject object, jfieldID field) const {
@@ -38,6 +40,7 @@ LocalRef HashSets::field_of(jobject object, jfieldID field) const {
 
 size_t HashSets::size_of(jobject set) const {
   JNIEnv* jni = host_->jni;
+  if (jni->IsInstanceOf(set, type_) == JNI_FALSE) return 0;
   const LocalRef map = field_of(set, map_);
   const LocalRef cells = field_of(*map, cells_);
   auto* array = static_cast<jobjectArray>(*cells);

@@ -19,10 +19,7 @@ Status Pinned::start(const SamplingSettings& /*settings*/) {
   return Ok{};
 }
 
-Report Pinned::describe(Metric /*metric*/) const {
-  if (host_.vm.layout().continuations.known) return {.engine = "carriers", .interval = kLookEvery};
-  return {.notes = {"Pinning is not recorded, because this JVM has no virtual threads that Belay can read."}};
-}
+Report Pinned::describe(Metric /*metric*/) const { return {.engine = "carriers", .interval = kLookEvery}; }
 
 void Pinned::tick(uint64_t now) {
   if (!host_.vm.layout().continuations.known) {
@@ -99,7 +96,7 @@ std::string_view Pinned::reason_for(const hotspot::JavaThread& carrier,
   }
   // From JDK 24, monitors do not pin (JEP 491).
   if (layout.monitor.owner_id != hotspot::kAbsent) return "native frame or critical section";
-  return waits ? "Object wait" : "synchronized";
+  return waits ? "Object.wait" : "synchronized";
 }
 
 void Pinned::settle(bool /*last*/) {

@@ -14,6 +14,8 @@ constexpr uint64_t kLookEveryForLocks = 10'000'000;
 // A pace that followed what the last look found would bias the totals, so both of these change slowly.
 constexpr uint64_t kAwakeFor = 60 * kNanosPerSecond;
 constexpr uint64_t kLooksInUsualCost = 16;
+constexpr const char* kUnknownWay =
+    "This JDK keeps its virtual threads in an unknown way, so they are seen only while they have a carrier.";
 
 }  // namespace
 
@@ -27,6 +29,8 @@ Status Unmounted::start(const SamplingSettings& settings) {
 
 Status Unmounted::begin() {
   census_.emplace(host_, threads_, locks_, holders_, settings_);
+  if (host_.vm.java_version() >= 21 && !host_.vm.layout().continuations.known)
+    host_.outlet->warn(kUnknownWay);
   wake();
   return Ok{};
 }
@@ -120,9 +124,7 @@ void Unmounted::warn_of_unseen() {
   if (std::exchange(warned_, true)) return;
   const Containers* containers = threads_.containers();
   if (containers == nullptr) {
-    host_.outlet->warn(
-        "This JDK keeps its virtual threads in an unknown way, so they are seen only while they have a "
-        "carrier.");
+    host_.outlet->warn(kUnknownWay);
   } else if (!containers->lists_all()) {
     host_.outlet->warn(
         "With -Djdk.trackAllThreads=false, a virtual thread that has no carrier is seen only if an executor "

@@ -10,9 +10,8 @@
 namespace belay::sources {
 
 bool VirtualThreads::exist() const {
-  const hotspot::Layout::Continuations& fields = host_.vm.layout().continuations;
-  return fields.known && host_.resident.faults_guarded() &&
-         hotspot::Reader<SafeAccess>().u8(fields.thread_class_state) == fields.initialized;
+  hotspot::Reader<SafeAccess> read;
+  return host_.resident.faults_guarded() && hotspot::has_virtual_threads(read, host_.vm.layout());
 }
 
 Containers* VirtualThreads::containers() {

@@ -137,13 +137,13 @@ void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_vie
   } else {
     watched.looks = 0;
     watched.frames_hash = 0;
-    Context context;
-    const bool has_context = host_.contexts().of_thread(thread, watched.java_thread, context);
     const auto state = reader_.read(thread, watched.java_thread, cpu_time);
+    const Context* context = reader_.context();
     const std::vector<record::Frame>& frames = reader_.stack().frames;
     // A thread that went back to the same place, as one in a loop of short sleeps does, adds to its count.
     if (state != watched.state || frames != watched.stack.frames ||
-        (watched.context ? *watched.context != context : has_context)) {
+        (watched.context && context != nullptr ? *watched.context != *context
+                                               : watched.context || context != nullptr)) {
       commit(thread, watched);
     }
     watched.cpu_time = state ? cpu_time : 0;
@@ -154,7 +154,7 @@ void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_vie
     watched.state = *state;
     watched.stack.frames.assign(frames.begin(), frames.end());
     watched.stack.java_root = reader_.stack().java_root;
-    watched.context = has_context ? std::make_unique<Context>(context) : nullptr;
+    watched.context = context != nullptr ? std::make_unique<Context>(*context) : nullptr;
   }
   const bool held = !safepoint.empty() && safepoints_.would_hold(watched.java_thread, watched.stack);
   if (const std::string_view note = held ? safepoint : ""; note != watched.stack.note) {

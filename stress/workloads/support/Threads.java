@@ -1,3 +1,5 @@
+import java.lang.reflect.Method;
+
 /** Threads for the workloads. What one of them throws fails the lab's next call. */
 final class Threads {
     interface Work {
@@ -5,6 +7,7 @@ final class Threads {
     }
 
     private static volatile Throwable failure;
+    private static volatile Method startVirtual;
 
     static Runnable reporting(Work work) {
         return () -> {
@@ -25,7 +28,8 @@ final class Threads {
 
     /** By reflection, since the workloads are compiled for Java 8. */
     static Thread startVirtual(Work work) throws ReflectiveOperationException {
-        return (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, reporting(work));
+        if (startVirtual == null) startVirtual = Thread.class.getMethod("startVirtualThread", Runnable.class);
+        return (Thread) startVirtual.invoke(null, reporting(work));
     }
 
     static void joinAll(Iterable<Thread> threads) throws InterruptedException {

@@ -13,6 +13,12 @@ public final class Switches {
         return time(millis, 16, 0, Switches::yieldAgain, null);
     }
 
+    public static double starts(int millis) throws Exception {
+        return time(millis, 4, 0, () -> {
+            while (going) Threads.startVirtual(DONE::incrementAndGet).join();
+        }, null);
+    }
+
     public static double virtualMonitors(int millis) throws Exception {
         return time(millis, 16, 0, () -> contend(true), null);
     }
