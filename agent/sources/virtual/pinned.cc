@@ -88,9 +88,10 @@ std::string_view Pinned::reason_for(const hotspot::JavaThread& carrier,
 
   // The JVM cannot move the frames of native code, its own included.
   for (const record::Frame frame : stack.frames) {
-    const std::string name = frame.is_java() ? host_.capture.name_of(frame).name : "";
-    if (name == "enterSpecial") break;
-    if (name == "<clinit>") return "class initializer";
+    if (!frame.is_java()) continue;
+    const capture::MethodName method = host_.capture.name_of(frame);
+    if (method.name == "enterSpecial") break;
+    if (method.name == "<clinit>") return "class initializer";
     if (frame.kind() == record::FrameKind::kNativeMethod && frame != stack.frames.front())
       return "native frame";
   }

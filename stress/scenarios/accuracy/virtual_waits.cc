@@ -89,9 +89,9 @@ void threshold(Lab& lab) {
 
 void wall(Lab& lab, const Words& collector) {
   Jvm& jvm = launch_with(lab, collector);
-  const int millis = lab.size(1000, 5000);
+  const int millis = lab.size(700, 5000);
   for (const auto& [container, way] :
-       {std::pair("root", "sleep"), {"per-task", "socket"}, {"pool", "yield"}}) {
+       {std::pair("root", "sleep"), {"per-task", "socket"}, {"pool", "yield"}, {"scope", "wait"}}) {
     jvm.belay({"start", "-e", "wall", "-i", "10ms"});
     const double spent = number(jvm.call("Sleepers.run", container, way, 20, millis));
     require_total(lab, text(way, " in ", container), jvm.stop({"--total"}).count("Sleepers.rest"), spent);

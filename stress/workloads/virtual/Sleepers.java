@@ -1,6 +1,8 @@
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -22,6 +24,11 @@ public final class Sleepers {
             SPENT.addAndGet(System.nanoTime() - began);
             done.countDown();
         };
+        if (container.equals("scope")) {
+            // One scope belongs to a platform thread, and one to its subtask.
+            fork(1, () -> fork(threads, work));
+            return SPENT.getAndSet(0);
+        }
         ExecutorService executor = container.equals("root") ? null : executorOf(container, threads);
         for (int i = 0; i < threads; i++) {
             if (executor == null) Threads.startVirtual(work);
@@ -77,7 +84,7 @@ public final class Sleepers {
                     Socket client = new Socket(server.getInetAddress(), server.getLocalPort())) {
                 client.setSoTimeout((int) Math.max(1, (end - System.nanoTime()) / 1_000_000));
                 client.getInputStream().read();
-            } catch (java.net.SocketTimeoutException expected) {
+            } catch (SocketTimeoutException expected) {
                 return;
             }
         }
@@ -93,6 +100,16 @@ public final class Sleepers {
             } else {
                 Thread.sleep(3);
             }
+        }
+    }
+
+    private static void fork(int subtasks, Threads.Work work) throws Exception {
+        Class<?> type = Class.forName("java.util.concurrent.StructuredTaskScope");
+        Object opened = type.isInterface() ? type.getMethod("open").invoke(null) : type.getConstructor().newInstance();
+        try (AutoCloseable scope = (AutoCloseable) opened) {
+            Callable<Object> subtask = Executors.callable(Threads.reporting(work));
+            for (int i = 0; i < subtasks; i++) type.getMethod("fork", Callable.class).invoke(scope, subtask);
+            type.getMethod("join").invoke(scope);
         }
     }
 
