@@ -108,7 +108,6 @@ bool learn_threads(Inspector& java, const Tables& tables, Layout::Continuations&
   const Address virtual_thread = java.klass("java/lang/VirtualThread");
   const Address string = java.klass("java/lang/String");
   found.mounted_thread = tables.offset({"JavaThread::_vthread"}).value_or(kAbsent);
-  found.entry = tables.offset({"JavaThread::_cont_entry"}).value_or(kAbsent);
   found.continuation = java.offset(thread, "cont");
   found.thread_id = java.offset(thread, "tid");
   found.thread_name = java.offset(thread, "name");

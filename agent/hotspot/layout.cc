@@ -167,6 +167,7 @@ class LayoutReader {
         .waiting =
             optional_field({"JavaThread::_current_waiting_monitor", "Thread::_current_waiting_monitor"}),
         .owner_id = optional_field({"JavaThread::_monitor_owner_id"}),
+        .continuation_entry = optional_field({"JavaThread::_cont_entry"}),
         .lock_stack_top = in_lock_stack({"LockStack::_top"}),
         .lock_stack_base = in_lock_stack({"LockStack::_base[0]"})};
   }

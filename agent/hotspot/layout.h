@@ -105,7 +105,7 @@ struct Layout {
   // Only the lock sources need these, so any may be absent.
   struct Monitor {
     int owner, object, stack_locker;
-    int pending, waiting, owner_id, lock_stack_top, lock_stack_base;  // In a JavaThread.
+    int pending, waiting, owner_id, continuation_entry, lock_stack_top, lock_stack_base;  // In a JavaThread.
   } monitor{};
 
   // How objects come to move.
@@ -128,6 +128,8 @@ struct Layout {
     int thread_object;              // In a JavaThread.
     int java_thread, park_blocker;  // In a java.lang.Thread.
     int exclusive_owner;            // In an AbstractOwnableSynchronizer.
+    int read_write_state;           // In a ReentrantReadWriteLock's.
+    bool state_is_long;
     Address klass_base;
     int klass_shift;  // Absent when class pointers are not compressed.
     bool klass_in_mark;
@@ -139,9 +141,9 @@ struct Layout {
 
   // Vm::learn_threads sets these, where the JVM has virtual threads.
   struct Continuations {
-    Address enter_method;       // Continuation.enterSpecial, whose frame starts at a ContinuationEntry.
-    bool known;                 // Or else none of the rest is to be used.
-    int mounted_thread, entry;  // In a JavaThread. The second is absent before JDK 24.
+    Address enter_method;  // Continuation.enterSpecial, whose frame starts at a ContinuationEntry.
+    bool known;            // Or else none of the rest is to be used.
+    int mounted_thread;    // In a JavaThread.
     int continuation, thread_id, thread_name, scopes;  // In a java.lang.Thread.
     int own_continuation, carrier, object_waiter;  // In a VirtualThread. The last is absent before JDK 24.
     int string_bytes, string_coder, array_length, array_elements, reference_elements;
@@ -152,6 +154,10 @@ struct Layout {
     int initialized;
   } continuations{};
 
+  // Whether a JavaThread has the id of the virtual thread that it runs, where no collection disturbs it.
+  constexpr bool keeps_mounted_id() const {
+    return monitor.owner_id != kAbsent && monitor.continuation_entry != kAbsent;
+  }
   // From JDK 20 compressed integers have no zero byte (JDK-8292758). No row says so.
   constexpr uint8_t excluded_bytes() const { return java_version >= 20 ? 1 : 0; }
 };

@@ -17,7 +17,8 @@ struct Lock {
   enum class Kind : uint64_t {  // NOLINT(performance-enum-size): a Lock is copied as whole words.
     kMonitor,                   // `address` is the ObjectMonitor.
     kExclusive,                 // `address` is a global JNI reference to an AbstractOwnableSynchronizer.
-    kSharable,                  // The same, but when it names no owner, readers may hold it.
+    kReadWrite,  // The same for a ReentrantReadWriteLock, whose readers are counted and not named.
+    kSharable,   // The same for any other, which may be held though it names no owner.
     kOwnerless,
   };
 
@@ -119,7 +120,15 @@ class LockOwner {
   static LockOwner of_synchronizer(Reader<SafeAccess>& read, const Layout& layout, Address object,
                                    Lock::Kind kind) {
     const Address thread = read_reference(read, layout, object, layout.objects.exclusive_owner);
-    if (!thread) return {kind == Lock::Kind::kExclusive ? Sign::kNobody : Sign::kUnknown, {}};
+    const auto is_zero = [&](int field, bool is_long) {
+      return field != kAbsent && (is_long ? read.u64(object + field) == 0 : read.i32(object + field) == 0);
+    };
+    if (!thread) {
+      const bool free = kind == Lock::Kind::kExclusive ||
+                        (kind == Lock::Kind::kReadWrite &&
+                         is_zero(layout.objects.read_write_state, layout.objects.state_is_long));
+      return {free ? Sign::kNobody : Sign::kUnknown, {}};
+    }
     const Address java_thread = read.word(thread + layout.objects.java_thread);
     return java_thread ? LockOwner(Sign::kThreadOrItsStack, java_thread)
                        : LockOwner(Sign::kVirtualThread, thread);

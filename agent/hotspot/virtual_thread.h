@@ -31,16 +31,16 @@ Address mounted_thread(Reader<Memory>& read, const Layout& layout, Address java_
 }
 
 // The id of that thread: zero when none is mounted, or that cannot be told just now.
-inline std::optional<uint64_t> mounted_id(const Layout& layout, Address java_thread) {
-  const Layout::Continuations& fields = layout.continuations;
+inline uint64_t mounted_id(const Layout& layout, Address java_thread) {
   Reader<SafeAccess> read;
-  if (!java_thread || !has_virtual_threads(read, layout)) return 0;
-  // From JDK 24 the JavaThread has the id itself, where no collection disturbs it.
-  if (std::min(fields.entry, layout.monitor.owner_id) >= 0) {
-    return read.word(java_thread + fields.entry) ? read.u64(java_thread + layout.monitor.owner_id) : 0;
+  if (!java_thread) return 0;
+  if (layout.keeps_mounted_id()) {
+    return read.word(java_thread + layout.monitor.continuation_entry)
+               ? read.u64(java_thread + layout.monitor.owner_id)
+               : 0;
   }
   const Address thread = mounted_thread(read, layout, java_thread);
-  const uint64_t id = thread ? read.u64(thread + fields.thread_id) : 0;
+  const uint64_t id = thread ? read.u64(thread + layout.continuations.thread_id) : 0;
   return id != 0 && mounted_thread(read, layout, java_thread) == thread && !read.failed() ? id : 0;
 }
 

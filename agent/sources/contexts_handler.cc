@@ -4,8 +4,7 @@
 namespace belay::sources {
 
 bool Contexts::of_thread(pid_t thread, Address java_thread, Context& context) const {
-  const auto mounted = hotspot::mounted_id(layout_, java_thread);
-  if (mounted != 0) return mounted && of_virtual(*mounted, context);
+  if (const uint64_t mounted = hotspot::mounted_id(layout_, java_thread)) return of_virtual(mounted, context);
   return resident_.get_context(thread, &context.attached);
 }
 

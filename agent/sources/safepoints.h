@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/hotspot/heap/objects.h"
 #include "agent/sources/host.h"
 
 namespace belay::sources {
@@ -20,8 +21,9 @@ class Safepoints {
   // The name of a frame for the safepoint that is in progress, or being reached. Empty if none is. It stays
   // valid.
   std::string_view current() const;
-  // False until it has been prepared.
-  bool in_progress() const { return host_.resident.faults_guarded() && !current().empty(); }
+  // Whether a call into the JVM would wait for the end of a pause. Until it has been prepared, it knows only
+  // a collector's.
+  bool pauses_calls() const { return !current().empty() || hotspot::collector_is_pausing(host_.vm.layout()); }
   // Whether a thread that stands still with this stack would be running, but for a safepoint in progress.
   bool would_hold(Address java_thread, const capture::StoppedStack& stack) const;
 

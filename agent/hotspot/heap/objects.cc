@@ -58,6 +58,9 @@ Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, int java_versio
   const int thread_object = tables.offset({"JavaThread::_threadObj"}).value_or(kAbsent);
   if (std::min({owner, blocker, thread_object}) < 0) return {};
 
+  const char* const read_write = "java/util/concurrent/locks/ReentrantReadWriteLock$Sync";
+  const int int_state = offset_of(jni, read_write, "state", "I");
+
   using Mover = Layout::Mover;
   const bool generational =
       is_on("UseZGC") && flag_value<bool>(tables, "ZGenerational").value_or(java_version >= 24);
@@ -80,6 +83,8 @@ Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, int java_versio
       .java_thread = offset_of(eetop),
       .park_blocker = blocker,
       .exclusive_owner = owner,
+      .read_write_state = int_state != kAbsent ? int_state : offset_of(jni, read_write, "state", "J"),
+      .state_is_long = int_state == kAbsent,
       .klass_base = static_value<Address>(*klass_base),
       .klass_shift = narrow_klass ? static_value<int32_t>(*klass_shift) : kAbsent,
       .klass_in_mark = is_on("UseCompactObjectHeaders"),

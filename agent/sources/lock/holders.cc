@@ -129,7 +129,7 @@ void Holders::charge_thread(const hotspot::JavaThread& holder, const Queue& queu
   const hotspot::Layout& layout = host_.vm.layout();
   const auto still_holds = [&] { return LockOwner::of(layout, queue.wait.lock).is(layout, holder.address); };
   const uint64_t cpu_time = resident::read_clock(cpu_clock_of(holder.id));
-  const auto mounted = hotspot::mounted_id(layout, holder.address);
+  const uint64_t mounted = hotspot::mounted_id(layout, holder.address);
   const uint32_t samples = mounted != 0 ? with_postponed(queue) : queue.samples;
   if (still_holds() && reader_.read(holder.id, holder.address, cpu_time) && still_holds() &&
       hotspot::mounted_id(layout, holder.address) == mounted) {

@@ -92,9 +92,8 @@ void Locks::on_java_thread(JNIEnv* jni, bool started) {
 
 // From JDK 24, a virtual thread may enter a monitor on another carrier than the one where it began to wait.
 uint64_t Locks::movable_thread_on(Address self) const {
-  return virtual_ledger_.load() != nullptr && host_.resident.faults_guarded()
-             ? *hotspot::mounted_id(host_.vm.layout(), self)
-             : 0;
+  const bool can_tell = host_.vm.layout().keeps_mounted_id() || host_.resident.faults_guarded();
+  return virtual_ledger_.load() != nullptr && can_tell ? hotspot::mounted_id(host_.vm.layout(), self) : 0;
 }
 
 // A wait for which there is no room stays unannounced, and the worker's looks count it.
@@ -103,7 +102,7 @@ void Locks::on_movable_wait(JNIEnv* jni, jobject monitor, uint64_t id) const {
       started_at_.load() != 0 ? virtual_ledger_.load()->find_or_add(Address(id)) : nullptr;
   if (entry == nullptr) return;
   std::optional<uint64_t> key = resident::now();
-  if (holders_.running()) {
+  if (holders_.running() && host_.resident.faults_guarded()) {
     const hotspot::Lock lock = hotspot::Lock::awaited_monitor(host_.vm.layout(), java_thread_of(jni));
     key = holders_.try_on_wait(*key, wait_for(jni, lock, monitor));
   }

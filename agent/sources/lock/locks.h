@@ -44,7 +44,9 @@ class Locks final : public Source {
   Report describe(Metric /*metric*/) const override { return report_; }
   bool goes_on(const SamplingSettings& before, const SamplingSettings& after) override;
   uint64_t next_tick() const override { return watch_->next_tick(); }
-  void tick(uint64_t now) override { watch_->tick(now, safepoints_.in_progress()); }
+  void tick(uint64_t now) override {
+    watch_->tick(now, !host_.resident.faults_guarded() || safepoints_.pauses_calls());
+  }
   void settle(bool /*last*/) override { watch_->flush(); }
   void commit_kept_stacks() override {
     watch_->commit_followed();

@@ -102,7 +102,7 @@ std::unique_ptr<Synchronizers> Synchronizers::learn(JNIEnv* jni, jvmtiEnv* jvmti
                      find.queue_with_conditions(in_locks("AbstractQueuedLongSynchronizer"), "(J)Z")};
   learnt->stamped_ = find.queue(in_locks("StampedLock"));
   learnt->standard_ = {{{find.type(in_locks("ReentrantLock$Sync")), Kind::kExclusive},
-                        {find.type(in_locks("ReentrantReadWriteLock$Sync")), Kind::kSharable},
+                        {find.type(in_locks("ReentrantReadWriteLock$Sync")), Kind::kReadWrite},
                         {find.type("java/util/concurrent/Semaphore$Sync"), Kind::kOwnerless},
                         {find.type("java/util/concurrent/CountDownLatch$Sync"), std::nullopt}}};
   return find.complete() ? std::move(learnt) : nullptr;

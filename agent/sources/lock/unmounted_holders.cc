@@ -14,8 +14,9 @@ UnmountedHolders::Outcome UnmountedHolders::read(const hotspot::Lock& lock, cons
   if (owner.virtual_thread())
     return read_at([&] { return owner_now().virtual_thread(); }) ? Outcome::kRead : Outcome::kMoving;
 
+  if (threads_.containers() == nullptr) return Outcome::kNotFound;
   const LocalFrame frame(host_.jni, 1024);
-  LocalRef holder;
+  LocalRef holder = host_.contexts().virtual_thread(host_.jni, owner.id());
   for (jweak recent : recent_) {
     LocalRef thread(host_.jni, host_.jni->NewLocalRef(recent));
     if (thread && owner.is_virtual_thread(layout, threads_.address_of(*thread))) holder = std::move(thread);
@@ -46,8 +47,6 @@ LocalRef UnmountedHolders::search(const hotspot::LockOwner& owner) {
   constexpr size_t kMostSearched = 100'000;
   constexpr size_t kMostRecent = 16;
   constexpr uint64_t kRestPerCost = 50;
-  Containers* containers = threads_.containers();
-  if (containers == nullptr) return {};
   const uint64_t cpu_time = resident::read_clock(CLOCK_THREAD_CPUTIME_ID);
   LocalRef holder;
   size_t searched = 0;
@@ -56,8 +55,7 @@ LocalRef UnmountedHolders::search(const hotspot::LockOwner& owner) {
       holder = {host_.jni, host_.jni->NewLocalRef(thread)};
     return !holder && ++searched < kMostSearched;
   };
-  if (const LocalRef in_span = host_.contexts().virtual_thread(host_.jni, owner.id())) goes_on(*in_span, 1);
-  if (!holder) containers->sample(Containers::kAll, 0, goes_on);
+  threads_.containers()->sample(Containers::kAll, 0, goes_on);
   next_search_ =
       resident::now() + ((resident::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time) * kRestPerCost);
 

@@ -30,10 +30,10 @@ WaitWatch::~WaitWatch() {
   for (auto& [thread, followed] : followed_) release(followed);
 }
 
-void WaitWatch::tick(uint64_t now, bool at_safepoint) {
+void WaitWatch::tick(uint64_t now, bool must_rest) {
   next_confirmation_ = UINT64_MAX;
   // The other sources need the worker during a pause, and no wait begins or ends in one.
-  if (at_safepoint || !host_.resident.faults_guarded() || hotspot::collector_is_pausing(host_.vm.layout())) {
+  if (must_rest) {
     last_pause_ = now;
     next_look_ = now + kLookEvery;
   } else if (now >= next_look_) {
@@ -107,7 +107,7 @@ void WaitWatch::visit(const hotspot::JavaThread& thread, const Look& look) {
 
 uint64_t WaitWatch::movable_thread_in(const Sighting& sighting) const {
   const bool may_move = sighting.way == Sighting::Way::kEntering && setup_.virtual_ledger != nullptr;
-  return may_move ? *hotspot::mounted_id(host_.vm.layout(), sighting.thread.address) : 0;
+  return may_move ? hotspot::mounted_id(host_.vm.layout(), sighting.thread.address) : 0;
 }
 
 WaitLedger::Entry* WaitWatch::entry_of(const Sighting& sighting) const {

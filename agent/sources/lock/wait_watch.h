@@ -30,7 +30,7 @@ class WaitWatch {
   ~WaitWatch();
 
   uint64_t next_tick() const { return std::min(next_look_, next_confirmation_); }
-  void tick(uint64_t now, bool at_safepoint);
+  void tick(uint64_t now, bool must_rest);
   // Records every wait in progress, up to now.
   void flush();
   // Records those whose stacks are kept here, up to the last look.

@@ -9,7 +9,7 @@ namespace {
 
 // Of each of the three kinds that a look takes.
 constexpr size_t kMostThreads = 256;
-constexpr size_t kMostSubtasks = 16;
+constexpr size_t kAlwaysKept = 16;
 constexpr size_t kScouted = 1024;
 // A thread that stays in the sample costs little while it stays asleep.
 constexpr uint64_t kDrawLasts = resident::kNanosPerSecond / 2;
@@ -39,19 +39,17 @@ bool Census::take(const Look& look, uint64_t cut_before) {
   collected_ = std::exchange(heap_stamp_, stamp) != stamp;
   forget_unconfirmed();
 
-  const auto visit_next = [&](jobject thread, double share) {
-    visit(thread, share);
-    return true;
-  };
   size_t population = 0;
   if (containers != nullptr) {
     for (const uint64_t id : host_.contexts().virtual_in_spans(kMostThreads)) {
-      if (const LocalRef thread = host_.contexts().virtual_thread(host_.jni, id))
-        containers->visit_tree(*thread, 1, kMostSubtasks, draw_, visit_next);
+      if (const LocalRef thread = host_.contexts().virtual_thread(host_.jni, id)) visit(*thread, 1);
     }
     if (busy_locks_)
       busy_locks_->for_each_waiter(kMostThreads, look.now, [&](jobject thread) { visit(thread, 1); });
-    population = containers->sample(kMostThreads, draw_, visit_next);
+    population = containers->sample(kMostThreads, draw_, [&](jobject thread, double share) {
+      visit(thread, share);
+      return true;
+    });
     if (busy_locks_ && population > kMostThreads) scout();
   }
 
@@ -88,8 +86,8 @@ void Census::visit(jobject thread, double share) {
         {.id = id, .share = share, .just_drawn = is_first_ || (share > 1 && drawn_at_ == look_.now)});
   }
   // Thousands of frames in each of hundreds of threads would not fit.
-  if (host_.budget.available() < host_.budget.limit() / 8 && seen_.size() > kMostSubtasks) {
-    commit_all(true);
+  if (host_.budget.available() < host_.budget.limit() / 8 && seen_.size() > kAlwaysKept) {
+    commit_all(false);
     forget_stacks();
   }
 }
@@ -119,7 +117,7 @@ void Census::visit_waiter(jobject thread, State state, uint64_t hash_before, Unm
     wanted.class_name = parks_->class_of(*park->lock);
     wanted.key = identity_hash(host_.jvmti, *park->lock);
     wanted.lock = {.kind = park->kind, .hash = wanted.key};
-    if (waits_->needs_lengths()) wanted.node = parks_->node_of(*park->lock, thread);
+    if (waits_->needs_lengths() && waiter.share == 1) wanted.node = parks_->node_of(*park->lock, thread);
     busy_locks_->add(*park->lock, static_cast<uint32_t>(wanted.key), look_.now);
   } else if (Context context; !wall_ && state != State::kInObjectWait &&
                               !locks_.synchronizers()->blocker_of(host_.jni, thread) &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "agent/hotspot/heap/objects.h"
 #include "agent/plumbing/jni_support.h"
@@ -47,14 +48,7 @@ size_t Containers::sample(size_t most, uint64_t draw, const Visit& visit) {
   JNIEnv* jni = host_.jni;
   std::vector<Set> sets;
   add({jni, jni->NewLocalRef(root_)}, 1, sets);
-  if (const size_t registered = sets_.size_of(registry_); registered != 0) {
-    const size_t stride = most == kAll ? 1 : stride_for(registered, kMostContainers);
-    sets_.for_each(registry_, stride, hash_word(1, draw) >> 32, [&](LocalRef reference) {
-      const LocalRef container(jni, jni->GetObjectField(*reference, referent_));
-      if (container) add(threads_in(*container), static_cast<double>(stride), sets);
-      return true;
-    });
-  }
+  add_registered(most == kAll ? kAll : kMostContainers, hash_word(1, draw) >> 32, sets);
 
   const hotspot::Layout& layout = host_.vm.layout();
   hotspot::Reader<SafeAccess> read;
@@ -71,6 +65,40 @@ size_t Containers::sample(size_t most, uint64_t draw, const Visit& visit) {
   double all = 0;
   for (const Set& set : sets) all += static_cast<double>(set.size) * set.share;
   return static_cast<size_t>(all);
+}
+
+void Containers::add_registered(size_t most, uint64_t draw, std::vector<Set>& sets) {
+  constexpr size_t kLarge = 32;
+  constexpr size_t kMostLarge = 16;
+  JNIEnv* jni = host_.jni;
+  const size_t registered = sets_.size_of(registry_);
+  if (registered == 0) return;
+  std::erase_if(large_, [&](jweak container) {
+    const bool shrunk =
+        add(threads_in(*LocalRef(jni, jni->NewLocalRef(container))), 1, sets, kLarge) < kLarge;
+    if (shrunk) jni->DeleteWeakGlobalRef(container);
+    return shrunk;
+  });
+  const size_t stride = stride_for(registered, most);
+  const size_t first = sets.size();
+  size_t drawn = 0;
+  sets_.for_each(registry_, stride, draw, [&](LocalRef reference) {
+    ++drawn;
+    const LocalRef container(jni, jni->GetObjectField(*reference, referent_));
+    const auto is_it = [&](jweak large) { return jni->IsSameObject(large, *container) == JNI_TRUE; };
+    if (std::ranges::none_of(large_, is_it) && add(threads_in(*container), 1, sets) >= kLarge &&
+        large_.size() < kMostLarge) {
+      large_.push_back(jni->NewWeakGlobalRef(*container));
+    }
+    return true;
+  });
+  for (Set& set : std::span(sets).subspan(stride == 1 ? sets.size() : first))
+    set.share = static_cast<double>(registered) / static_cast<double>(drawn);
+}
+
+void Containers::forget() {
+  platform_threads_.clear();
+  for (jweak container : std::exchange(large_, {})) host_.jni->DeleteWeakGlobalRef(container);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it stops at kDeepestScope.
@@ -94,9 +122,10 @@ void Containers::add_scopes(jobject thread, double share, std::vector<Set>& sets
   }
 }
 
-void Containers::add(LocalRef threads, double share, std::vector<Set>& sets) const {
+size_t Containers::add(LocalRef threads, double share, std::vector<Set>& sets, size_t least) const {
   const size_t size = threads ? sets_.size_of(*threads) : 0;
-  if (size != 0) sets.push_back({std::move(threads), size, share});
+  if (size >= least) sets.push_back({std::move(threads), size, share});
+  return size;
 }
 
 // Each set gets an even part of what the smaller ones have left, so that a large one does not crowd them out.
@@ -142,6 +171,7 @@ LocalRef Containers::threads_in(jobject container) {
   const auto own_threads = [&](jobject holder, jfieldID field) {
     return LocalRef(jni, field != nullptr ? jni->GetObjectField(holder, field) : nullptr);
   };
+  if (container == nullptr) return {};
   const Kind kind = kind_of(container);
   const LocalRef inner = own_threads(container, kind.inner);
   return inner ? own_threads(*inner, kind_of(*inner).threads) : own_threads(container, kind.threads);

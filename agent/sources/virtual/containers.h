@@ -26,9 +26,7 @@ class Containers {
   bool lists_all() const { return root_ != nullptr; }
   // Visits about `most` of them, and the same ones for the same `draw`. Returns how many there are.
   size_t sample(size_t most, uint64_t draw, const Visit& visit);
-  // One thread, and those that it has forked in scopes.
-  bool visit_tree(jobject thread, double share, size_t most, uint64_t draw, const Visit& visit);
-  void forget_threads() { platform_threads_.clear(); }
+  void forget();
 
  private:
   struct Set {
@@ -45,8 +43,12 @@ class Containers {
 
   LocalRef threads_in(jobject container);
   Kind kind_of(jobject container);
+  void add_registered(size_t most, uint64_t draw, std::vector<Set>& sets);
   void add_scopes(jobject thread, double share, std::vector<Set>& sets);
-  void add(LocalRef threads, double share, std::vector<Set>& sets) const;
+  size_t add(LocalRef threads, double share, std::vector<Set>& sets,
+             size_t least = 1) const;  // Gives its size.
+  // One thread, and those that it has forked in scopes.
+  bool visit_tree(jobject thread, double share, size_t most, uint64_t draw, const Visit& visit);
   bool visit_each(const std::vector<Set>& sets, size_t most, uint64_t draw, const Visit& visit);
 
   const Host& host_;
@@ -55,6 +57,7 @@ class Containers {
   jobject root_ = nullptr;
   jobject registry_ = nullptr;
   jfieldID referent_{}, scopes_{}, previous_scope_{};
+  std::vector<jweak> large_;  // Containers that a sample of very many would usually miss.
   std::vector<Kind> kinds_;
   int depth_ = 0;  // Of the scope that is being visited.
 };

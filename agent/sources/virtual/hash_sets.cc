@@ -1,11 +1,26 @@
 #include "agent/sources/virtual/hash_sets.h"
 
+#include <array>
+#include <numeric>
 #include <string>
 
 #include "agent/hotspot/heap/objects.h"
 #include "agent/plumbing/jni_support.h"
 
 namespace belay::sources {
+namespace {
+
+using Block = std::array<uint64_t, 128>;
+
+// Generational ZGC gives even a null its colour.
+bool is_empty(const hotspot::Layout& layout, Address references) {
+  Block block{};
+  hotspot::Reader<SafeAccess>().copy(references, block.data(), sizeof block);
+  const uint64_t all = std::reduce(block.begin(), block.end(), uint64_t{0}, std::bit_or());
+  return layout.objects.mover == hotspot::Layout::Mover::kGenerationalZgc ? all <= UINT16_MAX : all == 0;
+}
+
+}  // namespace
 
 std::optional<HashSets> HashSets::learn(const Host& host) {
   JNIEnv* jni = host.jni;
@@ -62,6 +77,10 @@ bool HashSets::for_each(jobject set, size_t stride, uint64_t draw, const Visit& 
   hotspot::Reader<SafeAccess> read;
   Address elements = hotspot::read_local(layout, array) + layout.continuations.reference_elements;
   for (size_t bucket = draw % stride; bucket < length; bucket += stride) {
+    const size_t run = sizeof(Block) / width;
+    while (stride == 1 && bucket % run == 0 && bucket + run < length &&
+           is_empty(layout, elements + static_cast<int64_t>(bucket * width)))
+      bucket += run;
     if (!hotspot::read_reference(read, layout, elements + static_cast<int64_t>(bucket * width), 0)) continue;
     if (!visit_bucket(array, static_cast<jsize>(bucket), visit)) return false;
     elements = hotspot::read_local(layout, array) + layout.continuations.reference_elements;

@@ -30,7 +30,7 @@ void Pinned::tick(uint64_t now) {
   next_look_ = now + (kLookEvery / 2) + (hash_word(0, now) % kLookEvery);
   if (!threads_.exist()) return;
   // Every thread looks blocked in a pause, and no wait begins or ends in one.
-  if (safepoints_.in_progress() || hotspot::collector_is_pausing(host_.vm.layout())) {
+  if (safepoints_.pauses_calls()) {
     for (auto& [carrier, pin] : pins_) pin.time.advance(now);
     return;
   }

@@ -37,8 +37,7 @@ Status Unmounted::begin() {
 
 void Unmounted::stop() {
   census_.reset();
-  if (Containers* containers = last_found_ != 0 ? threads_.containers() : nullptr)
-    containers->forget_threads();
+  if (Containers* containers = last_found_ != 0 ? threads_.containers() : nullptr) containers->forget();
 }
 
 bool Unmounted::goes_on(const SamplingSettings& before, const SamplingSettings& after) {
@@ -63,8 +62,8 @@ void Unmounted::tend() {
 
 void Unmounted::tick(uint64_t now) {
   next_confirmation_ = kNever;
-  if (now < next_look_) return census_->confirm(now);
-  look(std::exchange(cuts_long_waits_, false) ? now - kLongWait : 0);
+  if (now >= next_look_) return look(std::exchange(cuts_long_waits_, false) ? now - kLongWait : 0);
+  if (host_.resident.faults_guarded() && !safepoints_.pauses_calls()) census_->confirm(now);
 }
 
 void Unmounted::look(uint64_t cut_before) {
@@ -72,10 +71,9 @@ void Unmounted::look(uint64_t cut_before) {
   const Look look{now, std::midpoint(std::max(last_look_, last_pause_), now), now - last_look_};
   if (!host_.resident.faults_guarded()) return plan_next_look(now);
   // A call into the JVM would wait for the end of a pause, and the other sources need the worker meanwhile.
-  // The last look of a session has nothing better to do.
-  const std::string_view safepoint = safepoints_.current();
-  if (cut_before != kNever && (!safepoint.empty() || hotspot::collector_is_pausing(host_.vm.layout()))) {
-    census_->take_in_pause(look, safepoint);
+  // A look before a profile is read must wait all the same.
+  if (cut_before != kNever && safepoints_.pauses_calls()) {
+    census_->take_in_pause(look, safepoints_.current());
     last_pause_ = now;
     return plan_next_look(now);
   }

@@ -49,11 +49,13 @@ void UnmountedWaits::cut_announced(const Look& look, const Repose& repose, std::
   if (from == 0 || from >= look.now || length < threshold_ ||
       !entry.announced.compare_exchange_strong(from, look.now))
     return;
-  repose.record(host_, {.event = record::Event::kMonitor,
-                        .time = from,
-                        .weight = look.now - from,
-                        .detail = length,
-                        .class_name = class_name});
+  record_unmounted(host_,
+                   {.event = record::Event::kMonitor,
+                    .time = from,
+                    .weight = look.now - from,
+                    .detail = length,
+                    .class_name = class_name},
+                   &repose);
 }
 
 void UnmountedWaits::enqueue(const Waiter& waiter, const Wanted& wanted) {
@@ -115,14 +117,14 @@ void UnmountedWaits::commit(Followed& followed) const {
   Accrual& time = followed.time;
   const uint64_t length = likely_length(followed.began, followed.first_seen, followed.last_seen, time.until);
   if (length < threshold_ || time.owed < 1) return;
-  const Repose unread{.stack = {.frames = {record::Frame::in_place_of_stack(record::NoStack::kUnsampled)}}};
-  (followed.repose != nullptr ? *followed.repose : unread)
-      .record(host_, {.event = followed.event,
-                      .time = std::max(time.from, started_at_),
-                      .weight = static_cast<uint64_t>(time.owed),
-                      .detail = length,
-                      .count = static_cast<uint32_t>(std::max(1.0, std::round(time.share))),
-                      .class_name = followed.class_name});
+  record_unmounted(host_,
+                   {.event = followed.event,
+                    .time = std::max(time.from, started_at_),
+                    .weight = static_cast<uint64_t>(time.owed),
+                    .detail = length,
+                    .count = static_cast<uint32_t>(std::max(1.0, std::round(time.share))),
+                    .class_name = followed.class_name},
+                   followed.repose.get());
   time.from = time.until;
   time.owed = 0;
 }

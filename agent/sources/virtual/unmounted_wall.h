@@ -16,8 +16,10 @@ struct Repose {
   std::optional<Context> context;
 
   bool in_span() const { return context && context->in_span; }
-  void record(const Host& host, const capture::Sample& sample) const;
 };
+
+// `repose` is null if it has been forgotten.
+void record_unmounted(const Host& host, const capture::Sample& sample, const Repose* repose);
 
 // Turns looks at unmounted threads into wall-clock samples. For the worker.
 class UnmountedWall {
@@ -30,11 +32,11 @@ class UnmountedWall {
   void see_pause(const Look& look, std::string_view safepoint, size_t most_spans);
   void end_look(const Look& look);
   void commit_all(bool ended);
-  void forget_stacks() { stays_.clear(); }
+  void forget_stacks();
 
  private:
   struct Stay {
-    std::shared_ptr<const Repose> repose;
+    std::shared_ptr<const Repose> repose;  // Null until it has been read in this generation.
     record::ThreadState state;
     Accrual time;
   };

@@ -105,23 +105,42 @@ void brief_threads(Lab& lab) {
   require_total(lab, "threads of 3 ms", jvm.stop({"--total"}).count("Sleepers.rest"), spent);
 }
 
-// A few waiters among idle threads that are far too many to look at.
+// A few waiters among idle threads that are far too many to look at. Their lock takes a while to be noticed.
 void crowd(Lab& lab) {
   lab.only_for_belay();
   const int threads = lab.size(100'000, 1'000'000);
   Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
   jvm.call("Sleepers.crowd", threads);
   jvm.belay({"start", "-e", "wall,lock", "--holders"});
-  jvm.call("Turns.take", "reentrant", "sleeps", 20, 5000, lab.size(1000, 10'000));
+  jvm.call("Turns.take", "reentrant", "sleeps", 20, 5000, lab.size(2000, 20'000));
   const Profile before = jvm.dump({"-e", "lock", "--total"});
   const double waited =
-      number(jvm.call("Turns.take", "reentrant", "sleeps", 20, 5000, lab.size(4000, 60'000)));
+      number(jvm.call("Turns.take", "reentrant", "sleeps", 20, 5000, lab.size(3000, 60'000)));
   const Profile waits = jvm.stop({"-e", "lock", "--total"});
   const Profile spent = jvm.dump({"-e", "wall", "--total"});
   require_total(lab, "the crowd", spent.count("Sleepers.idle"), spent.count("Stage.main") * threads);
   require_total(lab, "the waiters", waits.count("Turns.takeTurn") - before.count("Turns.takeTurn"), waited);
   lab.note(
       text("worker: ", 100 * jvm.metric("profiler_cpu_ms") * 1e6 / spent.count("Stage.main"), "% of a core"));
+}
+
+// The JDK's table stays as large as it was at the peak.
+void after_a_burst(Lab& lab) {
+  Jvm& jvm = launch_with(lab, {"-XX:+UseZGC"});
+  jvm.call("Sleepers.run", "root", "park", 30'000, 500);
+  jvm.belay({"start", "-e", "wall", "-i", "10ms"});
+  const double spent = number(jvm.call("Sleepers.run", "root", "sleep", 20, 1000));
+  require_total(lab, "the few that came later", jvm.stop({"--total"}).count("Sleepers.rest"), spent);
+}
+
+void many_executors(Lab& lab) {
+  constexpr int kExecutors = 2000;
+  Jvm& jvm = launch_with(lab, {});
+  jvm.call("Sleepers.executors", kExecutors);
+  jvm.belay({"start", "-e", "wall"});
+  sleep_for(3);
+  const Profile spent = jvm.stop({"--total"});
+  require_total(lab, "their threads", spent.count("Sleepers.idle"), spent.count("Stage.main") * kExecutors);
 }
 
 void pinned(Lab& lab) {
@@ -156,6 +175,8 @@ const Scenario kVirtualWaits{"virtual-waits",
                               {"wall-zgc", under_zgc<wall>, Jdks::kEvery, 21},
                               {"brief-threads", brief_threads, Jdks::kOne, 21},
                               {"crowd", crowd, Jdks::kOne, 21},
+                              {"after-a-burst", after_a_burst, Jdks::kEvery, 21},
+                              {"many-executors", many_executors, Jdks::kOne, 21},
                               {"pinned", pinned, Jdks::kEvery, 21}}};
 
 }  // namespace

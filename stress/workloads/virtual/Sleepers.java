@@ -2,6 +2,8 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
@@ -13,6 +15,7 @@ import java.util.concurrent.locks.LockSupport;
 /** Virtual threads that spend their time unmounted, and measure it. */
 public final class Sleepers {
     private static final AtomicLong SPENT = new AtomicLong();
+    private static final List<ExecutorService> EXECUTORS = new ArrayList<>();
     static volatile Object garbage;
 
     /** Gives the nanoseconds spent in `rest`. Each way to start a thread puts it in another container. */
@@ -62,6 +65,17 @@ public final class Sleepers {
         parked.await();
     }
 
+    /** So many executors, each with one thread that stays parked. */
+    public static void executors(int count) throws Exception {
+        CountDownLatch parked = new CountDownLatch(count);
+        for (int i = 0; i < count; i++) {
+            ExecutorService executor = executorOf("per-task", 1);
+            EXECUTORS.add(executor);
+            executor.execute(() -> idle(parked));
+        }
+        parked.await();
+    }
+
     /** Keeps the collector moving objects, young and old, from now on. */
     public static void litter() {
         Threads.repeat("litter", () -> {
@@ -97,6 +111,8 @@ public final class Sleepers {
             } else if (way.equals("yield")) {
                 Cpu.sink = Cpu.churn(20_000);
                 Thread.yield();
+            } else if (way.equals("park")) {
+                LockSupport.parkNanos(end - System.nanoTime());
             } else {
                 Thread.sleep(3);
             }

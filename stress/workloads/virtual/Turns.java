@@ -1,5 +1,7 @@
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
@@ -12,6 +14,7 @@ import java.util.concurrent.locks.StampedLock;
 /** Virtual threads that take turns at a lock, and add up by their own clock how long they waited. */
 public final class Turns {
     private static final AtomicLong WAITED = new AtomicLong();
+    private static final Map<String, Gate> GATES = new HashMap<>();
     private static volatile long wokenAt;
 
     /** Runs `inside` under a lock. */
@@ -23,7 +26,7 @@ public final class Turns {
 
     /** Gives the nanoseconds waited. The holder "sleeps", "runs" or "yields" for so many microseconds. */
     public static long take(String kind, String holder, int threads, int holdMicros, int millis) throws Exception {
-        Gate gate = gateOf(kind);
+        Gate gate = GATES.computeIfAbsent(kind, Turns::gateOf);
         long end = System.nanoTime() + millis * 1_000_000L;
         List<Thread> started = new ArrayList<>();
         for (int i = 0; i < threads; i++) {
