@@ -57,12 +57,13 @@ Status format(Draft& draft, std::string_view /*value*/) {
 constexpr std::string_view value_of(Metric metric) {
   const MetricTraits& traits = traits_of(metric);
   if (traits.interval_from != metric) return "";
-  if (traits.unit == "ns") return "[TIME]";
+  if (traits.unit == "ns") return traits.unasked ? "TIME" : "[TIME]";
   return traits.unit == "bytes" ? "[SIZE]" : "[N]";
 }
 
 template <Metric kEvent>
 Status event(Draft& draft, std::string_view value) {
+  if (traits_of(kEvent).unasked) return tune(draft.options, kEvent, value);
   draft.live_only |= kEvent == Metric::kLive;
   return add_event(draft, kEvent, value_of(kEvent).empty() ? "" : value);
 }

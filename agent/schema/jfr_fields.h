@@ -15,6 +15,7 @@ struct JfrField {
     kThread,
     kStack,
     kClass,
+    kText,  // The sample's class, where that is plain text.
     kState,
     kWeight,
     kSize,      // The sample's detail, in bytes.

@@ -20,7 +20,7 @@ enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinn
 namespace record {
 enum class Event : uint8_t {
   kCpu,      // weight: nanoseconds.
-  kWall,     // weight: nanoseconds.
+  kWall,     // weight: nanoseconds. detail: the time covered, if it stands for several threads.
   kAlloc,    // weight: estimated bytes. detail: the object's size.
   kLive,     // As kAlloc, for a sampled object that was not yet collected; time is its allocation.
   kMonitor,  // weight: nanoseconds waited, from `time` on. detail: the whole wait's, so far; or zero.
@@ -50,7 +50,12 @@ struct MetricTraits {
   bool snapshot = false;
   bool lasts = false;   // A sample covers the time from its own on, for as long as it weighs.
   bool in_all = false;  // The option `all` turns it on.
+  // Every session takes it, and its option only sets its interval. Unless it is named as an event, a profile
+  // has it only if it has samples of it.
+  bool unasked = false;
   Site site = Site::kLeaf;
+  // What a sample's class is. Anything but a class is plain text, and is shown as it is.
+  std::string_view class_title = "class";
   std::string_view flag;
   std::string_view help;
   std::string_view deed = name;     // What a thread did, in a post-mortem.
@@ -61,6 +66,7 @@ struct MetricTraits {
   std::string_view jfr_interval = name;  // The setting in which async-profiler's readers look for it.
 
   constexpr bool is_timer() const { return interval == Interval::kTimer; }
+  constexpr bool has_classes() const { return class_title == "class"; }
 };
 
 inline constexpr auto kMetrics = std::to_array<MetricTraits>({
@@ -143,6 +149,7 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .interval_from = Metric::kLock,
      .lasts = true,
      .site = MetricTraits::Site::kOutsideJdk,
+     .class_title = "reason",
      .flag = "--pinned",
      .help = "Record virtual threads that wait without leaving their carrier, and why",
      .deed = "was pinned",
@@ -155,6 +162,8 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .interval = MetricTraits::Interval::kThreshold,
      .default_interval = 1'000'000,
      .lasts = true,
+     .unasked = true,
+     .class_title = "name",
      .flag = "--span",
      .help = "Record the application's spans that are at least this long (1ms)",
      .deed = "served",
@@ -202,8 +211,9 @@ inline constexpr auto kEvents = [] {
        {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kClass, "lockClass"}, {kWeight, "waited"},
          {kCount, "samples"}}}},
       {Metric::kPinned, "belay.VirtualThreadPinned", "Virtual Thread Pinned",
-       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "reason"}}}},
-      {Metric::kSpan, "belay.Span", "Span"},
+       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kText, "reason"}}}},
+      {Metric::kSpan, "profiler.Span", "Span",
+       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kText, "tag"}}}},
   });
   // clang-format on
 }();

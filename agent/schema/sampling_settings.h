@@ -33,9 +33,10 @@ struct SamplingSettings {
   bool has(Metric event) const { return std::ranges::find(events, event) != events.end(); }
   // A snapshot is made of another metric's samples, so it brings those too.
   bool takes(Metric metric) const {
-    return std::ranges::any_of(events, [&](Metric event) {
-      return event == metric || (traits_of(event).snapshot && traits_of(event).interval_from == metric);
-    });
+    return traits_of(metric).unasked || std::ranges::any_of(events, [&](Metric event) {
+             return event == metric ||
+                    (traits_of(event).snapshot && traits_of(event).interval_from == metric);
+           });
   }
   // In the metric's unit; for locks, the shortest wait that counts. Zero takes every object or wait.
   uint64_t& interval_of(Metric metric) {

@@ -32,10 +32,11 @@ struct Selection {
   // In a pattern, * matches anything. A sample needs one of the threads, and one of each key's values.
   std::vector<std::string> threads;
   std::vector<std::pair<std::string, std::string>> labels;
+  uint64_t slower_than_ns = 0;  // Only spans that are at least this long, and the samples inside them.
 
   bool has_period() const { return from || to || last_ns != 0; }
   bool has_filters() const { return !threads.empty() || !labels.empty(); }
-  bool empty() const { return !has_period() && !has_filters(); }
+  bool empty() const { return !has_period() && !has_filters() && slower_than_ns == 0; }
 };
 
 // In nanoseconds since the Unix epoch, up to but not including `to`. By default, all time.

@@ -51,9 +51,10 @@ class Source {
 
   bool records(Metric metric) const { return std::ranges::find(metrics_, metric) != metrics_.end(); }
   bool needed_for(const SamplingSettings& settings) const {
-    return std::ranges::any_of(settings.events, [&](Metric metric) {
-      return records(metric) || std::ranges::count(helps_, metric) != 0;
-    });
+    return std::ranges::any_of(metrics_, [](Metric metric) { return traits_of(metric).unasked; }) ||
+           std::ranges::any_of(settings.events, [&](Metric metric) {
+             return records(metric) || std::ranges::count(helps_, metric) != 0;
+           });
   }
 
   // Signal-safe. Other threads look at this under a pin, and leave the source alone while it is false.

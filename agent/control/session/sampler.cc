@@ -140,10 +140,14 @@ void Sampler::describe_sources(const Subscriber& subscriber) {
   const options::Options& options = subscriber.options();
   profile::Profile& profile = subscriber.recording()->profile();
   std::vector<profile::EventInfo>& events = profile.info().events;
-  for (const Metric metric : options.events) {
+  std::vector<Metric> taken = options.events;
+  for (const Metric metric : kEveryMetric) {
+    if (traits_of(metric).unasked && !options.has(metric)) taken.push_back(metric);
+  }
+  for (const Metric metric : taken) {
     sources::Report report = sources_.describe(metric);
     for (const std::string& text : report.notes) profile.quality().note(text);
-    if (report.engine.empty()) continue;
+    if (report.engine.empty() || (!options.has(metric) && profile.totals(metric).count == 0)) continue;
     if (traits_of(metric).interval_from == metric || traits_of(metric).snapshot)
       report.interval = options.interval_of(metric);
     const auto known = std::ranges::find(events, metric, &profile::EventInfo::metric);

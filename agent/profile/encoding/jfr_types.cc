@@ -140,6 +140,7 @@ Field declared(const JfrField& field, std::string_view unit) {
   if (holds == Holds::kState || holds == Holds::kNoState) return pooled(name, kThreadState);
   if (holds == Holds::kStack) return pooled(name, kStackTrace);
   if (holds == Holds::kClass) return pooled(name, kClass);
+  if (holds == Holds::kText) return pooled(name, kString);
   if (holds == Holds::kCount) return {name, kInt};
   if (holds == Holds::kTime) return {name, kLong, Form::kInstant};
   if (holds == Holds::kTimeSpan || holds == Holds::kNoTimeout) return {name, kLong, Form::kTicks};
@@ -179,7 +180,10 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
   // An event for each label, because `jfr print` fails on arrays.
   out.event(kLabel, "belay.Label", "Label of the Next Sample",
             {pooled("key", kSymbol), pooled("value", kSymbol)});
+  trace.push_back({"strand", kLong});
   out.event(kContext, "belay.Context", "Context of the Next Sample", trace);
+  out.event(kSeveral, kSeveralType, "Size of the Next Sample",
+            {{"samples", kLong}, {"weight", kLong, Form::kTicks}, {"timeSpan", kLong, Form::kTicks}});
 }
 
 void declare_descriptions(MetadataWriter& out) {

@@ -29,6 +29,8 @@ inline constexpr std::string_view kCallerTypesSetting = "callerTypes";
 // Events with the same time are an outline of the live objects. Only a recording that was never closed needs
 // it.
 inline constexpr std::string_view kLiveOutlineType = "belay.LiveOutline";
+// It gives the count, the weight and the detail of the next sample, whose event is then written only once.
+inline constexpr std::string_view kSeveralType = "belay.Several";
 // A type that only the empty chunks of a growing file declare.
 inline constexpr std::string_view kSpareRoomType = "belay.SpareRoom";
 
@@ -60,7 +62,8 @@ enum class TypeId : uint8_t {
   kTimespan,
   kDataAmount,
   kSpareRoom,
-  kLiveOutline = 98,
+  kSeveral = 97,
+  kLiveOutline,
   kAllocationSum,
   kActiveSetting = 106,
   kRecording,

@@ -98,6 +98,8 @@ void Profile::merge(const Profile& other) {
       if (!is_in_snapshot(sample)) add(copy_of(sample));
     });
   }
+  for (size_t event = 0; event < kEvents.size(); ++event)
+    other.typical_[event].for_each([&](const Sample& sample) { typical_[event].append(copy_of(sample)); });
   std::vector<Snapshot> others = other.own_snapshots();
   others.insert(others.end(), other.snapshots_.begin(), other.snapshots_.end());
   for (Snapshot& snapshot : others) {

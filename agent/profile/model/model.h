@@ -94,6 +94,10 @@ struct Label {
 // From keys and values that each end with a NUL. Of labels with the same key, the last is kept.
 std::vector<Label> parse_labels(std::string_view text);
 
+// In place of a strand, after thinning. They are beyond any that a record can hold.
+inline constexpr uint64_t kInSomeSpan = uint64_t{1} << 32;  // A span that has it has lost its samples.
+inline constexpr uint64_t kInNoSpan = kInSomeSpan + 1;
+
 // Fields are as in record::SampleRecord.
 struct Sample {
   record::Event event = record::Event::kCpu;
@@ -107,9 +111,11 @@ struct Sample {
   uint64_t detail = 0;
   StringId labels = 0;  // See parse_labels.
   TraceIds trace;
+  uint64_t strand = 0;  // See record::SampleContext.
 
   // For how long from `time` on its weight came about. That of a metric which `lasts` is a time itself,
-  // unless thinning has spread it over a period, whose length is then the detail.
+  // unless it stands for several threads or thinning has spread it: then the length is the detail. That of
+  // spans which thinning has merged is the longest one's.
   uint64_t span() const { return !traits_of(metric_of(event)).lasts ? 0 : detail != 0 ? detail : weight; }
 
   bool operator==(const Sample&) const = default;

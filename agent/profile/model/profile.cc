@@ -2,6 +2,8 @@
 
 #include "agent/plumbing/text.h"
 
+#include <algorithm>
+
 namespace belay::profile {
 namespace {
 
@@ -29,6 +31,7 @@ StringId Profile::intern(std::string_view text) {
 
 ThreadId Profile::name_thread(uint32_t os_id, uint64_t java_id, std::string_view name, bool just_started) {
   if (os_id == 0) return 0;
+  if (os_id == record::kUnmountedThreads) name = "virtual threads";
   ThreadId& current = current_threads_[os_id];
   if (current == 0 || (just_started && is_named(threads_[current]))) {
     current = static_cast<ThreadId>(threads_.size());
@@ -61,6 +64,8 @@ std::vector<Metric> Profile::metrics() const {
   for (const Metric metric : kEveryMetric) {
     if (info_.find(metric) == nullptr && totals(metric).count > 0) held.push_back(metric);
   }
+  const auto unasked = std::ranges::find_if(held, [](Metric metric) { return traits_of(metric).unasked; });
+  if (unasked != held.end()) std::rotate(unasked, unasked + 1, held.end());
   return held;
 }
 

@@ -39,6 +39,11 @@ class Profile {
   // Ids in the logs are this profile's.
   SampleLogs& logs() { return samples_; }
   const SampleLogs& logs() const { return samples_; }
+  const SampleLog& spans() const { return samples_[static_cast<size_t>(record::Event::kSpan)]; }
+  // If only slow spans were selected: the other spans and their samples, summed by stack, to compare with.
+  // They count in no total, and are not for pruning.
+  SampleLogs& typical() { return typical_; }
+  const SampleLogs& typical() const { return typical_; }
   // Forgets all that is not needed by its own samples, by `earlier` and `held` ones, or by threads for which
   // `alive(os_id)` holds. That changes every id, and those given are brought up to date. Not after a merge.
   void prune(SampleLogs& earlier, std::span<Sample* const> held, const std::function<bool(uint32_t)>& alive,
@@ -66,7 +71,7 @@ class Profile {
 
   using Totals = SampleTotals;
   Totals totals(Metric metric) const;
-  // Those in info().events, in that order, then any other that has samples.
+  // Those in info().events, in that order, then any other that has samples. Spans come last.
   std::vector<Metric> metrics() const;
   void for_each_sample(Metric metric, const SampleVisitor& visit) const;
 
@@ -83,6 +88,7 @@ class Profile {
   std::deque<Thread> threads_ = std::deque<Thread>(1);
   DenseMap<uint32_t, ThreadId> current_threads_;
   SampleLogs samples_;
+  SampleLogs typical_;
   std::vector<Snapshot> snapshots_;
 };
 

@@ -27,7 +27,8 @@ struct Quality : ProfileCounters {
   std::array<uint64_t, record::kBreakNames.size()> broken{};  // Samples, by record::Break.
   std::string fault;                                          // Describes the latest contained fault.
   Notes notes;
-  bool filtered = false;  // Only the samples of some threads or labels were selected.
+  bool filtered = false;        // Only the samples of some threads, labels or spans were selected.
+  uint64_t slower_than_ns = 0;  // Of those spans.
 
   void lose(record::Loss reason, uint64_t count) { lost[static_cast<size_t>(reason)] += count; }
   // Adds a warning or hint, unless it is there already. Only the first 64 are kept.

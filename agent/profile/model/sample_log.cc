@@ -8,8 +8,9 @@ namespace belay::profile {
 namespace {
 
 constexpr size_t kBlockBytes = 4096;
-constexpr size_t kMostSampleBytes = 128;
+constexpr size_t kMostSampleBytes = 136;
 constexpr unsigned kInContext = 0x80;  // Beside the state: labels and trace ids follow.
+constexpr unsigned kInStrand = 0x40;
 
 // Zigzag coding keeps small steps back short: rings are drained one after another, so times are not sorted.
 uint64_t zigzag(uint64_t step) { return (step << 1) ^ (0 - (step >> 63)); }
@@ -19,7 +20,7 @@ void unpack(std::string_view block, record::Event event, const SampleVisitor& vi
   Sample sample{.event = event};
   for (ByteCursor in(block); in.remaining() > 0;) {
     const unsigned flags = in.byte();
-    sample.state = static_cast<record::ThreadState>(flags & ~kInContext);
+    sample.state = static_cast<record::ThreadState>(flags & ~(kInContext | kInStrand));
     sample.stack = static_cast<StackId>(in.varint());
     sample.thread = static_cast<ThreadId>(in.varint());
     sample.class_name = static_cast<StringId>(in.varint());
@@ -27,6 +28,7 @@ void unpack(std::string_view block, record::Event event, const SampleVisitor& vi
     sample.count = in.varint();
     sample.weight = in.varint();
     sample.detail = in.varint();
+    sample.strand = (flags & kInStrand) != 0 ? in.varint() : 0;
     const bool in_context = (flags & kInContext) != 0;
     sample.labels = in_context ? static_cast<StringId>(in.varint()) : 0;
     for (const auto& [name, id] : kTraceFields) sample.trace.*id = in_context ? in.varint() : 0;
@@ -49,13 +51,15 @@ void SampleLog::append(const Sample& sample) {
   totals_.add(sample);
   ++entries_;
   const bool in_context = sample.labels != 0 || sample.trace != TraceIds{};
-  last_ += static_cast<char>(static_cast<unsigned>(sample.state) | (in_context ? kInContext : 0));
+  last_ += static_cast<char>(static_cast<unsigned>(sample.state) | (in_context ? kInContext : 0) |
+                             (sample.strand != 0 ? kInStrand : 0));
   for (const uint64_t field :
        {uint64_t{sample.stack}, uint64_t{sample.thread}, uint64_t{sample.class_name},
         zigzag(sample.time - last_time_), sample.count, sample.weight, sample.detail}) {
     put_varint(last_, field);
   }
   last_time_ = sample.time;
+  if (sample.strand != 0) put_varint(last_, sample.strand);
   if (!in_context) return;
   put_varint(last_, sample.labels);
   for (const auto& [name, id] : kTraceFields) put_varint(last_, sample.trace.*id);

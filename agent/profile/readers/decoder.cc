@@ -41,6 +41,15 @@ bool is_own_code(const Profile& profile, FrameId id) {
   return profile.strings()[profile.function_in(id).name] == kOwnCode;
 }
 
+// See Sample::span. A sample that stands for several unmounted threads weighs more than the time it covers.
+uint64_t detail_of(const record::SampleRecord& raw) {
+  const MetricTraits& metric = traits_of(metric_of(raw.event));
+  if (!metric.lasts) return raw.detail;
+  if (raw.thread != record::kUnmountedThreads) return 0;
+  const uint64_t covered = metric.is_timer() ? raw.detail : raw.weight / raw.count;
+  return covered < raw.weight ? covered : 0;
+}
+
 uint32_t take_line(ByteCursor& in, size_t line_count, uint32_t bytecode_index) {
   record::LineStart best{};
   for (size_t i = 0; i < line_count; ++i) {
@@ -84,18 +93,19 @@ Decoded Decoder::decode_sample(const Pin& pin, record::SampleRecord raw, std::sp
                            ? take<record::SampleContext>(in)
                            : record::SampleContext{};
   const std::string_view frames = in.take(raw.header.item_count * sizeof(record::Frame));
-  Sample sample{
-      .event = raw.event,
-      .state = raw.state,
-      .thread = profile_.thread_with(raw.thread),
-      .class_name = class_of(pin, raw.class_id),
-      .time = raw.time,
-      .count = raw.count,
-      .weight = raw.weight,
-      .detail = traits_of(metric_of(raw.event)).lasts ? 0 : raw.detail,
-      .labels = context.labels_id == 0 ? 0 : profile_.intern(entry(pin, context.labels_id).value_or("")),
-      .trace = {context.span_id, context.span_name, context.context_id, context.trace_high,
-                context.trace_low}};
+  Sample sample{.event = raw.event,
+                .state = raw.state,
+                .thread = profile_.thread_with(raw.thread),
+                .class_name = traits_of(metric_of(raw.event)).has_classes() ? class_of(pin, raw.class_id)
+                                                                            : text_of(pin, raw.class_id),
+                .time = raw.time,
+                .count = raw.count,
+                .weight = raw.weight,
+                .detail = detail_of(raw),
+                .labels = text_of(pin, context.labels_id),
+                .trace = {context.span_id, context.span_name, context.context_id, context.trace_high,
+                          context.trace_low},
+                .strand = context.strand};
   const Path::Step leaf = follow(pin, frames, paths_[raw.thread % paths_.size()]);
   sample.stack = leaf.stack;
 
@@ -224,6 +234,10 @@ StringId Decoder::class_of(const Pin& pin, Dictionary::Id id) {
   if (classes_.size() == kMostCachedFrames) classes_ = {};
   classes_[id] = name;
   return name;
+}
+
+StringId Decoder::text_of(const Pin& pin, Dictionary::Id id) {
+  return id == 0 ? 0 : profile_.intern(entry(pin, id).value_or(""));
 }
 
 std::optional<std::string> Decoder::entry(const Pin& pin, Dictionary::Id id) const {

@@ -63,6 +63,7 @@ class Decoder {
   std::optional<Frame> native_frame(const Pin& pin, record::Frame frame);
   Frame plain_frame(Origin origin, std::string_view name);
   StringId class_of(const Pin& pin, Dictionary::Id id);
+  StringId text_of(const Pin& pin, Dictionary::Id id);
   std::optional<std::string> entry(const Pin& pin, Dictionary::Id id) const;
 
   Dictionary dictionary_;

@@ -19,6 +19,7 @@ using record::Event;
 using Holds = JfrField::Holds;
 
 constexpr size_t kMostLabelBytes = 4096;
+constexpr uint64_t kMostInOneEvent = (uint64_t{1} << 40) - 1;  // So that no sum of counts overflows.
 
 struct SampleType {
   std::string_view name;
@@ -78,7 +79,8 @@ class ChunkReader {
     const std::map<uint64_t, SampleType> wanted = wanted_types();
     std::vector<Value> context;
     chunk_.for_each_event([&](const Value& event) {
-      if (event.type().name == "belay.Label" || event.type().name == "belay.Context")
+      const std::string_view name = event.type().name;
+      if (name == "belay.Label" || name == "belay.Context" || name == jfr::kSeveralType)
         return context.push_back(event);
       const auto type = wanted.find(event.type().id);
       if (type != wanted.end()) read_sample(event, type->second, context);
@@ -186,6 +188,12 @@ class ChunkReader {
     for (const Value& part : context) {
       if (part["startTime"].number() != event["startTime"].number()) continue;
       read_ids(part);
+      if (part["strand"]) sample.strand = part["strand"].number();
+      if (part.type().name == jfr::kSeveralType && traits_of(metric_of(sample.event)).lasts) {
+        sample.count = std::max<uint64_t>(part["samples"].number() & kMostInOneEvent, 1);
+        sample.weight = part["weight"].number();
+        sample.detail = part["timeSpan"].number();
+      }
       if (part["key"] && labels.size() < kMostLabelBytes)
         labels += part["key"].text() + '\0' + part["value"].text() + '\0';
     }
@@ -214,7 +222,8 @@ class ChunkReader {
         header_.start_wall_ns + nanoseconds(event["startTime"].number() - header_.start_ticks);
     sample.stack = *stack;
     sample.thread = constants_.thread_of(thread ? thread : event["eventThread"]);
-    sample.class_name = constants_.class_of(field(Holds::kClass));
+    const Value text = field(Holds::kText);
+    sample.class_name = text ? profile_.intern(text.text()) : constants_.class_of(field(Holds::kClass));
     sample.time = profile_.info().sample_time_at(wall);
     sample.detail = field(Holds::kSize).number();
     sample.weight = weight_of(event, type, sample);

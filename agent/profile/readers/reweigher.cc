@@ -27,13 +27,15 @@ bool Reweigher::takes(record::SampleRecord& sample) {
 // A wait in progress is recorded in pieces, the first of which may come before it is long enough.
 bool Reweigher::reaches_threshold(record::SampleRecord& sample, uint64_t threshold) {
   if (short_waits_.size() == kMostThreads) short_waits_.clear();
-  const uint64_t began = sample.time + sample.weight - sample.detail;
-  const auto earlier = short_waits_.extract(sample.thread);
+  const bool unmounted = sample.thread == record::kUnmountedThreads;
+  const uint64_t began = sample.time + (sample.weight / (unmounted ? sample.count : 1)) - sample.detail;
+  const std::pair key(sample.thread, unmounted ? began : 0);
+  const auto earlier = short_waits_.extract(key);
   if (earlier && earlier.mapped().began == began) {
-    sample.time -= earlier.mapped().weight;
+    sample.time = earlier.mapped().time;
     sample.weight += earlier.mapped().weight;
   }
-  if (sample.detail < threshold) short_waits_[sample.thread] = {began, sample.weight};
+  if (sample.detail < threshold) short_waits_[key] = {began, sample.time, sample.weight};
   return sample.detail >= threshold;
 }
 

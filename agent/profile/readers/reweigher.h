@@ -24,6 +24,7 @@ class Reweigher {
 
   struct ShortWait {
     uint64_t began;
+    uint64_t time;
     uint64_t weight;
   };
 
@@ -34,7 +35,9 @@ class Reweigher {
   SamplingSettings sampled_;
   // What each thread has towards its next sample of an event. So its total is right to within one interval.
   std::map<std::pair<record::Event, uint32_t>, uint64_t> carried_;
-  std::map<uint32_t, ShortWait> short_waits_;  // Each thread's last, if it was left out.
+  // Each thread's last, if it was left out. Those of unmounted threads overlap, and go by their beginnings
+  // too.
+  std::map<std::pair<uint32_t, uint64_t>, ShortWait> short_waits_;
 };
 
 }  // namespace belay::profile

@@ -33,7 +33,8 @@ Notes notes_for(const Profile& profile, const OutputSettings& settings) {
   Notes notes = format.shows_warnings ? Notes() : quality_warnings(profile.info(), profile.quality());
   const std::vector<Metric> held = profile.metrics();
   const Metric chosen = chosen_metric(profile, settings);
-  if (format.holds_one_event && held.size() > 1 && !settings.event) {
+  const auto is_asked = [](Metric metric) { return !traits_of(metric).unasked; };
+  if (format.holds_one_event && std::ranges::count_if(held, is_asked) > 1 && !settings.event) {
     notes.push_back(formatted("This format holds one event: wrote {}, of {}. Name an event to get another.",
                               name_of(chosen), list_of(held)));
   }

@@ -43,6 +43,7 @@ Status check_jfr_size(const Profile& profile) {
   constexpr uint64_t kMostEvents = 50'000'000;
   uint64_t events = 0;
   for (const Metric metric : profile.metrics()) {
+    if (metric == Metric::kSpan) continue;  // Each entry is one event.
     events += profile.totals(metric).count / jfr::samples_per_event(first_event_of(metric));
   }
   if (events <= kMostEvents) return Ok{};

@@ -16,30 +16,43 @@ constexpr uint64_t kAbsent = uint64_t{1} << 63;  // Java's Long.MIN_VALUE.
 
 }  // namespace
 
+void Encoder::add_setting(uint64_t ticks, Event event, std::string_view name, std::string_view value) {
+  put_event(events_, TypeId::kActiveSetting,
+            fields(ticks, static_cast<uint64_t>(type_of(event)), name, value));
+}
+
 void Encoder::describe_recording(uint64_t ticks) {
   const Info& info = profile_.info();
-  const auto setting = [&](Event event, std::string_view name, std::string_view value) {
-    put_event(events_, TypeId::kActiveSetting,
-              fields(ticks, static_cast<uint64_t>(type_of(event)), name, value));
-  };
   put_event(events_, TypeId::kRecording, fields(ticks, info.pid, info.jvm, info.service, info.profiler));
-  setting(Event::kCpu, "clock", "monotonic");
-  if (settings_.compact) setting(Event::kAlloc, kCallerTypesSetting, "false");
+  add_setting(ticks, Event::kCpu, "clock", "monotonic");
+  if (settings_.compact) add_setting(ticks, Event::kAlloc, kCallerTypesSetting, "false");
   // Pyroscope takes runnable wall samples for CPU time if this says wall, so cpu wins.
   const EventInfo* main = info.find(info.find(Metric::kCpu) != nullptr ? Metric::kCpu : Metric::kWall);
   if (main != nullptr) {
-    setting(Event::kCpu, "event", traits_of(main->metric).name);
-    setting(Event::kCpu, "engine", main->engine);
+    add_setting(ticks, Event::kCpu, "event", traits_of(main->metric).name);
+    add_setting(ticks, Event::kCpu, "engine", main->engine);
   }
-  for (const EventInfo& event : info.events) {
+  events_described_ = 0;
+  describe_events(ticks);
+}
+
+void Encoder::describe_events(uint64_t ticks) {
+  for (const std::vector<EventInfo>& all = profile_.info().events; events_described_ < all.size();) {
+    const EventInfo& event = all[events_described_++];
     put_event(events_, TypeId::kEngine,
               fields(ticks, traits_of(event.metric).name, event.engine, event.interval, event.fallback));
     for (const Event kind : kEveryEvent) {
-      if (metric_of(kind) == event.metric) setting(kind, "enabled", "true");
+      if (metric_of(kind) == event.metric) add_setting(ticks, kind, "enabled", "true");
       if (kind == first_event_of(event.metric))
-        setting(kind, traits_of(event.metric).jfr_interval, std::to_string(event.interval));
+        add_setting(ticks, kind, traits_of(event.metric).jfr_interval, std::to_string(event.interval));
     }
   }
+}
+
+bool Encoder::is_one_event(const Sample& sample) const {
+  if (sample.event == Event::kSpan) return sample.count > 1 || sample.detail != 0;
+  return sample.span() != 0 && sample.detail != 0 &&
+         profile_.threads()[sample.thread].os_id == record::kUnmountedThreads;
 }
 
 void Encoder::add(const Sample& sample, const Drain& drain) {
@@ -48,7 +61,7 @@ void Encoder::add(const Sample& sample, const Drain& drain) {
   if (sample.event == Event::kAlloc) sum_allocation(sample);
   // Equal events, and a last one that takes what is left.
   Sample part = sample;
-  part.count = samples_per_event(sample.event);
+  part.count = is_one_event(sample) ? sample.count : samples_per_event(sample.event);
   part.weight = sample.weight / sample.count * part.count;
   const uint64_t copies = (sample.count - 1) / part.count;
   if (copies > 0) add_copies(encoded(part), copies, drain);
@@ -92,8 +105,9 @@ void Encoder::add_event(const Sample& sample) {
   Sample first = sample;
   first.count = 1;
   first.weight = sample.weight / sample.count;
+  first.detail = 0;
   Sample rest = sample;
-  rest.time = ticks_of(sample) + first.weight;
+  rest.time = ticks_of(sample) + (is_one_event(sample) ? 0 : first.weight);
   rest.count -= 1;
   rest.weight -= first.weight;
   split_batch_ = encoded(rest) + encoded(first);
@@ -129,7 +143,10 @@ std::string Encoder::encoded(const Sample& sample) {
     has_ids = true;
   }
   std::string out;
-  if (sample.trace != TraceIds{} && !has_ids) put_event(out, TypeId::kContext, time + ids);
+  if (is_one_event(sample))
+    put_event(out, TypeId::kSeveral, time + fields(sample.count, sample.weight, sample.detail));
+  if (sample.strand != 0 || (sample.trace != TraceIds{} && !has_ids))
+    put_event(out, TypeId::kContext, time + ids + fields(sample.strand));
   for (const auto& [key, value] : parse_labels(profile_.strings()[sample.labels]))
     put_event(out, TypeId::kLabel, time + fields(pools_.symbol(key), pools_.symbol(value)));
   put_event(out, type_of(sample.event), values);
@@ -146,15 +163,18 @@ uint64_t Encoder::value_of(Holds holds, const Sample& sample) {
       return pools_.stack(sample.stack, sample.event == Event::kAlloc ? kNoCallerTypes : kNoBytecodeIndexes);
     case Holds::kClass:
       return sample.class_name == 0 ? 0 : pools_.java_class(sample.class_name);
+    case Holds::kText:
+      return sample.class_name == 0 ? 0 : pools_.string(sample.class_name);
     case Holds::kState:
       return sample.state == record::ThreadState::kSleeping ? 2 : 1;
     case Holds::kWeight:
-      return sample.weight;
+      return sample.event == Event::kSpan ? sample.weight / sample.count : sample.weight;
     case Holds::kSize:
       return sample.detail;
     case Holds::kCount:
       return sample.count;
     case Holds::kTimeSpan:
+      if (is_one_event(sample)) return sample.detail - std::min(sample.detail, sample.weight / sample.count);
       return sample.weight - (sample.weight / sample.count);
     case Holds::kTime:
       return ticks_of(sample);

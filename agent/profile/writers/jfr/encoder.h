@@ -27,6 +27,11 @@ class Encoder {
 
   // The first events of a chunk.
   void describe_recording(uint64_t ticks);
+  // Of those that the profile has gained since.
+  void describe_events(uint64_t ticks);
+  // Whether the sample is written as one event, whatever its count. Spans that thinning has merged and the
+  // waits of a million virtual threads would otherwise fill the file.
+  bool is_one_event(const Sample& sample) const;
   // A sample can make many events. `drain` is called whenever enough has piled up to take it.
   void add(const Sample& sample, const Drain& drain);
   void add_outline(std::span<const Sample> outline, uint64_t ticks);
@@ -46,6 +51,7 @@ class Encoder {
     uint32_t object_class;
   };
 
+  void add_setting(uint64_t ticks, record::Event event, std::string_view name, std::string_view value);
   void add_copies(std::string_view event, uint64_t copies, const Drain& drain);
   void add_event(const Sample& sample);
   void end_wall_events();
@@ -58,6 +64,7 @@ class Encoder {
   Pools& pools_;
   Settings settings_;
   std::string events_;
+  size_t events_described_ = 0;  // In this chunk.
   // If the last sample is a batch of wall samples: where its bytes are, and the same as two events.
   size_t batch_at_ = 0;
   size_t batch_size_ = 0;

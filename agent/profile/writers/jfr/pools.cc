@@ -56,10 +56,11 @@ Pools::Pools(const Profile& profile, const Memory& memory)
 void Pools::start_chunk() {
   // Readers hold keys in ints. A file that gets this far is too large for any that carries them over.
   constexpr uint32_t kLastKey = 1 << 30;
-  if (std::max({symbols_.last_key, classes_.last_key, methods_.last_key, stacks_.last_key}) > kLastKey) {
+  if (std::max({symbols_.last_key, strings_.last_key, classes_.last_key, methods_.last_key,
+                stacks_.last_key}) > kLastKey) {
     names_ = KeyCache(memory_.names);
     traces_ = KeyCache(memory_.stacks / 16 * 15);
-    symbols_.last_key = classes_.last_key = stacks_.last_key = 0;
+    symbols_.last_key = strings_.last_key = classes_.last_key = stacks_.last_key = 0;
     methods_.last_key = kLastShortKey;
   }
   names_.start_chunk();
@@ -87,6 +88,12 @@ uint64_t Pools::remembered(uint32_t id, uint64_t kind, const auto& compute) {
 uint32_t Pools::symbol(std::string_view text) {
   return symbols_.key_of(names_[hash_text(static_cast<uint64_t>(TypeId::kSymbol), text)],
                          [&] { return fields(text); });
+}
+
+uint32_t Pools::string(StringId text) {
+  const std::string_view contents = profile_.strings()[text];
+  return strings_.key_of(names_[hash_text(static_cast<uint64_t>(TypeId::kString), contents)],
+                         [&] { return fields(contents); });
 }
 
 uint32_t Pools::java_class(StringId name) {
@@ -190,8 +197,8 @@ void Pools::write_new_threads() {
 }
 
 size_t Pools::pending_bytes() const {
-  return threads_.entries.size() + symbols_.entries.size() + classes_.entries.size() +
-         methods_.entries.size() + stacks_.entries.size();
+  return threads_.entries.size() + symbols_.entries.size() + strings_.entries.size() +
+         classes_.entries.size() + methods_.entries.size() + stacks_.entries.size();
 }
 
 std::string Pools::take_checkpoint(uint64_t offset, uint64_t stack_bytes) {
@@ -199,7 +206,8 @@ std::string Pools::take_checkpoint(uint64_t offset, uint64_t stack_bytes) {
   std::string body;
   uint64_t pool_count = 0;
   // The stack traces are last, since `stack_bytes` of them are still to come.
-  for (Pool* pool : {&frame_types_, &thread_states_, &threads_, &symbols_, &classes_, &methods_, &stacks_}) {
+  for (Pool* pool :
+       {&frame_types_, &thread_states_, &threads_, &symbols_, &strings_, &classes_, &methods_, &stacks_}) {
     if (pool->count == 0) continue;
     ++pool_count;
     body += fields(static_cast<uint64_t>(pool->type), std::exchange(pool->count, 0));

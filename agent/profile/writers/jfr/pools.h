@@ -36,6 +36,7 @@ class Pools {
   void forget_ids();
 
   uint32_t symbol(std::string_view text);
+  uint32_t string(StringId text);
   uint32_t java_class(StringId name);
   uint32_t stack(StackId id, Detail detail);
   uint32_t thread(ThreadId id);
@@ -81,6 +82,7 @@ class Pools {
   uint32_t short_method_keys_ = 0;
   uint64_t last_checkpoint_ = 0;
   Pool symbols_{TypeId::kSymbol};
+  Pool strings_{TypeId::kString};
   Pool classes_{TypeId::kClass};
   Pool methods_{TypeId::kMethod};
   Pool stacks_{TypeId::kStackTrace};

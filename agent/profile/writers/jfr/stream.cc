@@ -20,7 +20,7 @@ void JfrStream::add(const Sample& sample) {
   const jfr::Encoder::Drain drain_now = [this](uint64_t times) { drain(times); };
   const uint64_t most = jfr::samples_per_event(sample.event) << 17;
   Sample rest = sample;
-  while (rest.count > most) {
+  while (rest.count > most && !encoder_.is_one_event(rest)) {
     Sample part = rest;
     part.count = most;
     part.weight = rest.weight / rest.count * most;
@@ -36,6 +36,7 @@ void JfrStream::advance(uint64_t now, bool last) {
   const uint64_t ticks = std::max(now, file_.header().start_ticks);
   file_.set_duration(ticks - file_.header().start_ticks);
   const bool ends = last || chunk_is_full();
+  encoder_.describe_events(ticks);
   encoder_.add_quality(written_quality_, ticks);
   encoder_.add_allocation_sums(ends);
   drain();
