@@ -90,7 +90,8 @@ Outcome<> take_events(Invocation& call, const std::string& value) {
   for (const Item& item : listed) {
     const Row* row = options::find_key(item.key);
     // Past the first, which has to be an event, asprof passes any option on.
-    if (row != nullptr &&
+    const bool only_tunes = !item.value && metric_named(lowercase(item.key)) == Metric::kSpan;
+    if (row != nullptr && !only_tunes &&
         (&item == listed.data() ? row->group == Group::kEvents : row->group != Group::kAction)) {
       call.items.push_back(item);
     } else {
@@ -181,7 +182,9 @@ Outcome<Invocation> settle(Invocation call) {
     call.options.maxsize_bytes = spool->maxsize_bytes;
   }
   const bool selects = std::ranges::count(pieces("dump stop convert diff recover", ' '), call.action) > 0;
-  if (!selects && !call.options.selection.empty())
+  const bool records = std::ranges::count(pieces("collect start resume", ' '), call.action) > 0;
+  if (!selects && !call.options.selection.empty() &&
+      (!records || options::selects_more_than_spans(call.options.selection)))
     return bad_options(options::selection_unheeded(call.options.selection).message);
   if (call.baseline && call.action != "diff") return bad_options("--baseline applies only to diff");
   if (call.timed && !leases) {

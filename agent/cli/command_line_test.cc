@@ -32,6 +32,30 @@ TEST(CommandLine, CollectIsTheDefault) {
   EXPECT_EQ(call.options.output.format, Format::kFlameGraph);
 }
 
+TEST(CommandLine, SlowerThanBringsItsEventsUnlessOneIsNamed) {
+  const options::Options options = accepted("belay -d 30 --slower-than 0.2s 42").options;
+  EXPECT_EQ(options.selection.slower_than_ns, 200'000'000);
+  EXPECT_THAT(options.events, ElementsAre(Metric::kWall, Metric::kLock, Metric::kHolders, Metric::kPinned));
+  EXPECT_EQ(options.interval_of(Metric::kWall), 10'000'000);
+  EXPECT_EQ(accepted("belay start --slower-than 500us -i 2ms 42").options.interval_of(Metric::kWall),
+            2'000'000);
+  EXPECT_THAT(accepted("belay --slower-than 1s -e cpu 42").options.events, ElementsAre(Metric::kCpu));
+  for (const char* bad : {"200", "0ms", "-1s", "fast"})
+    EXPECT_THAT(parse_line(std::string("belay --slower-than ") + bad + " 42").error().cause,
+                HasSubstr("with its unit"));
+  for (const char* line : {"belay top --slower-than 1s 42", "belay push --slower-than 1s 42",
+                           "belay --slower-than 1s --last 1m 42"})
+    EXPECT_THAT(parse_line(line).error().cause, HasSubstr(" only to "));
+}
+
+TEST(CommandLine, SpanOnlySetsItsThreshold) {
+  const options::Options options = accepted("belay --span 5ms 42").options;
+  EXPECT_THAT(options.events, ElementsAre(Metric::kCpu));
+  EXPECT_TRUE(options.takes(Metric::kSpan));
+  EXPECT_EQ(options.interval_of(Metric::kSpan), 5'000'000);
+  EXPECT_EQ(accepted("belay convert -e span a.jfr").options.output.event, Metric::kSpan);
+}
+
 TEST(CommandLine, AlloysLineHasItsActionInTheMiddle) {
   const Invocation call = accepted(
       "/opt/asprof -f F.jfr -o jfr -e itimer -t -i 10000000 --alloc 512k --lock 10ms start --timeout 60 7");

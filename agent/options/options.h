@@ -62,7 +62,7 @@ struct Options : SamplingSettings {
   uint64_t chunktime_seconds = 3600;
 
   OutputSettings output;
-  Selection selection;  // Only with a dump or a stop.
+  Selection selection;  // Only with a dump or a stop, but for slower_than_ns.
   std::vector<std::string> warnings;
   std::vector<Item> items;  // As they were given.
 

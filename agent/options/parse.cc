@@ -198,6 +198,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   Options& options = draft.options;
   options.items = items;
   if (Status applied = apply_all(draft, items); !applied) return applied.error();
+  add_events_for_spans(options);
   if (Status settled = settle_interval(draft); !settled) return settled.error();
   if (Status settled = settle_format(options); !settled) return settled.error();
   if (Status settled = settle_selection(options); !settled) return settled.error();

@@ -9,7 +9,7 @@ target_compile_definitions(belay_profile PRIVATE JSON_NOEXCEPTION JSON_NO_IO)
 # It calls every write_as, and a specialization may not follow a call in the same unit.
 set_source_files_properties(writers/output.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-foreach(file page.html style.css data.js display.js flame.js tables.js timeline.js main.js)
+foreach(file page.html style.css data.js display.js flame.js tables.js timeline.js spans.js main.js)
   belay_embed(belay_profile viewer/${file})
 endforeach()
 
@@ -26,7 +26,7 @@ if(BELAY_TESTS)
   belay_symbols_library(profile_test_library --build-id=0x62656c61792d6964)
   belay_symbols_library(profile_anonymous_library --build-id=none,-z,ibtplt)
 
-  add_library(profile_test_support STATIC test_support.cc)
+  add_library(profile_test_support STATIC test_support.cc test_requests.cc)
   target_compile_options(profile_test_support PRIVATE -O0)
   target_compile_definitions(profile_test_support PUBLIC BELAY_TESTDATA="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
   target_link_libraries(profile_test_support PUBLIC belay_profile GTest::gtest)

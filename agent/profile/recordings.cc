@@ -114,13 +114,29 @@ bool Recordings::repeats(const Input& later, const Input& earlier) {
          (same_host || later.kind == RecordingFile::Kind::kConverted);
 }
 
+bool Recordings::is_needed(const Input& input, const Selection& selection, const Period& period) {
+  return !input.unreadable && (!selection.has_period() || with_seams(input.period).overlaps(period));
+}
+
+// A file that cannot be read fails again when its samples are wanted.
+void Recordings::survey(SlowSelector& slow, const Selection& selection, const Period& period) {
+  for (Input& input : inputs_) {
+    if (!is_needed(input, selection, period)) continue;
+    Result<Profile> recording = load(input);
+    if (recording) slow.survey(*recording);
+    if (recording && inputs_.size() == 1) input.held.emplace(*std::move(recording));
+  }
+}
+
 Result<Profile> Recordings::read(const Selection& selection, const Period& period) {
   Selector selector(selection, period);
+  if (SlowSelector* slow = selector.slow()) survey(*slow, selection, period);
+  const Period reach = selector.slow() != nullptr ? selector.slow()->reach() : period;
   Profile merged;
   Notes repeated;
   std::vector<const Input*> taken;
   for (Input& input : inputs_) {
-    if (input.unreadable || (selection.has_period() && !with_seams(input.period).overlaps(period))) continue;
+    if (!is_needed(input, selection, reach)) continue;
     Result<Profile> part = load(input);
     const auto original =
         std::ranges::find_if(taken, [&](const Input* earlier) { return repeats(input, *earlier); });

@@ -7,6 +7,7 @@
 
 #include "agent/profile/readers/folder.h"
 #include "agent/profile/views/selection.h"
+#include "agent/profile/views/slow_selection.h"
 
 namespace belay::profile {
 
@@ -50,6 +51,8 @@ class Recordings {
   // Leaves a file of a folder out; for one that was named, it gives the error.
   Status give_up(Input& input, const Error& error);
   void warn(const std::string& text);
+  static bool is_needed(const Input& input, const Selection& selection, const Period& period);
+  void survey(SlowSelector& slow, const Selection& selection, const Period& period);
   static bool repeats(const Input& later, const Input& earlier);
 
   Settings settings_;

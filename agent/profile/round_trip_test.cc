@@ -6,7 +6,10 @@
 
 #include "agent/profile/encoding/gzip.h"
 #include "agent/profile/readers/input.h"
+#include "agent/profile/test_requests.h"
 #include "agent/profile/test_support.h"
+#include "agent/profile/views/period.h"
+#include "agent/profile/writers/jfr/stream.h"
 
 namespace belay::profile::test {
 namespace {
@@ -74,11 +77,64 @@ TEST_P(RoundTrip, ThroughCollapsedStacks) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RoundTrip, testing::Range<uint64_t>(1, 21));
 
+TEST(Spans, SurviveADumpAStreamOfManyChunksAndAMerge) {
+  const Profile profile = requests();
+  for (const bool context : {false, true})
+    EXPECT_EQ(listing(read_back(written(profile, {.format = Format::kJfr, .jfr_context = context}))),
+              listing(profile));
+  Profile merged;
+  merged.merge(profile);
+  EXPECT_EQ(listing(merged), listing(profile));
+
+  // A session learns of spans only when the first has ended.
+  Profile growing = profile;
+  growing.info().events.pop_back();
+  const Directory directory;
+  const std::string path = directory.write("stream.jfr", "");
+  const Descriptor file(path, O_WRONLY);
+  JfrStream stream(growing, {.chunk_ns = 2 * kMillisecond});
+  growing.info() = profile.info();
+  uint64_t now = kStart;
+  for (const Metric metric : profile.metrics()) {
+    profile.for_each_sample(metric, [&](const Sample& sample) { stream.add(sample); });
+    ASSERT_TRUE(apply_writes(file.get(), stream.flush(now += kMillisecond), path));
+    EXPECT_EQ(read_back(contents_of(path)).info().events.back().interval, kMillisecond);
+  }
+  EXPECT_EQ(listing(read_back(contents_of(path))), listing(profile));
+}
+
+TEST(Spans, OneEventStandsForManyThreadsOrThinnedSpans) {
+  Profile profile;
+  profile.info() = example_info();
+  for (const Event event : {Event::kWall, Event::kPark, Event::kSpan}) {
+    profile.add(
+        {.event = event,
+         .state = event == Event::kWall ? record::ThreadState::kSleeping : record::ThreadState::kUnspecified,
+         .thread = profile.thread_with(record::kUnmountedThreads),
+         .time = kStart,
+         .count = 1'000'000,
+         .weight = 50'000'000 * kMillisecond,
+         .detail = 100 * kMillisecond});
+  }
+  const std::string jfr = written(profile, {.format = Format::kJfr});
+  EXPECT_LT(jfr.size(), 10'000);
+  const Profile read = read_back(jfr);
+  for (const Metric metric : {Metric::kWall, Metric::kLock, Metric::kSpan}) {
+    EXPECT_EQ(read.totals(metric).count, 1'000'000);
+    EXPECT_EQ(read.totals(metric).weight, 50'000'000 * kMillisecond);
+  }
+  EXPECT_EQ(extent_of(read)->length(), 1000 * kMillisecond);
+}
+
 // These two hold a new row of the schema to the same as the others.
 TEST(Schema, EveryEventShowsInEveryFormat) {
   for (const Event event : kEveryEvent) {
     Profile profile;
-    profile.add({.event = event, .stack = stack_of(profile, {"a/App.busy:3"}), .weight = 64});
+    const bool named = event == Event::kSpan;
+    profile.add({.event = event,
+                 .stack = named ? 0 : stack_of(profile, {"a/App.busy:3"}),
+                 .class_name = named ? profile.intern("busy") : 0,
+                 .weight = 64});
     for (size_t number = 0; number < kFormats.size(); ++number) {
       std::string bytes = written(profile, {.format = static_cast<Format>(number), .flat = 1});
       if (bytes.starts_with("\x1f\x8b")) {
@@ -97,7 +153,9 @@ TEST(Schema, EveryEventReadsBackAsItsMetric) {
     Profile profile;
     profile.info().events = {{metric, "test", traits_of(metric).is_timer() ? 64U : 0U}};
     const StackId stack = stack_of(profile, {"a/App.busy:3"});
-    profile.add({.event = event, .stack = stack, .count = 2, .weight = 128, .detail = 64});
+    const StringId name = event == Event::kSpan ? profile.intern("a/App.busy") : 0;
+    profile.add(
+        {.event = event, .stack = stack, .class_name = name, .count = 2, .weight = 128, .detail = 64});
     const OutputSettings totals{.format = Format::kCollapsed, .event = metric, .total = true};
     for (const OutputSettings& settings : {OutputSettings{.format = Format::kJfr}, totals}) {
       EXPECT_EQ(written(read_back(written(profile, settings), metric), totals), "a/App.busy 128\n")

@@ -152,7 +152,7 @@ std::vector<std::string> listing(const Profile& profile) {
         line += " " + std::to_string(number);
       }
       for (const auto& [name, id] : kTraceFields) line += " " + std::to_string(sample.trace.*id);
-      line += profile.strings()[sample.labels];
+      line += formatted(" {} {}", sample.strand, profile.strings()[sample.labels]);
       for_each_shown_frame(profile, sample.stack,
                            [&](FrameId frame) { line += " " + spelling.of_frame(frame); });
       lines.push_back(line);

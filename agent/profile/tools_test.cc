@@ -8,7 +8,9 @@
 #include <sstream>
 
 #include "agent/profile/readers/input.h"
+#include "agent/profile/test_requests.h"
 #include "agent/profile/test_support.h"
+#include "agent/profile/views/selection.h"
 #include "agent/profile/writers/jfr/stream.h"
 
 namespace belay::profile::test {
@@ -32,9 +34,9 @@ class ToolsTest : public testing::Test {
     directory.write(name, contents_of(BELAY_TESTDATA "/" + name));
   }
 
-  std::string drive(const std::string& page) const {
-    directory.write("page.html", page + "<script type=module>" +
-                                     contents_of(BELAY_TESTDATA "/drive_report.js") + "</script>");
+  std::string drive(const std::string& page, const std::string& script = "drive_report.js") const {
+    directory.write("page.html",
+                    page + "<script type=module>" + contents_of(BELAY_TESTDATA "/" + script) + "</script>");
     return run(
         std::string("chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
                     "--disable-background-networking --disable-component-update --user-data-dir=browser "
@@ -60,11 +62,13 @@ class JdkTest : public ToolsTest, public testing::WithParamInterface<int> {
 
 TEST_P(JdkTest, ReadsADump) {
   directory.write("f.jfr", written(example(), {.format = Format::kJfr}) +
-                               written(hostile_example(), {.format = Format::kJfr, .jfr_context = true}));
+                               written(hostile_example(), {.format = Format::kJfr, .jfr_context = true}) +
+                               written(requests(), {.format = Format::kJfr}));
   EXPECT_THAT(run(bin + "jfr summary f.jfr"), ContainsRegex("jdk.ExecutionSample +100 "));
   const std::string printed = run(bin + "jfr print f.jfr");
-  for (const char* part : {"a.App.hash(String)", "line: 21", "\"worker\"", "objectClass = byte[]",
-                           "duration = 15", "samples_lost_rings_full", "/cart", "contextId = 3"}) {
+  for (const char* part :
+       {"a.App.hash(String)", "line: 21", "\"worker\"", "objectClass = byte[]", "duration = 15",
+        "samples_lost_rings_full", "/cart", "contextId = 3", "tag = \"PUT /orders\"", "strand = 30"}) {
     EXPECT_THAT(printed, HasSubstr(part));
   }
 }
@@ -143,6 +147,15 @@ TEST_F(ToolsTest, PprofAgreesOnTheTotals) {
               ContainsRegex("3kB +75.00% .* byte\\[\\]"));
 }
 
+TEST_F(ToolsTest, PprofFindsARequestByItsIds) {
+  if (std::getenv("BELAY_PPROF") == nullptr) GTEST_SKIP() << "BELAY_PPROF is not set to a pprof command";
+  directory.write("f.pb.gz", written(requests(), {.format = Format::kPprof}));
+  EXPECT_THAT(run("$BELAY_PPROF -top -tagfocus=trace_id=^0000000000000abc000000000000001e$ f.pb.gz"),
+              ContainsRegex("0.24s .* a.Orders.save"));
+  EXPECT_THAT(run("$BELAY_PPROF -tags -sample_index=span_time -tagfocus=span_id=^000000000000001e$ f.pb.gz"),
+              HasSubstr("PUT /orders"));
+}
+
 TEST_F(ToolsTest, ProtocDecodesPprof) {
   if (!installed("protoc")) GTEST_SKIP() << "protoc is not installed";
   copy_in("pprof_subset.proto");
@@ -178,6 +191,8 @@ TEST_F(ToolsTest, ProtocDecodesOtlp) {
   EXPECT_EQ(run("grep -c ' period: ' text"), "5\n") << "Pyroscope refuses a profile without a period";
   EXPECT_THAT(run("grep -m1 -A2 link_table text"),
               ContainsRegex(R"(trace_id: "(\\000){16}".*span_id: "(\\000){8}")"));
+  directory.write("text", decode(requests()));
+  EXPECT_EQ(run("grep -c link_table text"), "316\n") << "one for each request, and the empty one";
   EXPECT_THAT(decode(hostile_example()), HasSubstr("\\360\\237\\230\\200"));
 }
 
@@ -193,6 +208,22 @@ TEST_F(ToolsTest, TheReportShowsTheRightNumbers) {
         "Hot lines 30 60.00% 30 60.00% a/App.parse 30 (100%) 10 20.00% 10 20.00% a/App.hash 22 (100%)",
         "Method 10 100.00% 0 0.00% all 10 100.00% 0 0.00% a/App.main 10 100.00% 10 100.00% a/Io.write\n",
         "label: all (20 samples", "alloc reversed: byte[] (3 KB, 75.00%", "markup: 0"}) {
+    EXPECT_THAT(seen, HasSubstr(line));
+  }
+}
+
+TEST_F(ToolsTest, TheReportExplainsSlowSpans) {
+  if (!installed("chromium")) GTEST_SKIP() << "chromium is not installed";
+  Profile profile = requests();
+  Request{profile, 0, 50}.end(kHostile, 200);
+  const Profile slow = *select(profile, {.slower_than_ns = 200 * kMillisecond});
+  const std::string seen = drive(written(slow, {.format = Format::kFlameGraph}), "drive_spans.js");
+  for (const char* line :
+       {"12 400 ms waiting for a lock (a.Stock) in a/Shop.reserve:12, held in a/Shop.audit:40 2 280 ms",
+        "&lt;/script&gt;&lt;b&gt;", "one: all (240 ms, 100.00%",
+        "chosen: \u2715 One span: PUT /orders, 250 ms",
+        "compare: all (420 ms, 100.00%; self 0 ns; change +410 ms)", "+307.5 ms a/Shop.reserve",
+        "+6.3 ms a/Shop.render", "all: all (672 samples", "markup: 0"}) {
     EXPECT_THAT(seen, HasSubstr(line));
   }
 }

@@ -9,8 +9,9 @@ namespace {
 // A session stays with the build that started it, and release 0.1.0 would answer with the whole profile. A
 // build that knows selections refuses one on `status`.
 Outcome<> require_selecting_build(const ProfilerRequest& request) {
+  const char* newest = request.call.options.selection.slower_than_ns != 0 ? "slowerthan" : "last";
   const Outcome<Answer> answer = request.with_agent(
-      [](AgentConnection& agent) { return agent.run({.items = {{"status"}, {"last", "1s"}}}); });
+      [&](AgentConnection& agent) { return agent.run({.items = {{"status"}, {newest, "1s"}}}); });
   if (!answer) return answer.error().exit_status == wire::kBadOptions ? Outcome<>(Ok{}) : answer.error();
   return command_failed("The profile is held by an older build of Belay, which cannot select from it",
                         "Dump all of it to a .jfr file, and select with 'belay convert'.");

@@ -41,7 +41,9 @@ Outcome<> collect(const Invocation& call, Console& console) {
   const Outcome<Answer> answer = request->with_agent([&](AgentConnection& agent) {
     const auto lease = std::chrono::ceil<std::chrono::milliseconds>(call.duration);
     // A recording goes straight to its file, so that it survives the death of either process.
-    const bool own_file = traits_of(output.format).streams && request->destination.is_regular_file();
+    // Which spans are slow is not known until they end.
+    const bool own_file = traits_of(output.format).streams && request->destination.is_regular_file() &&
+                          call.options.selection.empty();
     const Outcome<Answer> started = request->start(agent, own_file, lease);
     return started ? wait_and_stop(agent, *request) : started;
   });

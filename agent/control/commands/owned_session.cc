@@ -2,6 +2,7 @@
 
 #include "agent/plumbing/calendar.h"
 #include "agent/plumbing/formatted.h"
+#include "agent/profile/views/selection.h"
 
 namespace belay::control {
 namespace {
@@ -121,7 +122,10 @@ Reply OwnedSession::write_own_file(const OutputSettings& output, bool exiting) {
 }
 
 Reply OwnedSession::render_reply(Result<profile::Profile> profile, const OutputSettings& output) const {
-  auto rendered = profile ? render(*std::move(profile), output, sampler_.running()) : profile.error();
+  if (!profile) return Reply::failure(profile.error().message);
+  const uint64_t slower_than = session_.options().selection.slower_than_ns;
+  auto rendered =
+      render(slow_or_whole(*std::move(profile), slower_than, output.format), output, sampler_.running());
   return rendered ? Reply{.notes = std::move(rendered->notes), .output = std::move(rendered->bytes)}
                   : Reply::failure(rendered.error().message);
 }

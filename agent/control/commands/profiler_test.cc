@@ -61,6 +61,15 @@ TEST_F(ProfilerTest, RefusesASecondStartAndNamesTheFirst) {
   EXPECT_EQ(output_of(run("stop,collapsed")), "[unsampled] 2\n");
 }
 
+TEST_F(ProfilerTest, SlowerThanAtTheStartNeverCostsTheProfile) {
+  ASSERT_TRUE(run("start,cpu,slowerthan=1s").ok());
+  cpu->sample(2);
+  EXPECT_THAT(run("dump,slowerthan=1s").text, StartsWith("No span ended in the recording"));
+  const Reply reply = run("stop,collapsed");
+  EXPECT_EQ(output_of(reply), "[unsampled] 2\n");
+  EXPECT_THAT(reply.notes, testing::Contains(HasSubstr("All samples are shown")));
+}
+
 TEST_F(ProfilerTest, ADumpLeavesTheSessionRunning) {
   ASSERT_TRUE(run("start,cpu").ok());
   cpu->kept_samples = 2;

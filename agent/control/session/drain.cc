@@ -1,5 +1,6 @@
 #include "agent/control/session/drain.h"
 
+#include <unistd.h>
 #include <algorithm>
 #include <cstring>
 
@@ -205,9 +206,12 @@ void Drain::take_sample(const Pin& pin, const record::SampleRecord& raw, std::sp
 }
 
 profile::Decoded Drain::decode(const Pin& pin, Feed& feed, std::span<const std::byte> bytes) const {
-  if (!feed.decoder)
+  if (!feed.decoder) {
+    // JVMs in containers share a pid, but not their addresses.
+    const uint64_t of_process = hash_word(getpid(), reinterpret_cast<uintptr_t>(&runtime_));
     feed.decoder.emplace(generation_->store(), feed.recording().profile(), runtime_.symbols(),
-                         &feed.reweigher);
+                         &feed.reweigher, static_cast<uint32_t>(of_process >> 32));
+  }
   return feed.decoder->decode(pin, bytes);
 }
 

@@ -177,15 +177,17 @@ void Recording::thin(profile::Allowance allowance, const profile::Breather& brea
   }
   const size_t room = std::max(sources::excess(allowance.entries, tracked_count()), kLeastEntries);
   const size_t for_period = room - std::min(profile::thinnable_entries(past_.logs), room / 4);
-  const auto thin_to = [&](profile::SampleLogs& logs, size_t most) {
-    const uint64_t until = profile::thinnable_entries(logs) > most
-                               ? profile::thin(logs, resident::now(), {most, allowance.spare}, breather)
-                               : 0;
+  const auto thin_to = [&](profile::SampleLogs& logs, size_t most, const profile::SampleLog& later_spans) {
+    const uint64_t until =
+        profile::thinnable_entries(logs) > most
+            ? profile::thin(logs, resident::now(), {most, allowance.spare}, breather, later_spans)
+            : 0;
     thinned_until_ = std::max(thinned_until_, until);
     return until != 0;
   };
-  period_thinned_ |= thin_to(profile_.logs(), for_period);
-  thin_to(past_.logs, room - std::min(profile::thinnable_entries(profile_.logs()), for_period));
+  period_thinned_ |= thin_to(profile_.logs(), for_period, {});
+  thin_to(past_.logs, room - std::min(profile::thinnable_entries(profile_.logs()), for_period),
+          profile_.spans());
 }
 
 }  // namespace belay::control

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "agent/profile/views/selection.h"
 #include "agent/resident/clock.h"
 
 namespace belay::control {
@@ -125,8 +126,12 @@ void SessionFile::keep_up() {
   }
 }
 
+profile::Profile SessionFile::contents(const OutputSettings& output) const {
+  return slow_or_whole(recording_.period(), options_.selection.slower_than_ns, output.format);
+}
+
 Result<profile::Notes> SessionFile::write_whole(const OutputSettings& output, bool last, bool busy) {
-  auto rendered = render(recording_.period(), output, busy);
+  auto rendered = render(contents(output), output, busy);
   if (!rendered) return rendered.error();
   file_->retry();
   file_->replace(rendered->bytes);
@@ -168,7 +173,7 @@ Backlog::Entry SessionFile::hand_over() {
                        .completes = completes_,
                        .contents = std::move(last_contents_)};
   if (entry.contents != nullptr) return entry;
-  entry.render = [period = lend(recording_.period()), output = last_output_] {
+  entry.render = [period = lend(contents(last_output_)), output = last_output_] {
     const auto rendered = render(*period, output, false);
     return rendered ? rendered->bytes : nullptr;
   };

@@ -47,6 +47,7 @@ class SessionFile {
   void flush();
   bool notice_failure();
   void mend();
+  profile::Profile contents(const OutputSettings& output) const;
   Result<profile::Notes> write_whole(const OutputSettings& output, bool last, bool busy);
 
   std::shared_ptr<OutputFile> file_;

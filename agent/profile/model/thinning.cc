@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <bitset>
 #include <cmath>
 #include <map>
 #include <set>
 #include <span>
 #include <tuple>
 
+#include "agent/profile/model/span_thinning.h"
 #include "safety/hash.h"
 
 namespace belay::profile {
@@ -63,12 +65,13 @@ void allot(std::span<Bands> events, size_t most) {
 }
 
 // A heavy sample needs one entry whatever it weighs, so the others share the rest.
-void discount_heavy(const SampleLog& log, uint64_t now, Bands& bands, Breather& breather) {
+void discount_heavy(const SampleLog& log, uint64_t now, const SpanIndex& kept, Bands& bands,
+                    Breather& breather) {
   Bands heavy;
   log.for_each([&](const Sample& sample) {
     const size_t band = band_of(sample, now);
     breather.step();
-    if (bands[band].share_of(sample) < 1) return;
+    if (bands[band].share_of(sample) < 1 || kept.holds(sample)) return;
     heavy[band].totals.add(sample);
     ++heavy[band].entries;
   });
@@ -82,7 +85,7 @@ void discount_heavy(const SampleLog& log, uint64_t now, Bands& bands, Breather& 
 
 // A thread that stays asleep is recorded again and again. Joining those samples loses nothing.
 void join_unbroken(SampleLog& log, Breather& breather) {
-  std::map<ThreadId, Sample> open;
+  std::map<std::pair<ThreadId, uint64_t>, Sample> open;  // Unmounted threads differ only by their strands.
   size_t seen = 0;
   const auto close_all = [&] {
     for (const auto& [thread, sample] : std::exchange(open, {})) log.append(sample);
@@ -90,7 +93,7 @@ void join_unbroken(SampleLog& log, Breather& breather) {
   std::exchange(log, {}).consume([&](const Sample& sample) {
     breather.step();
     if (++seen % kBatch == 0) close_all();
-    const auto [place, is_first] = open.try_emplace(sample.thread, sample);
+    const auto [place, is_first] = open.try_emplace({sample.thread, sample.strand}, sample);
     if (is_first) return;
     Sample& last = place->second;
     Sample joined = sample;
@@ -109,14 +112,48 @@ void join_unbroken(SampleLog& log, Breather& breather) {
   close_all();
 }
 
+// Takes the samples of the spans that are kept out of the bands, which then share their entries among the
+// rest.
+SpanIndex set_slowest_aside(SampleLogs& logs, const SampleLog& later, uint64_t now, size_t entries,
+                            std::span<Bands> events, Breather& breather) {
+  std::bitset<std::tuple_size_v<Bands>> thinned;
+  for (const Bands& bands : events) {
+    for (size_t band = 0; band < bands.size(); ++band) {
+      if (bands[band].entries > bands[band].allowed) thinned.set(band);
+    }
+  }
+  if (thinned.none()) return {};
+  const auto period_of = [&](const Sample& span) -> std::optional<size_t> {
+    for (size_t band = band_of(span, now); band <= band_of({.time = span.time}, now); ++band) {
+      if (thinned[band]) return band;
+    }
+    return std::nullopt;
+  };
+  SpanIndex kept = keep_slowest_spans(logs, later, {entries, thinned.count(), period_of}, breather);
+  for (size_t event = 0; event < logs.size(); ++event) {
+    if (is_snapshot(event)) continue;
+    logs[event].for_each([&](const Sample& sample) {
+      breather.step();
+      if (!kept.holds(sample)) return;
+      Band& band = events[event][band_of(sample, now)];
+      band.totals.count -= sample.count;
+      band.totals.weight -= sample.weight;
+      --band.entries;
+    });
+  }
+  return kept;
+}
+
 class Thinner {
  public:
-  Thinner(const Bands& bands, uint64_t now, size_t spare, SampleLog& out)
-      : bands_(bands), now_(now), spare_(spare), out_(out) {}
+  // `kept` is null if there are no spans.
+  Thinner(const Bands& bands, const SpanIndex* kept, uint64_t now, size_t spare, SampleLog& out)
+      : bands_(bands), kept_(kept), now_(now), spare_(spare), out_(out) {}
 
   void add(const Sample& sample) {
     const size_t band = band_of(sample, now_);
-    batch_.push_back({sample, bands_[band].share_of(sample), band});
+    const double share = kept_ != nullptr && kept_->holds(sample) ? 0 : bands_[band].share_of(sample);
+    batch_.push_back({sample, share, (2 * band) + (sample.strand == kInSomeSpan ? 1 : 0)});
     if (batch_.size() == kBatch) flush();
   }
 
@@ -144,7 +181,7 @@ class Thinner {
   struct Entry {
     Sample sample;  // With a count of zero once another has taken its weight.
     double share;   // How many entries it deserves. Zero if it stays as it is.
-    size_t band;
+    size_t band;    // Two for each age, so that weight never moves into spans or out of them.
   };
   using Group = std::span<Entry* const>;
 
@@ -202,27 +239,33 @@ class Thinner {
     SampleTotals totals;
     uint64_t from = UINT64_MAX;
     uint64_t until = 0;
+    uint64_t longest = 0;
     for (Entry* entry : run) {
       if (point >= 0) drawn = &entry->sample;
       point -= entry->share;
       totals.add(entry->sample);
       from = std::min(from, entry->sample.time);
       until = std::max(until, entry->sample.time + entry->sample.span());
+      longest = std::max(longest, entry->sample.span());
       entry->sample.count = 0;
     }
     if (traits_of(metric_of(drawn->event)).lasts) {
       // It stays around its own time, and within that of the run, which several threads' weight can exceed.
-      const uint64_t span = std::min(std::max(totals.weight, drawn->span()), until - from);
+      const uint64_t span = drawn->event == record::Event::kSpan
+                                ? longest
+                                : std::min(std::max(totals.weight, drawn->span()), until - from);
       const uint64_t middle = drawn->time + (drawn->span() / 2);
       drawn->time = std::clamp(middle - std::min(middle, span / 2), from, until - span);
       drawn->detail = span == totals.weight ? 0 : span;
     }
+    if (drawn->strand != kInSomeSpan && (drawn->strand != 0 || kept_ != nullptr)) loosen(*drawn, kInNoSpan);
     drawn->count = totals.count;
     drawn->weight = totals.weight;
     newest_merged_ = std::max(newest_merged_, until);
   }
 
   const Bands& bands_;
+  const SpanIndex* kept_;
   const uint64_t now_;
   const size_t spare_;  // Entries, in each batch.
   SampleLog& out_;
@@ -240,7 +283,8 @@ size_t thinnable_entries(const SampleLogs& logs) {
   return entries;
 }
 
-uint64_t thin(SampleLogs& logs, uint64_t now, const Allowance& allowance, Breather breather) {
+uint64_t thin(SampleLogs& logs, uint64_t now, const Allowance& allowance, Breather breather,
+              const SampleLog& later_spans) {
   std::vector<Bands> events(logs.size());
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
@@ -253,13 +297,18 @@ uint64_t thin(SampleLogs& logs, uint64_t now, const Allowance& allowance, Breath
       breather.step();
     });
   }
-  allot(events, allowance.entries);
+  const bool has_spans =
+      logs[static_cast<size_t>(record::Event::kSpan)].entries() + later_spans.entries() > 0;
+  const size_t for_slowest = has_spans ? allowance.entries / 4 : 0;
+  allot(events, allowance.entries - for_slowest);
+  const SpanIndex kept =
+      has_spans ? set_slowest_aside(logs, later_spans, now, for_slowest, events, breather) : SpanIndex();
 
   uint64_t newest_merged = 0;
   for (size_t event = 0; event < logs.size(); ++event) {
     if (is_snapshot(event)) continue;
-    discount_heavy(logs[event], now, events[event], breather);
-    Thinner thinner(events[event], now, allowance.spare, logs[event]);
+    discount_heavy(logs[event], now, kept, events[event], breather);
+    Thinner thinner(events[event], has_spans ? &kept : nullptr, now, allowance.spare, logs[event]);
     std::exchange(logs[event], {}).consume([&](const Sample& sample) {
       thinner.add(sample);
       breather.step();

@@ -23,6 +23,10 @@ struct Allowance {
 //
 // The newest samples, up to half of the allowance, stay as they are. Before those, each doubling of age gets
 // the same number of entries. Returns the time of the newest sample that was merged, or zero.
-uint64_t thin(SampleLogs& logs, uint64_t now, const Allowance& allowance, Breather breather = Breather());
+//
+// A quarter of the allowance goes to the slowest spans of each doubling of age, which keep their samples.
+// `later_spans` are those that ended after the logs did.
+uint64_t thin(SampleLogs& logs, uint64_t now, const Allowance& allowance, Breather breather = Breather(),
+              const SampleLog& later_spans = {});
 
 }  // namespace belay::profile

@@ -105,7 +105,7 @@ Decoded Decoder::decode_sample(const Pin& pin, record::SampleRecord raw, std::sp
                 .labels = text_of(pin, context.labels_id),
                 .trace = {context.span_id, context.span_name, context.context_id, context.trace_high,
                           context.trace_low},
-                .strand = context.strand};
+                .strand = context.strand == 0 ? 0 : ((context.strand - 1 + strand_offset_) % UINT32_MAX) + 1};
   const Path::Step leaf = follow(pin, frames, paths_[raw.thread % paths_.size()]);
   sample.stack = leaf.stack;
 

@@ -34,9 +34,15 @@ std::optional<record::SampleRecord> sample_in(std::span<const std::byte> bytes);
 class Decoder {
  public:
   // The store is a view, and is copied. Its region and the rest must outlive each decode(). Without a
-  // reweigher, every sample is taken as it is.
-  Decoder(const record::Store& store, Profile& profile, Symbols& symbols, Reweigher* reweigher = nullptr)
-      : dictionary_(store.dictionary()), profile_(profile), symbols_(symbols), reweigher_(reweigher) {}
+  // reweigher, every sample is taken as it is. Each process counts its strands from one, so a `strand_offset`
+  // of its own keeps them apart in a merge.
+  Decoder(const record::Store& store, Profile& profile, Symbols& symbols, Reweigher* reweigher = nullptr,
+          uint32_t strand_offset = 0)
+      : dictionary_(store.dictionary()),
+        profile_(profile),
+        symbols_(symbols),
+        reweigher_(reweigher),
+        strand_offset_(strand_offset) {}
 
   // With `keep` false a sample is decoded and returned, but not added or counted as recorded.
   Decoded decode(const Pin& pin, std::span<const std::byte> bytes, bool keep = true);
@@ -70,6 +76,7 @@ class Decoder {
   Profile& profile_;
   Symbols& symbols_;
   Reweigher* reweigher_;
+  uint64_t strand_offset_;
   DenseMap<uint64_t, FrameId> frames_;  // By record::Frame::bits. A cache, dropped when it grows large.
   DenseMap<Dictionary::Id, StringId> classes_;  // Likewise.
   std::array<Path, 8> paths_;

@@ -26,6 +26,38 @@ class DecoderTest : public testing::Test {
   Decoder decoder{recorder.store(), profile, symbols};
 };
 
+TEST_F(DecoderTest, ASpanKeepsItsNameAndItsStrandIsMovedByTheOffset) {
+  const auto span = [&](uint32_t strand) {
+    const record::SampleRecord raw{.header = {.type = record::RecordType::kSampleInContext},
+                                   .weight = 5,
+                                   .count = 1,
+                                   .thread = 7,
+                                   .class_id = recorder.entry("GET /a+0x0000000800"),
+                                   .event = record::Event::kSpan};
+    return formatted("{}{}", bytes_of(raw), bytes_of(record::SampleContext{.strand = strand}));
+  };
+  const Sample sample = *decode(span(9)).sample;
+  EXPECT_EQ(profile.strings()[sample.class_name], "GET /a+0x0000000800");
+  EXPECT_EQ(sample.strand, 9);
+  Decoder moving(recorder.store(), profile, symbols, nullptr, UINT32_MAX - 8);
+  for (const auto& [strand, moved] : {std::pair{9U, 1U}, {0U, 0U}}) {
+    const std::string bytes = span(strand);
+    EXPECT_EQ(moving.decode(recorder.pin(), std::as_bytes(std::span(bytes))).sample->strand, moved);
+  }
+}
+
+TEST_F(DecoderTest, ASampleOfManyUnmountedThreadsCoversOnlyItsOwnTime) {
+  record::SampleRecord raw{.weight = 3000,
+                           .detail = 30,
+                           .count = 300,
+                           .thread = record::kUnmountedThreads,
+                           .event = record::Event::kWall};
+  EXPECT_EQ(decode(Recorder::sample(raw, {})).sample->span(), 30);
+  raw.event = record::Event::kPark;
+  EXPECT_EQ(decode(Recorder::sample(raw, {})).sample->span(), 10);
+  EXPECT_THAT(collapsed(), testing::StartsWith("[virtual threads];"));
+}
+
 TEST_F(DecoderTest, NamesEveryKindOfFrame) {
   const auto method =
       recorder.method("a/B$$Lambda+0x0000000800", "r\xed\xa0\xbd\xed\xb8\x80", {{9, 30}, {0, 10}, {4, 20}});

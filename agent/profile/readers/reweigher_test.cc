@@ -26,5 +26,24 @@ TEST(Reweigher, AWaitThatWasCutBeforeItsThresholdKeepsItsWholeWeight) {
   EXPECT_EQ(piece(3000, 3000, 4000), 1000);
 }
 
+TEST(Reweigher, KeepsTheOverlappingWaitsOfUnmountedThreadsApart) {
+  SamplingSettings own{.events = {Metric::kLock}};
+  own.interval_of(Metric::kLock) = 1000;
+  Reweigher reweigher(own);
+  const auto piece = [&](uint64_t began, uint64_t from, uint64_t until, uint32_t threads) {
+    record::SampleRecord sample{.time = from,
+                                .weight = (until - from) * threads,
+                                .detail = until - began,
+                                .count = threads,
+                                .thread = record::kUnmountedThreads,
+                                .event = record::Event::kPark};
+    return reweigher.takes(sample) ? sample.weight : 0;
+  };
+  EXPECT_EQ(piece(100, 100, 500, 1), 0);
+  EXPECT_EQ(piece(200, 200, 500, 3), 0);
+  EXPECT_EQ(piece(100, 500, 1500, 1), 1400);
+  EXPECT_EQ(piece(200, 500, 1500, 3), 3900);
+}
+
 }  // namespace
 }  // namespace belay::profile

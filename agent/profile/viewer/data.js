@@ -9,6 +9,10 @@
  * @property {number[]} rows Seven numbers each: node, thread, label set, line, time bucket, count, weight.
  * @property {number[]} [baselineRows] The earlier profile of a comparison.
  * @property {number} [baselineScale]
+ * @property {number} [scale] Of the rows.
+ * @property {number[]} [slowRows] Those in slow spans, unless all are.
+ * @property {number[]} [typicalRows] Those in the other spans.
+ * @property {number[]} [spanRows] In place of the bucket they have their span's place among the slowest, from one.
  */
 
 /**
@@ -27,6 +31,8 @@
  * @property {string[]} quality
  * @property {string[]} warnings
  * @property {EventData[]} events
+ * @property {import('./spans.js').SpanData} [spans]
+ * @property {boolean} [onlySlow] The samples were selected by the length of their spans.
  * @property {string[]} names
  * @property {string[]} threads
  * @property {string[][]} labelSets Each label is key=value.
@@ -119,12 +125,12 @@ export class Slice {
    * @param {Filter} filter
    */
   constructor(stacks, filter) {
-    const { rows, baselineRows, baselineScale } = filter.event;
+    const { rows, scale, baselineRows, baselineScale } = filter.event;
     this.stacks = stacks;
     this.filter = filter;
     this.unit = filter.weighted ? filter.event.unit : '';
     this.compared = baselineRows !== undefined;
-    this.now = new Sums(stacks, rows, filter, 1);
+    this.now = new Sums(stacks, rows, filter, scale ?? 1);
     this.before = baselineRows ? new Sums(stacks, baselineRows, filter, baselineScale ?? 1) : this.now;
     this.whole = this.now.total[0];
   }
@@ -170,7 +176,7 @@ export class Slice {
     }
     forEachRow(this.filter.event.rows, this.filter, ({ value, node, line }) => {
       const { lines } = rows[name[kind[node] === CLASS_KIND ? parent[node] : node]];
-      if (line) lines.set(line, (lines.get(line) ?? 0) + value);
+      if (line) lines.set(line, (lines.get(line) ?? 0) + value * (this.filter.event.scale ?? 1));
     });
     return rows.filter((row) => row.total || row.change);
   }

@@ -4,6 +4,7 @@ import { Branch, Slice, Stacks, forEachRow } from './data.js';
 import { KINDS, byId, changeColour, colour, element, isDark } from './display.js';
 import { formatAmount, formatChange, formatShare } from './display.js';
 import { FlameGraph } from './flame.js';
+import { describeChoice, spanTables, withinSpans } from './spans.js';
 import { callTree, methodTable } from './tables.js';
 import { Timeline } from './timeline.js';
 
@@ -20,13 +21,14 @@ const measureMenu = /** @type {HTMLSelectElement} */ (byId('measure'));
 
 const defaults = {
   event: data.event,
-  view: data.reverse ? 'reversed' : 'flame',
+  view: data.onlySlow ? 'spans' : data.reverse ? 'reversed' : 'flame',
   // Left empty, allocations and waits are shown by weight, which their counts would misrepresent.
   measure: data.total ? 'total' : '',
   inverted: data.inverted ? 'yes' : '',
   thread: '',
   label: '',
   period: '',
+  spans: '',
   search: '',
   zoom: '',
   sort: data.events[0].baselineRows ? 'change' : 'self',
@@ -53,11 +55,22 @@ function update(change) {
 
 /** @returns {import('./data.js').Filter} */
 function currentFilter() {
-  const event = data.events.find(({ name }) => name === state.event) ?? data.events[0];
-  const byWeight = state.measure ? state.measure === 'total' : !event.timer;
+  const whole = data.events.find(({ name }) => name === state.event) ?? data.events[0];
+  const event = withinSpans(whole, data.spans, state.spans);
+  const byWeight = state.measure ? state.measure === 'total' : !event.timer || event !== whole;
   const [from, to] = state.period.split('-').map(Number);
   const labelSets = state.label ? data.labelSets.map((labels) => labels.includes(state.label)) : [];
   return { event, weighted: event.unit !== '' && byWeight, thread: Number(state.thread) || 0, labelSets, from, to };
+}
+
+/**
+ * Wall samples tell the most of a span, if there are any.
+ * @param {string} spans See withinSpans.
+ */
+function chooseSpans(spans) {
+  const event = data.events.find(({ name, rows }) => name === 'wall' && rows.length)?.name ?? state.event;
+  const sort = spans === 'compare' ? 'change' : defaults.sort;
+  update({ spans, event, sort, view: 'flame', zoom: '', period: '', thread: '', label: '' });
 }
 
 /** By name; empty if there is no search. Text that is in no name is tried as a regular expression. */
@@ -99,6 +112,9 @@ function renderControls(filter) {
   for (const [id, value] of [['events', filter.event.name], ['views', state.view]]) {
     for (const tab of byId(id).querySelectorAll('button')) tab.ariaPressed = String(tab.value === value);
   }
+  const choice = describeChoice(data.spans, state.spans);
+  byId('chosen').textContent = `\u2715 ${choice}`;
+  byId('chosen').hidden = !choice;
   const { unit } = filter.event;
   measureMenu.hidden = !unit;
   const weight = new Map([['ns', 'Time'], ['bytes', 'Bytes']]).get(unit) ?? 'Total';
@@ -110,6 +126,7 @@ function renderControls(filter) {
 /** @param {import('./data.js').Filter} filter */
 function renderTimeline(filter) {
   const untimed = timeline.show(filter);
+  if (state.spans) byId('timeline-row').hidden = true;
   const instant = (/** @type {number} */ bucket) => formatAmount((data.durationNs * bucket) / data.buckets, 'ns');
   const period = filter.from ? `${instant(filter.from - 1)} to ${instant(filter.to)}` : 'Drag to select a period';
   byId('period').textContent = period + (untimed ? '; some samples have no time' : '');
@@ -166,7 +183,7 @@ function render() {
   const filter = currentFilter();
   const reversed = state.view === 'reversed';
   const look = [isDark(), innerWidth];
-  const key = [filter.event.name, filter.weighted, state.thread, state.label, state.period, reversed, look].join();
+  const key = [filter.event.name, filter.weighted, state.thread, state.label, state.period, state.spans, reversed, look].join();
   if (shown?.key !== key) {
     shown = { key, root: Branch.root(new Slice(stacks, filter), reversed) };
     renderMenus(filter);
@@ -177,17 +194,20 @@ function render() {
   const { slice } = root;
   const matches = searchMatches();
   const zoom = root.follow(state.zoom ? state.zoom.split('.').map(Number) : []);
-  const graphical = state.view !== 'tree' && state.view !== 'methods';
+  const spans = state.view === 'spans' ? data.spans : undefined;
+  const graphical = state.view !== 'tree' && state.view !== 'methods' && !spans;
 
   renderControls(filter);
   byId('matched').textContent = state.search && `Matched: ${formatShare(slice.matched(matches), slice.whole)}`;
   byId('empty').textContent = filter.event.whyEmpty || 'No samples pass the filters.';
-  byId('empty').hidden = slice.whole > 0;
+  byId('empty').hidden = slice.whole > 0 || Boolean(spans);
   byId('flame').hidden = byId('legend').hidden = byId('invert').hidden = !graphical || !slice.whole;
-  byId('table').hidden = graphical || !slice.whole;
+  byId('table').hidden = graphical || !(slice.whole || spans);
   describe(graphical ? zoom : root);
   if (graphical) {
     flame.show({ zoom, rootOnTop: reversed !== Boolean(state.inverted), minwidth: data.minwidth, matches });
+  } else if (spans) {
+    byId('table').replaceChildren(spanTables(spans, chooseSpans));
   } else if (state.view === 'tree') {
     byId('table').replaceChildren(callTree(root, matches));
   } else {
@@ -214,6 +234,8 @@ function showHeading() {
 function connectControls() {
   addTabs('events', data.events.map(({ name }) => [name, name]), (event) => update({ event, zoom: '' }));
   addTabs('views', Object.entries(VIEWS), (view) => update({ view, zoom: '' }));
+  if (data.spans) addTabs('views', [['spans', 'Slow spans']], (view) => update({ view, zoom: '', spans: '' }));
+  byId('chosen').onclick = () => update({ spans: '', zoom: '', sort: defaults.sort });
   measureMenu.onchange = () => update({ measure: measureMenu.value });
   threadMenu.onchange = () => update({ thread: threadMenu.value });
   labelMenu.onchange = () => update({ label: labelMenu.value });
@@ -227,11 +249,11 @@ function connectControls() {
     render();
   };
 
-  const [flameTab, reversedTab, treeTab, methodsTab] = byId('views').querySelectorAll('button');
+  const [flameTab, reversedTab, treeTab, methodsTab, spansTab] = byId('views').querySelectorAll('button');
   /** @type {Record<string, HTMLElement>} */
   const shortcuts = {
     ...Object.fromEntries([...byId('events').querySelectorAll('button')].map((tab, index) => [index + 1, tab])),
-    ...{ f: flameTab, r: reversedTab, t: treeTab, m: methodsTab },
+    ...{ f: flameTab, r: reversedTab, t: treeTab, m: methodsTab, s: spansTab },
     ...{ d: byId('theme'), i: byId('invert'), Escape: byId('reset') },
   };
   document.onkeydown = (event) => {

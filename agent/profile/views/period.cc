@@ -137,6 +137,8 @@ std::optional<Sample> part_within(const Period& period, const Info& info, Sample
   const uint64_t span = sample.span();
   const Period own{start, later_by(start, std::max<uint64_t>(span, 1))};
   if (period.contains(own)) return sample;
+  if (sample.event == record::Event::kSpan)
+    return period.contains({own.to - 1, own.to}) ? std::optional(sample) : std::nullopt;
   if (!period.overlaps(own) || span == 0 || sample.count == 0) return std::nullopt;
 
   // Everything is a difference of running totals, so that no rounding adds up.

@@ -44,7 +44,8 @@ calendar::Zone zone_of(const Selection& selection);
 std::string periods_text(const std::vector<Period>& periods, calendar::Zone zone);
 
 // The parts of a sample in adjacent periods add up to its weight exactly. So do a timer's counts, since it is
-// cut between its ticks. A wait counts in each period that it reaches into.
+// cut between its ticks. A wait counts in each period that it reaches into. A span is never cut: it is of the
+// period in which it ended.
 std::optional<Sample> part_within(const Period& period, const Info& info, Sample sample);
 
 }  // namespace belay::profile

@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "agent/profile/views/sites.h"
 #include "agent/profile/views/spelling.h"
 
 namespace belay::profile {
@@ -89,35 +90,7 @@ std::vector<Ranking::Row> rows_of(const DenseMap<uint32_t, uint64_t>& amounts, S
   return table.sorted();
 }
 
-constexpr auto kWaitingCode = std::to_array<std::string_view>(
-    {"java/lang/Object", "java/util/concurrent/locks/", "java/util/concurrent/Semaphore",
-     "jdk/internal/misc/", "sun/misc/Unsafe", "java/lang/VirtualThread", "java/lang/System$"});
-constexpr auto kJdkCode = std::to_array<std::string_view>({"java/", "jdk/", "sun/"});
-
 constexpr std::string_view kUnitNote = "[anywhere in compiled ";
-constexpr std::string_view kSafepointNote = "[safepoint]";
-
-// The stack less the native code and the classes with these prefixes at its top, unless that is all of it.
-StackId site_below(const Profile& profile, StackId stack, std::span<const std::string_view> prefixes) {
-  for (StackId id = stack; id != 0; id = profile.stacks()[id].caller) {
-    const Function& function = profile.function_in(profile.stacks()[id].frame);
-    const auto owns = [&](std::string_view code) {
-      return profile.strings()[function.owner].starts_with(code);
-    };
-    if (function.is_java() && std::ranges::none_of(prefixes, owns)) return id;
-  }
-  return stack;
-}
-
-StackId site_of(const Profile& profile, Metric metric, const Sample& sample) {
-  const Function& leaf = profile.function_in(profile.stacks()[sample.stack].frame);
-  if (profile.strings()[leaf.name].starts_with(kSafepointNote)) return sample.stack;
-  const MetricTraits::Site site = traits_of(metric).site;
-  if (site == MetricTraits::Site::kOutsideJdk) return site_below(profile, sample.stack, kJdkCode);
-  const bool waiting =
-      site == MetricTraits::Site::kCallerOfWait || sample.state == record::ThreadState::kSleeping;
-  return waiting ? site_below(profile, sample.stack, kWaitingCode) : sample.stack;
-}
 
 std::vector<Ranking::Row> method_rows(const Profile& profile, const Spelling& spelling,
                                       const DenseMap<StackId, uint64_t>& stacks) {
@@ -158,13 +131,15 @@ Ranking rank(const Profile& profile, const OutputSettings& settings, Metric metr
     const uint64_t amount = weighted ? sample.weight : sample.count;
     ranking.samples += sample.count;
     ranking.whole += amount;
-    stacks[site_of(profile, metric, sample)] += amount;
+    stacks[site_of(profile, sample)] += amount;
     classes[sample.class_name] += amount;
     threads[sample.thread] += amount;
     labels[sample.labels] += amount;
   });
   ranking.methods = method_rows(profile, spelling, stacks);
-  ranking.classes = rows_of(classes, [&](StringId name) { return std::array{spelling.of_class(name)}; });
+  ranking.classes =
+      rows_of(classes, [&](StringId name) { return std::array{spelling.of_class(name, metric)}; });
+  if (metric == Metric::kSpan) ranking.methods = ranking.classes;
   ranking.threads = rows_of(threads, [&](ThreadId thread) { return std::array{spelling.of_thread(thread)}; });
   ranking.labels = rows_of(labels, [&](StringId text) { return spelling.of_labels(text); });
   return ranking;

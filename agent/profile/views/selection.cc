@@ -56,10 +56,19 @@ Result<Profile> select(const Profile& profile, const Selection& selection) {
   const Result<Period> period = resolve(selection, coverage);
   if (!period) return period.error();
   Selector selector(selection, *period);
+  if (SlowSelector* slow = selector.slow()) slow->survey(profile);
   Result<Profile> part = selector.cut(profile);
   if (!part) return part;
   if (const Status finished = selector.finish(*part, coverage); !finished) return finished.error();
   return part;
+}
+
+Profile slow_or_whole(Profile profile, uint64_t slower_than_ns, Format format) {
+  if (slower_than_ns == 0 || profile.quality().slower_than_ns != 0 || format == Format::kJfr) return profile;
+  Result<Profile> slow = select(profile, {.slower_than_ns = slower_than_ns});
+  if (slow) return *std::move(slow);
+  profile.quality().note(slow.error().message + ". All samples are shown.");
+  return profile;
 }
 
 Result<Profile> Selector::cut(const Profile& recording) {
@@ -74,7 +83,7 @@ Result<Profile> Selector::cut(const Profile& recording) {
   filter_.begin(recording);
   bool timeless = false;
   for (const Metric metric : kEveryMetric) {
-    if (traits_of(metric).snapshot) continue;
+    if (traits_of(metric).snapshot || slow_) continue;
     recording.for_each_sample(metric, [&](const Sample& sample) {
       timeless |= sample.time == 0;
       const std::optional<Sample> within = part_within(period_, info, sample);
@@ -83,6 +92,7 @@ Result<Profile> Selector::cut(const Profile& recording) {
   }
   if (timeless && selection_.has_period())
     return Error{"Some samples have no time, so no period can be selected"};
+  if (slow_) slow_->cut(recording, part);
   cut_snapshots(recording, extent, part);
 
   if (info.ending &&
@@ -113,7 +123,7 @@ void Selector::cut_snapshots(const Profile& recording, const Period& extent, Pro
       continue;
     }
     recording.for_each_sample(metric, [&](const Sample& sample) {
-      if (filter_.admits(sample)) part.add(sample);
+      if (admits(sample)) part.add(sample);
     });
   }
   for (Snapshot& snapshot : snapshots) {
@@ -121,7 +131,7 @@ void Selector::cut_snapshots(const Profile& recording, const Period& extent, Pro
     const uint64_t seam =
         std::min({calendar::kNanosInSecond, period_.length() / 2, snapshot.recording.duration_ns / 2});
     if (!takes(snapshot.metric, {snapshot.recording.start_wall_ns + seam, snapshot.end()})) continue;
-    std::erase_if(snapshot.samples, [&](const Sample& sample) { return !filter_.admits(sample); });
+    std::erase_if(snapshot.samples, [&](const Sample& sample) { return !admits(sample); });
     snapshot.replaced = false;
     part.add_snapshot(std::move(snapshot));
   }
@@ -155,11 +165,19 @@ Notes Selector::notes_on_period(const Info& info, const Coverage& coverage) cons
 }
 
 Status Selector::finish(Profile& parts, const Coverage& coverage) const {
+  if (Status any = slow_ ? slow_->check_any_spans() : Ok{}; !any) return any;
   const Result<Notes> unmatched = filter_.verdict();
   if (!unmatched) return unmatched.error();
   const Info& info = parts.info();
   std::vector<std::string> terms = filter_.terms();
   Notes notes = *unmatched;
+  if (slow_) {
+    const Result<Notes> of_spans = slow_->verdict();
+    if (!of_spans) return of_spans.error();
+    notes.insert(notes.end(), of_spans->begin(), of_spans->end());
+    terms.push_back(formatted("spans of {} or more", readable_duration(selection_.slower_than_ns)));
+  }
+  const bool filtered = selection_.has_filters() || slow_;
   bool is_whole = true;
   if (selection_.has_period()) {
     is_whole = period_.contains(coverage.whole());
@@ -170,9 +188,10 @@ Status Selector::finish(Profile& parts, const Coverage& coverage) const {
     for (std::string& note : notes_on_period(info, coverage)) notes.push_back(std::move(note));
   }
   notes.insert(notes.begin(), formatted("Selected: {}.", joined(terms, ", ")));
-  if (!is_whole || selection_.has_filters()) restate_quality(parts, notes);
+  if (!is_whole || filtered) restate_quality(parts, notes);
   Quality& quality = parts.quality();
-  quality.filtered = selection_.has_filters();
+  quality.filtered = filtered;
+  quality.slower_than_ns = selection_.slower_than_ns;
   // Not by Quality::note, which would drop them after many others.
   quality.notes.insert(quality.notes.begin(), notes.begin(), notes.end());
   return Ok{};

@@ -26,6 +26,15 @@ bool matches(std::string_view pattern, std::string_view name) {
 
 }  // namespace
 
+std::string span_id_text(const TraceIds& ids) {
+  return ids.span_id == 0 ? "" : formatted("{:016x}", ids.span_id);
+}
+
+std::string trace_id_text(const TraceIds& ids) {
+  return (ids.trace_high | ids.trace_low) == 0 ? ""
+                                               : formatted("{:016x}{:016x}", ids.trace_high, ids.trace_low);
+}
+
 Spelling::Spelling(const Profile& profile, const OutputSettings& settings)
     : profile_(profile),
       settings_(settings),
@@ -64,8 +73,9 @@ std::string Spelling::of_frame(FrameId id) const {
   return name;
 }
 
-std::string Spelling::of_class(StringId name) const {
+std::string Spelling::of_class(StringId name, Metric metric) const {
   const std::string_view stored = profile_.strings()[name];
+  if (!traits_of(metric).has_classes()) return std::string(stored);
   const bool suffixed = settings_.format == Format::kCollapsed && !settings_.dot;
   return owner_name(source_class_name(stable_ ? stable_class_name(stored) : stored), true) +
          (suffixed ? "_[i]" : "");
@@ -73,6 +83,7 @@ std::string Spelling::of_class(StringId name) const {
 
 std::string Spelling::of_thread(ThreadId id) const {
   const Thread& thread = profile_.threads()[id];
+  if (thread.os_id == record::kUnmountedThreads) return formatted("[{}]", profile_.strings()[thread.name]);
   return formatted("[{}{}tid={}]", profile_.strings()[thread.name], thread.name == 0 ? "" : " ",
                    thread.os_id);
 }
@@ -96,7 +107,7 @@ bool Spelling::admits(const Sample& sample) {
   frame_matches_.resize(profile_.frames().size());
   unsigned found = 0;
   if (settings_.threads) found |= match(of_thread(sample.thread));
-  if (sample.class_name != 0) found |= match(of_class(sample.class_name));
+  if (sample.class_name != 0) found |= match(of_class(sample.class_name, metric_of(sample.event)));
   for_each_shown_frame(profile_, sample.stack, [&](FrameId frame) {
     if (frame_matches_[frame] == 0) frame_matches_[frame] = static_cast<uint8_t>(match(of_frame(frame)));
     found |= frame_matches_[frame];

@@ -18,6 +18,10 @@ void for_each_shown_frame(const Profile& profile, StackId stack, Visit visit) {
   } while (stack != 0);
 }
 
+// In hex, as W3C Trace Context has them. Empty for zero.
+std::string span_id_text(const TraceIds& ids);
+std::string trace_id_text(const TraceIds& ids);
+
 // Names as one output spells them, and its filters, which match that spelling with . and / alike.
 class Spelling {
  public:
@@ -25,7 +29,7 @@ class Spelling {
 
   std::string of_function(FunctionId id) const;
   std::string of_frame(FrameId id) const;  // The function, with the line and the suffix if asked for.
-  std::string of_class(StringId name) const;
+  std::string of_class(StringId name, Metric metric) const;
   std::string of_thread(ThreadId id) const;
   std::vector<std::string> of_labels(StringId labels) const;  // Each as key=value.
 

@@ -14,7 +14,8 @@ TreeBuilder::TreeBuilder(const Profile& profile, const OutputSettings& settings,
       shown_frames_(profile.frames().size()) {}
 
 std::optional<uint32_t> TreeBuilder::node_of(const Sample& sample) {
-  const Key key{sample.stack, settings_.threads ? sample.thread : 0, sample.class_name};
+  const Key key{sample.stack, settings_.threads ? sample.thread : 0, sample.class_name,
+                static_cast<uint32_t>(metric_of(sample.event))};
   uint32_t& node = placed_[key];
   if (node == 0) node = spelling_.admits(sample) ? place(key) : kDropped;
   return node == kDropped ? std::nullopt : std::optional(node);
@@ -32,8 +33,12 @@ std::vector<Profile::Totals> TreeBuilder::fold(Metric metric) {
 
 uint32_t TreeBuilder::place(const Key& key) {
   std::vector<uint32_t> leaf_first;
-  if (key.class_name != 0) leaf_first.push_back(shown(spelling_.of_class(key.class_name), ShownKind::kClass));
-  for_each_shown_frame(profile_, key.stack, [&](FrameId frame) { leaf_first.push_back(shown_frame(frame)); });
+  const auto metric = static_cast<Metric>(key.metric);
+  if (key.class_name != 0)
+    leaf_first.push_back(shown(spelling_.of_class(key.class_name, metric), ShownKind::kClass));
+  if (metric != Metric::kSpan || key.class_name == 0)
+    for_each_shown_frame(profile_, key.stack,
+                         [&](FrameId frame) { leaf_first.push_back(shown_frame(frame)); });
   if (key.thread != 0) leaf_first.push_back(shown(spelling_.of_thread(key.thread), ShownKind::kThread));
   uint32_t node = 0;
   for (const uint32_t next : std::views::reverse(leaf_first)) node = tree_.nodes.intern({node, next});

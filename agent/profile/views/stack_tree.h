@@ -49,6 +49,7 @@ class TreeBuilder {
     StackId stack;
     ThreadId thread;
     StringId class_name;
+    uint32_t metric;
   };
   static constexpr uint32_t kDropped = UINT32_MAX;
 

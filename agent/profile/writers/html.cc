@@ -1,10 +1,13 @@
 // The HTML report: the viewer's files, and the profile as JSON. viewer/data.js describes that JSON.
 
 #include <algorithm>
+#include <optional>
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/profile/model/span_index.h"
 #include "agent/profile/views/stack_tree.h"
+#include "agent/profile/writers/json_spans.h"
 #include "agent/profile/writers/json_text.h"
 #include "agent/profile/writers/writers.h"
 
@@ -25,6 +28,7 @@ constexpr unsigned char kScripts[] = {
 #include "flame.js.inc"
 #include "tables.js.inc"
 #include "timeline.js.inc"
+#include "spans.js.inc"
 #include "main.js.inc"
 };
 // clang-format on
@@ -77,7 +81,11 @@ class PageWriter {
  public:
   PageWriter(const Profile& profile, const Comparison* comparison, const OutputSettings& settings,
              ByteSink& sink)
-      : profile_(profile), comparison_(comparison), settings_(settings), sink_(sink) {}
+      : profile_(profile),
+        comparison_(comparison),
+        settings_(settings),
+        sink_(sink),
+        spans_(comparison == nullptr ? explain_slow_spans(profile, settings) : std::nullopt) {}
 
   void write() {
     std::string_view page = text_of(kPage);
@@ -95,8 +103,12 @@ class PageWriter {
   }
 
  private:
+  using AddRow = std::function<void(const Sample&, size_t bucket)>;
+
   void write_data() {
     write_heading();
+    if (spans_)
+      sink_.write(",\n" + members_of({{"spans", json_slow_spans(*spans_)}, {"onlySlow", only_slow()}}));
     write_events();
     const Spelling spelling(profile_, settings_);
     write_table("names", tree_.texts, json_text);
@@ -141,6 +153,7 @@ class PageWriter {
                                     {"timer", traits_of(metric).is_timer()},
                                     {"whyEmpty", empty ? why_empty(profile_, metric) : ""}}));
       write_rows("rows", profile_, builder, metric);
+      if (spans_) write_rows_in_spans(builder, metric);
       if (comparison_ != nullptr) {
         sink_.write(formatted(",\"baselineScale\":{:.9f}", comparison_->scale(metric)));
         TreeBuilder earlier(comparison_->before, settings_, tree_);
@@ -150,8 +163,37 @@ class PageWriter {
     }
   }
 
-  // Equal rows are merged a batch at a time, which bounds memory. The viewer adds up the rest.
+  bool only_slow() const { return profile_.quality().slower_than_ns != 0; }
+
+  void write_rows_in_spans(TreeBuilder& builder, Metric metric) {
+    const Profile& slow = spans_->part;
+    if (!only_slow()) write_rows("slowRows", slow, builder, metric);
+    write_rows("typicalRows", slow, builder, [&](const AddRow& add) {
+      for (const record::Event event : kEveryEvent) {
+        if (metric_of(event) == metric)
+          slow.typical()[static_cast<size_t>(event)].for_each([&](const Sample& sample) { add(sample, 0); });
+      }
+    });
+    SpanIndex listed;
+    for (const SlowSpans::Span& span : spans_->slowest) listed.add(span.sample);
+    listed.seal();
+    write_rows("spanRows", slow, builder, [&](const AddRow& add) {
+      slow.for_each_sample(metric, [&](const Sample& sample) {
+        listed.for_each_around(sample, [&](const SpanIndex::Entry& span) { add(sample, span.number + 1); });
+      });
+    });
+  }
+
   void write_rows(std::string_view name, const Profile& profile, TreeBuilder& builder, Metric metric) {
+    write_rows(name, profile, builder, [&](const AddRow& add) {
+      profile.for_each_sample(metric,
+                              [&](const Sample& sample) { add(sample, bucket_of(profile.info(), sample)); });
+    });
+  }
+
+  // Equal rows are merged a batch at a time, which bounds memory. The viewer adds up the rest.
+  void write_rows(std::string_view name, const Profile& profile, TreeBuilder& builder,
+                  const std::function<void(const AddRow&)>& produce) {
     struct Key {
       uint32_t node;
       uint32_t thread;
@@ -170,7 +212,7 @@ class PageWriter {
       rows = {};
     };
     std::vector<uint32_t> thread_ids(profile.threads().size());
-    profile.for_each_sample(metric, [&](const Sample& sample) {
+    produce([&](const Sample& sample, size_t bucket) {
       const std::optional<uint32_t> node = builder.node_of(sample);
       if (!node) return;
       uint32_t& thread = thread_ids[sample.thread];
@@ -178,7 +220,7 @@ class PageWriter {
         thread = threads_.intern(builder.spelling().of_thread(sample.thread));
       const uint32_t line = profile.frames()[profile.stacks()[sample.stack].frame].line;
       const uint32_t labels = comparison_ == nullptr ? label_sets_.intern(sample.labels) : 0;
-      rows[{*node, thread, labels, line, bucket_of(profile.info(), sample)}].add(sample);
+      rows[{*node, thread, labels, line, static_cast<uint32_t>(bucket)}].add(sample);
       if (rows.size() == kMostRowsHeld) drain();
     });
     drain();
@@ -193,6 +235,7 @@ class PageWriter {
   const Comparison* comparison_;
   const OutputSettings& settings_;
   ByteSink& sink_;
+  std::optional<SlowSpans> spans_;
   StackTree tree_;
   StringTable threads_;
   Interner<StringId> label_sets_;

@@ -3,6 +3,8 @@
 #include <ranges>
 
 #include "agent/profile/views/ranking.h"
+#include "agent/profile/views/spelling.h"
+#include "agent/profile/writers/json_spans.h"
 #include "agent/profile/writers/json_text.h"
 #include "agent/profile/writers/writers.h"
 
@@ -62,7 +64,46 @@ Json json_quality(const Quality& quality) {
   return out;
 }
 
+Json json_part(const SlowSpans::Part& part) {
+  return {{"activity", kActivityNames[static_cast<size_t>(part.activity)]},
+          {"subject", part.subject},
+          {"site", part.site},
+          {"holder", part.holder},
+          {"text", part.text()},
+          {"time_ns", part.ns}};
+}
+
+Json json_span(const Info& info, const SlowSpans::Span& span) {
+  Json out = {{"name", span.name},
+              {"labels", span.labels},
+              {"trace_id", trace_id_text(span.sample.trace)},
+              {"span_id", span_id_text(span.sample.trace)},
+              {"start_ms", info.wall_time_of(span.sample) / 1'000'000},
+              {"duration_ns", span.sample.weight}};
+  for (const SlowSpans::Part& part : span.parts) out["parts"].push_back(json_part(part));
+  return out;
+}
+
 }  // namespace
+
+Json json_slow_spans(const SlowSpans& spans) {
+  Json out = {{"text", spans.headline()},
+              {"slower_than_ns", spans.least_ns},
+              {"count", spans.slow.count},
+              {"total_ns", spans.slow.weight},
+              {"typical_count", spans.typical.count},
+              {"typical_total_ns", spans.typical.weight},
+              {"reasons", Json::array()},
+              {"slowest", Json::array()}};
+  for (const SlowSpans::Reason& reason : spans.reasons) {
+    out["reasons"].push_back(json_part(reason.part));
+    out["reasons"].back()["count"] = reason.spans.count;
+    out["reasons"].back()["slowest"] = reason.slowest;
+  }
+  for (const SlowSpans::Span& span : spans.slowest)
+    out["slowest"].push_back(json_span(spans.part.info(), span));
+  return out;
+}
 
 template <>
 void write_as<Format::kJson>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
@@ -75,6 +116,7 @@ void write_as<Format::kJson>(const Profile& profile, const OutputSettings& setti
               {"duration_ns", info.duration_ns}};
   for (const Metric metric : shown_metrics(profile, settings))
     out["events"].push_back(json_event(profile, settings, metric));
+  if (const auto spans = explain_slow_spans(profile, settings)) out["slow_spans"] = json_slow_spans(*spans);
   out["quality"] = json_quality(profile.quality());
   out["warnings"] = quality_warnings(info, profile.quality());
   sink.write(json_text(out) + "\n");

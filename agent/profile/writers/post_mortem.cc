@@ -35,7 +35,7 @@ class PostMortem {
         if (info.find(Metric::kCpu) == nullptr) write_threads(metric, traits_of(Metric::kCpu).deed);
       } else if (traits_of(metric).snapshot) {
         write_snapshot(metric);
-      } else {
+      } else if (metric != Metric::kSpan) {
         write_threads(metric, traits_of(metric).deed);
       }
     }
@@ -71,7 +71,7 @@ class PostMortem {
         if (sample.*field == id) own.add(sample);
       });
       const Ranking ranking = rank(own, settings_, metric, true);
-      std::string text = field == &Sample::thread ? spelling.of_thread(id) : spelling.of_class(id);
+      std::string text = field == &Sample::thread ? spelling.of_thread(id) : spelling.of_class(id, metric);
       if (!ranking.methods.empty()) text += "  " + ranking.methods.front().name;
       if (field == &Sample::thread && !ranking.classes.empty())
         text += formatted(" ({})", ranking.classes.front().name);

@@ -68,15 +68,18 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
   const Ranking ranking = rank(profile, settings, metric, all.weight > 0);
   sink.write(heading_of(profile, metric, ranking) + "\n");
 
+  const bool of_spans = metric == Metric::kSpan;
   const size_t class_rows =
-      room.dense ? 0 : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
+      room.dense || of_spans ? 0 : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
   const bool by_site = !traits_of(metric).is_timer();
-  if (!room.dense && !ranking.methods.empty()) write_row("self", "total", by_site ? "site" : "method", sink);
+  if (!room.dense && !ranking.methods.empty())
+    write_row("self", "total", of_spans ? "name" : by_site ? "site" : "method", sink);
   for (const auto& row : ranking.methods | std::views::take(std::max(room.rows - class_rows, kLeastRows))) {
     write_row(percent(row.self, ranking.whole, 1), percent(row.total, ranking.whole, 1),
               printable(row.name) + remark_on(row), sink);
   }
-  write_shares(ranking.classes, class_rows, "class", ranking.whole, room, sink);
+  if (!of_spans)
+    write_shares(ranking.classes, class_rows, traits_of(metric).class_title, ranking.whole, room, sink);
   write_shares(ranking.labels, kLeastRows, "label", ranking.whole, room, sink);
   if (settings.threads) write_shares(ranking.threads, room.rows / 2, "thread", ranking.whole, room, sink);
 }
@@ -89,10 +92,19 @@ void write_as<Format::kSummary>(const Profile& profile, const OutputSettings& se
   const std::string subject = describe(profile.info());
   sink.write(formatted("{}{}{}\n", settings.title.empty() ? "Profile" : printable(settings.title),
                        subject.empty() ? "" : ": ", subject));
-  const std::vector<Metric> metrics = shown_metrics(profile, settings);
-  const Room room(metrics.size());
-  if (room.dense) write_row("self", "total", "method or site", sink);
+  std::vector<Metric> metrics = shown_metrics(profile, settings);
+  const bool spans_lead = profile.quality().slower_than_ns != 0;
+  std::erase_if(metrics, [&](Metric metric) {
+    const bool empty = profile.totals(metric).count == 0;
+    return settings.event != metric && (metric == Metric::kSpan ? !empty : spans_lead && empty);
+  });
+  if (spans_lead) write_slow_spans(profile, settings, sink);
+  // After the spans, the events are only for reference.
+  const Room room(std::max<size_t>(metrics.size(), spans_lead && !settings.event ? 5 : 1));
+  if (spans_lead && !room.spaced) sink.write("\n");
+  if (room.dense && !metrics.empty()) write_row("self", "total", "method or site", sink);
   for (const Metric metric : metrics) write_event(profile, settings, metric, room, sink);
+  if (!spans_lead) write_slow_spans(profile, settings, sink);
   const Quality& quality = profile.quality();
   sink.write(formatted("\n{} of {} recorded, {}, {}\n", quality.recorded,
                        counted(quality.attempted, "sample"), counted(quality.broken_total(), "broken stack"),

@@ -27,6 +27,9 @@ std::string why_empty(const Profile& profile, Metric metric);
 // For a profile that has an ending: when it came, and what threads did in the last seconds.
 void write_post_mortem(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
 
+// Nothing if the profile has no spans.
+void write_slow_spans(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+
 // JFR has an event for each sample, and the counts in collapsed stacks can be of any size.
 Status check_jfr_size(const Profile& profile);
 

@@ -64,8 +64,8 @@ void CodeTables::for_each_sample(Metric metric, const SampleVisitor& visit) {
 std::vector<uint64_t> CodeTables::locations_of(Path path) {
   std::vector<uint64_t> ids;
   if (path.leaf_class != 0)
-    ids.push_back(
-        locations.intern({functions.intern({strings.intern(spelling.of_class(path.leaf_class)), 0}), 0}));
+    ids.push_back(locations.intern(
+        {functions.intern({strings.intern(spelling.of_class(path.leaf_class, excerpt_->metric)), 0}), 0}));
   for_each_shown_frame(profile_, path.stack, [&](FrameId id) {
     if (frame_locations_[id] == 0) {
       const Frame& frame = profile_.frames()[id];
@@ -90,7 +90,8 @@ std::vector<std::pair<std::string_view, std::string>> CodeTables::texts_of(const
   for (const auto& [key, value] : parse_labels(profile_.strings()[sample.labels])) add(key, value);
   add(thread_key, profile_.strings()[profile_.threads()[sample.thread].name]);
   add(state_key, kStates[static_cast<size_t>(sample.state)]);
-  if (excerpt_ == nullptr) add("class", spelling.of_class(sample.class_name));
+  const Metric metric = metric_of(sample.event);
+  if (excerpt_ == nullptr) add(traits_of(metric).class_title, spelling.of_class(sample.class_name, metric));
   return texts;
 }
 

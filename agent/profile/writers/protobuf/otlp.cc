@@ -141,7 +141,8 @@ class OtlpWriter {
   Message sample_of(const Sample& one, uint64_t value) {
     const uint32_t os_id = profile_.threads()[one.thread].os_id;
     std::vector<uint64_t> attributes;
-    if (os_id != 0) attributes.push_back(attribute_of("thread.id", integer_value(os_id)));
+    if (os_id != 0 && os_id != record::kUnmountedThreads)
+      attributes.push_back(attribute_of("thread.id", integer_value(os_id)));
     for (const auto& [key, text] : tables_.texts_of(one, "thread.name", "thread.state")) {
       attributes.push_back(attribute_of(key, text_value(text)));
     }

@@ -5,6 +5,9 @@
 #include "agent/profile/writers/protobuf/message.h"
 #include "agent/profile/writers/writers.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace belay::profile {
 namespace {
 
@@ -25,7 +28,10 @@ constexpr size_t kMemberBytes = size_t{512} << 10;
 class PprofWriter {
  public:
   PprofWriter(const Profile& profile, const OutputSettings& settings, const Excerpt* excerpt, Emit emit)
-      : profile_(profile), emit_(std::move(emit)), tables_(profile, settings, excerpt) {}
+      : profile_(profile),
+        is_excerpt_(excerpt != nullptr),
+        emit_(std::move(emit)),
+        tables_(profile, settings, excerpt) {}
 
   void write(const std::vector<Metric>& metrics, Metric shown) {
     for (size_t i = 0; i < metrics.size(); ++i) write_event(metrics[i], 2 * i, 2 * metrics.size());
@@ -42,28 +48,33 @@ class PprofWriter {
   void write_event(Metric metric, size_t column, size_t columns) {
     put(pb::Table::kSampleType, tables_.value_type(traits_of(metric).pprof_count, "count"));
     put(pb::Table::kSampleType, tables_.value_type(traits_of(metric).pprof_weight, long_unit(metric)));
+    const auto write_sample = [&](const Sample& sample) {
+      std::vector<uint64_t> values(columns);
+      values[column] = sample.count;
+      values[column + 1] = sample.weight;
+      Message out;
+      out.numbers(pb::Sample::kLocations, tables_.locations_of(tables_.path_of(sample)))
+          .numbers(pb::Sample::kValues, values);
+      add_labels(out, sample);
+      put(pb::Table::kSample, out);
+    };
     DenseMap<std::array<uint32_t, 5>, Profile::Totals> sums;
     tables_.for_each_sample(metric, [&](const Sample& one) {
+      // Few samples have the same ids, and their sums would take more memory than the profile.
+      if (!span_id_text(one.trace).empty() || !trace_id_text(one.trace).empty()) return write_sample(one);
       sums[{one.stack, one.thread, one.class_name, one.labels, static_cast<uint32_t>(one.state)}].add(one);
     });
     for (uint32_t i = 0; i < sums.size(); ++i) {
       const auto [stack, thread, class_name, labels, state] = sums.key(i);
-      const Sample sum{.state = static_cast<record::ThreadState>(state),
+      const Sample sum{.event = first_event_of(metric),
+                       .state = static_cast<record::ThreadState>(state),
                        .stack = stack,
                        .thread = thread,
                        .class_name = class_name,
                        .count = sums.value(i).count,
                        .weight = sums.value(i).weight,
                        .labels = labels};
-      if (sum.count == 0) continue;
-      std::vector<uint64_t> values(columns);
-      values[column] = sum.count;
-      values[column + 1] = sum.weight;
-      Message out;
-      out.numbers(pb::Sample::kLocations, tables_.locations_of(tables_.path_of(sum)))
-          .numbers(pb::Sample::kValues, values);
-      add_labels(out, sum);
-      put(pb::Table::kSample, out);
+      if (sum.count != 0) write_sample(sum);
     }
   }
 
@@ -72,9 +83,15 @@ class PprofWriter {
       if (value != 0)
         out.child(pb::Sample::kLabel, Message().number(pb::Label::kKey, string(key)).number(field, value));
     };
-    for (const auto& [key, text] : tables_.texts_of(sum, "thread", "state"))
-      add(key, pb::Label::kText, string(text));
-    add("tid", pb::Label::kNumber, profile_.threads()[sum.thread].os_id);
+    auto texts = tables_.texts_of(sum, "thread", "state");
+    // Pyroscope knows span_id, and would make a series of each value of any other label.
+    for (auto& id : {std::pair<std::string_view, std::string>("span_id", span_id_text(sum.trace)),
+                     {"trace_id", is_excerpt_ ? "" : trace_id_text(sum.trace)}}) {
+      if (std::ranges::count(std::views::keys(texts), id.first) == 0) texts.push_back(id);
+    }
+    for (const auto& [key, text] : texts) add(key, pb::Label::kText, string(text));
+    const uint32_t os_id = profile_.threads()[sum.thread].os_id;
+    if (os_id != record::kUnmountedThreads) add("tid", pb::Label::kNumber, os_id);
   }
 
   void write_description(Metric first) {
@@ -119,6 +136,7 @@ class PprofWriter {
   }
 
   const Profile& profile_;
+  bool is_excerpt_;
   Emit emit_;
   CodeTables tables_;
 };

@@ -1,0 +1,101 @@
+#include "agent/profile/views/sites.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace belay::profile {
+namespace {
+
+// clang-format off
+constexpr auto kWaitingCode = std::to_array<std::string_view>({
+    "java/lang/Object", "java/util/concurrent/locks/", "java/util/concurrent/Semaphore", "jdk/internal/misc/",
+    "sun/misc/Unsafe", "java/lang/VirtualThread", "java/lang/System$", "jdk/internal/vm/Continuation"});
+constexpr auto kJdkCode = std::to_array<std::string_view>({"java/", "jdk/", "sun/"});
+constexpr auto kPoolCode = std::to_array<std::string_view>({
+    "com/zaxxer/hikari/", "org/apache/commons/pool", "org/apache/commons/dbcp", "org/apache/tomcat/jdbc/",
+    "org/apache/tomcat/dbcp/", "com/mchange/", "com/alibaba/druid/", "io/agroal/", "oracle/ucp/",
+    "org/vibur/", "io/r2dbc/pool/", "org/apache/hc/core5/pool/", "org/apache/http/pool/"});
+constexpr auto kLibraryCode = std::to_array<std::string_view>({
+    // Persistence
+    "org/hibernate/", "org/jooq/", "org/apache/ibatis/", "org/mybatis/", "org/eclipse/persistence/", "org/jdbi/",
+    "com/querydsl/", "org/jetbrains/exposed/", "io/ebean", "com/p6spy/", "net/ttddyy/",
+    // Drivers and clients
+    "org/postgresql/", "com/mysql/", "org/mariadb/", "oracle/", "com/microsoft/sqlserver/", "com/ibm/db2/",
+    "org/h2/", "org/hsqldb/", "org/sqlite/", "com/mongodb/", "redis/clients/", "io/lettuce/", "org/redisson/",
+    "com/datastax/", "org/apache/kafka/", "com/rabbitmq/", "org/elasticsearch/", "co/elastic/", "okhttp3/", "okio/",
+    "retrofit2/", "feign/", "org/apache/http/", "org/apache/hc/", "io/grpc/", "software/amazon/", "com/amazonaws/",
+    // Servers
+    "org/apache/catalina/", "org/apache/coyote/", "org/apache/tomcat/", "org/eclipse/jetty/", "io/undertow/",
+    "org/xnio/", "org/jboss/", "io/netty/", "io/vertx/", "org/glassfish/", "io/helidon/", "io/quarkus/",
+    "io/micronaut/", "io/smallrye/", "io/javalin/", "io/ktor/", "jakarta/", "javax/", "com/sun/",
+    // What wraps calls
+    "org/aspectj/", "net/sf/cglib/", "net/bytebuddy/", "io/micrometer/", "io/opentelemetry/",
+    "io/github/resilience4j/", "com/google/common/", "com/google/inject/", "com/github/benmanes/",
+    "com/fasterxml/", "org/apache/commons/", "reactor/", "io/reactivex/", "kotlin/", "kotlinx/", "scala/",
+    "groovy/", "org/codehaus/groovy/", "clojure/", "org/springframework/"});
+// clang-format on
+constexpr std::string_view kSpringsSamples = "org/springframework/samples/";
+// In the names of classes that are generated in the application's packages.
+constexpr auto kGeneratedMarks =
+    std::to_array<std::string_view>({"$$SpringCGLIB$$", "$$EnhancerBy", "$$FastClassBy", "$HibernateProxy",
+                                     "$Proxy", "$$Lambda", "_ClientProxy", "_Subclass", "$Intercepted"});
+
+bool starts_with_any(std::string_view name, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool is_application_code(std::string_view owner) {
+  const auto has = [&](std::string_view mark) { return owner.find(mark) != std::string_view::npos; };
+  if (std::ranges::any_of(kGeneratedMarks, has)) return false;
+  return owner.starts_with(kSpringsSamples) ||
+         !(is_jdk_code(owner) || is_pool_code(owner) || starts_with_any(owner, kLibraryCode));
+}
+
+// From the first Java frame whose class is wanted down, or else `otherwise`.
+StackId first_site(const Profile& profile, StackId stack, bool (*wanted)(std::string_view),
+                   StackId otherwise) {
+  for (StackId id = stack; id != 0; id = profile.stacks()[id].caller) {
+    const Function& function = profile.function_in(profile.stacks()[id].frame);
+    if (function.is_java() && wanted(profile.strings()[function.owner])) return id;
+  }
+  return otherwise;
+}
+
+StackId site_outside_jdk(const Profile& profile, StackId stack) {
+  return first_site(profile, stack, [](std::string_view owner) { return !is_jdk_code(owner); }, stack);
+}
+
+StackId caller_of_wait(const Profile& profile, StackId stack) {
+  return first_site(
+      profile, stack, [](std::string_view owner) { return !starts_with_any(owner, kWaitingCode); }, stack);
+}
+
+}  // namespace
+
+bool is_jdk_code(std::string_view owner) { return starts_with_any(owner, kJdkCode); }
+
+bool is_pool_code(std::string_view owner) { return starts_with_any(owner, kPoolCode); }
+
+bool is_lock_class(std::string_view name) {
+  return name.empty() || name.starts_with("java/util/concurrent/locks/") ||
+         (name.ends_with("Sync") && !name.starts_with("java/util/concurrent/CountDownLatch"));
+}
+
+StackId application_site(const Profile& profile, StackId stack) {
+  return first_site(profile, stack, is_application_code, site_outside_jdk(profile, stack));
+}
+
+StackId site_of(const Profile& profile, const Sample& sample) {
+  const Function& leaf = profile.function_in(profile.stacks()[sample.stack].frame);
+  if (profile.strings()[leaf.name].starts_with(kSafepointNote)) return sample.stack;
+  if (sample.event == record::Event::kPark && !is_lock_class(profile.strings()[sample.class_name]))
+    return application_site(profile, sample.stack);
+  const MetricTraits::Site site = traits_of(metric_of(sample.event)).site;
+  if (site == MetricTraits::Site::kOutsideJdk) return site_outside_jdk(profile, sample.stack);
+  const bool waiting =
+      site == MetricTraits::Site::kCallerOfWait || sample.state == record::ThreadState::kSleeping;
+  return waiting ? caller_of_wait(profile, sample.stack) : sample.stack;
+}
+
+}  // namespace belay::profile
