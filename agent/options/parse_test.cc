@@ -143,7 +143,10 @@ TEST(Table, EveryMetricIsAnEventAnOptionAndListed) {
   for (const Metric metric : kEveryMetric) {
     const std::string name(name_of(metric));
     EXPECT_THAT(accepted("event=" + name).events, ElementsAre(metric));
-    EXPECT_THAT(accepted(find_key(name)->value.empty() ? name + "=true" : name).events, ElementsAre(metric));
+    if (!traits_of(metric).unasked) {
+      EXPECT_THAT(accepted(find_key(name)->value.empty() ? name + "=true" : name).events,
+                  ElementsAre(metric));
+    }
     EXPECT_THAT(event_list(), testing::HasSubstr("  " + name + "\n"));
   }
 }

@@ -37,10 +37,11 @@ class MetadataWriter {
     declare(id, name, {{"superType", "java.lang.annotation.Annotation"}}, fields, is_unit ? 1 : 0);
     if (is_unit) element("annotation", {{"class", id_text(kContentType)}}, 0);
   }
+  // Those that are only for Belay have no title: the metadata must fit in the first page of a growing file.
   void event(TypeId id, std::string_view name, std::string_view title, std::vector<Field> fields) {
     fields.insert(fields.begin(), {"startTime", kLong, Form::kInstant});
-    declare(id, name, {{"superType", "jdk.jfr.Event"}}, fields, 1);
-    annotate(kTitle, title);
+    declare(id, name, {{"superType", "jdk.jfr.Event"}}, fields, title.empty() ? 0 : 1);
+    if (!title.empty()) annotate(kTitle, title);
   }
 
   std::string finish(uint64_t id) {
@@ -165,12 +166,12 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
   }
   // `jfr view` finds this by the last part of its name. Other readers go by the whole name, so they do not
   // count these bytes a second time.
-  out.event(kAllocationSum, "belay.ObjectAllocationSample", "Sum of Allocations",
+  out.event(kAllocationSum, "belay.ObjectAllocationSample", "",
             {pooled("eventThread", kThread),
              pooled("stackTrace", kStackTrace),
              pooled("objectClass", kClass),
              {"weight", kLong, Form::kBytes}});
-  out.event(kLiveOutline, kLiveOutlineType, "Live Objects So Far",
+  out.event(kLiveOutline, kLiveOutlineType, "",
             {pooled("eventThread", kThread),
              pooled("stackTrace", kStackTrace),
              pooled("objectClass", kClass),
@@ -178,23 +179,21 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
              {"weight", kLong, Form::kBytes},
              {"samples", kInt}});
   // An event for each label, because `jfr print` fails on arrays.
-  out.event(kLabel, "belay.Label", "Label of the Next Sample",
-            {pooled("key", kSymbol), pooled("value", kSymbol)});
+  out.event(kLabel, "belay.Label", "", {pooled("key", kSymbol), pooled("value", kSymbol)});
   trace.push_back({"strand", kLong});
-  out.event(kContext, "belay.Context", "Context of the Next Sample", trace);
-  out.event(kSeveral, kSeveralType, "Size of the Next Sample",
-            {{"samples", kLong}, {"weight", kLong, Form::kTicks}, {"timeSpan", kLong, Form::kTicks}});
+  out.event(kContext, "belay.Context", "", trace);
+  out.event(kSeveral, kSeveralType, "", {{"samples", kLong}, {"weight", kLong}, {"timeSpan", kLong}});
 }
 
 void declare_descriptions(MetadataWriter& out) {
   out.event(kActiveSetting, "jdk.ActiveSetting", "Setting",
             {{"id", kLong}, {"name", kString}, {"value", kString}});
-  out.event(kRecording, "belay.Recording", "Recording",
+  out.event(kRecording, "belay.Recording", "",
             {{"pid", kLong}, {"jvm", kString}, {"service", kString}, {"profiler", kString}});
-  out.event(kEngine, "belay.Engine", "Engine",
+  out.event(kEngine, "belay.Engine", "",
             {{"event", kString}, {"engine", kString}, {"interval", kLong}, {"fallback", kString}});
-  out.event(kQuality, "belay.Quality", "Quality Counter", {{"name", kString}, {"increase", kLong}});
-  out.event(kNote, "belay.Note", "Quality Note", {{"text", kString}, {"fault", kBoolean}});
+  out.event(kQuality, "belay.Quality", "", {{"name", kString}, {"increase", kLong}});
+  out.event(kNote, "belay.Note", "", {{"text", kString}, {"fault", kBoolean}});
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ jfr::Pools encode(const Profile& profile, const OutputSettings& settings,
   jfr::Pools pools(profile, {.names = kLeast + (size_t{profile.functions().size()} * 48),
                              .stacks = kLeast + (size_t{profile.stacks().size()} * 3)});
   pools.start_chunk();
+  pools.add_frame_types();
   jfr::Encoder encoder(profile, pools, {.context_fields = settings.jfr_context});
   Spelling spelling(profile, settings);
   const jfr::Encoder::Drain drain = [&](uint64_t times) {

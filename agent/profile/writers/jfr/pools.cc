@@ -68,8 +68,11 @@ void Pools::start_chunk() {
   written_threads_ = {};
   thread_keys_ = {};
   last_checkpoint_ = 0;
-  for (size_t i = 0; i < kFrameTypeNames.size(); ++i) frame_types_.add(i, fields(kFrameTypeNames[i]));
   for (size_t i = 0; i < kThreadStates.size(); ++i) thread_states_.add(i, fields(kThreadStates[i]));
+}
+
+void Pools::add_frame_types() {
+  for (size_t i = 0; i < kFrameTypeNames.size(); ++i) frame_types_.add(i, fields(kFrameTypeNames[i]));
 }
 
 void Pools::forget_ids() {

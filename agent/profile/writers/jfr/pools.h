@@ -32,6 +32,8 @@ class Pools {
 
   // All that is pending must have been taken.
   void start_chunk();
+  // Once in each chunk, before its first stack.
+  void add_frame_types();
   // While the old ids are still valid.
   void forget_ids();
 

@@ -70,6 +70,7 @@ void JfrStream::start_chunk(uint64_t ticks) {
   header.last_checkpoint = header.metadata + events.size();
   events += pools_.take_checkpoint(header.last_checkpoint);
   file_.start_chunk(header, events);
+  pools_.add_frame_types();  // The first page has no room for them.
 }
 
 // Readers find constants through the header, so it points at them before any event needs them.
