@@ -164,7 +164,7 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kOutput, "", "--baseline", "MOMENT", "With diff: compare the period with one of the same length that begins then"},
   {kOutput, "thread", "--thread", "PATTERN", "Only threads with such a name or id; * matches anything; repeatable", add_thread},
   {kOutput, "label", "--label", "KEY=VALUE", "Only samples with such a label; * in the value matches anything; repeatable", add_label},
-  {kOutput, "slowerthan", "--slower-than", "TIME", "Only spans at least this long, as in 200ms, and their samples. A session that names no event then records wall (10ms), lock, holders and pinned", set_slower_than},
+  {kOutput, "slowerthan", "--slower-than", "PERIOD", "Only spans at least this long, and their samples; it needs a unit. A session that names no event then records wall (10ms), lock, holders and pinned", set_slower_than},
   {kOutput, "total", "--total", "", "Count nanoseconds or bytes", on<&OutputSettings::total>},
   {kOutput, "samples", "--samples", "", "Count samples (the default)", on<&OutputSettings::samples>},
   {kOutput, "threads", "-t --threads", "", "Keep threads apart; at the start, virtual threads too", on<&OutputSettings::threads>},

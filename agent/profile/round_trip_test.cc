@@ -9,6 +9,7 @@
 #include "agent/profile/test_requests.h"
 #include "agent/profile/test_support.h"
 #include "agent/profile/views/period.h"
+#include "agent/profile/views/selection.h"
 #include "agent/profile/writers/jfr/stream.h"
 
 namespace belay::profile::test {
@@ -190,6 +191,26 @@ TEST(Stored, ABlackboxOfVersion1OpensWhole) {
   Profile profile;
   EXPECT_THAT(*recover_into(profile, box), IsEmpty());
   expect_stored_samples(profile);
+}
+
+// By the program's own clock, the third of its five requests took 281 ms. The JVM was killed.
+TEST(Stored, FilesWithSpansSayWhyOneWasSlow) {
+  const Directory directory;
+  const std::string box = directory.path() + "/v2.blackbox";
+  ASSERT_EQ(std::system(("gunzip <'" BELAY_TESTDATA "/stored/v2-spans.blackbox.gz' >'" + box + "'").c_str()),
+            0);
+  Profile recovered;
+  Profile recorded;
+  EXPECT_THAT(*recover_into(recovered, box), IsEmpty());
+  EXPECT_THAT(*read_into(recorded, BELAY_TESTDATA "/stored/v2-spans.jfr"), IsEmpty());
+  for (const Profile* profile : {&recovered, &recorded}) {
+    const std::string summary = written(*select(*profile, {.slower_than_ns = 200 * kMillisecond}), {});
+    for (const char* part :
+         {"1 of 5 spans", "281 ms  POST /buy  tenant=acme", "trace 4bf92f3577b34da60000000000000003",
+          "NonfairSync) in Shop.reserve:4, held in Shop.audit:3"}) {
+      EXPECT_THAT(summary, HasSubstr(part));
+    }
+  }
 }
 
 // One JVM wrote both, and was killed. The blackbox also has the wall samples of a session that ran beside.

@@ -29,6 +29,7 @@ struct Quality : ProfileCounters {
   Notes notes;
   bool filtered = false;        // Only the samples of some threads, labels or spans were selected.
   uint64_t slower_than_ns = 0;  // Of those spans.
+  uint64_t thinned_slow = 0;    // At least so many more were that slow, but lost their samples.
 
   void lose(record::Loss reason, uint64_t count) { lost[static_cast<size_t>(reason)] += count; }
   // Adds a warning or hint, unless it is there already. Only the first 64 are kept.

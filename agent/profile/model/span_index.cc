@@ -12,7 +12,7 @@ uint64_t SpanIndex::owner_of(const Sample& sample) {
 }
 
 void SpanIndex::add(const Sample& span) {
-  entries_.push_back({owner_of(span), span.time, end_of(span), end_of(span), entries_.size()});
+  entries_.push_back({owner_of(span), span.time, end_of(span), static_cast<uint32_t>(entries_.size()), 1});
   from_ = std::min(from_, span.time);
   to_ = std::max(to_, end_of(span));
 }
@@ -20,8 +20,11 @@ void SpanIndex::add(const Sample& span) {
 void SpanIndex::seal() {
   std::ranges::sort(entries_, {}, [](const Entry& entry) { return std::tuple(entry.owner, entry.from); });
   for (size_t i = 1; i < entries_.size(); ++i) {
-    if (entries_[i].owner == entries_[i - 1].owner)
-      entries_[i].reach = std::max(entries_[i].to, entries_[i - 1].reach);
+    for (Entry& entry = entries_[i]; entry.back <= i;) {
+      const Entry& earlier = entries_[i - entry.back];
+      if (earlier.owner != entry.owner || earlier.to > entry.to) break;
+      entry.back += earlier.back;
+    }
   }
 }
 

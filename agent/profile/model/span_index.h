@@ -25,8 +25,8 @@ class SpanIndex {
     uint64_t owner;  // The strand, or the thread.
     uint64_t from;
     uint64_t to;
-    uint64_t reach;  // The latest end of this and the owner's earlier ones.
-    size_t number;   // In the order of their adding.
+    uint32_t number;  // In the order of their adding.
+    uint32_t back;    // To the nearest before it that ends later, or else to before the owner's first.
   };
 
   void add(const Sample& span);
@@ -38,10 +38,12 @@ class SpanIndex {
     const uint64_t owner = owner_of(sample);
     const uint64_t end = end_of(sample);
     if (owner == 0 || sample.time >= to_ || end <= from_) return;
-    auto entry = std::ranges::partition_point(
+    const auto after = std::ranges::partition_point(
         entries_, [&](const Entry& one) { return one.owner != owner ? one.owner < owner : one.from < end; });
-    while (entry != entries_.begin() && (--entry)->owner == owner && entry->reach > sample.time) {
-      if (entry->to > sample.time) visit(*entry);
+    for (auto place = after - entries_.begin() - 1; place >= 0 && entries_[place].owner == owner;) {
+      const Entry& entry = entries_[place];
+      if (entry.to > sample.time) visit(entry);
+      place -= entry.to > sample.time ? 1 : entry.back;
     }
   }
   // A span must be wholly inside one, which may be itself.

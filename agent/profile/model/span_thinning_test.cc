@@ -78,6 +78,8 @@ TEST_P(SpanThinning, KeepsTheSlowestOfOldPeriodsAndSaysThatOthersAreGone) {
     EXPECT_EQ(span.parts.at(0).ns, 200 * kMillisecond);
     EXPECT_THAT(span.labels, testing::ElementsAre(HasSubstr("tenant=")));
   }
+  EXPECT_THAT(spans.headline(), HasSubstr("; so did at least "));
+  EXPECT_LE(spans.slow.count + slow.quality().thinned_slow, 200) << "so many ended in the first 2,000 s";
   EXPECT_THAT(written(slow, {}), HasSubstr("of 200 ms or more were thinned away"));
 }
 

@@ -126,7 +126,7 @@ function renderControls(filter) {
 /** @param {import('./data.js').Filter} filter */
 function renderTimeline(filter) {
   const untimed = timeline.show(filter);
-  if (state.spans) byId('timeline-row').hidden = true;
+  if (state.spans || state.view === 'spans') byId('timeline-row').hidden = true;
   const instant = (/** @type {number} */ bucket) => formatAmount((data.durationNs * bucket) / data.buckets, 'ns');
   const period = filter.from ? `${instant(filter.from - 1)} to ${instant(filter.to)}` : 'Drag to select a period';
   byId('period').textContent = period + (untimed ? '; some samples have no time' : '');
@@ -183,7 +183,7 @@ function render() {
   const filter = currentFilter();
   const reversed = state.view === 'reversed';
   const look = [isDark(), innerWidth];
-  const key = [filter.event.name, filter.weighted, state.thread, state.label, state.period, state.spans, reversed, look].join();
+  const key = [filter.event.name, filter.weighted, state.thread, state.label, state.period, state.spans, state.view, look].join();
   if (shown?.key !== key) {
     shown = { key, root: Branch.root(new Slice(stacks, filter), reversed) };
     renderMenus(filter);

@@ -132,8 +132,7 @@ std::vector<Piece> pieces_in(const Profile& profile, const SpanIndex& spans) {
         if (is_new)
           known->second = (metric == Metric::kHolders ? cause_of_holding : cause_of)(profile, sample);
         const bool lasts = traits_of(metric).lasts;
-        pieces.push_back({static_cast<uint32_t>(span.number), metric,
-                          lasts ? std::max(sample.time, span.from) : 0,
+        pieces.push_back({span.number, metric, lasts ? std::max(sample.time, span.from) : 0,
                           lasts ? std::min(end_of(sample), span.to) : sample.weight, known->second});
       });
     });

@@ -192,6 +192,7 @@ Status Selector::finish(Profile& parts, const Coverage& coverage) const {
   Quality& quality = parts.quality();
   quality.filtered = filtered;
   quality.slower_than_ns = selection_.slower_than_ns;
+  quality.thinned_slow = slow_ ? slow_->thinned_slow() : 0;
   // Not by Quality::note, which would drop them after many others.
   quality.notes.insert(quality.notes.begin(), notes.begin(), notes.end());
   return Ok{};

@@ -13,9 +13,12 @@ namespace {
 
 // No time comes twice, though spans nest.
 void for_each_part_inside(const SpanIndex& spans, const Sample& sample, const SampleVisitor& visit) {
+  // An unmounted thread's tick is dated from before the look that found it in its span.
+  const bool may_be_early = sample.strand != 0 && traits_of(metric_of(sample.event)).is_timer();
+  const uint64_t early = may_be_early ? sample.span() / std::max<uint64_t>(sample.count, 1) : 0;
   std::vector<Period> periods;
   spans.for_each_around(sample, [&](const SpanIndex::Entry& span) {
-    Period period{span.from, span.to};
+    Period period{span.from - std::min(span.from, early), span.to};
     for (; !periods.empty() && periods.back().from <= period.to; periods.pop_back())
       period.to = std::max(period.to, periods.back().to);
     periods.push_back(period);

@@ -26,6 +26,7 @@ class SlowSelector {
   // Of the recording that was cut last.
   bool holds(const Sample& sample) const { return index_.holds(sample); }
 
+  uint64_t thinned_slow() const { return thinned_slow_; }
   Status check_any_spans() const;
   // Fails if no span was slow.
   Result<Notes> verdict() const;

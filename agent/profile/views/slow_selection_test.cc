@@ -45,6 +45,13 @@ TEST(SlowSelection, AStrandThatRecursAndAHoldersOwnSpanTakeNothing) {
   EXPECT_EQ(select(profile, slower_than(200))->quality().recorded, 2);
 }
 
+TEST(SlowSelection, ATickThatBeginsJustBeforeItsShortSpanIsTypical) {
+  Profile profile = requests();
+  Request{profile, 6500, 77}.unmounted().add(Event::kWall, 0, 10, {"a/A.naps"});
+  Request{profile, 6504, 77}.unmounted().end("short", 3);
+  EXPECT_EQ(typical_ms(*select(profile, slower_than(250)), Event::kWall), 3010);
+}
+
 TEST(SlowSelection, SaysWhyThereIsNothing) {
   EXPECT_THAT(select(example(), slower_than(200)).error().message,
               HasSubstr("marks each request with belay.Span"));

@@ -186,6 +186,8 @@ std::string SlowSpans::headline() const {
   const std::string text =
       formatted("{} of {} took {} or more, {} on average", slow.count,
                 counted(slow.count + typical.count, "span"), readable_duration(least_ns), mean(slow));
+  if (const uint64_t gone = part.quality().thinned_slow; gone > 0)
+    return formatted("{}; so did at least {} others, which were thinned away", text, gone);
   return typical.count == 0 ? text : formatted("{}; the others took {}", text, mean(typical));
 }
 

@@ -91,6 +91,7 @@ Json json_slow_spans(const SlowSpans& spans) {
               {"slower_than_ns", spans.least_ns},
               {"count", spans.slow.count},
               {"total_ns", spans.slow.weight},
+              {"thinned_count", spans.part.quality().thinned_slow},
               {"typical_count", spans.typical.count},
               {"typical_total_ns", spans.typical.weight},
               {"reasons", Json::array()},

@@ -44,8 +44,9 @@ Status check_jfr_size(const Profile& profile) {
   constexpr uint64_t kMostEvents = 50'000'000;
   uint64_t events = 0;
   for (const Metric metric : profile.metrics()) {
-    if (metric == Metric::kSpan) continue;  // Each entry is one event.
-    events += profile.totals(metric).count / jfr::samples_per_event(first_event_of(metric));
+    profile.for_each_sample(metric, [&](const Sample& sample) {
+      events += jfr::is_one_event(profile, sample) ? 1 : sample.count / jfr::samples_per_event(sample.event);
+    });
   }
   if (events <= kMostEvents) return Ok{};
   return Error{formatted("The profile has {}, and the limit for a JFR dump is {}; choose another format",

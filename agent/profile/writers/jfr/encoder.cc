@@ -16,6 +16,12 @@ constexpr uint64_t kAbsent = uint64_t{1} << 63;  // Java's Long.MIN_VALUE.
 
 }  // namespace
 
+bool is_one_event(const Profile& profile, const Sample& sample) {
+  const bool is_unmounted = profile.threads()[sample.thread].os_id == record::kUnmountedThreads;
+  if (sample.span() == 0 || (sample.event != Event::kSpan && !is_unmounted)) return false;
+  return sample.detail != 0 || sample.count > samples_per_event(sample.event);
+}
+
 void Encoder::add_setting(uint64_t ticks, Event event, std::string_view name, std::string_view value) {
   put_event(events_, TypeId::kActiveSetting,
             fields(ticks, static_cast<uint64_t>(type_of(event)), name, value));
@@ -49,19 +55,13 @@ void Encoder::describe_events(uint64_t ticks) {
   }
 }
 
-bool Encoder::is_one_event(const Sample& sample) const {
-  if (sample.event == Event::kSpan) return sample.count > 1 || sample.detail != 0;
-  return sample.span() != 0 && sample.detail != 0 &&
-         profile_.threads()[sample.thread].os_id == record::kUnmountedThreads;
-}
-
 void Encoder::add(const Sample& sample, const Drain& drain) {
   if (sample.count == 0) return;
   if (sample.event != Event::kWall) end_wall_events();
   if (sample.event == Event::kAlloc) sum_allocation(sample);
   // Equal events, and a last one that takes what is left.
   Sample part = sample;
-  part.count = is_one_event(sample) ? sample.count : samples_per_event(sample.event);
+  part.count = is_one_event(profile_, sample) ? sample.count : samples_per_event(sample.event);
   part.weight = sample.weight / sample.count * part.count;
   const uint64_t copies = (sample.count - 1) / part.count;
   if (copies > 0) add_copies(encoded(part), copies, drain);
@@ -107,7 +107,7 @@ void Encoder::add_event(const Sample& sample) {
   first.weight = sample.weight / sample.count;
   first.detail = 0;
   Sample rest = sample;
-  rest.time = ticks_of(sample) + (is_one_event(sample) ? 0 : first.weight);
+  rest.time = ticks_of(sample) + (is_one_event(profile_, sample) ? 0 : first.weight);
   rest.count -= 1;
   rest.weight -= first.weight;
   split_batch_ = encoded(rest) + encoded(first);
@@ -143,7 +143,7 @@ std::string Encoder::encoded(const Sample& sample) {
     has_ids = true;
   }
   std::string out;
-  if (is_one_event(sample))
+  if (is_one_event(profile_, sample))
     put_event(out, TypeId::kSeveral, time + fields(sample.count, sample.weight, sample.detail));
   if (sample.strand != 0 || (sample.trace != TraceIds{} && !has_ids))
     put_event(out, TypeId::kContext, time + ids + fields(sample.strand));
@@ -174,7 +174,8 @@ uint64_t Encoder::value_of(Holds holds, const Sample& sample) {
     case Holds::kCount:
       return sample.count;
     case Holds::kTimeSpan:
-      if (is_one_event(sample)) return sample.detail - std::min(sample.detail, sample.weight / sample.count);
+      if (is_one_event(profile_, sample))
+        return sample.detail - std::min(sample.detail, sample.weight / sample.count);
       return sample.weight - (sample.weight / sample.count);
     case Holds::kTime:
       return ticks_of(sample);

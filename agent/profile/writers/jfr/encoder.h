@@ -10,6 +10,10 @@
 
 namespace belay::profile::jfr {
 
+// Whether the sample is written as one event, whatever its count. Spans that thinning has merged and the
+// waits of a million virtual threads would otherwise fill the file.
+bool is_one_event(const Profile& profile, const Sample& sample);
+
 // Encodes events, whose constants go to the pools. Ticks are samples' times, so those of a JVM's own
 // recording equal its System.nanoTime.
 class Encoder {
@@ -29,9 +33,6 @@ class Encoder {
   void describe_recording(uint64_t ticks);
   // Of those that the profile has gained since.
   void describe_events(uint64_t ticks);
-  // Whether the sample is written as one event, whatever its count. Spans that thinning has merged and the
-  // waits of a million virtual threads would otherwise fill the file.
-  bool is_one_event(const Sample& sample) const;
   // A sample can make many events. `drain` is called whenever enough has piled up to take it.
   void add(const Sample& sample, const Drain& drain);
   void add_outline(std::span<const Sample> outline, uint64_t ticks);

@@ -20,7 +20,7 @@ void JfrStream::add(const Sample& sample) {
   const jfr::Encoder::Drain drain_now = [this](uint64_t times) { drain(times); };
   const uint64_t most = jfr::samples_per_event(sample.event) << 17;
   Sample rest = sample;
-  while (rest.count > most && !encoder_.is_one_event(rest)) {
+  while (rest.count > most && !jfr::is_one_event(profile_, rest)) {
     Sample part = rest;
     part.count = most;
     part.weight = rest.weight / rest.count * most;
