@@ -151,7 +151,7 @@ TEST_F(ToolsTest, PprofFindsARequestByItsIds) {
   if (std::getenv("BELAY_PPROF") == nullptr) GTEST_SKIP() << "BELAY_PPROF is not set to a pprof command";
   directory.write("f.pb.gz", written(requests(), {.format = Format::kPprof}));
   EXPECT_THAT(run("$BELAY_PPROF -top -tagfocus=trace_id=^0000000000000abc000000000000001e$ f.pb.gz"),
-              ContainsRegex("0.24s .* a.Orders.save"));
+              ContainsRegex("240ms .* a.Orders.save"));
   EXPECT_THAT(run("$BELAY_PPROF -tags -sample_index=span_time -tagfocus=span_id=^000000000000001e$ f.pb.gz"),
               HasSubstr("PUT /orders"));
 }
