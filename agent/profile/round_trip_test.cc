@@ -83,6 +83,8 @@ TEST(Spans, SurviveADumpAStreamOfManyChunksAndAMerge) {
   for (const bool context : {false, true})
     EXPECT_EQ(listing(read_back(written(profile, {.format = Format::kJfr, .jfr_context = context}))),
               listing(profile));
+  EXPECT_EQ(read_back(written(profile, {.format = Format::kJfr, .include = {"a.Shop.*"}})).spans().entries(),
+            315);
   Profile merged;
   merged.merge(profile);
   EXPECT_EQ(listing(merged), listing(profile));
