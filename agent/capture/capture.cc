@@ -196,6 +196,11 @@ void Capture::from_callback(const Pin& pin, const Sample& sample) {
   if (visit.attempt(sample.count)) visit.record_own_stack(sample, nullptr);
 }
 
+void Capture::without_stack(const Pin& pin, const Sample& sample, pid_t thread) {
+  Visit visit(*this, pin);
+  if (visit.attempt(sample.count)) visit.record(sample, thread, 0, [](record::Frame*) { return size_t{0}; });
+}
+
 void Capture::lose(Loss reason, uint32_t count) {
   const Pin pin = epochs_.pin();
   Visit visit(*this, pin);

@@ -63,6 +63,8 @@ class Capture {
   void from_signal(const Pin& pin, const Sample& sample, const ucontext_t& context);
   // For a JVMTI callback or a JNI hook: the calling thread's Java frames.
   void from_callback(const Pin& pin, const Sample& sample);
+  // For what has no stack. It makes no system call but to wake the owner, and needs little stack.
+  void without_stack(const Pin& pin, const Sample& sample, pid_t thread);
   void lose(record::Loss reason, uint32_t count);
   void name_thread(pid_t thread, uint64_t java_id, std::string_view name, bool just_started);
 

@@ -1,5 +1,4 @@
-set(sources belay/Belay.java belay/Labels.java belay/Natives.java)
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+file(GLOB sources CONFIGURE_DEPENDS belay/*.java)
 set(BELAY_API_SOURCES ${sources} PARENT_SCOPE)
 file(CONFIGURE OUTPUT MANIFEST.MF CONTENT "Automatic-Module-Name: belay\nImplementation-Version: ${PROJECT_VERSION}\n")
 

@@ -2,6 +2,8 @@
 
 #include <jni.h>
 
+#include <cstddef>
+
 namespace belay {
 
 // Whether the last JNI call threw. The exception is dropped.
@@ -34,6 +36,16 @@ inline jfieldID find_field(JNIEnv* jni, const char* holder, const char* name, co
   jclass type = jni->FindClass(holder);
   jfieldID field = threw(jni) ? nullptr : jni->GetFieldID(type, name, descriptor);
   return threw(jni) ? nullptr : field;
+}
+
+inline constexpr jint kJniWithVirtualThreads = 0x00130000;
+
+// JNI's own function follows the last that JDK 17's header declares.
+inline bool is_virtual_thread(JNIEnv* jni, jobject thread) {
+  using IsVirtualThread = jboolean(JNICALL*)(JNIEnv*, jobject);
+  const auto* functions = reinterpret_cast<const IsVirtualThread*>(jni->functions);
+  const size_t index = (offsetof(JNINativeInterface_, GetModule) / sizeof(IsVirtualThread)) + 1;
+  return jni->GetVersion() >= kJniWithVirtualThreads && functions[index](jni, thread) == JNI_TRUE;
 }
 
 template <typename Function>

@@ -1,4 +1,4 @@
-set(in_handlers backends.cc chain.cc contexts.cc faults.cc hooks/hook_entry_${BELAY_PROCESSOR}.cc signals.cc)
+set(in_handlers backends.cc chain.cc contexts/table.cc faults.cc hooks/hook_entry_${BELAY_PROCESSOR}.cc signals.cc)
 belay_glob(sources tests EXCEPT ${in_handlers})
 belay_folder(resident SIGNAL_SAFE ${in_handlers} SOURCES ${sources} USES belay_safety belay_plumbing belay_jni)
 
@@ -12,8 +12,12 @@ if(BELAY_TESTS)
   endforeach()
 endif()
 
-set(binder ${CMAKE_CURRENT_BINARY_DIR}/classes/belay/ParkBinder.class)
-add_custom_command(OUTPUT ${binder} DEPENDS hooks/ParkBinder.java
-  COMMAND ${BELAY_BUILD_JDK}/bin/javac --release 8 -Xlint:all,-options -Werror -g:none
-          -d ${CMAKE_CURRENT_BINARY_DIR}/classes ${CMAKE_CURRENT_SOURCE_DIR}/hooks/ParkBinder.java)
-belay_embed(belay_resident ${binder})
+function(belay_embed_class source class)
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/classes/${class}.class)
+  add_custom_command(OUTPUT ${file} DEPENDS ${source}
+    COMMAND ${BELAY_BUILD_JDK}/bin/javac --release 8 -Xlint:all,-options -Werror -g:none
+            -d ${CMAKE_CURRENT_BINARY_DIR}/classes ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  belay_embed(belay_resident ${file})
+endfunction()
+belay_embed_class(hooks/ParkBinder.java belay/ParkBinder)
+belay_embed_class(contexts/BelaySpanDoor.java BelaySpanDoor)

@@ -5,7 +5,10 @@
 #include <mutex>
 
 #include "agent/resident/backends.h"
-#include "agent/resident/contexts.h"
+#include "agent/resident/contexts/clients.h"
+#include "agent/resident/contexts/slots.h"
+#include "agent/resident/contexts/tallies.h"
+#include "agent/resident/environment.h"
 #include "agent/resident/faults.h"
 #include "agent/resident/hooks/hooks.h"
 #include "agent/resident/signals.h"
@@ -17,13 +20,11 @@ namespace {
 constinit std::mutex succession;
 constinit size_t callers = 0;
 constinit std::atomic<JavaVM*> java_vm{nullptr};
-constinit std::atomic<jvmtiEnv*> environment{nullptr};
 
 template <bool Started>
 void on_thread(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
   // A context that a thread never cleared must not pass to the next one with its id.
-  constexpr ThreadContext kNone{};
-  set_context(&kNone);
+  leave_slot_at_thread_end();
   active_backend()->on_thread(jni, thread, Started);
 }
 
@@ -106,6 +107,15 @@ constinit ResidentTable table{
     .set_context = set_context,
     .get_context = get_context,
     .add_to_total = add_to_total,
+    .read_context = read_context,
+    .edit_context = [](JNIEnv* jni, void* argument,
+                       ContextEdit edit) { return edit_context(Caller::find(jni), argument, edit); },
+    .adopt_span_client = adopt_span_client,
+    .tally = sum_of,
+    .want_spans = want_spans,
+    .list_virtual_spans = list_virtual_spans,
+    .find_virtual_thread = find_virtual_thread,
+    .sweep_contexts = sweep_contexts,
 };
 
 }  // namespace

@@ -36,6 +36,8 @@ struct ReplySink {
   void (*write)(void* context, const char* bytes, size_t size);
 };
 
+struct EndedSpan;
+
 struct BackendTable {
   TableHeader header;
   const void* image;  // Where its copy is loaded.
@@ -65,6 +67,8 @@ struct BackendTable {
   // Returns parked_at: CLOCK_MONOTONIC. Both are nanoseconds, and the timeout is zero unless it is relative.
   uint64_t (*on_parking)(JNIEnv* jni, uint64_t timeout);
   void (*on_unparked)(JNIEnv* jni, uint64_t parked_at);
+
+  void (*on_span)(const EndedSpan* span);  // On the thread that ended it.
 };
 
 enum class Guard : int32_t { kInPlace, kRestored, kDisplaced, kJvmCrashing };
@@ -82,6 +86,35 @@ struct ThreadContext {
   bool operator==(const ThreadContext&) const = default;
 };
 
+// A thread's key is its kernel id, or for a virtual thread this plus its Java id.
+inline constexpr uint64_t kVirtualKey = uint64_t{1} << 63;
+
+// A thread's context, with that of the span that it is in.
+struct ContextInForce {
+  ThreadContext attached{};
+  uint32_t strand = 0;  // See record::SampleContext.
+  bool in_span = false;
+
+  bool operator==(const ContextInForce&) const = default;
+};
+
+struct EndedSpan {
+  uint64_t start;  // CLOCK_MONOTONIC. Both are nanoseconds.
+  uint64_t length;
+  pid_t thread;  // Which started it; zero for a virtual one.
+  const char* name;
+  size_t name_size;
+  ContextInForce context;
+};
+
+// Spans that ended, and their length; those that another superseded; contexts for which there was no room;
+// and spans of which something was too long or malformed.
+enum class Tally : uint32_t { kEnded, kNanoseconds, kSuperseded, kRefused, kCut };
+
+inline constexpr uint64_t kNoSpans = UINT64_MAX;  // As a threshold.
+
+using ContextEdit = void (*)(void* argument, ThreadContext* context);
+using VirtualSpanVisit = void (*)(void* argument, uint64_t thread_id, uint64_t nanoseconds_old);
 using NativeFunctionOf = void* (*)(const void* context, jmethodID method);
 
 // Functions that return text return null on success, and otherwise the reason.
@@ -114,7 +147,7 @@ struct ResidentTable {
   // have changed.
   void (*hook_thread_births)();
 
-  // For the calling thread. False when too many threads have one.
+  // For the calling kernel thread. False when too many threads have one.
   bool (*set_context)(const ThreadContext* context);
   // Signal-safe. Thread zero is the caller. False when it has none, or is changing it just now.
   bool (*get_context)(pid_t thread, ThreadContext* context);
@@ -122,6 +155,25 @@ struct ResidentTable {
   // For the active backend's worker. Adds to a counter that outlasts sessions and backends, and returns its
   // sum.
   uint64_t (*add_to_total)(const char* name, uint64_t amount);
+
+  // The rest is there if has_spans().
+
+  // Signal-safe, and for a sample. Key zero is the calling kernel thread. False as for get_context.
+  bool (*read_context)(uint64_t key, ContextInForce* context);
+  // For the calling Java thread, virtual or not. False when too many threads have one.
+  bool (*edit_context)(JNIEnv* jni, void* argument, ContextEdit edit);
+  // Binds a class's natives for spans, and keeps its field `state` up to date. Returns that state.
+  jint (*adopt_span_client)(JNIEnv* jni, jclass type);
+  uint64_t (*tally)(Tally tally);  // Over the life of the process.
+
+  // For the active backend's worker. Has on_span called for the spans that are at least so long.
+  void (*want_spans)(JNIEnv* jni, uint64_t threshold);
+  void (*list_virtual_spans)(void* argument, VirtualSpanVisit visit);
+  jobject (*find_virtual_thread)(JNIEnv* jni,
+                                 uint64_t id);  // One with a context: a local reference, or null.
+  void (*sweep_contexts)(JNIEnv* jni);          // Frees some of those of dead virtual threads.
+
+  bool has_spans() const { return header.size > offsetof(ResidentTable, sweep_contexts); }
 };
 
 }  // namespace belay::resident

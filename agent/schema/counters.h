@@ -21,6 +21,11 @@ struct ProfileCounters {
   uint64_t alloc_unsampled_bytes = 0;
   uint64_t profiler_cpu_ns = 0;
   uint64_t memory_bytes = 0;
+  uint64_t spans_ended = 0;  // With those under the threshold.
+  uint64_t spans_ended_ns = 0;
+  uint64_t spans_superseded = 0;
+  uint64_t spans_cut = 0;         // Their name, labels or ids were too long or malformed.
+  uint64_t contexts_refused = 0;  // Spans and scopes that labelled nothing, for lack of room.
 };
 
 struct CounterTraits {
@@ -51,6 +56,11 @@ inline constexpr auto kCounters = std::to_array<CounterTraits>({
     {&ProfileCounters::alloc_unsampled_bytes, "alloc_unsampled_bytes", Metric::kAlloc},
     {&ProfileCounters::profiler_cpu_ns, "profiler_cpu_ns", {}, "profiler_cpu_ms", 1'000'000},
     {&ProfileCounters::memory_bytes, "memory_bytes", {}, "mem_total_kb", 1024, CounterTraits::Kind::kLevel},
+    {&ProfileCounters::spans_ended, "spans_ended", Metric::kSpan},
+    {&ProfileCounters::spans_ended_ns, "spans_ended_ns", Metric::kSpan, "spans_ended_ms", 1'000'000},
+    {&ProfileCounters::spans_superseded, "spans_superseded", Metric::kSpan},
+    {&ProfileCounters::spans_cut, "spans_cut", Metric::kSpan},
+    {&ProfileCounters::contexts_refused, "contexts_refused", Metric::kSpan},
 });
 
 }  // namespace belay

@@ -14,13 +14,7 @@
 
 namespace belay::sources {
 
-struct Context {
-  resident::ThreadContext attached{};
-  uint32_t strand = 0;  // See record::SampleContext.
-  bool in_span = false;
-
-  bool operator==(const Context&) const = default;
-};
+using Context = resident::ContextInForce;
 
 class Contexts {
  public:

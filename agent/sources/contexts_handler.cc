@@ -5,9 +5,13 @@ namespace belay::sources {
 
 bool Contexts::of_thread(pid_t thread, Address java_thread, Context& context) const {
   if (const uint64_t mounted = hotspot::mounted_id(layout_, java_thread)) return of_virtual(mounted, context);
+  if (resident_.has_spans()) return resident_.read_context(thread, &context);
+  context = {};
   return resident_.get_context(thread, &context.attached);
 }
 
-bool Contexts::of_virtual(uint64_t /*id*/, Context& /*context*/) const { return false; }
+bool Contexts::of_virtual(uint64_t id, Context& context) const {
+  return resident_.has_spans() && resident_.read_context(resident::kVirtualKey | id, &context);
+}
 
 }  // namespace belay::sources

@@ -73,6 +73,13 @@ void Host::record_in_callback(const capture::Sample& sample) const {
   if (!stacks.run_in_callback(work)) capture.lose(record::Loss::kTooManyThreads, sample.count);
 }
 
+void Host::record_stackless(const capture::Sample& sample, pid_t thread, const Context& context) const {
+  const Pin pin = epochs.pin();
+  if (!sampling.load()) return;
+  count_attempts(sample.count);
+  capture.without_stack(pin, SampleInContext(sample, &context).sample, thread);
+}
+
 void Host::record_stopped(const capture::Sample& sample, pid_t thread, const capture::StoppedStack& stack,
                           const Context* context) const {
   capture.commit_stopped(SampleInContext(sample, context).sample, thread, stack);

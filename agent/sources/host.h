@@ -77,6 +77,8 @@ struct Host {
                          std::optional<uint32_t> strand = {}) const;
   // For a call from the JVM. It counts the attempt, and the stack is the calling thread's Java frames.
   void record_in_callback(const capture::Sample& sample) const;
+  // For an application's thread: a sample with no stack, of any thread. It counts the attempt.
+  void record_stackless(const capture::Sample& sample, pid_t thread, const Context& context) const;
   // For work that has just moved to a side stack.
   template <typename Work>
   void contain_sampling(Work work) const {

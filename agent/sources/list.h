@@ -6,6 +6,7 @@
 #include "agent/sources/lock/holders.h"
 #include "agent/sources/lock/locks.h"
 #include "agent/sources/sources.h"
+#include "agent/sources/span/spans.h"
 #include "agent/sources/virtual/pinned.h"
 #include "agent/sources/virtual/unmounted.h"
 #include "agent/sources/wall/wall.h"
@@ -32,11 +33,12 @@ class SourceList final : public Sources {
   Unmounted unmounted{host_, virtual_threads, locks, holders, safepoints};
   Pinned pinned{host_, virtual_threads, safepoints};
   CpuAudit cpu_audit{host_};
+  Spans spans{host_};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
-  void each(auto use) { use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit); }
+  void each(auto use) { use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans); }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);
 };

@@ -230,6 +230,8 @@ constinit resident::BackendTable table{
         [](JNIEnv* jni, uint64_t parked_at) {
           with_sources([&](auto& all) { all.locks.on_unparked(jni, parked_at); });
         },
+    .on_span =
+        [](const resident::EndedSpan* span) { with_sources([&](auto& all) { all.spans.on_span(*span); }); },
 };
 
 }  // namespace

@@ -26,22 +26,19 @@ const ResidentTable* usable_resident() {
   return table->header.version == resident::kTableVersion && table->jvmti() != nullptr ? table : nullptr;
 }
 
-bool on_virtual_thread(JNIEnv* jni, jvmtiEnv* jvmti) {
-  // IsVirtualThread came with JNI 19, and follows the last function that JDK 17's header declares.
-  constexpr jint kJni19 = 0x00130000;
-  using IsVirtualThread = jboolean(JNICALL*)(JNIEnv*, jobject);
-  if (jni->GetVersion() < kJni19) return false;
-  const auto* functions = reinterpret_cast<const IsVirtualThread*>(jni->functions);
-  const size_t index = offsetof(JNINativeInterface_, GetModule) / sizeof(IsVirtualThread) + 1;
-  jthread thread = nullptr;
-  return jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE || functions[index](jni, thread) == JNI_TRUE;
-}
-
-// A context belongs to a kernel thread. A virtual thread's would stay behind on its carrier, and label the
-// samples of whatever ran there next.
-bool change_context(JNIEnv* jni, auto change) {
+template <typename Change>
+bool change_context(JNIEnv* jni, Change change) {
   const ResidentTable* table = usable_resident();
-  if (table == nullptr || on_virtual_thread(jni, table->jvmti())) return false;
+  if (table == nullptr) return false;
+  if (table->has_spans()) {
+    return table->edit_context(jni, &change, [](void* argument, ThreadContext* context) {
+      (*static_cast<Change*>(argument))(*context);
+    });
+  }
+  // This resident knows only kernel threads. A virtual thread's context would stay behind on its carrier.
+  jthread thread = nullptr;
+  if (table->jvmti()->GetCurrentThread(&thread) != JVMTI_ERROR_NONE || is_virtual_thread(jni, thread))
+    return false;
   ThreadContext context{};
   table->get_context(0, &context);
   change(context);
@@ -84,6 +81,11 @@ JNIEXPORT jboolean JNICALL Java_belay_Natives_setThreadLabels(JNIEnv* jni, jclas
         jni->GetByteArrayRegion(labels, 0, size, reinterpret_cast<jbyte*>(context.labels.data()));
       });
   return set ? JNI_TRUE : JNI_FALSE;
+}
+
+JNIEXPORT jint JNICALL Java_one_profiler_Recording_registerNatives(JNIEnv* jni, jclass type) {
+  const ResidentTable* table = usable_resident();
+  return table != nullptr && table->has_spans() ? table->adopt_span_client(jni, type) : 0;
 }
 
 }  // extern "C"
