@@ -3,13 +3,15 @@ set(assets ${PROJECT_BINARY_DIR}/lab)
 
 file(GLOB_RECURSE workloads CONFIGURE_DEPENDS workloads/*.java)
 set(classes ${CMAKE_CURRENT_BINARY_DIR}/classes)
-add_custom_command(OUTPUT ${assets}/workloads.jar DEPENDS ${workloads} workloads/MANIFEST.MF
+add_custom_command(OUTPUT ${assets}/workloads.jar DEPENDS ${workloads} ${BELAY_API_SOURCES} workloads/MANIFEST.MF
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes}
   COMMAND ${CMAKE_COMMAND} -E make_directory ${classes} ${assets}
-  COMMAND ${BELAY_BUILD_JDK}/bin/javac --release 8 -Xlint:all,-options -Werror -d ${classes} ${workloads}
+  COMMAND ${BELAY_BUILD_JDK}/bin/javac --release 8 -Xlint:all,-options,-try -Werror -d ${classes}
+    -sourcepath ${PROJECT_SOURCE_DIR}/agent/java -implicit:none ${workloads}
   COMMAND ${BELAY_BUILD_JDK}/bin/jar cfm ${assets}/workloads.jar ${CMAKE_CURRENT_SOURCE_DIR}/workloads/MANIFEST.MF
     -C ${classes} .)
 add_custom_target(belay_stress_assets DEPENDS ${assets}/workloads.jar)
+add_dependencies(belay_stress_assets belay_jar)
 
 file(MAKE_DIRECTORY ${assets})
 foreach(file faults/tsan.supp pages/explore.js pages/time.js)

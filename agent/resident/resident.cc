@@ -6,6 +6,7 @@
 
 #include "agent/resident/backends.h"
 #include "agent/resident/contexts/clients.h"
+#include "agent/resident/contexts/pyroscope.h"
 #include "agent/resident/contexts/slots.h"
 #include "agent/resident/contexts/tallies.h"
 #include "agent/resident/environment.h"
@@ -111,6 +112,7 @@ constinit ResidentTable table{
     .edit_context = [](JNIEnv* jni, void* argument,
                        ContextEdit edit) { return edit_context(Caller::find(jni), argument, edit); },
     .adopt_span_client = adopt_span_client,
+    .link_pyroscope = link_pyroscope,
     .tally = sum_of,
     .want_spans = want_spans,
     .list_virtual_spans = list_virtual_spans,

@@ -164,6 +164,8 @@ struct ResidentTable {
   bool (*edit_context)(JNIEnv* jni, void* argument, ContextEdit edit);
   // Binds a class's natives for spans, and keeps its field `state` up to date. Returns that state.
   jint (*adopt_span_client)(JNIEnv* jni, jclass type);
+  // For a native of Pyroscope's agent. From then on, labels get a context id that the agent knows.
+  void (*link_pyroscope)(JNIEnv* jni);
   uint64_t (*tally)(Tally tally);  // Over the life of the process.
 
   // For the active backend's worker. Has on_span called for the spans that are at least so long.

@@ -62,6 +62,7 @@ double cpu_seconds_of(Jvm& jvm, Work work) {
 void frames(Bench& bench);
 void events(Bench& bench);
 void sleepers(Bench& bench);
+void spans(Bench& bench);
 // lifecycle.cc
 Figures attach_cost(Lab& lab, const std::string& library, int classes);  // Milliseconds and megabytes.
 void attach(Bench& bench);

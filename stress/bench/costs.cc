@@ -92,4 +92,19 @@ void sleepers(Bench& bench) {
                 });
 }
 
+void spans(Bench& bench) {
+  Jvm& jvm = bench.lab().launch();
+  const auto cost = [&](std::string_view thread) { return number(jvm.call("SpanCosts.pair", thread)); };
+  cost("platform");
+  bench.repeat({"ns for a span's start and end, with no session"}, [&] { return Figures{cost("platform")}; });
+  jvm.belay({"start", "-e", "cpu"});
+  cost("platform");
+  bench.repeat({"the same in a session, under the threshold"}, [&] { return Figures{cost("platform")}; });
+  if (bench.lab().jdk().version >= 21)
+    bench.repeat({"the same on a virtual thread"}, [&] { return Figures{cost("virtual")}; });
+  jvm.belay({"stop"});
+  jvm.belay({"start", "-e", "cpu", "--span", "0"});
+  bench.repeat({"the same on a platform thread, recorded"}, [&] { return Figures{cost("platform")}; });
+}
+
 }  // namespace belay::stress

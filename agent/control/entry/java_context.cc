@@ -97,9 +97,12 @@ void bind_context_natives(JNIEnv* jni, jclass type) {
   bind_native(jni, type, "setThreadLabels", "([B)Z", Java_belay_Natives_setThreadLabels);
 }
 
-bool is_grafana_fork(JNIEnv* jni, jobject object) {
+bool greet_grafana_fork(JNIEnv* jni, jobject object) {
   jni->GetMethodID(jni->GetObjectClass(object), "setContextId0", "(J)V");
-  return !threw(jni);
+  if (threw(jni)) return false;
+  if (const ResidentTable* table = usable_resident(); table != nullptr && table->has_spans())
+    table->link_pyroscope(jni);
+  return true;
 }
 
 }  // namespace belay::control

@@ -10,7 +10,8 @@ namespace belay::control {
 // Binds those of them that the class declares.
 void bind_context_natives(JNIEnv* jni, jclass type);
 
-// Whether the object's class declares the fork's natives, and so expects their values in JFR.
-bool is_grafana_fork(JNIEnv* jni, jobject object);
+// Whether the object's class declares the fork's natives, and so expects their values in JFR. If so, labels
+// are passed on to Pyroscope's agent from now on.
+bool greet_grafana_fork(JNIEnv* jni, jobject object);
 
 }  // namespace belay::control

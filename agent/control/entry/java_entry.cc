@@ -74,7 +74,7 @@ void throw_for(JNIEnv* jni, Verdict verdict, std::string_view message) {
 // Empty when an exception is pending. `caller` is the object or class whose native was called.
 std::optional<std::string> run(JNIEnv* jni, jobject caller, std::optional<std::string> options) {
   if (!options) return std::nullopt;
-  if (is_grafana_fork(jni, caller)) *options += ",jfrcontext";
+  if (greet_grafana_fork(jni, caller)) *options += ",jfrcontext";
   Answer answer = options->find('\0') == std::string::npos
                       ? execute(vm_of(jni), *options)
                       : Answer{Verdict::kBadOptions, "The options hold a NUL character"};

@@ -5,6 +5,7 @@
 
 #include "agent/plumbing/jni_support.h"
 #include "agent/resident/clock.h"
+#include "agent/resident/contexts/pyroscope.h"
 #include "agent/resident/contexts/tallies.h"
 #include "agent/resident/environment.h"
 #include "safety/mapping.h"
@@ -153,11 +154,15 @@ bool edit_context(const Caller& caller, void* argument, ContextEdit edit) {
   ThreadContext context{};
   size_t slot = slot_of(caller.key);
   if (slot != kNone) context_table.load()->scopes[slot].cell.read(context);
+  const auto labels = context.labels;
   edit(argument, &context);
   if (slot == kNone && context == ThreadContext{}) return true;
   if (slot == kNone) slot = take_slot(caller);
   if (slot == kNone) return false;
-  context_table.load()->scopes[slot].cell.write(context);
+  ContextTable::Scopes& scopes = context_table.load()->scopes[slot];
+  if (context.labels != labels)
+    scopes.pyroscope_id.store(pyroscope_id_of(caller.jni, context), std::memory_order_relaxed);
+  scopes.cell.write(context);
   leave_slot_if_idle(caller.jni, slot);
   return true;
 }

@@ -7,6 +7,7 @@
 #include "agent/plumbing/jni_support.h"
 #include "agent/resident/backends.h"
 #include "agent/resident/clock.h"
+#include "agent/resident/contexts/pyroscope.h"
 #include "agent/resident/contexts/slots.h"
 #include "agent/resident/contexts/tallies.h"
 
@@ -79,6 +80,7 @@ jlong attach(JNIEnv* jni, jclass /*type*/, jobject thread, jlong virtual_key, ji
     if (strand == 0) strand = fresh_strand(table.spans[slot].next_strand);
     ThreadContext context{};
     describe(jni, context, labels, size, trace_high, trace_low, span_id);
+    context.context_id = pyroscope_id_of(jni, context);
     word.store(0, std::memory_order_relaxed);
     table.spans[slot].cell.write(context);
     word.store(ContextTable::span_word(strand, start), std::memory_order_release);
@@ -105,9 +107,7 @@ void end(JNIEnv* jni, jclass type, jlong key, jboolean own, jint strand, jlong s
          jbyteArray labels, jlong trace_high, jlong trace_low, jlong span_id) {
   if (static_cast<uint64_t>(length) >= count_ended(length)) {
     EndedSpan span{.start = uint64_t(start), .length = uint64_t(length)};
-    if (own == JNI_TRUE) peek_context(key, span.context);  // For the ids that Pyroscope has set.
     ThreadContext& attached = span.context.attached;
-    attached = {.span_name = attached.span_name, .context_id = attached.context_id};
     describe(jni, attached, labels, jni->GetArrayLength(labels), trace_high, trace_low, span_id);
     span.context.strand = strand;
     record(span, key, name_among(attached));
@@ -132,7 +132,7 @@ jobject get_thread_local_buffer(JNIEnv* jni, jclass /*type*/) {
   const Caller caller = Caller::find(jni);
   const size_t slot = caller.key < kVirtualKey ? take_slot(caller) : kNone;
   if (slot == kNone) return nullptr;
-  return jni->NewDirectByteBuffer(&context_table.load()->scopes[slot].sampled_at, sizeof(uint64_t));
+  return jni->NewDirectByteBuffer(&context_table.load()->sampled_at[slot], sizeof(uint64_t));
 }
 
 void emit_span(JNIEnv* jni, jclass /*type*/, jlong start, jlong end, jstring tag) {

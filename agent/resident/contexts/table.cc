@@ -10,11 +10,13 @@ bool read_slot(const ContextTable& table, size_t slot, uint64_t key, ContextInFo
   const uint64_t word = table.span_words[slot].load();
   ThreadContext& attached = context.attached;
   if (!table.scopes[slot].cell.read(attached)) return false;
+  uint64_t pyroscope_id = attached.labels_size == 0 ? 0 : table.scopes[slot].pyroscope_id.load();
   if (word != 0) {
     ThreadContext span;
     if (!table.spans[slot].cell.read(span)) return false;
     attached.labels = span.labels;
     attached.labels_size = span.labels_size;
+    pyroscope_id = span.context_id;
     if ((span.span_id | span.trace_high | span.trace_low) != 0) {
       attached.span_id = span.span_id;
       attached.trace_high = span.trace_high;
@@ -23,6 +25,7 @@ bool read_slot(const ContextTable& table, size_t slot, uint64_t key, ContextInFo
     context.strand = static_cast<uint32_t>(word);
     context.in_span = true;
   }
+  if (attached.context_id == 0) attached.context_id = pyroscope_id;
   return table.span_words[slot].load() == word && table.owners[slot].load() == key;
 }
 
@@ -33,7 +36,7 @@ bool read(uint64_t key, ContextInForce& context, bool for_sample) {
   if (ContextTable* table = context_table.load()) {
     if (key == 0) key = current_task();
     if (const size_t slot = table->find(key); slot != ContextTable::kSlots) {
-      if (for_sample && unannounced) table->scopes[slot].sampled_at.store(now(), std::memory_order_relaxed);
+      if (for_sample && unannounced) table->sampled_at[slot].store(now(), std::memory_order_relaxed);
       if (!read_slot(*table, slot, key, context)) context = {};
     }
   }

@@ -85,16 +85,17 @@ struct ContextTable {
 
   struct alignas(64) Scopes {
     Cell cell;
-    std::atomic<uint64_t> sampled_at;  // For async-profiler's Span.endIfProfiled.
+    std::atomic<uint64_t> pyroscope_id;  // Of its labels.
   };
   struct alignas(64) Span {
-    Cell cell;  // Its labels include those of the scopes.
+    Cell cell;  // Its labels include those of the scopes, and its context_id is Pyroscope's for them.
     uint32_t next_strand;
   };
 
   std::array<std::atomic<uint64_t>, kSlots> owners;
   // Zero outside a span. Only the owner sets it, but any thread may clear it.
   std::array<std::atomic<uint64_t>, kSlots> span_words;
+  std::array<std::atomic<uint64_t>, kSlots> sampled_at;  // For async-profiler's Span.endIfProfiled.
   std::array<Scopes, kSlots> scopes;
   std::array<Span, kSlots> spans;
   std::atomic<size_t> top_level;

@@ -2,10 +2,13 @@ import java.io.IOException;
 import one.profiler.AsyncProfiler;
 import one.profiler.Counter;
 import one.profiler.Events;
+import one.profiler.Recording;
+import one.profiler.Span;
 
 /** async-profiler's own Java API, on Belay's library. */
 public final class AsyncProfilerTest {
     public static void main(String[] arguments) throws Exception {
+        Check.equal(0L, Span.start(), "a span's start, before there may be a library");
         AsyncProfiler profiler = AsyncProfiler.getInstance();
         Check.equal(Check.run(Check.built("bin/belay"), "--version").split("\\s")[1], profiler.getVersion(),
                 "version");
@@ -42,5 +45,30 @@ public final class AsyncProfilerTest {
         Work.burn();
         profiler.stop();
         Check.that(Readers.jfrconv("cpu.jfr", "cpu") > 0, "samples in the recording");
+        recordsSpans(profiler);
+    }
+
+    static void recordsSpans(AsyncProfiler profiler) throws Exception {
+        Check.equal(Recording.STOPPED, Recording.state(), "the state");
+        profiler.execute("start,event=cpu,file=spans.jfr");
+        Check.equal(Recording.RUNNING, Recording.state(), "the state");
+        long start = Span.start();
+        Work.burn();
+        Span.endIfProfiled(start, "GET /busy");
+        Span.emitIfProfiled(Recording.timestamp() + 1_000_000_000, Recording.timestamp(), "not sampled");
+        Span.emit(start, start + 1234, "brief");
+        Span.emit(start, start - 1, "backwards");
+        Span.end(Span.start(), null);
+        Work.allocate();
+        profiler.stop();
+        String events = Check.run(System.getProperty("java.home") + "/bin/jfr", "print", "--json", "--events",
+                "profiler.Span", "spans.jfr");
+        Check.equal(4, events.split("profiler.Span").length, "the pieces between three spans in " + events);
+        Check.contains(events.replace("\\/", "/"), "GET /busy");
+        Check.contains(events, "PT0.000001234S");
+        Check.contains(profiler.execute("metrics"), "spans_cut 1\n");
+        String slow = profiler.execute("collapsed,event=cpu,slowerthan=50ms");
+        Check.contains(slow, "Work.burn");
+        Check.that(!slow.contains("Work.allocate"), "only the samples inside the span");
     }
 }

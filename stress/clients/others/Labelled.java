@@ -1,3 +1,5 @@
+import belay.Labels;
+import belay.Span;
 import io.pyroscope.javaagent.ProfilerSdk;
 import io.pyroscope.labels.v2.LabelsSet;
 import io.pyroscope.labels.v2.ScopedContext;
@@ -22,6 +24,12 @@ public final class Labelled {
                     sdk.clearTraceId();
                     sdk.setTracingContext(0, 0);
                 }
+                try (Labels labels = Labels.of("tenant", "caf\u00e9 \ud83e\uddd7")) {
+                    labelled();
+                    try (Span span = Span.traced("GET /cart", 23, 24, 21, "empty", "")) {
+                        if (span.isActive()) inSpan();  // Unless it fell between two sessions.
+                    }
+                }
                 outside();
             }
         } catch (Throwable thrown) {
@@ -32,6 +40,14 @@ public final class Labelled {
 
     private static void inside() throws InterruptedException {
         Work.everything();
+    }
+
+    private static void labelled() {
+        Work.burn();
+    }
+
+    private static void inSpan() {
+        Work.burn();
     }
 
     private static void outside() throws InterruptedException {

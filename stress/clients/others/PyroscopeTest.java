@@ -23,6 +23,15 @@ import org.openjdk.jmc.flightrecorder.JfrLoaderToolkit;
 
 /** Pyroscope's agent, unmodified, uploading to a mock of its server on loopback. */
 public final class PyroscopeTest {
+    private static final String TENANT = "tenant=caf\u00e9 \ud83e\uddd7";
+    // By the method of Labelled that a sample is in.
+    private static final Map<String, String> EXPECTED = new TreeMap<>();
+    static {
+        EXPECTED.put("inside", "{route=/cart}[-11, 12, 13, 14]");
+        EXPECTED.put("outside", "{}[0, 0, 0, 0]");
+        EXPECTED.put("labelled", "{" + TENANT + "}[0, 0, 0, 0]");
+        EXPECTED.put("inSpan", "{empty=, span=GET /cart, " + TENANT + "}[21, 0, 23, 24]");
+    }
     private static final BlockingQueue<byte[]> uploads = new LinkedBlockingQueue<>();
 
     public static void main(String[] arguments) throws Exception {
@@ -69,8 +78,8 @@ public final class PyroscopeTest {
     // A busy machine needs more cycles to get through all the work.
     private static void checkUploads(Process jvm) throws Exception {
         Set<String> seen = new TreeSet<>();
-        for (int cycle = 0; cycle < 2 || seen.size() < 6; cycle++) {
-            Check.that(cycle < 30 && jvm.isAlive(), "three events in and out of the scope, not only " + seen);
+        for (int cycle = 0; cycle < 2 || seen.size() < 8; cycle++) {
+            Check.that(cycle < 30 && jvm.isAlive(), "three events in and out of the scope, and Belay's labels, not only " + seen);
             byte[] upload = null;
             while (upload == null && jvm.isAlive()) upload = uploads.poll(1, TimeUnit.SECONDS);
             Check.that(upload != null, "an upload before the JVM ended");
@@ -96,21 +105,19 @@ public final class PyroscopeTest {
                                      .toArray();
                 String context =
                         labelsOf(Readers.number(sample, "contextId"), snapshot) + Arrays.toString(ids);
-                String expected =
-                        place.equals("inside") ? "{route=/cart}[-11, 12, 13, 14]" : "{}[0, 0, 0, 0]";
-                Check.equal(expected, context, "the context of " + event + " " + place);
-                seen.add(event + " " + place);
+                Check.equal(EXPECTED.get(place), context, "the context of " + event + " " + place);
+                if (event.equals("cpu") || place.endsWith("side")) seen.add(event + " " + place);
             }
         }
     }
 
-    /** "inside" or "outside" for a sample of Labelled's work, else null. */
+    /** The method of Labelled that a sample is in, or null. */
     private static String placeOf(IItem sample) {
         IMCStackTrace stack = (IMCStackTrace) Readers.field(sample, "stackTrace");
         if (stack == null) return null;
         for (IMCFrame frame : stack.getFrames()) {
             String name = frame.getMethod().getMethodName();
-            if (name.equals("inside") || name.equals("outside")) return name;
+            if (EXPECTED.containsKey(name)) return name;
         }
         return null;
     }

@@ -22,7 +22,8 @@ public final class ApiTest {
                     "copies left behind");
         }
         labelsSamples();
-        labelsNothingOnVirtualThreads();
+        labelsFollowVirtualThreads();
+        SpanTest.run();
     }
 
     static void reportsALibraryThatCannotBeLoaded() {
@@ -92,7 +93,7 @@ public final class ApiTest {
         Check.contains(Check.text(Belay.dump("otlp")), "café 🧗");
     }
 
-    static void labelsNothingOnVirtualThreads() throws Exception {
+    static void labelsFollowVirtualThreads() throws Exception {
         ExecutorService threads;
         try {
             threads = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor")
@@ -105,16 +106,20 @@ public final class ApiTest {
         Belay.start("alloc");
         Callable<?> outer = () -> {
             try (Labels labels = Labels.of("virtual", "outer")) {
-                Check.that(!labels.isActive(), "no labels on a virtual thread");
-                return threads.submit(Work::allocate).get();
+                Check.that(labels.isActive(), "labels on a virtual thread");
+                threads.submit(ApiTest::neighbour).get();
+                return resumed();
             }
         };
         threads.submit(outer).get();
         Belay.stop();
-        Check.equal(
-                "[{}]", new Pprof(Belay.dump("pprof")).labelsUnder("Work.allocate"), "a neighbour's labels");
+        Pprof profile = new Pprof(Belay.dump("pprof"));
+        Check.equal("[{}]", profile.labelsUnder("ApiTest.neighbour"), "a neighbour's labels");
+        Check.equal("[{virtual=outer}]", profile.labelsUnder("ApiTest.resumed"), "the labels after a wait");
     }
 
+    static void neighbour() { Work.allocate(); }
+    static Object resumed() { Work.allocate(); return null; }
     static void nested() { work(); }
     static void outer() { work(); }
     static void unlabelled() { work(); }
