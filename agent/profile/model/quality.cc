@@ -75,6 +75,14 @@ std::vector<std::string> statement(const Info& info, const Quality& quality, boo
       say(audit.unsampled * 100 > audit.whole * kPercentWorthAWarning, coverage_line(audit));
   }
   if (only_amiss) say(quality.contained_faults > 0, faults);
+  if (quality.spans_superseded > 0)
+    say(false,
+        formatted("Spans whose thread started another before they ended: {}", quality.spans_superseded));
+  if (quality.spans_cut > 0)
+    say(true, formatted("Spans with a name, label or id that was cut or dropped: {}", quality.spans_cut));
+  if (quality.contexts_refused > 0)
+    say(true, formatted("Spans and scopes whose labels were left out for lack of room: {}",
+                        quality.contexts_refused));
   if (quality.profiler_cpu_ns > 0 || quality.memory_bytes > 0) {
     say(false, formatted("Profiler's own use: {} of CPU, {} of memory",
                          readable_duration(quality.profiler_cpu_ns), readable_size(quality.memory_bytes)));
