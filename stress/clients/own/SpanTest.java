@@ -44,8 +44,9 @@ final class SpanTest {
             fifth();
         }
         sixth();
-        expect("a=own, b=outer, span=GET /é", "a=own, b=inner, c=inner, span=GET /é",
-                "a=inner, b=inner, c=inner, span=GET /é", "a=own, b=outer, span=GET /é", "a=outer, b=outer", "");
+        String span = ", span=GET /é, span_id=b7ad6b7169203331, trace_id=0af7651916cd43dd8448eb211c80319c";
+        expect("a=own, b=outer" + span, "a=own, b=inner, c=inner" + span, "a=inner, b=inner, c=inner" + span,
+                "a=own, b=outer" + span, "a=outer, b=outer", "");
         String otlp = new String(Belay.dump("otlp"), StandardCharsets.ISO_8859_1);
         Check.that(otlp.contains(bytesOf(0x0af7651916cd43ddL) + bytesOf(0x8448eb211c80319cL)), "the trace id");
         Check.that(otlp.contains(bytesOf(0xb7ad6b7169203331L)), "the span id");
