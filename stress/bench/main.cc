@@ -14,6 +14,7 @@ constexpr auto kBenchmarks =
                                                                   {"events", events},
                                                                   {"sleepers", sleepers},
                                                                   {"virtual", virtual_tax},
+                                                                  {"spans", spans},
                                                                   {"attach", attach},
                                                                   {"startup", startup},
                                                                   {"restart", restart},

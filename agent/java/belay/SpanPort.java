@@ -9,6 +9,7 @@ final class SpanPort {
     private static final long LINGER_NANOS = 1_000_000_000L;
     private static final long IDLE = 0;
     private static final long BUSY = 1;
+    private static final Class<?> VIRTUAL_THREAD = virtualThreadClass();
 
     private static volatile int state;
     // IDLE when no thread is in a span, BUSY in a session, and else when its end was noticed.
@@ -51,7 +52,15 @@ final class SpanPort {
 
     /** The library's key for a virtual thread; zero for another. */
     static long virtualKey(Thread thread) {
-        return thread.getClass().getName().equals("java.lang.VirtualThread") ? Long.MIN_VALUE | thread.getId() : 0;
+        return thread.getClass() == VIRTUAL_THREAD ? Long.MIN_VALUE | thread.getId() : 0;
+    }
+
+    private static Class<?> virtualThreadClass() {
+        try {
+            return Class.forName("java.lang.VirtualThread", false, null);
+        } catch (ClassNotFoundException | SecurityException beforeJdk21) {
+            return null;
+        }
     }
 
     /**

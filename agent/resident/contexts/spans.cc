@@ -28,9 +28,12 @@ uint32_t fresh_strand(uint32_t& next) {
 void describe(JNIEnv* jni, ThreadContext& context, jbyteArray labels, jint size, jlong trace_high,
               jlong trace_low, jlong span_id) {
   context.span_id = span_id;
+  context.span_name = context.context_id = 0;
   context.trace_high = trace_high;
   context.trace_low = trace_low;
   context.labels_size = std::min<size_t>(size, context.labels.size());
+  // A cell takes whole words, and clearing the rest too would cost a tenth of a span.
+  std::memset(&context.labels[std::min(context.labels_size / 8 * 8, context.labels.size() - 8)], 0, 8);
   jni->GetByteArrayRegion(labels, 0, static_cast<jsize>(context.labels_size),
                           reinterpret_cast<jbyte*>(context.labels.data()));
 }
@@ -53,8 +56,9 @@ std::string_view name_among(const ThreadContext& context) {
 uint64_t count_ended(uint64_t length) {
   const uint64_t threshold = span_threshold.load(std::memory_order_relaxed);
   if (threshold == kNoSpans) return threshold;
-  add_to(Tally::kEnded);
-  add_to(Tally::kNanoseconds, length);
+  TallyStripe& stripe = own_stripe();
+  stripe.add(Tally::kEnded, 1);
+  stripe.add(Tally::kNanoseconds, length);
   return threshold;
 }
 
@@ -78,7 +82,7 @@ jlong attach(JNIEnv* jni, jclass /*type*/, jobject thread, jlong virtual_key, ji
     std::atomic<uint64_t>& word = table.span_words[slot];
     if (strand == 0 && word.load() != 0) add_to(Tally::kSuperseded);
     if (strand == 0) strand = fresh_strand(table.spans[slot].next_strand);
-    ThreadContext context{};
+    ThreadContext context;
     describe(jni, context, labels, size, trace_high, trace_low, span_id);
     context.context_id = pyroscope_id_of(jni, context);
     word.store(0, std::memory_order_relaxed);

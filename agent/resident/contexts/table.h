@@ -17,9 +17,11 @@ class Cell {
   bool empty() const { return used_.load(std::memory_order_relaxed) == 0; }
 
   void write(const ThreadContext& context) {
-    const size_t used = context.labels_size == 0 && context == ThreadContext{}
-                            ? 0
-                            : (offsetof(ThreadContext, labels) + context.labels_size + 7) / 8;
+    const size_t used =
+        context.labels_size == 0 && (context.span_id | context.span_name | context.context_id |
+                                     context.trace_high | context.trace_low) == 0
+            ? 0
+            : (offsetof(ThreadContext, labels) + context.labels_size + 7) / 8;
     const uint32_t version = version_.load(std::memory_order_relaxed);
     version_.store(version + 1, std::memory_order_relaxed);
     for (size_t i = 0; i < std::min(used, kWords); ++i) {

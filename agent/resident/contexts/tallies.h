@@ -12,13 +12,17 @@ namespace belay::resident {
 
 struct alignas(64) TallyStripe {
   std::array<std::atomic<uint64_t>, static_cast<size_t>(Tally::kCut) + 1> sums;
+
+  void add(Tally tally, uint64_t amount) {
+    sums[static_cast<size_t>(tally)].fetch_add(amount, std::memory_order_relaxed);
+  }
 };
 inline constinit std::array<TallyStripe, 256> tally_stripes{};
 
-inline void add_to(Tally tally, uint64_t amount = 1) {
-  TallyStripe& stripe = tally_stripes[hash_word(0, machine::thread_token()) % tally_stripes.size()];
-  stripe.sums[static_cast<size_t>(tally)].fetch_add(amount, std::memory_order_relaxed);
+inline TallyStripe& own_stripe() {
+  return tally_stripes[hash_word(0, machine::thread_token()) % tally_stripes.size()];
 }
+inline void add_to(Tally tally) { own_stripe().add(tally, 1); }
 
 inline uint64_t sum_of(Tally tally) {
   uint64_t sum = 0;
