@@ -115,6 +115,9 @@ bool learn_threads(Inspector& java, const Tables& tables, Layout::Continuations&
   found.own_continuation = java.offset(virtual_thread, "cont");
   found.carrier = java.offset(virtual_thread, "carrierThread");
   found.object_waiter = java.offset(virtual_thread, "objectWaiter");
+  found.target = java.offset(java.klass("jdk/internal/vm/Continuation"), "target");
+  found.wrapped_thread =
+      java.offset(java.klass("java/lang/VirtualThread$VThreadContinuation$1"), "val$vthread");
   found.string_bytes = java.offset(string, "value");
   found.string_coder = java.offset(string, "coder");
   // The header ends with the length, and perhaps some padding.

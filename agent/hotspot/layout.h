@@ -146,6 +146,7 @@ struct Layout {
     int mounted_thread;    // In a JavaThread.
     int continuation, thread_id, thread_name, scopes;  // In a java.lang.Thread.
     int own_continuation, carrier, object_waiter;  // In a VirtualThread. The last is absent before JDK 24.
+    int target, wrapped_thread;                    // From its Continuation back to it. Either may be absent.
     int string_bytes, string_coder, array_length, array_elements, reference_elements;
     int tail, chunk_parent, chunk_sp, chunk_stack, chunk_locks;  // The last is absent before JDK 24.
     int chunk_bottom, chunk_size, chunk_argument_size;           // The first, or else the other two.

@@ -44,6 +44,25 @@ inline uint64_t mounted_id(const Layout& layout, Address java_thread) {
   return id != 0 && mounted_thread(read, layout, java_thread) == thread && !read.failed() ? id : 0;
 }
 
+// The same, also while the thread goes by its carrier's name, as it does to set a timer or wake another
+// before JDK 24.
+inline uint64_t served_id(const Layout& layout, Address java_thread) {
+  const Layout::Continuations& fields = layout.continuations;
+  const uint64_t mounted = mounted_id(layout, java_thread);
+  Reader<SafeAccess> read;
+  if (mounted != 0 || !java_thread || layout.keeps_mounted_id() || !has_virtual_threads(read, layout) ||
+      std::min(fields.target, fields.wrapped_thread) < 0)
+    return mounted;
+  const Address carrier = thread_object(read, layout, java_thread);
+  const Address running = read_reference(read, layout, carrier, fields.continuation);
+  const Address thread = read_reference(read, layout, read_reference(read, layout, running, fields.target),
+                                        fields.wrapped_thread);
+  const uint64_t id = thread ? read.u64(thread + fields.thread_id) : 0;
+  const bool confirmed = read_reference(read, layout, thread, fields.own_continuation) == running &&
+                         read_reference(read, layout, thread, fields.carrier) == carrier;
+  return confirmed && !read.failed() ? id : 0;
+}
+
 struct VirtualThread {
   uint64_t id = 0;
   size_t name_size = 0;

@@ -4,7 +4,7 @@
 namespace belay::sources {
 
 bool Contexts::of_thread(pid_t thread, Address java_thread, Context& context) const {
-  if (const uint64_t mounted = hotspot::mounted_id(layout_, java_thread)) return of_virtual(mounted, context);
+  if (const uint64_t id = hotspot::served_id(layout_, java_thread); id != 0) return of_virtual(id, context);
   if (resident_.has_spans()) return resident_.read_context(thread, &context);
   context = {};
   return resident_.get_context(thread, &context.attached);
