@@ -25,7 +25,7 @@ struct Client {
   Client* next;
 };
 constinit Client* clients = nullptr;
-constinit std::mutex telling;  // No Java code runs under it.
+constinit std::mutex telling;  // No class of the application is initialised under it.
 constinit std::atomic<bool> door_defined{false};
 
 State current_state() { return span_threshold.load() == kNoSpans ? kStopped : kRunning; }
@@ -92,8 +92,15 @@ void find_recordings(JNIEnv* jni) {
   if (threw(jni)) return;
   jmethodID find = jni->GetMethodID(type, "findLoadedClass", "(Ljava/lang/String;)Ljava/lang/Class;");
   jfieldID parent = threw(jni) ? nullptr : jni->GetFieldID(type, "parent", "Ljava/lang/ClassLoader;");
-  jstring name = threw(jni) || parent == nullptr ? nullptr : jni->NewStringUTF("one.profiler.Recording");
-  if (threw(jni) || name == nullptr) return;
+  if (threw(jni) || parent == nullptr) return;
+  // Made once, since a later session may start while the heap is full.
+  static constinit std::atomic<jobject> kept_name{nullptr};
+  if (kept_name.load() == nullptr) {
+    jstring made = jni->NewStringUTF("one.profiler.Recording");
+    if (!threw(jni)) kept_name.store(jni->NewGlobalRef(made));
+  }
+  jobject name = kept_name.load();
+  if (name == nullptr) return;
   constexpr size_t kMostLoaders = 64;
   std::vector<jobject> asked;
   for_each_listed(jni, &jvmtiEnv::GetAllThreads, [&](jthread thread) {
