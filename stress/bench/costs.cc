@@ -100,8 +100,10 @@ void spans(Bench& bench) {
   jvm.belay({"start", "-e", "cpu"});
   cost("platform");
   bench.repeat({"the same in a session, under the threshold"}, [&] { return Figures{cost("platform")}; });
-  if (bench.lab().jdk().version >= 21)
-    bench.repeat({"the same on a virtual thread"}, [&] { return Figures{cost("virtual")}; });
+  if (bench.lab().jdk().version >= 21) {
+    bench.repeat({"the same on a virtual thread", "the same on a new virtual thread"},
+                 [&] { return Figures{cost("virtual"), number(jvm.call("SpanCosts.firstPair"))}; });
+  }
   jvm.belay({"stop"});
   jvm.belay({"start", "-e", "cpu", "--span", "0"});
   bench.repeat({"the same on a platform thread, recorded"}, [&] { return Figures{cost("platform")}; });

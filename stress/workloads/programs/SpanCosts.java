@@ -1,5 +1,7 @@
 import belay.Span;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 
 public final class SpanCosts {
     private static final int SPANS = 2_000;
@@ -14,6 +16,24 @@ public final class SpanCosts {
         (thread.equals("virtual") ? Threads.startVirtual(work) : Threads.start("spans", work)).join();
         Arrays.sort(runs);
         return runs[runs.length / 2];
+    }
+
+    /** The same for the first span of a new virtual thread, as a server makes one for each request. */
+    public static long firstPair() throws Exception {
+        long[] times = new long[20_001];
+        List<Thread> threads = new ArrayList<>();
+        for (int i = 0; i < times.length; i++) {
+            int number = i;
+            threads.add(Threads.startVirtual(() -> {
+                long before = System.nanoTime();
+                long start = System.nanoTime();
+                Span.traced("GET /cart", 1, number, number, "tenant", tenant).close();
+                times[number] = System.nanoTime() - start - (start - before);
+            }));
+        }
+        Threads.joinAll(threads);
+        Arrays.sort(times);
+        return times[times.length / 2];
     }
 
     private static double run() {
