@@ -37,11 +37,12 @@ constexpr auto kIoCalls = std::to_array<std::string_view>(
 
 constexpr uint16_t kNativeMethod = 0x100;
 
+// A C library's inner names for a call have two underscores before them, and perhaps more words.
 bool is_io_call(std::string_view name) {
-  for (const std::string_view prefix : {"__GI_", "__libc_", "__"}) {
-    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
-  }
-  return std::ranges::count(kIoCalls, name) > 0;
+  return std::ranges::any_of(kIoCalls, [&](std::string_view call) {
+    return name == call ||
+           (name.starts_with("__") && name.ends_with(call) && name[name.size() - call.size() - 1] == '_');
+  });
 }
 
 // By the frames above the first that is neither native nor the JDK's. Its site is left out.
