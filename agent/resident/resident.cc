@@ -24,8 +24,6 @@ constinit std::atomic<JavaVM*> java_vm{nullptr};
 
 template <bool Started>
 void on_thread(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
-  // A context that a thread never cleared must not pass to the next one with its id.
-  leave_slot_at_thread_end();
   active_backend()->on_thread(jni, thread, Started);
 }
 
@@ -75,7 +73,9 @@ bool settle_in(JavaVM* vm, const BackendTable& first) {
 void offer_succession(const BackendTable& candidate, bool starts) {
   const BackendTable* known = find_backend(candidate.header.build);
   if (known == active_backend() || (known == nullptr && known_backends().size() == kMostBuilds)) return;
-  if (active_backend()->yield(starts)) activate(known != nullptr ? *known : candidate);
+  if (!active_backend()->yield(starts)) return;
+  activate(known != nullptr ? *known : candidate);
+  environment.load()->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_THREAD_END, nullptr);
 }
 
 const BackendTable* enter(JavaVM* vm, const BackendTable* candidate, bool starts) {

@@ -129,7 +129,8 @@ struct ResidentTable {
   const BackendTable* (*find_backend)(const char* build);
 
   JavaVM* (*vm)();
-  // Its callbacks are set. VMInit, VMDeath and ThreadEnd are always on; the active backend sets the others.
+  // Its callbacks are set. VMInit and VMDeath are always on, and ThreadEnd is turned on for each backend that
+  // becomes active. That may turn it off if has_spans(), and sets the others.
   jvmtiEnv* (*jvmti)();
 
   // Puts the fault handler first in line, at first and after another library displaced it. Once the JVM

@@ -103,8 +103,8 @@ class Source {
   virtual bool records_kernel_frames() const { return false; }
   virtual Tracker* tracker() { return nullptr; }
 
-  // On the thread concerned. The first two are for threads of any kind, and the last comes whether or not the
-  // source runs.
+  // On the thread concerned. The first two are for threads of any kind, and the last comes in any session,
+  // whether or not the source runs.
   virtual void on_birth(pid_t /*thread*/) {}
   virtual void on_death(pid_t /*thread*/) {}
   virtual void on_java_thread(JNIEnv* /*jni*/, bool /*started*/) {}

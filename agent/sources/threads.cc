@@ -41,11 +41,14 @@ void Threads::record_own_name(pid_t thread) const {
 
 Result<Threads::Changes> Threads::start() {
   host_.set_event(JVMTI_EVENT_THREAD_START, true);
+  host_.set_event(JVMTI_EVENT_THREAD_END, true);
   return scan();
 }
 
 void Threads::stop() {
   host_.set_event(JVMTI_EVENT_THREAD_START, false);
+  // While it is on, JDK 21 makes a state for each virtual thread that starts, under one lock.
+  if (host_.resident.has_spans()) host_.set_event(JVMTI_EVENT_THREAD_END, false);
   threads_.clear();
 }
 

@@ -188,7 +188,11 @@ std::string SlowSpans::headline() const {
                 counted(slow.count + typical.count, "span"), readable_duration(least_ns), mean(slow));
   if (const uint64_t gone = part.quality().thinned_slow; gone > 0)
     return formatted("{}; so did at least {} others, which were thinned away", text, gone);
-  return typical.count == 0 ? text : formatted("{}; the others took {}", text, mean(typical));
+  const std::string others = typical.count == 0 ? "" : "; the others took " + mean(typical);
+  const EventInfo* recorded = part.info().find(Metric::kSpan);
+  if (recorded == nullptr || recorded->interval == 0) return text + others;
+  return formatted("{}{}. Spans under {} are not counted", text, others,
+                   readable_duration(recorded->interval));
 }
 
 std::optional<SlowSpans> explain_slow_spans(const Profile& profile, const OutputSettings& settings) {

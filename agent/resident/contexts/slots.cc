@@ -22,6 +22,9 @@ constinit std::atomic<jmethodID> is_alive{nullptr};
 constinit std::atomic<jfieldID> thread_id{nullptr};
 constinit std::atomic<uint64_t> none_dead_until{0};
 constinit std::atomic<size_t> swept_to{0};
+constinit pthread_once_t thread_end_once = PTHREAD_ONCE_INIT;
+constinit pthread_key_t thread_end = 0;
+constinit bool has_thread_end = false;
 
 ContextTable* make_table() {
   ContextTable* table = context_table.load();
@@ -76,6 +79,17 @@ bool free_if_dead(JNIEnv* jni, ContextTable& table, size_t slot) {
   return true;
 }
 
+// A context that a thread never cleared must not pass to the next one with its id. False if it might.
+bool leave_slot_at_thread_end(ContextTable& table) {
+  pthread_once(&thread_end_once, [] {
+    has_thread_end = pthread_key_create(&thread_end, [](void* of) {
+                       const size_t slot = slot_of(Caller::platform(nullptr).key);
+                       if (slot != kNone) free_slot(nullptr, *static_cast<ContextTable*>(of), slot);
+                     }) == 0;
+  });
+  return has_thread_end && pthread_setspecific(thread_end, &table) == 0;
+}
+
 size_t claim(ContextTable& table, uint64_t key) {
   return table.probe(key, [&](size_t slot, size_t level) {
     uint64_t none = 0;
@@ -126,7 +140,7 @@ size_t take_slot(const Caller& caller) {
   const bool is_virtual = caller.key >= kVirtualKey;
   ContextTable* table = make_table();
   if (table != nullptr && caller.key != kVirtualKey &&
-      (!is_virtual || prepare_for_virtual_threads(caller.jni))) {
+      (is_virtual ? prepare_for_virtual_threads(caller.jni) : leave_slot_at_thread_end(*table))) {
     slot = claim(*table, caller.key);
     for (size_t tries = 0; slot == kNone && tries < 64 && make_room(*table, caller); ++tries)
       slot = claim(*table, caller.key);
@@ -143,11 +157,6 @@ void leave_slot_if_idle(JNIEnv* jni, size_t slot) {
       table.scopes[slot].cell.empty()) {
     free_slot(jni, table, slot);
   }
-}
-
-void leave_slot_at_thread_end() {
-  const size_t slot = slot_of(Caller::platform(nullptr).key);
-  if (slot != kNone) free_slot(nullptr, *context_table.load(), slot);
 }
 
 bool edit_context(const Caller& caller, void* argument, ContextEdit edit) {

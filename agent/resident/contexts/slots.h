@@ -26,7 +26,6 @@ inline size_t slot_of(uint64_t key) {
 size_t take_slot(const Caller& caller);
 // For the slot's owner.
 void leave_slot_if_idle(JNIEnv* jni, size_t slot);
-void leave_slot_at_thread_end();
 
 // As in ResidentTable.
 bool set_context(const ThreadContext* context);

@@ -186,8 +186,9 @@ Status Locks::start(const SamplingSettings& settings) {
   if (pthread_key_t key = 0; !wait_key_ && pthread_key_create(&key, nullptr) == 0) wait_key_ = key;
   if (!wait_key_) return Error{"This process has no pthread key to spare, which `lock` needs"};
   if (ledger_.load() == nullptr) ledger_.store(new WaitLedger);
+  ledger_.load()->remove_if([&](Address thread) { return !host_.vm.java_thread_at(thread); });
   if (virtual_ledger_.load() != nullptr) {
-    virtual_ledger_.load()->clear();
+    virtual_ledger_.load()->remove_if([](Address) { return true; });
   } else if (host_.vm.layout().monitor.owner_id != hotspot::kAbsent) {
     virtual_ledger_.store(new WaitLedger);
   }

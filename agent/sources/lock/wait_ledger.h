@@ -72,10 +72,11 @@ class WaitLedger {
     }
   }
 
-  // For when the ends of some waits may have gone unreported.
-  void clear() {
+  // For when threads, or the waits of virtual ones, may have ended unreported.
+  template <typename Gone>
+  void remove_if(Gone is_gone) {
     for (const std::atomic<Address>& thread : threads_) {
-      if (const Address key = thread.load()) remove(key);
+      if (const Address key = thread.load(); key && is_gone(key)) remove(key);
     }
   }
 
