@@ -196,6 +196,28 @@ void Capture::from_callback(const Pin& pin, const Sample& sample) {
   if (visit.attempt(sample.count)) visit.record_own_stack(sample, nullptr);
 }
 
+bool Capture::keep_own_stack(const Pin& pin, KeptStack& stack) {
+  const Visit visit(*this, pin);
+  if (visit.generation() == nullptr || visit.most_frames() > stack.frames.size()) return false;
+  const Address thread = hotspot::current_thread(layout_);
+  stack.generation = visit.generation()->serial();
+  stack.thread = current_thread_id(layout_, thread);
+  return !visit.in_store([&] {
+    stack.size = visit.walk(thread, stack.frames.data(), [](LiveWalk& walk) { walk.from_anchor(); });
+  });
+}
+
+bool Capture::commit_kept(const Pin& pin, const Sample& sample, const KeptStack& stack) {
+  Visit visit(*this, pin);
+  if (visit.generation() == nullptr || visit.generation()->serial() != stack.generation) return false;
+  visit.attempt(sample.count);
+  visit.record(sample, stack.thread, stack.size, [&](record::Frame* room) {
+    std::copy_n(stack.frames.begin(), stack.size, room);
+    return stack.size;
+  });
+  return true;
+}
+
 void Capture::without_stack(const Pin& pin, const Sample& sample, pid_t thread) {
   Visit visit(*this, pin);
   if (visit.attempt(sample.count)) visit.record(sample, thread, 0, [](record::Frame*) { return size_t{0}; });

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 #include <ucontext.h>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <optional>
@@ -47,6 +48,14 @@ struct StoppedStack {
   std::string_view note;  // If there is one, it is the leaf, in place of all above the youngest Java frame.
 };
 
+// A thread's own Java frames, walked now to be recorded later.
+struct KeptStack {
+  uint64_t generation;
+  pid_t thread;
+  size_t size;
+  std::array<record::Frame, 2049> frames;
+};
+
 struct MethodName {
   std::string owner;  // As the JVM spells it.
   std::string name;
@@ -63,6 +72,10 @@ class Capture {
   void from_signal(const Pin& pin, const Sample& sample, const ucontext_t& context);
   // For a JVMTI callback or a JNI hook: the calling thread's Java frames.
   void from_callback(const Pin& pin, const Sample& sample);
+  // The same in two steps, of which the second makes no system call and needs little stack. Each is false,
+  // and has counted nothing, if the stack cannot be kept or has outlived its generation.
+  bool keep_own_stack(const Pin& pin, KeptStack& stack);
+  bool commit_kept(const Pin& pin, const Sample& sample, const KeptStack& stack);
   // For what has no stack. It makes no system call but to wake the owner, and needs little stack.
   void without_stack(const Pin& pin, const Sample& sample, pid_t thread);
   void lose(record::Loss reason, uint32_t count);
@@ -81,7 +94,10 @@ class Capture {
   void commit_stopped(const Sample& sample, pid_t thread, const StoppedStack& stack);
 
   // The caller retires what these replace. Null stops all capture.
-  void publish(Generation* generation) { generation_.publish(generation); }
+  void publish(Generation* generation) {
+    if (generation != nullptr) generation->set_serial(++serials_);
+    generation_.publish(generation);
+  }
   void publish(const native::ModuleTable* modules) { modules_.publish(modules); }
   // Whether, since the last call, a walk met code that the module table does not know.
   bool take_modules_stale() { return modules_stale_.exchange(false, std::memory_order_relaxed); }
@@ -111,6 +127,7 @@ class Capture {
   std::atomic<Bell*> bell_{nullptr};
   std::atomic<uint64_t> faults_{0};
   std::atomic<uint64_t> unpinned_{0};
+  uint64_t serials_ = 0;
   std::vector<record::Frame> stopped_room_;
 };
 

@@ -63,7 +63,12 @@ class Generation {
   // From 0 to 100. Once the names are full, a stack that needs a new one ends in Break::kNamesFull.
   size_t names_percent_full(const Pin& pin) const { return store_.dictionary().percent_full(pin); }
 
+  // It tells generations apart, whose addresses recur. Set before the generation is published.
+  uint64_t serial() const { return serial_; }
+  void set_serial(uint64_t serial) { serial_ = serial; }
+
  private:
+  uint64_t serial_ = 0;
   size_t call_bytes() const { return std::bit_floor(cache_memory_.bytes().size() / 4); }
 
   Mapping memory_;

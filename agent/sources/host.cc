@@ -73,6 +73,26 @@ void Host::record_in_callback(const capture::Sample& sample) const {
   if (!stacks.run_in_callback(work)) capture.lose(record::Loss::kTooManyThreads, sample.count);
 }
 
+bool Host::walk_in_callback(Walked& walked) const {
+  const Pin pin = epochs.pin();
+  bool kept = false;
+  auto work = [&] {
+    contain_sampling([&] {
+      walked.has_context = contexts().of_thread(0, vm.current_java_thread(), walked.context);
+      kept = capture.keep_own_stack(pin, walked.stack);
+    });
+  };
+  return sampling.load() && resident.faults_guarded() && stacks.run_in_callback(work) && kept;
+}
+
+bool Host::record_walked(const capture::Sample& sample, const Walked& walked) const {
+  const Pin pin = epochs.pin();
+  const SampleInContext labelled(sample, walked.has_context ? &walked.context : nullptr);
+  const bool committed = sampling.load() && capture.commit_kept(pin, labelled.sample, walked.stack);
+  if (committed) count_attempts(sample.count);
+  return committed;
+}
+
 void Host::record_stackless(const capture::Sample& sample, pid_t thread, const Context& context) const {
   const Pin pin = epochs.pin();
   if (!sampling.load()) return;

@@ -77,6 +77,14 @@ struct Host {
                          std::optional<uint32_t> strand = {}) const;
   // For a call from the JVM. It counts the attempt, and the stack is the calling thread's Java frames.
   void record_in_callback(const capture::Sample& sample) const;
+  // The same in two steps, as in Capture.
+  struct Walked {
+    capture::KeptStack stack;
+    Context context;
+    bool has_context;
+  };
+  bool walk_in_callback(Walked& walked) const;
+  bool record_walked(const capture::Sample& sample, const Walked& walked) const;
   // For an application's thread: a sample with no stack, of any thread. It counts the attempt.
   void record_stackless(const capture::Sample& sample, pid_t thread, const Context& context) const;
   // For work that has just moved to a side stack.

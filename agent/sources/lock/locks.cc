@@ -34,6 +34,8 @@ void Locks::on_monitor_wait(JNIEnv* jni, jobject monitor) const {
   if (WaitLedger::Entry* entry = started ? ledger_.load()->find_or_add(self) : nullptr) {
     announce(*entry, key, key, key, false);
   }
+  if (started && early_walks_.load()->is_worthwhile(key))
+    early_walks_.load()->walk(host_, key, ClassName(host_.jvmti, jni->GetObjectClass(monitor)).view());
 }
 
 void Locks::on_monitor_entered(JNIEnv* jni, jobject monitor) const {
@@ -48,10 +50,16 @@ void Locks::on_monitor_entered(JNIEnv* jni, jobject monitor) const {
   }
   const uint64_t started_at = started_at_.load();
   if (started_at == 0) return;
-  record(jni, record::Event::kMonitor, monitor, end_wait(ledger_.load()->find(self), key, started_at));
+  const Ended wait = end_wait(ledger_.load()->find(self), key, started_at);
+  EarlyWalks& early = *early_walks_.load();
+  if (early.finish(host_, key, sample_of(record::Event::kMonitor, wait)) ||
+      record(jni, record::Event::kMonitor, monitor, wait))
+    early.on_recorded(wait.now - wait.began, wait.now);
 
   // A thread locks its own Thread object after the JVM has reported its end, when it has no Java frame left.
-  const auto java = host_.resident.faults_guarded() ? host_.vm.java_thread_at(self) : std::nullopt;
+  // Its own JavaThread cannot fault, and asking whether faults are guarded would lengthen its hold on the
+  // lock.
+  const auto java = host_.vm.java_thread_at(self);
   if (java && !java->has_anchor) ledger_.load()->remove(self);
 }
 
@@ -92,8 +100,9 @@ void Locks::on_java_thread(JNIEnv* jni, bool started) {
 
 // From JDK 24, a virtual thread may enter a monitor on another carrier than the one where it began to wait.
 uint64_t Locks::movable_thread_on(Address self) const {
-  const bool can_tell = host_.vm.layout().keeps_mounted_id() || host_.resident.faults_guarded();
-  return virtual_ledger_.load() != nullptr && can_tell ? hotspot::mounted_id(host_.vm.layout(), self) : 0;
+  if (virtual_ledger_.load() == nullptr) return 0;
+  const hotspot::Layout& layout = host_.vm.layout();
+  return layout.keeps_mounted_id() || host_.resident.faults_guarded() ? hotspot::mounted_id(layout, self) : 0;
 }
 
 // A wait for which there is no room stays unannounced, and the worker's looks count it.
@@ -165,14 +174,20 @@ Locks::Ended Locks::end_wait(WaitLedger::Entry* entry, uint64_t key, uint64_t st
   return {.began = began, .counted = std::max(counted, started_at), .now = resident::now()};
 }
 
+std::optional<capture::Sample> Locks::sample_of(record::Event event, const Ended& wait) const {
+  if (wait.now - wait.began < threshold_.load()) return std::nullopt;
+  return capture::Sample{.event = event,
+                         .time = wait.counted,
+                         .weight = wait.now - wait.counted,
+                         .detail = wait.now - wait.began};
+}
+
 bool Locks::record(JNIEnv* jni, record::Event event, jobject lock, const Ended& wait) const {
-  if (wait.now - wait.began < threshold_.load()) return false;
+  std::optional<capture::Sample> sample = sample_of(event, wait);
+  if (!sample) return false;
   const ClassName name(host_.jvmti, jni->GetObjectClass(lock));
-  host_.record_in_callback({.event = event,
-                            .time = wait.counted,
-                            .weight = wait.now - wait.counted,
-                            .detail = wait.now - wait.began,
-                            .class_name = name.view()});
+  sample->class_name = name.view();
+  host_.record_in_callback(*sample);
   return true;
 }
 
@@ -186,6 +201,7 @@ Status Locks::start(const SamplingSettings& settings) {
   if (pthread_key_t key = 0; !wait_key_ && pthread_key_create(&key, nullptr) == 0) wait_key_ = key;
   if (!wait_key_) return Error{"This process has no pthread key to spare, which `lock` needs"};
   if (ledger_.load() == nullptr) ledger_.store(new WaitLedger);
+  if (early_walks_.load() == nullptr) early_walks_.store(new EarlyWalks);
   ledger_.load()->remove_if([&](Address thread) { return !host_.vm.java_thread_at(thread); });
   if (virtual_ledger_.load() != nullptr) {
     virtual_ledger_.load()->remove_if([](Address) { return true; });

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "agent/sources/lock/early_walks.h"
 #include "agent/sources/lock/holders.h"
 #include "agent/sources/lock/synchronizers.h"
 #include "agent/sources/lock/wait_ledger.h"
@@ -78,6 +79,8 @@ class Locks final : public Source {
   uint32_t queue_node(JNIEnv* jni, const Park& park) const;
   uint64_t tell_holders(JNIEnv* jni, const Park& park, uint64_t began) const;
   Ended end_wait(WaitLedger::Entry* entry, uint64_t key, uint64_t started_at) const;
+  std::optional<capture::Sample> sample_of(record::Event event,
+                                           const Ended& wait) const;  // Empty if too short.
   bool record(JNIEnv* jni, record::Event event, jobject lock, const Ended& wait) const;
   const char* hook_park();
   void set_threshold(const SamplingSettings& settings);
@@ -91,6 +94,7 @@ class Locks final : public Source {
   std::atomic<WaitLedger*> ledger_{nullptr};
   std::atomic<WaitLedger*> virtual_ledger_{nullptr};  // Only from JDK 24.
   std::optional<pthread_key_t> wait_key_;             // Keeps the key of a thread's wait for a monitor.
+  std::atomic<EarlyWalks*> early_walks_{nullptr};
   std::atomic<const Synchronizers*> synchronizers_{nullptr};
 
   std::optional<WaitWatch> watch_;  // From begin to stop.

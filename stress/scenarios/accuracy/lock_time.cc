@@ -38,9 +38,25 @@ void begun_before(Lab& lab) {
   require_near("seconds waited", seconds, (least + most) / 2, (most - least) / 2);
 }
 
+// Such threads walk their stacks before they wait, into memory that they share.
+void frequent(Lab& lab) {
+  lab.only_for_belay();
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.belay({"start", "-e", "lock", "--threads"});
+  jvm.call("Locks.jostle", 1000);
+  const Profile waits = jvm.stop({"--threads", "--samples"}).under("Locks.pass");
+  waits.require_samples("Locks.pass", 100);
+  require_near("waits with their class", waits.count("Locks$Door"), waits.total(), 0);
+  require_near("waits with their own thread's stack",
+               waits.under("[left").count("fromLeft") + waits.under("[right").count("fromRight"),
+               waits.total(), 0);
+}
+
 const Scenario kLockTime{"lock-time",
                          "Time spent waiting for monitors and parked on locks reads within 10%.",
-                         {{"waits", lock_time, Jdks::kEvery}, {"begun-before", begun_before, Jdks::kEvery}}};
+                         {{"waits", lock_time, Jdks::kEvery},
+                          {"begun-before", begun_before, Jdks::kEvery},
+                          {"frequent", frequent}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -5,6 +5,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** Contention whose length the waiting thread measures itself. The results are in nanoseconds. */
@@ -26,6 +27,33 @@ public final class Locks {
             waiter.join();
         }
         return waited.get();
+    }
+
+    /** Threads that keep each other waiting for moments, each kind in a method of its own. */
+    public static void jostle(int millis) throws InterruptedException {
+        Door door = new Door();
+        long end = System.nanoTime() + millis * 1_000_000L;
+        List<Thread> threads = new ArrayList<>();
+        for (int i = 0; i < 3; i++) {
+            threads.add(Threads.start("left", () -> fromLeft(door, end)));
+            threads.add(Threads.start("right", () -> fromRight(door, end)));
+        }
+        Threads.joinAll(threads);
+    }
+
+    private static void fromLeft(Door door, long end) {
+        while (System.nanoTime() < end) pass(door);
+    }
+
+    private static void fromRight(Door door, long end) {
+        while (System.nanoTime() < end) pass(door);
+    }
+
+    private static void pass(Door door) {
+        synchronized (door) {
+            LockSupport.parkNanos(1_000);
+        }
+        LockSupport.parkNanos(1_000);
     }
 
     /** Has a thread wait for a monitor until {@link #endEarlyWait}. */
