@@ -13,7 +13,6 @@
 namespace belay::resident {
 namespace {
 
-constexpr size_t kNone = ContextTable::kSlots;
 constexpr uint64_t kBeingFreed = kVirtualKey - 1;  // As an owner.
 
 // An Object[] with the Thread of each slot that a virtual thread has.
@@ -84,7 +83,7 @@ bool leave_slot_at_thread_end(ContextTable& table) {
   pthread_once(&thread_end_once, [] {
     has_thread_end = pthread_key_create(&thread_end, [](void* of) {
                        const size_t slot = slot_of(Caller::platform(nullptr).key);
-                       if (slot != kNone) free_slot(nullptr, *static_cast<ContextTable*>(of), slot);
+                       if (slot != kNoSlot) free_slot(nullptr, *static_cast<ContextTable*>(of), slot);
                      }) == 0;
   });
   return has_thread_end && pthread_setspecific(thread_end, &table) == 0;
@@ -108,7 +107,7 @@ bool make_room(ContextTable& table, const Caller& caller) {
   const bool can_grow = top + 1 < ContextTable::kLevels;
   if (!can_grow && now() < none_dead_until.load()) return false;
   const auto dead = [&](size_t slot, size_t) { return free_if_dead(caller.jni, table, slot); };
-  if (caller.jni != nullptr && table.probe(caller.key, dead) != kNone) return true;
+  if (caller.jni != nullptr && table.probe(caller.key, dead) != kNoSlot) return true;
   if (can_grow) table.top_level.compare_exchange_strong(top, top + 1);
   if (!can_grow) none_dead_until.store(now() + kRestWhenFull);
   return can_grow;
@@ -136,17 +135,17 @@ Caller Caller::find(JNIEnv* jni) {
 
 size_t take_slot(const Caller& caller) {
   size_t slot = slot_of(caller.key);
-  if (slot != kNone) return slot;
+  if (slot != kNoSlot) return slot;
   const bool is_virtual = caller.key >= kVirtualKey;
   ContextTable* table = make_table();
   if (table != nullptr && caller.key != kVirtualKey &&
       (is_virtual ? prepare_for_virtual_threads(caller.jni) : leave_slot_at_thread_end(*table))) {
     slot = claim(*table, caller.key);
-    for (size_t tries = 0; slot == kNone && tries < 64 && make_room(*table, caller); ++tries)
+    for (size_t tries = 0; slot == kNoSlot && tries < 64 && make_room(*table, caller); ++tries)
       slot = claim(*table, caller.key);
   }
-  if (slot == kNone) add_to(Tally::kRefused);
-  if (slot != kNone && is_virtual)
+  if (slot == kNoSlot) add_to(Tally::kRefused);
+  if (slot != kNoSlot && is_virtual)
     caller.jni->SetObjectArrayElement(virtual_threads.load(), static_cast<jsize>(slot), caller.thread);
   return slot;
 }
@@ -162,12 +161,12 @@ void leave_slot_if_idle(JNIEnv* jni, size_t slot) {
 bool edit_context(const Caller& caller, void* argument, ContextEdit edit) {
   ThreadContext context{};
   size_t slot = slot_of(caller.key);
-  if (slot != kNone) context_table.load()->scopes[slot].cell.read(context);
+  if (slot != kNoSlot) context_table.load()->scopes[slot].cell.read(context);
   const auto labels = context.labels;
   edit(argument, &context);
-  if (slot == kNone && context == ThreadContext{}) return true;
-  if (slot == kNone) slot = take_slot(caller);
-  if (slot == kNone) return false;
+  if (slot == kNoSlot && context == ThreadContext{}) return true;
+  if (slot == kNoSlot) slot = take_slot(caller);
+  if (slot == kNoSlot) return false;
   ContextTable::Scopes& scopes = context_table.load()->scopes[slot];
   if (context.labels != labels)
     scopes.pyroscope_id.store(pyroscope_id_of(caller.jni, context), std::memory_order_relaxed);
@@ -205,7 +204,7 @@ void list_virtual_spans(void* argument, VirtualSpanVisit visit) {
 
 jobject find_virtual_thread(JNIEnv* jni, uint64_t id) {
   const size_t slot = slot_of(kVirtualKey | id);
-  return slot == kNone ? nullptr : thread_in(jni, slot, kVirtualKey | id);
+  return slot == kNoSlot ? nullptr : thread_in(jni, slot, kVirtualKey | id);
 }
 
 void sweep_contexts(JNIEnv* jni) {

@@ -7,6 +7,8 @@
 
 namespace belay::resident {
 
+inline constexpr size_t kNoSlot = ContextTable::kSlots;
+
 // The calling thread.
 struct Caller {
   JNIEnv* jni;  // These two may be null for a platform thread.
@@ -17,12 +19,12 @@ struct Caller {
   static Caller find(JNIEnv* jni);
 };
 
-// ContextTable::kSlots if the key has none.
+// kNoSlot if the key has none.
 inline size_t slot_of(uint64_t key) {
   const ContextTable* table = context_table.load();
-  return table == nullptr ? ContextTable::kSlots : table->find(key);
+  return table == nullptr ? kNoSlot : table->find(key);
 }
-// The caller's slot, taken now if need be. ContextTable::kSlots, and counted, if there is no room.
+// The caller's slot, taken now if need be. kNoSlot, and counted, if there is no room.
 size_t take_slot(const Caller& caller);
 // For the slot's owner.
 void leave_slot_if_idle(JNIEnv* jni, size_t slot);

@@ -14,7 +14,6 @@
 namespace belay::resident {
 namespace {
 
-constexpr size_t kNone = ContextTable::kSlots;
 constexpr uint32_t kStrandsInBlock = 256;
 constinit std::atomic<uint32_t> strand_blocks{0};
 
@@ -77,7 +76,7 @@ jlong attach(JNIEnv* jni, jclass /*type*/, jobject thread, jlong virtual_key, ji
   const Caller caller = virtual_key == 0 ? Caller::platform(jni) : Caller{jni, thread, uint64_t(virtual_key)};
   const size_t slot = take_slot(caller);
   auto strand = static_cast<uint32_t>(known_strand);
-  if (slot != kNone) {
+  if (slot != kNoSlot) {
     ContextTable& table = *context_table.load();
     std::atomic<uint64_t>& word = table.span_words[slot];
     if (strand == 0 && word.load() != 0) add_to(Tally::kSuperseded);
@@ -98,7 +97,7 @@ jlong attach(JNIEnv* jni, jclass /*type*/, jobject thread, jlong virtual_key, ji
 
 void detach(JNIEnv* jni, jclass /*type*/, jlong key, jboolean own, jint strand) {
   const size_t slot = slot_of(key != 0 ? key : Caller::platform(jni).key);
-  if (slot == kNone) return;
+  if (slot == kNoSlot) return;
   std::atomic<uint64_t>& word = context_table.load()->span_words[slot];
   uint64_t seen = word.load();
   if (strand == 0 || static_cast<jint>(seen) == strand) {
@@ -134,8 +133,8 @@ void count_cut(JNIEnv* /*jni*/, jclass /*type*/) { add_to(Tally::kCut); }
 // Its first word is the time of the thread's last sample. With null, every span counts as sampled.
 jobject get_thread_local_buffer(JNIEnv* jni, jclass /*type*/) {
   const Caller caller = Caller::find(jni);
-  const size_t slot = caller.key < kVirtualKey ? take_slot(caller) : kNone;
-  if (slot == kNone) return nullptr;
+  const size_t slot = caller.key < kVirtualKey ? take_slot(caller) : kNoSlot;
+  if (slot == kNoSlot) return nullptr;
   return jni->NewDirectByteBuffer(&context_table.load()->sampled_at[slot], sizeof(uint64_t));
 }
 

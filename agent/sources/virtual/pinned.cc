@@ -10,7 +10,7 @@
 namespace belay::sources {
 namespace {
 
-constexpr uint64_t kLookEvery = 10'000'000;
+constexpr uint64_t kLookAtCarriersEvery = 10'000'000;
 
 }  // namespace
 
@@ -19,7 +19,9 @@ Status Pinned::start(const SamplingSettings& /*settings*/) {
   return Ok{};
 }
 
-Report Pinned::describe(Metric /*metric*/) const { return {.engine = "carriers", .interval = kLookEvery}; }
+Report Pinned::describe(Metric /*metric*/) const {
+  return {.engine = "carriers", .interval = kLookAtCarriersEvery};
+}
 
 void Pinned::tick(uint64_t now) {
   if (!host_.vm.layout().continuations.known) {
@@ -27,7 +29,7 @@ void Pinned::tick(uint64_t now) {
     return;
   }
   const Look look{now, std::midpoint(std::exchange(last_look_, now), now)};
-  next_look_ = now + (kLookEvery / 2) + (hash_word(0, now) % kLookEvery);
+  next_look_ = now + (kLookAtCarriersEvery / 2) + (hash_word(0, now) % kLookAtCarriersEvery);
   if (!threads_.exist()) return;
   // Every thread looks blocked in a pause, and no wait begins or ends in one.
   if (safepoints_.pauses_calls()) {
