@@ -17,8 +17,11 @@ std::optional<ParkSurvey::Park> ParkSurvey::look_at(jobject thread) {
   const bool signalled = static_cast<bool>(outer);
   const bool unqueued = signalled && synchronizers_.queue_is_empty(jni, *outer);
   const auto kind = unqueued ? std::nullopt : synchronizers_.kind_of(jni, signalled ? *outer : *blocker);
-  if (!kind) idle_blocker_ = std::move(blocker);
-  if (!kind || (signalled && node_of(*outer, thread) == 0)) return std::nullopt;
+  if (!kind) {
+    idle_blocker_ = std::move(blocker);
+    return std::nullopt;
+  }
+  if (signalled && node_of(*outer, thread) == 0) return std::nullopt;
   return Park{std::move(signalled ? outer : blocker), *kind, signalled};
 }
 
