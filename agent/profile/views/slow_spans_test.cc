@@ -11,6 +11,7 @@ namespace belay::profile::test {
 namespace {
 
 using record::Event;
+using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
@@ -38,7 +39,8 @@ TEST(SlowSpans, NamesEachReasonThoughOneFillsTheTop) {
                   "2 GET /orders waiting for com.zaxxer.hikari.pool.HikariPool in a.Orders.find:7",
                   "1 PUT /orders I/O in a.Orders.save:9"));
   EXPECT_EQ(spans.headline(),
-            "15 of 315 spans took 200 ms or more, 456.7 ms on average; the others took 10 ms");
+            "15 of 315 spans took 200 ms or more, 456.7 ms on average; the others took 10 ms. Spans under 1 "
+            "ms are not counted");
 }
 
 TEST(SlowSpans, CountsNoTimeTwiceAndClipsToTheSpan) {
@@ -137,7 +139,8 @@ TEST(SlowSpans, EveryOutputListsThemAndKeepsItsDefaultEvent) {
   EXPECT_THAT(written(profile, {.format = Format::kCollapsed, .event = Metric::kSpan}),
               testing::StartsWith("GET / 300\n"));
   for (const Format format : {Format::kSummary, Format::kJson, Format::kText})
-    EXPECT_THAT(written(example(), {.format = format}), Not(HasSubstr("span")));
+    EXPECT_THAT(written(example(), {.format = format}),
+                Not(ContainsRegex("span($|[^s])|spans($|[^_])")));  // JSON has their counters.
 }
 
 TEST(Sites, APoolWaitIsTheApplicationsButALibrarysLockIsItsOwn) {
