@@ -90,9 +90,8 @@ std::vector<Ranking::Row> rows_of(const DenseMap<uint32_t, uint64_t>& amounts, S
   return table.sorted();
 }
 
-constexpr std::string_view kUnitNote = "[anywhere in compiled ";
-
 std::vector<Ranking::Row> method_rows(const Profile& profile, const Spelling& spelling,
+                                      const DenseMap<Charge, uint64_t>& charges,
                                       const DenseMap<StackId, uint64_t>& stacks) {
   Table table;
   std::vector<uint32_t> frame_rows(profile.frames().size());
@@ -100,16 +99,18 @@ std::vector<Ranking::Row> method_rows(const Profile& profile, const Spelling& sp
     if (frame_rows[frame] == 0) frame_rows[frame] = table.row_named(spelling.of_frame(frame));
     return frame_rows[frame];
   };
+  for (uint32_t i = 0; i < charges.size(); ++i) {
+    const Charge& charge = charges.key(i);
+    const uint32_t row = row_of(profile.stacks()[charge.site].frame);
+    if (charge.unit == 0) {
+      table.add_self(row, charges.value(i), charge.line);
+    } else {
+      const std::string note = spelling.of_function(charge.unit);
+      table.add_in_unit(row, charges.value(i), note.substr(1, note.size() - 2));
+    }
+  }
   for (uint32_t i = 0; i < stacks.size(); ++i) {
     const StackId stack = stacks.key(i);
-    const auto [caller, leaf] = profile.stacks()[stack];
-    const std::string note = spelling.of_function(profile.frames()[leaf].function);
-    if (note.starts_with(kUnitNote) && caller != 0) {
-      table.add_in_unit(row_of(profile.stacks()[caller].frame), stacks.value(i),
-                        note.substr(1, note.size() - 2));
-    } else {
-      table.add_self(row_of(leaf), stacks.value(i), profile.frames()[leaf].line);
-    }
     for (StackId id = stack; id != 0; id = profile.stacks()[id].caller) {
       table.add_total(row_of(profile.stacks()[id].frame), stacks.value(i), stack);
     }
@@ -122,6 +123,7 @@ std::vector<Ranking::Row> method_rows(const Profile& profile, const Spelling& sp
 Ranking rank(const Profile& profile, const OutputSettings& settings, Metric metric, bool weighted) {
   Spelling spelling(profile, settings);
   Ranking ranking;
+  DenseMap<Charge, uint64_t> charges;
   DenseMap<StackId, uint64_t> stacks;
   DenseMap<StringId, uint64_t> classes;
   DenseMap<ThreadId, uint64_t> threads;
@@ -131,12 +133,13 @@ Ranking rank(const Profile& profile, const OutputSettings& settings, Metric metr
     const uint64_t amount = weighted ? sample.weight : sample.count;
     ranking.samples += sample.count;
     ranking.whole += amount;
-    stacks[site_of(profile, sample)] += amount;
+    charges[charge_of(profile, sample)] += amount;
+    stacks[sample.stack] += amount;
     classes[sample.class_name] += amount;
     threads[sample.thread] += amount;
     labels[sample.labels] += amount;
   });
-  ranking.methods = method_rows(profile, spelling, stacks);
+  ranking.methods = method_rows(profile, spelling, charges, stacks);
   ranking.classes =
       rows_of(classes, [&](StringId name) { return std::array{spelling.of_class(name, metric)}; });
   if (metric == Metric::kSpan) ranking.methods = ranking.classes;

@@ -22,9 +22,8 @@ struct Ranking {
 
   uint64_t samples = 0;
   uint64_t whole = 0;
-  // Each is sorted by `self`, and leaves out rows that have none. Waiting is charged to the Java method that
-  // asked for it, and not to the code that parks; holding, to the first method outside the JDK; waiting for a
-  // pool, to the application. Spans have no stacks, so their names stand here.
+  // Each is sorted by `self`, and leaves out rows that have none. Whose self a sample is, `charge_of` says.
+  // Spans have no stacks, so their names stand here.
   std::vector<Row> methods;
   std::vector<Row> classes;
   std::vector<Row> threads;

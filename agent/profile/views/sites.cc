@@ -10,7 +10,16 @@ namespace {
 // clang-format off
 constexpr auto kWaitingCode = std::to_array<std::string_view>({
     "java/lang/Object", "java/util/concurrent/locks/", "java/util/concurrent/Semaphore", "jdk/internal/misc/",
-    "sun/misc/Unsafe", "java/lang/VirtualThread", "java/lang/System$", "jdk/internal/vm/Continuation"});
+    "sun/misc/Unsafe", "java/lang/VirtualThread", "java/lang/System$", "jdk/internal/vm/Continuation",
+    "java/util/concurrent/TimeUnit"});
+// Of classes that do more than wait: the class, and the start of the method's name.
+constexpr auto kWaitingMethods = std::to_array<std::array<std::string_view, 2>>({
+    {"java/lang/Thread", "sleep"}, {"java/lang/Thread", "join"},
+    {"java/util/concurrent/ForkJoinPool", "managedBlock"}, {"java/util/concurrent/ForkJoinPool", "unmanagedBlock"},
+    {"java/util/concurrent/ForkJoinPool", "compensatedBlock"}});
+constexpr auto kCLibraries = std::to_array<std::string_view>({"libc.", "libc-", "libpthread", "ld-musl"});
+constexpr auto kJvmWaitingCode = std::to_array<std::string_view>({
+    "os::", "Platform", "PosixSemaphore::", "Monitor::", "MonitorLocker::", "Mutex::", "Parker::"});
 constexpr auto kJdkCode = std::to_array<std::string_view>({"java/", "jdk/", "sun/"});
 constexpr auto kPoolCode = std::to_array<std::string_view>({
     "com/zaxxer/hikari/", "org/apache/commons/pool", "org/apache/commons/dbcp", "org/apache/tomcat/jdbc/",
@@ -35,6 +44,7 @@ constexpr auto kLibraryCode = std::to_array<std::string_view>({
     "com/fasterxml/", "org/apache/commons/", "reactor/", "io/reactivex/", "kotlin/", "kotlinx/", "scala/",
     "groovy/", "org/codehaus/groovy/", "clojure/", "org/springframework/"});
 // clang-format on
+constexpr std::string_view kUnitNote = "[anywhere in compiled ";
 constexpr std::string_view kSpringsSamples = "org/springframework/samples/";
 // In the names of classes that are generated in the application's packages.
 constexpr auto kGeneratedMarks =
@@ -52,23 +62,56 @@ bool is_application_code(std::string_view owner) {
          !(is_jdk_code(owner) || is_pool_code(owner) || starts_with_any(owner, kLibraryCode));
 }
 
-// From the first Java frame whose class is wanted down, or else `otherwise`.
-StackId first_site(const Profile& profile, StackId stack, bool (*wanted)(std::string_view),
-                   StackId otherwise) {
+bool is_waiting_code(std::string_view owner, std::string_view name) {
+  return starts_with_any(owner, kWaitingCode) ||
+         std::ranges::any_of(kWaitingMethods, [&](const auto& method) {
+           return owner == method[0] && name.starts_with(method[1]);
+         });
+}
+
+// From the first Java frame whose class and name are wanted down, or else `otherwise`.
+StackId first_site(const Profile& profile, StackId stack, StackId otherwise,
+                   bool (*wanted)(std::string_view owner, std::string_view name)) {
   for (StackId id = stack; id != 0; id = profile.stacks()[id].caller) {
     const Function& function = profile.function_in(profile.stacks()[id].frame);
-    if (function.is_java() && wanted(profile.strings()[function.owner])) return id;
+    if (function.is_java() && wanted(profile.strings()[function.owner], profile.strings()[function.name]))
+      return id;
   }
   return otherwise;
 }
 
 StackId site_outside_jdk(const Profile& profile, StackId stack) {
-  return first_site(profile, stack, [](std::string_view owner) { return !is_jdk_code(owner); }, stack);
+  return first_site(profile, stack, stack, [](auto owner, auto /*name*/) { return !is_jdk_code(owner); });
 }
 
 StackId caller_of_wait(const Profile& profile, StackId stack) {
-  return first_site(
-      profile, stack, [](std::string_view owner) { return !starts_with_any(owner, kWaitingCode); }, stack);
+  return first_site(profile, stack, stack,
+                    [](auto owner, auto name) { return !is_waiting_code(owner, name); });
+}
+
+// For a thread that runs no Java code, such as a collector's.
+StackId native_caller_of_wait(const Profile& profile, StackId stack) {
+  for (StackId id = stack; id != 0; id = profile.stacks()[id].caller) {
+    const Function& function = profile.function_in(profile.stacks()[id].frame);
+    if (function.origin == Origin::kKernel || starts_with_any(profile.strings()[function.owner], kCLibraries))
+      continue;
+    if (function.origin == Origin::kProblem && profile.stacks()[id].caller == 0) break;
+    if (!starts_with_any(profile.strings()[function.name], kJvmWaitingCode)) return id;
+  }
+  return stack;
+}
+
+StackId site_of(const Profile& profile, const Sample& sample) {
+  const Function& leaf = profile.function_in(profile.stacks()[sample.stack].frame);
+  if (profile.strings()[leaf.name].starts_with(kSafepointNote)) return sample.stack;
+  if (sample.event == record::Event::kPark && !is_lock_class(profile.strings()[sample.class_name]))
+    return application_site(profile, sample.stack);
+  const MetricTraits::Site site = traits_of(metric_of(sample.event)).site;
+  if (site == MetricTraits::Site::kOutsideJdk) return site_outside_jdk(profile, sample.stack);
+  if (site == MetricTraits::Site::kCallerOfWait) return caller_of_wait(profile, sample.stack);
+  if (sample.state != record::ThreadState::kSleeping) return sample.stack;
+  // An idle thread of the JDK's or the JVM's own stops at the caller of the wait.
+  return site_outside_jdk(profile, caller_of_wait(profile, native_caller_of_wait(profile, sample.stack)));
 }
 
 }  // namespace
@@ -83,19 +126,16 @@ bool is_lock_class(std::string_view name) {
 }
 
 StackId application_site(const Profile& profile, StackId stack) {
-  return first_site(profile, stack, is_application_code, site_outside_jdk(profile, stack));
+  return first_site(profile, stack, site_outside_jdk(profile, stack),
+                    [](auto owner, auto /*name*/) { return is_application_code(owner); });
 }
 
-StackId site_of(const Profile& profile, const Sample& sample) {
-  const Function& leaf = profile.function_in(profile.stacks()[sample.stack].frame);
-  if (profile.strings()[leaf.name].starts_with(kSafepointNote)) return sample.stack;
-  if (sample.event == record::Event::kPark && !is_lock_class(profile.strings()[sample.class_name]))
-    return application_site(profile, sample.stack);
-  const MetricTraits::Site site = traits_of(metric_of(sample.event)).site;
-  if (site == MetricTraits::Site::kOutsideJdk) return site_outside_jdk(profile, sample.stack);
-  const bool waiting =
-      site == MetricTraits::Site::kCallerOfWait || sample.state == record::ThreadState::kSleeping;
-  return waiting ? caller_of_wait(profile, sample.stack) : sample.stack;
+Charge charge_of(const Profile& profile, const Sample& sample) {
+  const StackId site = site_of(profile, sample);
+  const auto [caller, frame] = profile.stacks()[site];
+  if (caller != 0 && profile.strings()[profile.function_in(frame).name].starts_with(kUnitNote))
+    return {.site = caller, .unit = profile.frames()[frame].function};
+  return {.site = site, .line = profile.frames()[frame].line};
 }
 
 }  // namespace belay::profile

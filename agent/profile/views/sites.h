@@ -19,7 +19,15 @@ bool is_lock_class(std::string_view name);
 // If that leaves nothing, from the first frame outside the JDK.
 StackId application_site(const Profile& profile, StackId stack);
 
-// As the metric's rankings have it.
-StackId site_of(const Profile& profile, const Sample& sample);
+// Whose `self` a sample is, in the summary, in JSON and in the report's tables.
+struct Charge {
+  StackId site = 0;     // The sample's stack, from that frame down.
+  uint32_t line = 0;    // Zero if unknown.
+  FunctionId unit = 0;  // If the JVM kept no positions: the note that names the compiled code.
+};
+// A wait for a lock is charged to the Java method that asked for it, and not to the code that parks.
+// Sleeping, holding and pinning go to the first method outside the JDK, and a wait for a pool to the
+// application.
+Charge charge_of(const Profile& profile, const Sample& sample);
 
 }  // namespace belay::profile

@@ -122,6 +122,35 @@ TEST(Summary, ChargesHoldingToTheFirstMethodOutsideTheJdk) {
   EXPECT_THAT(written(profile, {}), HasSubstr("  100.0%  100.0%  a.App.save  (line 7)\n"));
 }
 
+TEST(Summary, ChargesSleepingToTheCallerAndNotToTheCodeThatParks) {
+  const auto summary_of = [](const std::string& caller) {
+    Profile profile;
+    profile.add({.event = record::Event::kWall,
+                 .state = record::ThreadState::kSleeping,
+                 .stack = stack_of(profile, {caller, "java/util/concurrent/DelayQueue.take:2",
+                                             "java/util/concurrent/ForkJoinPool.managedBlock:3",
+                                             "java/util/concurrent/locks/LockSupport.park:4"})});
+    return written(profile, {});
+  };
+  EXPECT_THAT(summary_of("a/App.drain:7"), HasSubstr("  100.0%  100.0%  a.App.drain  (line 7)\n"));
+  EXPECT_THAT(summary_of("java/lang/Thread.run:1"),
+              HasSubstr("100.0%  java.util.concurrent.DelayQueue.take"));
+}
+
+TEST(Summary, ChargesTheSleepOfAThreadWithoutJavaCodeToTheCallerToo) {
+  Profile profile;
+  StackId stack = 0;
+  for (const auto& [library, name] : {std::pair{"libjvm.so", "WorkerThread::run"},
+                                      {"libjvm.so", "PosixSemaphore::wait"},
+                                      {"libc.so.6", "sem_wait"}}) {
+    const Function function{
+        .owner = profile.intern(library), .name = profile.intern(name), .origin = Origin::kNative};
+    stack = profile.intern(StackNode{stack, profile.intern(Frame{.function = profile.intern(function)})});
+  }
+  profile.add({.event = record::Event::kWall, .state = record::ThreadState::kSleeping, .stack = stack});
+  EXPECT_THAT(written(profile, {}), HasSubstr("  100.0%  100.0%  WorkerThread::run\n"));
+}
+
 TEST(Summary, CountsRecursionOnceAndMergesLambdas) {
   Profile profile;
   profile.add({.stack = stack_of(profile, {"A.f:1", "A.f:2", "A.f:3"})});
