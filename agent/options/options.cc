@@ -32,6 +32,7 @@ OutputSettings merge_output(const OutputSettings& at_start, const OutputSettings
   OutputSettings merged = later;
   if (!later.format_given) {
     merged.format = at_start.format;
+    merged.tree = at_start.tree;
     merged.format_given = at_start.format_given;
     merged.flat = at_start.flat;
     merged.traces = at_start.traces;

@@ -48,8 +48,9 @@ Status action(Draft& draft, std::string_view /*value*/) {
   return set_action(draft, kAction);
 }
 
-template <Format kFormat>
+template <Format kFormat, bool kByAlias = false>
 Status format(Draft& draft, std::string_view /*value*/) {
+  if (kByAlias && kFormat == Format::kFlameGraph) draft.options.output.tree = true;
   return set_format(draft, kFormat);
 }
 
@@ -112,9 +113,10 @@ constexpr auto kMetricRows = []<size_t... kAt>(std::index_sequence<kAt...>) {
 
 // Those without help are no options.
 constexpr auto kFormatRows = []<size_t... kAt>(std::index_sequence<kAt...>) {
-  return std::array{std::array{
-      Row{Group::kFormat, kFormats[kAt].name, "", "", kFormats[kAt].help, format<Format{kAt}>},
-      Row{Group::kFormat, kFormats[kAt].alias, "", "", kFormats[kAt].alias_help, format<Format{kAt}>}}...};
+  return std::array{
+      std::array{Row{Group::kFormat, kFormats[kAt].name, "", "", kFormats[kAt].help, format<Format{kAt}>},
+                 Row{Group::kFormat, kFormats[kAt].alias, "", "", kFormats[kAt].alias_help,
+                     format<Format{kAt}, true>}}...};
 }(std::make_index_sequence<kFormats.size()>());
 
 using enum Group;

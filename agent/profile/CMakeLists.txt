@@ -2,15 +2,16 @@ find_library(BELAY_LIBDEFLATE libdeflate.a REQUIRED)
 find_library(BELAY_LIBLZMA liblzma.a REQUIRED)
 find_library(BELAY_LIBIBERTY libiberty.a REQUIRED)
 
-belay_glob(sources tests EXCEPT tools_test.cc)
+belay_glob(sources tests EXCEPT tools_test.cc report_test.cc)
 belay_folder(profile SOURCES ${sources}
   USES belay_record belay_plumbing ${BELAY_LIBDEFLATE} ${BELAY_LIBLZMA} ${BELAY_LIBIBERTY})
 target_compile_definitions(belay_profile PRIVATE JSON_NOEXCEPTION JSON_NO_IO)
 # It calls every write_as, and a specialization may not follow a call in the same unit.
 set_source_files_properties(writers/output.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-foreach(file page.html style.css data.js display.js flame.js tables.js timeline.js spans.js main.js)
-  belay_embed(belay_profile viewer/${file})
+file(GLOB viewer_files CONFIGURE_DEPENDS viewer/*.html viewer/*.css viewer/*.js)
+foreach(file ${viewer_files})
+  belay_embed(belay_profile ${file})
 endforeach()
 
 if(BELAY_TESTS)
@@ -38,4 +39,9 @@ if(BELAY_TESTS)
 
   belay_test(profile_tools SOURCES tools_test.cc USES profile_test_support)
   set_tests_properties(profile_tools PROPERTIES LABELS jvm)
+
+  belay_test(profile_report SOURCES report_test.cc USES profile_test_support)
+  target_compile_definitions(profile_report_test PRIVATE BELAY_COMMAND="$<TARGET_FILE:belay>")
+  add_dependencies(profile_report_test belay)
+  set_tests_properties(profile_report PROPERTIES LABELS jvm)
 endif()

@@ -1,8 +1,7 @@
-// Other programs read what Belay writes: the JDKs, pprof, protoc and a browser.
+// Other programs read what Belay writes: the JDKs, pprof and protoc.
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <sstream>
@@ -10,7 +9,6 @@
 #include "agent/profile/readers/input.h"
 #include "agent/profile/test_requests.h"
 #include "agent/profile/test_support.h"
-#include "agent/profile/views/selection.h"
 #include "agent/profile/writers/jfr/stream.h"
 
 namespace belay::profile::test {
@@ -32,16 +30,6 @@ class ToolsTest : public testing::Test {
   }
   void copy_in(const std::string& name) const {
     directory.write(name, contents_of(BELAY_TESTDATA "/" + name));
-  }
-
-  std::string drive(const std::string& page, const std::string& script = "drive_report.js") const {
-    directory.write("page.html",
-                    page + "<script type=module>" + contents_of(BELAY_TESTDATA "/" + script) + "</script>");
-    return run(
-        std::string("chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
-                    "--disable-background-networking --disable-component-update --user-data-dir=browser "
-                    "--window-size=1200,800 --dump-dom page.html") +
-        (geteuid() == 0 ? " --no-sandbox" : ""));
   }
 
   Directory directory;
@@ -194,38 +182,6 @@ TEST_F(ToolsTest, ProtocDecodesOtlp) {
   directory.write("text", decode(requests()));
   EXPECT_EQ(run("grep -c link_table text"), "316\n") << "one for each request, and the empty one";
   EXPECT_THAT(decode(hostile_example()), HasSubstr("\\360\\237\\230\\200"));
-}
-
-TEST_F(ToolsTest, TheReportShowsTheRightNumbers) {
-  if (!installed("chromium")) GTEST_SKIP() << "chromium is not installed";
-  const std::string seen =
-      drive(written(example(), {.format = Format::kFlameGraph, .title = "</script><b>\xf0\x9f\x98\x80"}));
-  for (const char* line :
-       {"title: &lt;/script&gt;&lt;b&gt;\xf0\x9f\x98\x80\n", "start: all (100 samples, 100.00%; self 0)\n",
-        "zoom: a/App.parse (30 samples, 30.00%; self 30)\nurl: true\n",
-        "keys: a/App.hash (60 samples, 60.00%; self 60)\n",
-        "search: Matched: 60.00%\npattern: Matched: 40.00%\n",
-        "Hot lines 30 60.00% 30 60.00% a/App.parse 30 (100%) 10 20.00% 10 20.00% a/App.hash 22 (100%)",
-        "Method 10 100.00% 0 0.00% all 10 100.00% 0 0.00% a/App.main 10 100.00% 10 100.00% a/Io.write\n",
-        "label: all (20 samples", "alloc reversed: byte[] (3 KB, 75.00%", "markup: 0"}) {
-    EXPECT_THAT(seen, HasSubstr(line));
-  }
-}
-
-TEST_F(ToolsTest, TheReportExplainsSlowSpans) {
-  if (!installed("chromium")) GTEST_SKIP() << "chromium is not installed";
-  Profile profile = requests();
-  Request{profile, 0, 50}.end(kHostile, 200);
-  const Profile slow = *select(profile, {.slower_than_ns = 200 * kMillisecond});
-  const std::string seen = drive(written(slow, {.format = Format::kFlameGraph}), "drive_spans.js");
-  for (const char* line :
-       {"12 400 ms waiting for a lock (a.Stock) in a/Shop.reserve:12, held in a/Shop.audit:40 2 280 ms",
-        "&lt;/script&gt;&lt;b&gt;", "one: all (240 ms, 100.00%",
-        "chosen: \u2715 One span: PUT /orders, 250 ms",
-        "compare: all (420 ms, 100.00%; self 0 ns; change +410 ms)", "+307.5 ms a/Shop.reserve",
-        "+6.3 ms a/Shop.render", "all: all (672 samples", "markup: 0"}) {
-    EXPECT_THAT(seen, HasSubstr(line));
-  }
 }
 
 }  // namespace

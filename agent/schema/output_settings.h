@@ -35,6 +35,7 @@ struct OutputSettings {
   double minwidth = 0;  // Percent.
   bool reverse = false;
   bool inverted = false;
+  bool tree = false;         // The report opens on its call tree.
   bool jfr_context = false;  // Write Grafana's five extra JFR fields.
   uint32_t flat = 0;         // Rows of kText's method table; 0 leaves it out.
   uint32_t traces = 0;       // Stacks in kText; 0 leaves them out.

@@ -1,10 +1,14 @@
 // The profile that writers/html.cc writes, and the sums that the views draw. No DOM here.
 
 /**
+ * Each list of rows may have a second one, such as rowsDetails, with four more numbers for each row: how many
+ * frames are above the one that is charged, the line in that one, and in hundredths of a bucket how far into its
+ * bucket the row starts and how long it lasts. Without it, the top frame is charged and nothing lasts.
  * @typedef {object} EventData
  * @property {string} name
  * @property {string} unit Of weights, as in schema/metrics.h, or "" if there are only counts.
  * @property {boolean} timer Each sample stands for one interval, so that counts mean as much as weights.
+ * @property {string} classTitle What the extra leaf of a stack is.
  * @property {string} whyEmpty
  * @property {number[]} rows Seven numbers each: node, thread, label set, line, time bucket, count, weight.
  * @property {number[]} [baselineRows] The earlier profile of a comparison.
@@ -27,6 +31,7 @@
  * @property {number} buckets They count from one; bucket zero is for samples with no time.
  * @property {number} total
  * @property {number} reverse
+ * @property {number} tree
  * @property {number} inverted
  * @property {string[]} quality
  * @property {string[]} warnings
@@ -34,6 +39,7 @@
  * @property {import('./spans.js').SpanData} [spans]
  * @property {boolean} [onlySlow] The samples were selected by the length of their spans.
  * @property {string[]} names
+ * @property {number[]} stableNames Two numbers each: the name of a hidden class or its method, and that without the address.
  * @property {string[]} threads
  * @property {string[][]} labelSets Each label is key=value.
  * @property {number[]} frames Two numbers each: name, kind.
@@ -44,30 +50,40 @@
  * @typedef {object} Filter
  * @property {EventData} event
  * @property {boolean} weighted
- * @property {number} thread Zero for all.
+ * @property {boolean[]} threads Those that pass; empty for all.
+ * @property {Uint32Array} [pooledNames] By node, if threads' frames are to be merged by pool.
  * @property {boolean[]} labelSets Those that pass; empty for all.
  * @property {number} from The first bucket; zero for all.
  * @property {number} to The last bucket.
  */
 
 /**
- * @typedef {object} MethodRow
- * @property {number} name
- * @property {number} self
- * @property {number} total
- * @property {number} change Of self, against the baseline.
- * @property {Map<number, number>} lines Self, by line.
+ * @typedef {object} Row
+ * @property {number} node
+ * @property {number} site The node whose self it is, as in the summary. Zero for a span.
+ * @property {number} line In the site.
+ * @property {number} thread
+ * @property {number} labelSet
+ * @property {number} start In buckets, so that the first is from 1 to 2. Zero if unknown.
+ * @property {number} length In buckets. Zero if all of it is in the one where it starts.
+ * @property {number} value
  */
 
-/** @typedef {Record<'node' | 'thread' | 'labelSet' | 'line' | 'bucket' | 'value', number>} Row */
-
-const CLASS_KIND = 8;
+export const CLASS_KIND = 8;
+export const THREAD_KIND = 9;
+/** How many numbers a row has once it is joined with its details. */
+export const ROW_SIZE = 9;
+export const ROW_START = 4;
+const ROW_LISTS = /** @type {const} */ (['rows', 'baselineRows', 'slowRows', 'typicalRows', 'spanRows']);
 
 /** The prefix tree of all stacks. A parent's index is lower than its children's. */
 export class Stacks {
   /** @param {Data} data */
   constructor(data) {
     this.names = data.names;
+    /** By name: the name under which tables list it. */
+    this.listedAs = Uint32Array.from(data.names.keys());
+    for (let i = 0; i < data.stableNames.length; i += 2) this.listedAs[data.stableNames[i]] = data.stableNames[i + 1];
     this.size = data.nodes.length / 2;
     this.parent = new Uint32Array(this.size);
     this.name = new Uint32Array(this.size);
@@ -87,18 +103,75 @@ export class Stacks {
 }
 
 /**
+ * Joins each of an event's lists of rows with its details, into the form that forEachRow reads.
+ * @param {EventData} event
+ * @param {Stacks} stacks
+ */
+export function joinDetails(event, { parent, kind }) {
+  for (const list of ROW_LISTS) {
+    const rows = event[list];
+    if (!rows) continue;
+    /** @type {number[] | undefined} */
+    const details = Reflect.get(event, `${list}Details`);
+    const joined = [];
+    for (let row = 0; 7 * row < rows.length; row++) {
+      const [node, thread, labelSet, topLine, bucket, count, weight] = rows.slice(7 * row, 7 * row + 7);
+      const [above, line, offset, length] = details?.slice(4 * row, 4 * row + 4) ?? [0, topLine, 0, 0];
+      let site = kind[node] === CLASS_KIND ? parent[node] : node;
+      for (let step = 0; step < above; step++) site = parent[site];
+      if (kind[site] === THREAD_KIND) site = 0;
+      joined.push(node, thread, labelSet, line, bucket + offset / 100, count, weight, site, length / 100);
+    }
+    event[list] = joined;
+  }
+}
+
+/**
+ * Whether all samples weigh the same, so that counts give the same shares as the summary has.
+ * @param {EventData} event
+ */
+export function weighsEvenly({ timer, rows, baselineRows }) {
+  const each = rows[6] / rows[5];
+  const isEven = (/** @type {number[]} */ list) =>
+    list.every((count, i) => i % ROW_SIZE !== 5 || Math.abs(list[i + 1] / count - each) <= each / 1000);
+  return timer && isEven(rows) && isEven(baselineRows ?? []);
+}
+
+/**
+ * The share of a row that lies in some buckets.
+ * @param {Row} row
+ * @param {number} from
+ * @param {number} to
+ */
+export function shareWithin({ start, length }, from, to) {
+  if (!length) return Number(start >= from && start < to + 1);
+  const overlap = Math.min(start + length, to + 1) - Math.max(start, from);
+  return overlap < 0.005 ? 0 : overlap / length;
+}
+
+/**
+ * A period gets its part of what lasts beyond it, but a wait still counts as one.
  * @param {number[]} rows
  * @param {Filter} filter
  * @param {(row: Row) => void} visit
  */
-export function forEachRow(rows, filter, visit) {
-  for (let i = 0; i < rows.length; i += 7) {
-    const value = rows[i + (filter.weighted ? 6 : 5)];
-    const row = { node: rows[i], thread: rows[i + 1], labelSet: rows[i + 2], line: rows[i + 3], bucket: rows[i + 4], value };
-    if (filter.thread && row.thread !== filter.thread) continue;
-    if (filter.labelSets.length && !filter.labelSets[row.labelSet]) continue;
-    if (filter.from && (row.bucket < filter.from || row.bucket > filter.to)) continue;
-    visit(row);
+export function forEachRow(rows, { event, weighted, threads, labelSets, from, to }, visit) {
+  for (let i = 0; i < rows.length; i += ROW_SIZE) {
+    const row = {
+      node: rows[i],
+      thread: rows[i + 1],
+      labelSet: rows[i + 2],
+      line: rows[i + 3],
+      start: rows[i + ROW_START],
+      value: rows[i + (weighted ? 6 : 5)],
+      site: rows[i + 7],
+      length: rows[i + 8],
+    };
+    if (threads.length && !threads[row.thread]) continue;
+    if (labelSets.length && !labelSets[row.labelSet]) continue;
+    const share = from ? shareWithin(row, from, to) : 1;
+    if (weighted || event.timer) row.value *= share;
+    if (share) visit(row);
   }
 }
 
@@ -129,10 +202,14 @@ export class Slice {
     this.stacks = stacks;
     this.filter = filter;
     this.unit = filter.weighted ? filter.event.unit : '';
+    this.shownName = filter.pooledNames ?? stacks.name;
     this.compared = baselineRows !== undefined;
     this.now = new Sums(stacks, rows, filter, scale ?? 1);
     this.before = baselineRows ? new Sums(stacks, baselineRows, filter, baselineScale ?? 1) : this.now;
     this.whole = this.now.total[0];
+    /** @type {boolean[]} Whether there are frames of each kind. */
+    this.kinds = [];
+    for (let node = 1; node < stacks.size; node++) if (this.now.total[node]) this.kinds[stacks.kind[node]] = true;
   }
 
   /**
@@ -140,149 +217,13 @@ export class Slice {
    * @param {boolean[]} matches By name.
    */
   matched(matches) {
-    const { size, parent, name } = this.stacks;
+    const { size, parent } = this.stacks;
     const covered = new Uint8Array(size);
     let sum = 0;
     for (let node = 1; node < size; node++) {
-      covered[node] = covered[parent[node]] || Number(matches[name[node]]);
+      covered[node] = covered[parent[node]] || Number(matches[this.shownName[node]] ?? false);
       if (covered[node]) sum += this.now.self[node];
     }
     return sum;
-  }
-
-  /** An allocated or locked class has a row of its own, and its amount is also the self of its site. */
-  methods() {
-    const { parent, name, kind, firstChild, nextSibling, names } = this.stacks;
-    /** @type {MethodRow[]} */
-    const rows = names.map((_, index) => ({ name: index, self: 0, total: 0, change: 0, lines: new Map() }));
-    const onPath = new Uint32Array(names.length);
-    // A negative entry marks leaving that node. Stacks can be deeper than JavaScript's own.
-    for (let pending = [0], node; (node = pending.pop()) !== undefined; ) {
-      if (node < 0) {
-        onPath[name[-node]]--;
-        continue;
-      }
-      if (node > 0) {
-        if (onPath[name[node]]++ === 0) rows[name[node]].total += this.now.total[node];
-        for (const owner of kind[node] === CLASS_KIND ? [node, parent[node]] : [node]) {
-          rows[name[owner]].self += this.now.self[node];
-          rows[name[owner]].change += this.now.self[node] - this.before.self[node];
-        }
-        pending.push(-node);
-      }
-      for (let child = firstChild[node]; child; child = nextSibling[child]) {
-        if (this.now.total[child] || this.before.total[child]) pending.push(child);
-      }
-    }
-    forEachRow(this.filter.event.rows, this.filter, ({ value, node, line }) => {
-      const { lines } = rows[name[kind[node] === CLASS_KIND ? parent[node] : node]];
-      if (line) lines.set(line, (lines.get(line) ?? 0) + value * (this.filter.event.scale ?? 1));
-    });
-    return rows.filter((row) => row.total || row.change);
-  }
-}
-
-/** A box of the flame graph or a line of the call tree. Its children are worked out when first asked for. */
-export class Branch {
-  /** @type {Branch[] | undefined} */
-  #children;
-
-  /**
-   * @param {Slice} slice
-   * @param {boolean} reversed
-   * @param {Branch | null} parent
-   * @param {number} name
-   */
-  constructor(slice, reversed, parent, name) {
-    this.slice = slice;
-    this.reversed = reversed;
-    this.parent = parent;
-    this.name = name;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
-    this.value = 0;
-    this.before = 0;
-    /** @type {number[]} The amount, by kind of frame. */
-    this.kinds = [];
-    /** @type {number[]} The nodes merged here. */
-    this.nodes = [];
-    /** @type {number[]} When reversed, the leaf from which each of those nodes was reached. */
-    this.leaves = [];
-  }
-
-  /**
-   * @param {Slice} slice
-   * @param {boolean} reversed
-   */
-  static root(slice, reversed) {
-    const root = new Branch(slice, reversed, null, 0);
-    root.value = slice.whole;
-    root.before = slice.before.total[0];
-    root.nodes = [0];
-    return root;
-  }
-
-  get text() {
-    return this.parent ? this.slice.stacks.names[this.name] : 'all';
-  }
-
-  get self() {
-    const rest = this.children.reduce((left, child) => left - child.value, this.value);
-    return Math.max(rest, 0);
-  }
-
-  /** In the order of their names. */
-  get children() {
-    return (this.#children ??= this.#findChildren());
-  }
-
-  #findChildren() {
-    const { stacks, now, before } = this.slice;
-    /** @type {Map<number, Branch>} */
-    const byName = new Map();
-    /** @type {(node: number, leaf: number) => void} */
-    const add = (node, leaf) => {
-      const value = leaf ? now.self[leaf] : now.total[node];
-      const earlier = leaf ? before.self[leaf] : before.total[node];
-      if (!node || !(value || earlier)) return;
-      let child = byName.get(stacks.name[node]);
-      if (!child) byName.set(stacks.name[node], (child = new Branch(this.slice, this.reversed, this, stacks.name[node])));
-      child.value += value;
-      child.before += earlier;
-      child.kinds[stacks.kind[node]] = (child.kinds[stacks.kind[node]] ?? 0) + value;
-      child.nodes.push(node);
-      if (leaf) child.leaves.push(leaf);
-    };
-    if (!this.reversed) {
-      for (const node of this.nodes) {
-        for (let child = stacks.firstChild[node]; child; child = stacks.nextSibling[child]) add(child, 0);
-      }
-    } else if (this.parent) {
-      this.nodes.forEach((node, index) => add(stacks.parent[node], this.leaves[index]));
-    } else {
-      for (let node = 1; node < stacks.size; node++) add(node, node);
-    }
-    return [...byName.values()].filter((child) => child.value).sort((a, b) => (a.text < b.text ? -1 : 1));
-  }
-
-  /** The names from the root down to here. */
-  path() {
-    const names = [];
-    for (let branch = /** @type {Branch} */ (this); branch.parent; branch = branch.parent) names.push(branch.name);
-    return names.reverse();
-  }
-
-  /**
-   * Goes down a path as far as it exists.
-   * @param {number[]} path
-   */
-  follow(path) {
-    let branch = /** @type {Branch} */ (this);
-    for (const name of path) {
-      const child = branch.children.find((candidate) => candidate.name === name);
-      if (!child) break;
-      branch = child;
-    }
-    return branch;
   }
 }

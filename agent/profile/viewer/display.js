@@ -44,26 +44,39 @@ export const themeColour = (name) => getComputedStyle(document.documentElement).
 /**
  * @param {number} amount
  * @param {string} unit "ns" or "bytes"; anything else is a count.
+ * @param {'auto' | 'exceptZero'} [signDisplay]
  */
-export function formatAmount(amount, unit) {
-  if (unit !== 'ns' && unit !== 'bytes') return Math.round(amount).toLocaleString('en');
+export function formatAmount(amount, unit, signDisplay = 'auto') {
+  if (unit !== 'ns' && unit !== 'bytes') return amount.toLocaleString('en', { maximumFractionDigits: 0, signDisplay });
   const [step, names] = unit === 'ns' ? [1000, ['ns', 'us', 'ms', 's']] : [1024, ['B', 'KB', 'MB', 'GB', 'TB']];
   let index = 0;
   for (; Math.abs(amount) >= step && index + 1 < names.length; index++) amount /= step;
-  return `${amount.toLocaleString('en', { maximumFractionDigits: 1 })} ${names[index]}`;
+  return `${amount.toLocaleString('en', { maximumFractionDigits: 1, signDisplay })} ${names[index]}`;
 }
 
 /**
+ * What rounds to zero has no sign.
  * @param {number} change
  * @param {string} unit
  */
-export const formatChange = (change, unit) => (change > 0 ? '+' : '') + formatAmount(change, unit);
+export const formatChange = (change, unit) => formatAmount(change, unit, 'exceptZero');
 
 /**
  * @param {number} part
  * @param {number} whole
  */
 export const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(2)}%`;
+
+/**
+ * Drops the package first, since the class and the method say more.
+ * @param {string} text
+ * @param {number} room In characters.
+ */
+export function shorten(text, room) {
+  if (text.length <= room) return text;
+  const short = [...text.replace(/^([a-z][\w$]*[/.])+(?=[A-Z])/, '')];
+  return short.length <= room ? short.join('') : short.slice(0, room - 1).join('') + '\u2026';
+}
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

@@ -1,8 +1,8 @@
 // The flame graph. The canvas is only as large as the window; deep graphs scroll under it.
 
-import { KINDS, MATCH_HUE, byId, changeColour, colour, freshContext, themeColour } from './display.js';
+import { KINDS, MATCH_HUE, byId, changeColour, colour, freshContext, shorten, themeColour } from './display.js';
 
-/** @typedef {import('./data.js').Branch} Box */
+/** @typedef {import('./branch.js').Branch} Box */
 /** @typedef {{branch: Box, x: number, width: number}} Placed */
 
 /**
@@ -16,17 +16,6 @@ import { KINDS, MATCH_HUE, byId, changeColour, colour, freshContext, themeColour
 const ROW_HEIGHT = 18;
 const NARROWEST_PIXELS = 0.5;
 const CHARACTER_PIXELS = 6.7;
-
-/**
- * Drops the package first, since the class and the method say more.
- * @param {string} text
- * @param {number} room In characters.
- */
-function shorten(text, room) {
-  if (text.length <= room) return text;
-  const short = [...text.replace(/^([a-z][\w$]*[/.])+(?=[A-Z])/, '')];
-  return short.length <= room ? short.join('') : short.slice(0, room - 1).join('') + '\u2026';
-}
 
 export class FlameGraph {
   #scroller = byId('flame');
@@ -54,9 +43,9 @@ export class FlameGraph {
       if (branch) onZoom(branch);
     };
     this.#scroller.onkeydown = (event) => {
-      const from = this.#cursor ?? this.#options?.zoom;
+      const from = this.current;
       if (from && event.key === 'Enter') onZoom(from);
-      if (!from || !event.key.startsWith('Arrow')) return;
+      if (!from || !event.key.startsWith('Arrow') || event.altKey || event.metaKey) return;
       event.preventDefault();
       const next = this.#neighbour(from, event.key) ?? from;
       this.#point(next);
@@ -64,11 +53,16 @@ export class FlameGraph {
     };
   }
 
+  /** The frame that the status line describes. */
+  get current() {
+    return this.#cursor ?? this.#options?.zoom;
+  }
+
   /** @param {FlameOptions} options */
   show(options) {
     const moved = options.zoom !== this.#options?.zoom || options.rootOnTop !== this.#options.rootOnTop;
+    if (options.zoom !== this.#options?.zoom) this.#cursor = undefined;
     this.#options = options;
-    this.#cursor = undefined;
     this.#canvas.style.height = `${this.#scroller.clientHeight}px`;
     this.#place(options);
     this.#height = Math.max(this.#rows.length * ROW_HEIGHT, this.#scroller.clientHeight);

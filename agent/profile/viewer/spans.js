@@ -1,5 +1,6 @@
 // The slow spans: their main reasons, and where the time of the slowest went.
 
+import { ROW_SIZE, ROW_START } from './data.js';
 import { colour, element, formatAmount, formatShare } from './display.js';
 
 /**
@@ -33,7 +34,7 @@ const LEAST_SHARE_LISTED = 0.02;
 export function withinSpans(event, spans, choice) {
   if (!spans || !choice) return event;
   if (choice !== 'compare') {
-    const rows = (event.spanRows ?? []).filter((_, index, all) => all[index - (index % 7) + 4] === Number(choice));
+    const rows = (event.spanRows ?? []).filter((_, index, all) => all[index - (index % ROW_SIZE) + ROW_START] === Number(choice));
     return { ...event, rows };
   }
   const rows = event.slowRows ?? event.rows;

@@ -11,7 +11,19 @@ TreeBuilder::TreeBuilder(const Profile& profile, const OutputSettings& settings,
       settings_(settings),
       tree_(tree),
       spelling_(profile, settings),
-      shown_frames_(profile.frames().size()) {}
+      stable_settings_(settings),
+      shown_frames_(profile.frames().size()) {
+  stable_settings_.norm = true;
+}
+
+uint32_t TreeBuilder::shown_name(ShownKind kind, const auto& spell) {
+  const std::string text = spell(spelling_);
+  const uint32_t frame = shown(text, kind);
+  if (settings_.format != Format::kFlameGraph) return frame;
+  if (const std::string stable = spell(Spelling(profile_, stable_settings_)); stable != text)
+    tree_.stable_texts[tree_.frames[frame].text] = tree_.texts.intern(stable);
+  return frame;
+}
 
 std::optional<uint32_t> TreeBuilder::node_of(const Sample& sample) {
   const Key key{sample.stack, settings_.threads ? sample.thread : 0, sample.class_name,
@@ -34,8 +46,10 @@ std::vector<Profile::Totals> TreeBuilder::fold(Metric metric) {
 uint32_t TreeBuilder::place(const Key& key) {
   std::vector<uint32_t> leaf_first;
   const auto metric = static_cast<Metric>(key.metric);
-  if (key.class_name != 0)
-    leaf_first.push_back(shown(spelling_.of_class(key.class_name, metric), ShownKind::kClass));
+  const auto spell_class = [&](const Spelling& spelling) {
+    return spelling.of_class(key.class_name, metric);
+  };
+  if (key.class_name != 0) leaf_first.push_back(shown_name(ShownKind::kClass, spell_class));
   if (metric != Metric::kSpan || key.class_name == 0)
     for_each_shown_frame(profile_, key.stack,
                          [&](FrameId frame) { leaf_first.push_back(shown_frame(frame)); });
@@ -57,7 +71,8 @@ uint32_t TreeBuilder::shown_frame(FrameId id) {
     const bool problem = id == 0 || profile_.function_in(id).origin == Origin::kProblem;
     kind = problem ? ShownKind::kProblem : static_cast<ShownKind>(profile_.frames()[id].type);
   }
-  return shown_frames_[id] = shown(spelling_.of_frame(id), kind);
+  return shown_frames_[id] =
+             shown_name(kind, [&](const Spelling& spelling) { return spelling.of_frame(id); });
 }
 
 }  // namespace belay::profile

@@ -31,6 +31,8 @@ struct StackTree {
   StringTable texts;
   Interner<ShownFrame> frames;
   Interner<Node> nodes;
+  // For the report: the texts that a summary spells otherwise, since it drops a hidden class's address.
+  DenseMap<uint32_t, uint32_t> stable_texts;
 };
 
 // Places a profile's samples in a tree: under their thread if asked, and with their class as the leaf.
@@ -56,11 +58,13 @@ class TreeBuilder {
   uint32_t place(const Key& key);
   uint32_t shown(std::string_view text, ShownKind kind);
   uint32_t shown_frame(FrameId id);
+  uint32_t shown_name(ShownKind kind, const auto& spell);
 
   const Profile& profile_;
   const OutputSettings& settings_;
   StackTree& tree_;
   Spelling spelling_;
+  OutputSettings stable_settings_;
   std::vector<uint32_t> shown_frames_;
   DenseMap<Key, uint32_t> placed_;
 };

@@ -7,6 +7,7 @@
 #include "agent/plumbing/text.h"
 #include "agent/profile/model/span_index.h"
 #include "agent/profile/views/stack_tree.h"
+#include "agent/profile/writers/html_rows.h"
 #include "agent/profile/writers/json_spans.h"
 #include "agent/profile/writers/json_text.h"
 #include "agent/profile/writers/writers.h"
@@ -24,17 +25,25 @@ constexpr unsigned char kStyle[] = {
 // In an order in which each module follows those that it imports.
 constexpr unsigned char kScripts[] = {
 #include "data.js.inc"
+#include "branch.js.inc"
+#include "methods.js.inc"
 #include "display.js.inc"
 #include "flame.js.inc"
 #include "tables.js.inc"
+#include "tree.js.inc"
+#include "calls.js.inc"
 #include "timeline.js.inc"
+#include "pools.js.inc"
+#include "menus.js.inc"
 #include "spans.js.inc"
+#include "empty.js.inc"
+#include "state.js.inc"
+#include "focus.js.inc"
+#include "search.js.inc"
+#include "captions.js.inc"
 #include "main.js.inc"
 };
 // clang-format on
-
-constexpr uint32_t kTimelineBuckets = 200;
-constexpr uint32_t kMostRowsHeld = 1U << 14;
 
 std::string_view text_of(std::span<const unsigned char> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -46,37 +55,6 @@ std::string members_of(const Json& object) {
   return text.substr(1, text.size() - 2);
 }
 
-// Writes an array member as it goes, and closes it when it leaves scope. As a Json, a profile's arrays would
-// take many times its memory.
-class ArrayWriter {
- public:
-  ArrayWriter(ByteSink& sink, std::string_view name) : sink_(sink) {
-    sink_.write(formatted(",\n\"{}\":[", name));
-  }
-  ArrayWriter(const ArrayWriter&) = delete;
-  ~ArrayWriter() { sink_.write("]"); }
-
-  void item(std::string_view json) {
-    sink_.write(std::exchange(separator_, ","));
-    sink_.write(json);
-  }
-  void numbers(std::initializer_list<uint64_t> values) {
-    for (const uint64_t value : values) item(std::to_string(value));
-  }
-
- private:
-  ByteSink& sink_;
-  std::string_view separator_;
-};
-
-// Counts from one. Zero is for samples whose time is unknown.
-uint32_t bucket_of(const Info& info, const Sample& sample) {
-  if (sample.time == 0 || info.duration_ns == 0) return 0;
-  const uint64_t elapsed = sample.time - std::min(sample.time, info.start_monotonic_ns);
-  const uint64_t width = (info.duration_ns / kTimelineBuckets) + 1;
-  return 1 + static_cast<uint32_t>(std::min<uint64_t>(elapsed / width, kTimelineBuckets - 1));
-}
-
 class PageWriter {
  public:
   PageWriter(const Profile& profile, const Comparison* comparison, const OutputSettings& settings,
@@ -85,6 +63,7 @@ class PageWriter {
         comparison_(comparison),
         settings_(settings),
         sink_(sink),
+        rows_{sink, comparison == nullptr},
         spans_(comparison == nullptr ? explain_slow_spans(profile, settings) : std::nullopt) {}
 
   void write() {
@@ -103,8 +82,6 @@ class PageWriter {
   }
 
  private:
-  using AddRow = std::function<void(const Sample&, size_t bucket)>;
-
   void write_data() {
     write_heading();
     if (spans_)
@@ -112,15 +89,23 @@ class PageWriter {
     write_events();
     const Spelling spelling(profile_, settings_);
     write_table("names", tree_.texts, json_text);
-    write_table("threads", threads_, json_text);
-    write_table("labelSets", label_sets_, [&](StringId text) { return json_text(spelling.of_labels(text)); });
+    write_table("threads", rows_.threads, json_text);
+    write_table("labelSets", rows_.label_sets,
+                [&](StringId text) { return json_text(spelling.of_labels(text)); });
     write_table("frames", tree_.frames, [](StackTree::ShownFrame frame) {
       return formatted("{},{}", frame.text, static_cast<uint32_t>(frame.kind));
     });
+    write_stable_names();
     ArrayWriter nodes(sink_, "nodes");
     for (uint32_t id = 0; id < tree_.nodes.size(); ++id) {
       nodes.numbers({id - tree_.nodes[id].parent, tree_.nodes[id].frame});
     }
+  }
+
+  void write_stable_names() {
+    ArrayWriter out(sink_, "stableNames");
+    for (uint32_t i = 1; i < tree_.stable_texts.size(); ++i)
+      out.numbers({tree_.stable_texts.key(i), tree_.stable_texts.value(i)});
   }
 
   void write_heading() {
@@ -136,6 +121,7 @@ class PageWriter {
                             {"buckets", kTimelineBuckets},
                             {"total", settings_.total ? 1 : 0},
                             {"reverse", settings_.reverse ? 1 : 0},
+                            {"tree", settings_.tree ? 1 : 0},
                             {"inverted", settings_.inverted ? 1 : 0},
                             {"quality", quality_lines(info, profile_.quality())},
                             {"warnings", quality_warnings(info, profile_.quality())}}));
@@ -151,6 +137,7 @@ class PageWriter {
       events.item("{" + members_of({{"name", name_of(metric)},
                                     {"unit", weighted ? traits_of(metric).unit : ""},
                                     {"timer", traits_of(metric).is_timer()},
+                                    {"classTitle", traits_of(metric).class_title},
                                     {"whyEmpty", empty ? why_empty(profile_, metric) : ""}}));
       write_rows("rows", profile_, builder, metric);
       if (spans_) write_rows_in_spans(builder, metric);
@@ -168,62 +155,29 @@ class PageWriter {
   void write_rows_in_spans(TreeBuilder& builder, Metric metric) {
     const Profile& slow = spans_->part;
     if (!only_slow()) write_rows("slowRows", slow, builder, metric);
-    write_rows("typicalRows", slow, builder, [&](const AddRow& add) {
+    rows_.write("typicalRows", slow, builder, [&](const AddRow& add) {
       for (const record::Event event : kEveryEvent) {
         if (metric_of(event) == metric)
-          slow.typical()[static_cast<size_t>(event)].for_each([&](const Sample& sample) { add(sample, 0); });
+          slow.typical()[static_cast<size_t>(event)].for_each([&](const Sample& sample) { add(sample, {}); });
       }
     });
     SpanIndex listed;
     for (const SlowSpans::Span& span : spans_->slowest) listed.add(span.sample);
     listed.seal();
-    write_rows("spanRows", slow, builder, [&](const AddRow& add) {
+    rows_.write("spanRows", slow, builder, [&](const AddRow& add) {
       slow.for_each_sample(metric, [&](const Sample& sample) {
-        listed.for_each_around(sample, [&](const SpanIndex::Entry& span) { add(sample, span.number + 1); });
+        listed.for_each_around(sample, [&](const SpanIndex::Entry& span) {
+          add(sample, {static_cast<uint32_t>(span.number + 1)});
+        });
       });
     });
   }
 
   void write_rows(std::string_view name, const Profile& profile, TreeBuilder& builder, Metric metric) {
-    write_rows(name, profile, builder, [&](const AddRow& add) {
+    rows_.write(name, profile, builder, [&](const AddRow& add) {
       profile.for_each_sample(metric,
-                              [&](const Sample& sample) { add(sample, bucket_of(profile.info(), sample)); });
+                              [&](const Sample& sample) { add(sample, stretch_of(profile.info(), sample)); });
     });
-  }
-
-  // Equal rows are merged a batch at a time, which bounds memory. The viewer adds up the rest.
-  void write_rows(std::string_view name, const Profile& profile, TreeBuilder& builder,
-                  const std::function<void(const AddRow&)>& produce) {
-    struct Key {
-      uint32_t node;
-      uint32_t thread;
-      uint32_t labels;
-      uint32_t line;
-      uint32_t bucket;
-    };
-    ArrayWriter out(sink_, name);
-    DenseMap<Key, Profile::Totals> rows;
-    const auto drain = [&] {
-      for (uint32_t i = 1; i < rows.size(); ++i) {
-        const Key& key = rows.key(i);
-        out.numbers({key.node, key.thread, key.labels, key.line, key.bucket, rows.value(i).count,
-                     rows.value(i).weight});
-      }
-      rows = {};
-    };
-    std::vector<uint32_t> thread_ids(profile.threads().size());
-    produce([&](const Sample& sample, size_t bucket) {
-      const std::optional<uint32_t> node = builder.node_of(sample);
-      if (!node) return;
-      uint32_t& thread = thread_ids[sample.thread];
-      if (thread == 0 && sample.thread != 0)
-        thread = threads_.intern(builder.spelling().of_thread(sample.thread));
-      const uint32_t line = profile.frames()[profile.stacks()[sample.stack].frame].line;
-      const uint32_t labels = comparison_ == nullptr ? label_sets_.intern(sample.labels) : 0;
-      rows[{*node, thread, labels, line, static_cast<uint32_t>(bucket)}].add(sample);
-      if (rows.size() == kMostRowsHeld) drain();
-    });
-    drain();
   }
 
   void write_table(std::string_view name, const auto& table, auto json_of) {
@@ -235,10 +189,9 @@ class PageWriter {
   const Comparison* comparison_;
   const OutputSettings& settings_;
   ByteSink& sink_;
+  RowWriter rows_;
   std::optional<SlowSpans> spans_;
   StackTree tree_;
-  StringTable threads_;
-  Interner<StringId> label_sets_;
 };
 
 }  // namespace

@@ -71,6 +71,10 @@ std::string describe(const Info& info) {
 
 std::string why_empty(const Profile& profile, Metric metric) {
   if (profile.quality().filtered) return formatted("No {} samples match the selection.", name_of(metric));
+  const std::string_view untold = traits_of(metric).snapshot_tells;
+  const auto admits_it = [&](const std::string& note) { return note.find(untold) != kNowhere; };
+  if (!untold.empty() && std::ranges::any_of(profile.quality().notes, admits_it))
+    return formatted("No {} samples: the recording does not say {}.", name_of(metric), untold);
   const bool all_lost = profile.quality().recorded == 0 && profile.quality().lost_total() > 0;
   return formatted("No {} samples: {}.", name_of(metric),
                    all_lost ? "every sample was lost" : traits_of(metric).why_empty);
