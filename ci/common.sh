@@ -80,7 +80,7 @@ find_build_jdk() { find_jdk 17 || find_jdk 21 || find_jdk 25; }
 # Installs what building the product needs, and any packages given, and exports JAVA_HOME.
 prepare_build() {
   local packages=(cmake ninja-build g++ libfmt-dev libcli11-dev nlohmann-json3-dev libprotozero-dev libdeflate-dev)
-  packages+=(libunwind-dev liblzma-dev libiberty-dev)
+  packages+=(libunwind-dev liblzma-dev libiberty-dev libarchive-dev)
   # Only its headers are used, and its flavours exclude each other.
   installed libcurl4-gnutls-dev || installed libcurl4-nss-dev || packages+=(libcurl4-openssl-dev)
   if ! find_build_jdk >/dev/null; then

@@ -1,4 +1,4 @@
-// A JFR recording or collapsed stacks, as `belay convert` reads them.
+// A profile in any format, compressed or not, as `belay convert` reads it.
 
 #include "agent/profile/readers/input.h"
 #include "fuzz/every_format.h"

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <new>
 
 #include "agent/cli/actions/actions.h"
 #include "agent/cli/actions/help.h"
@@ -24,6 +25,14 @@ Outcome<> run(std::vector<std::string> words, Console& console) {
   return find_action(call->action)->run(*call, console);
 }
 
+Outcome<> run_within_memory(std::vector<std::string> words, Console& console) {
+  try {
+    return run(std::move(words), console);
+  } catch (const std::bad_alloc&) {
+    return command_failed("Ran out of memory", "Raise the limit on memory, or read fewer or smaller files.");
+  }
+}
+
 // If a standard stream is closed, the next file opened would take its number and its text.
 void occupy_standard_descriptors() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
@@ -41,7 +50,7 @@ int main(int argc, char** argv) {
   belay::install_standalone_fault_handler();
   belay::profile::set_last_resort(belay::cli::fetch_debug_file);
   belay::cli::Console console;
-  const belay::cli::Outcome<> outcome = belay::cli::run({argv, argv + argc}, console);
+  const belay::cli::Outcome<> outcome = belay::cli::run_within_memory({argv, argv + argc}, console);
   if (outcome) return 0;
   console.report(outcome.error());
   return outcome.error().exit_status;

@@ -9,6 +9,7 @@
 #include "agent/plumbing/formatted.h"
 #include "agent/profile/blackbox/blackbox.h"
 #include "agent/profile/test_support.h"
+#include "safety/platform/sanitizer.h"
 
 namespace belay::profile::test {
 
@@ -17,6 +18,19 @@ void function_in_the_sample() {}
 namespace {
 
 using testing::HasSubstr;
+
+TEST(Command, SaysThatItRanOutOfMemory) {
+  if (sanitizer::kEnabled) GTEST_SKIP() << "A sanitizer needs more addresses than any such limit leaves";
+  const Directory directory;
+  const std::string output = directory.write("out.collapsed", "earlier 1\n");
+  const std::string command =
+      formatted("ulimit -v 60000; seq -f 'a;b%.0f 1' 100000000 | '{}' convert -f '{}' - 2>'{}/err'",
+                BELAY_COMMAND, output, directory.path());
+  const int status = std::system(command.c_str());  // NOLINT(cert-env33-c)
+  EXPECT_EQ(WEXITSTATUS(status), 200);
+  EXPECT_THAT(contents_of(directory.path() + "/err"), HasSubstr("[ERROR] Ran out of memory"));
+  EXPECT_EQ(contents_of(output), "earlier 1\n");
+}
 
 TEST(Command, SurvivesALibraryThatIsCutShortWhileItsNamesAreMapped) {
   const Directory directory;

@@ -83,7 +83,8 @@ Result<Profile> Recordings::load(Input& input) {
 }
 
 Status Recordings::give_up(Input& input, const Error& error) {
-  if (!input.in_folder) return error;
+  // A loop of collapsed stacks writes an empty file for an idle period.
+  if (!input.in_folder && !error.message.ends_with(kEmptyInput)) return error;
   input.unreadable = true;
   warn(left_out_.emplace_back(printable(error.message)));
   return Ok{};
@@ -107,7 +108,7 @@ bool Recordings::repeats(const Input& later, const Input& earlier) {
   const Period& other = earlier.period;
   if (!later.in_folder || !own.overlaps(other) || !later.process || later.process != earlier.process)
     return false;
-  if (later.kind == RecordingFile::Kind::kOriginal) return own.from == other.from;
+  if (later.kind == RecordingFile::Kind::kOriginal) return later.start_wall_ns == earlier.start_wall_ns;
   const uint64_t shared = std::min(own.to, other.to) - std::max(own.from, other.from);
   const bool same_host = later.clock_origin_ns - earlier.clock_origin_ns + kSeam < 2 * kSeam;
   return shared > std::min(kSeam, std::min(own.length(), other.length()) / 2) &&

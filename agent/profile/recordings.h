@@ -13,8 +13,8 @@ namespace belay::profile {
 
 // Files and folders of them, read as one profile. It holds one file at a time beside the result.
 //
-// A file that was named must be readable, and is always counted. In a folder, one that cannot be read is left
-// out with a warning, and so is one that repeats the samples of another.
+// A file that was named must be readable or empty, and is always counted. In a folder, one that cannot be
+// read is left out with a warning, and so is one that repeats the samples of another.
 class Recordings {
  public:
   struct Settings {
@@ -48,7 +48,7 @@ class Recordings {
   Status add_folder(const std::string& path);
   Status add_input(Input input, bool hold);
   Result<Profile> load(Input& input);
-  // Leaves a file of a folder out; for one that was named, it gives the error.
+  // Leaves out an empty file or one of a folder; for any other, it gives the error.
   Status give_up(Input& input, const Error& error);
   void warn(const std::string& text);
   static bool is_needed(const Input& input, const Selection& selection, const Period& period);

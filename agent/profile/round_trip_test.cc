@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
 #include <random>
 
 #include "agent/profile/encoding/gzip.h"
@@ -10,6 +11,7 @@
 #include "agent/profile/test_support.h"
 #include "agent/profile/views/period.h"
 #include "agent/profile/views/selection.h"
+#include "agent/profile/views/spelling.h"
 #include "agent/profile/writers/jfr/stream.h"
 
 namespace belay::profile::test {
@@ -74,6 +76,110 @@ TEST_P(RoundTrip, ThroughCollapsedStacks) {
                                                                 .ann = true,
                                                                 .lines = true});
   EXPECT_EQ(written(read_back(text, Metric::kLock), {.format = Format::kCollapsed}), text);
+}
+
+// With every event and kind of frame, and weights that no interval explains.
+Profile varied_profile(uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Profile profile = random_profile(seed);
+  const auto on = [&](StackId caller, std::string_view name, Origin origin, FrameType type) {
+    const Function function{.name = profile.intern(name), .origin = origin};
+    return profile.intern(
+        StackNode{caller, profile.intern(Frame{.function = profile.intern(function), .type = type})});
+  };
+  for (const Event event : kEveryEvent) {
+    for (int i = 0; i < 4; ++i) {
+      StackId stack =
+          stack_of(profile, {"a/B$$Lambda.0x00007f0123456789.run", "a/B.c:" + std::to_string(random() % 3)});
+      if (random() % 2 == 0) stack = on(stack, "break_native", Origin::kProblem, FrameType::kNative);
+      if (random() % 2 == 0) stack = on(stack, "JVM::run", Origin::kNative, FrameType::kCpp);
+      if (random() % 2 == 0) stack = on(stack, "sys_read.isra.0", Origin::kKernel, FrameType::kKernel);
+      const Metric metric = metric_of(event);
+      const char* type = i % 2 == 0 ? "[[La/B$$Lambda.0x00007f0123456789;" : "[I";
+      profile.add({.event = event,
+                   .stack = event == Event::kSpan || i == 0 ? 0 : stack,
+                   .thread = profile.thread_with(i == 1 ? record::kUnmountedThreads : 1 + (random() % 4)),
+                   .class_name = traits_of(metric).is_timer()
+                                     ? 0
+                                     : profile.intern(traits_of(metric).has_classes() ? type : "GET /a.b"),
+                   .time = kStart + 1 + (random() % (900 * kMillisecond)),
+                   .count = 1 + (random() % 5),
+                   .weight = 1 + (random() % (90 * kMillisecond))});
+    }
+  }
+  return profile;
+}
+
+// Each event's counts and weights, by thread, labels and stack. Every format keeps the line of the top frame.
+std::map<std::string, std::pair<uint64_t, uint64_t>> sums_of(const Profile& profile, bool every_line) {
+  const OutputSettings plain{.format = Format::kCollapsed, .lines = every_line};
+  const Spelling spelling(profile, plain);
+  std::map<std::string, std::pair<uint64_t, uint64_t>> sums;
+  for (const Metric metric : profile.metrics()) {
+    profile.for_each_sample(metric, [&](const Sample& sample) {
+      std::string key = std::string(name_of(metric)) + spelling.of_thread(sample.thread) +
+                        spelling.of_class(sample.class_name, metric) +
+                        std::to_string(profile.frames()[profile.stacks()[sample.stack].frame].line);
+      for (const auto& [name, value] : parse_labels(profile.strings()[sample.labels]))
+        if (!value.empty()) key.append(name).append(value);  // To pprof, an empty one is none.
+      for_each_shown_frame(profile, sample.stack,
+                           [&](FrameId frame) { key += ";" + spelling.of_frame(frame); });
+      sums[key].first += sample.count;
+      sums[key].second += sample.weight;
+    });
+  }
+  return sums;
+}
+
+TEST_P(RoundTrip, ThroughPprofOtlpAndTheReport) {
+  const Profile profile = varied_profile(GetParam());
+  const bool odd = GetParam() % 2 == 1;
+  for (const Format format : {Format::kPprof, Format::kOtlp, Format::kFlameGraph}) {
+    const Profile read = read_back(
+        written(profile, {.format = format, .total = odd, .threads = odd, .ann = odd, .lines = odd}));
+    const bool every_line = format != Format::kFlameGraph || odd;
+    EXPECT_EQ(sums_of(read, every_line), sums_of(profile, every_line)) << name_of(format);
+    EXPECT_EQ(read.metrics(), profile.metrics()) << name_of(format);
+    EXPECT_EQ(read.info().duration_ns, profile.info().duration_ns) << name_of(format);
+  }
+}
+
+TEST(ReadBack, KeepsWarningsAndOtlpKeepsTimesAndTraces) {
+  for (const Format format : {Format::kPprof, Format::kOtlp, Format::kFlameGraph})
+    EXPECT_THAT(written(read_back(written(example(), {.format = format})), {}), HasSubstr("rings_full"))
+        << name_of(format);
+  const auto moments = [](const Profile& profile) {
+    std::vector<std::array<uint64_t, 3>> found;
+    profile.spans().for_each([&](const Sample& span) {
+      found.push_back({profile.info().wall_time_of(span), span.trace.trace_low, span.trace.span_id});
+    });
+    return found;
+  };
+  EXPECT_EQ(moments(read_back(written(requests(), {.format = Format::kOtlp}))), moments(requests()));
+}
+
+TEST(ReadBack, AFileCutAnywhereGivesOnlyTrueSamplesAndSaysSo) {
+  const Directory directory;
+  const auto all = sums_of(example(), false);
+  for (const Format format : {Format::kPprof, Format::kOtlp, Format::kFlameGraph}) {
+    std::string whole = written(example(), {.format = format});
+    if (format == Format::kPprof)
+      whole = *Gzip::decompress(
+          whole, *Descriptor(directory.write("gz", whole), O_RDONLY).read_as<uint32_t>(whole.size() - 4));
+    if (format == Format::kFlameGraph)
+      whole = "<html>" +
+              whole.substr(whole.find("<script id"), whole.find("}</script>") + 1 - whole.find("<script id"));
+    size_t partial = 0;
+    for (size_t size = 1; size < whole.size(); size += size + 400 < whole.size() ? 29 : 1) {
+      Profile profile;
+      const Result<Notes> notes = read_into(profile, directory.write("in", whole.substr(0, size)));
+      if (!notes) continue;
+      ++partial;
+      EXPECT_THAT(*notes, testing::Not(IsEmpty())) << name_of(format) << size;
+      EXPECT_TRUE(std::ranges::includes(all, sums_of(profile, false))) << name_of(format) << size;
+    }
+    EXPECT_GT(partial, 0) << name_of(format);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RoundTrip, testing::Range<uint64_t>(1, 21));

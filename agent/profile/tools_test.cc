@@ -78,7 +78,12 @@ TEST_P(JdkTest, ReadsAStreamKilledAtAnyInstantAndWritesWhatWeCanRead) {
   uint64_t count = 0;
   ASSERT_TRUE(counts >> count);
   Profile own;
-  EXPECT_THAT(*read_into(own, directory.path() + "/own.jfr"), testing::IsEmpty());
+  EXPECT_THAT(*read_into(own, directory.path() + "/own.jfr"),
+              testing::Each(HasSubstr("before the recording")));
+  // It allocated 1000 MB before the recording and 100 MB during it. The last TLAB is not sampled.
+  if (GetParam() >= 17) {
+    EXPECT_THAT(own.totals(Metric::kAlloc).weight >> 20, testing::AllOf(testing::Gt(70), testing::Lt(150)));
+  }
   EXPECT_EQ(own.totals(Metric::kCpu).count, count);
   EXPECT_EQ(own.totals(Metric::kCpu).weight, count * 10 * kMillisecond);
   EXPECT_THAT(written(own, {.format = Format::kCollapsed, .threads = true}),

@@ -12,7 +12,8 @@
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
 #include "agent/profile/blackbox/layout.h"
-#include "agent/profile/readers/jfr_chunk.h"
+#include "agent/profile/readers/jfr/chunk.h"
+#include "agent/profile/readers/unpack.h"
 #include "agent/schema/formats.h"
 
 namespace belay::profile {
@@ -20,12 +21,23 @@ namespace {
 
 // Only a profile that is written in one go has all its constants straight after the metadata. One that was
 // read from files has the wall clock for its ticks.
-RecordingFile::Kind kind_of_recording(const Descriptor& file, const jfr::ChunkHeader& first) {
+RecordingFile::Kind kind_of_recording(std::string_view start, const jfr::ChunkHeader& first) {
   if (first.start_ticks == first.start_wall_ns) return RecordingFile::Kind::kConverted;
-  const std::string head = file.read_at(jfr::kHeaderBytes, sizeof(uint64_t));
+  const std::string_view head = start.substr(jfr::kHeaderBytes);
   const bool in_one_go = first.metadata == jfr::kHeaderBytes &&
                          first.last_checkpoint == jfr::kHeaderBytes + ByteCursor(head).varint();
   return in_one_go ? RecordingFile::Kind::kDump : RecordingFile::Kind::kOriginal;
+}
+
+// A header and the size of the first event, unpacked if need be.
+Result<std::string> start_of(const Descriptor& file) {
+  constexpr size_t kBytes = jfr::kHeaderBytes + sizeof(uint64_t);
+  const std::string start = file.read_at(0, kBytes);
+  if (!is_packed(start)) return start;
+  constexpr size_t kLargestBlock = size_t{5} << 20;  // Of lz4, which unpacks only whole blocks.
+  Result<Unpacked> unpacked = unpack_file(file.read_at(0, kLargestBlock), kBytes);
+  if (!unpacked) return unpacked.error();
+  return std::move(unpacked->bytes);
 }
 
 // Hidden files are scratch files and the state of other programs.
@@ -45,15 +57,16 @@ std::string why_unreadable(const std::string& path) {
   const Descriptor file(path, O_RDONLY | O_NONBLOCK);
   if (!file) return system_error("Could not open", path).message;
   if (file.read_at(0, 1).empty()) return formatted("Could not read {}: it is empty", path);
-  if (lowercase(path).ends_with(".jfr"))
-    return formatted("Could not read {}: it does not start as a JFR recording does", path);
-  return formatted("Could not read {}: unpack it first", path);
+  if (const Result<std::string> start = start_of(file); !start)
+    return formatted("Could not read {}: {}", path, start.error().message);
+  return formatted("Could not read {}: it does not start as a JFR recording does", path);
 }
 
 bool is_named_as_jfr(std::string_view path) {
   const std::string name = lowercase(path);
-  return std::ranges::any_of(std::array{".jfr", ".jfr.gz", ".jfr.zip", ".jfr.xz", ".jfr.zst", ".jfr.bz2"},
-                             [&](const char* ending) { return name.ends_with(ending); });
+  return std::ranges::any_of(
+      std::array{".jfr", ".jfr.gz", ".jfr.zip", ".jfr.lz4", ".jfr.xz", ".jfr.zst", ".jfr.bz2"},
+      [&](const char* ending) { return name.ends_with(ending); });
 }
 
 }  // namespace
@@ -67,17 +80,19 @@ bool is_named_as_collapsed(std::string_view path) {
 std::optional<RecordingFile> read_headers(const std::string& path) {
   const Descriptor file(path, O_RDONLY | O_NONBLOCK);
   const std::optional<struct stat> status = file.status();
-  if (!status || file.read_at(0, jfr::kMagic.size()) != jfr::kMagic) return std::nullopt;
+  const Result<std::string> start = start_of(file);
+  if (!status || !start || !start->starts_with(jfr::kMagic)) return std::nullopt;
   const auto size = static_cast<uint64_t>(status->st_size);
   RecordingFile found{.path = path};
+  if (const std::optional<jfr::ChunkHeader> first = jfr::parse_header(*start)) {
+    found.kind = kind_of_recording(*start, *first);
+    found.start_wall_ns = first->start_wall_ns;
+    found.period = {first->start_wall_ns, first->start_wall_ns};
+    found.clock_origin_ns = first->start_wall_ns - first->start_ticks;
+  }
   for (uint64_t offset = 0; offset < size;) {
     const std::optional<jfr::ChunkHeader> chunk = jfr::parse_header(file.read_at(offset, jfr::kHeaderBytes));
     if (!chunk) return found;
-    if (offset == 0) {
-      found.kind = kind_of_recording(file, *chunk);
-      found.period = {chunk->start_wall_ns, chunk->start_wall_ns};
-      found.clock_origin_ns = chunk->start_wall_ns - chunk->start_ticks;
-    }
     found.period.from = std::min(found.period.from, chunk->start_wall_ns);
     found.period.to = std::max(found.period.to, chunk->start_wall_ns + chunk->duration_ns);
     // Other writers say how long a chunk is only when they close it.

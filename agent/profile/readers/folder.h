@@ -19,11 +19,12 @@ struct RecordingFile {
   std::string path;
   Kind kind = Kind::kOriginal;
   Period period{0, 0};
+  uint64_t start_wall_ns = 0;    // Of its first chunk.
   bool period_is_sure = false;   // Its samples reach no further, but for a moment.
   uint64_t clock_origin_ns = 0;  // When its ticks were zero, which tells hosts apart.
 };
 
-// Of a regular file. Nothing unless it starts as a JFR recording does.
+// Of a regular file. Nothing unless it starts as a JFR recording does, once unpacked.
 std::optional<RecordingFile> read_headers(const std::string& path);
 
 struct FolderListing {

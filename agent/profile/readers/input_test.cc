@@ -4,9 +4,13 @@
 
 #include <algorithm>
 
+#include "agent/plumbing/formatted.h"
+#include "agent/profile/encoding/gzip.h"
 #include "agent/profile/readers/readers.h"
+#include "agent/profile/recordings.h"
 #include "agent/profile/test_support.h"
 #include "agent/profile/writers/jfr/stream.h"
+#include "agent/profile/writers/protobuf/message.h"
 
 namespace belay::profile::test {
 namespace {
@@ -99,18 +103,142 @@ TEST_F(InputTest, ARecordingThatIsStillOpenReplacesNoLiveObjects) {
 }
 
 TEST_F(InputTest, SaysWhichCollapsedLinesItSkipped) {
-  EXPECT_THAT(*read("a 1\nb\nc -1\nd 1.5\ne 2\n"),
-              ElementsAre(HasSubstr("skipped 3 lines without a stack and a whole count, from line 2")));
+  EXPECT_THAT(*read("a 1\nb\nc -1\nd 1,5\ne 2\nf nan\n"),
+              ElementsAre(HasSubstr("skipped 4 lines without a stack and a count, from line 2")));
   EXPECT_EQ(collapsed(), "a 1\ne 2\n");
   EXPECT_THAT(*read("caf\xe9 1\n"), ElementsAre(HasSubstr("not UTF-8")));
-  EXPECT_THAT(*read(""), ElementsAre(HasSubstr("empty")));
+}
+
+TEST_F(InputTest, CollapsedCountsKeepTheirProportionsWhateverTheirFractions) {
+  EXPECT_THAT(*read("a 12.0\nb 1e3\n"), IsEmpty());
+  EXPECT_EQ(collapsed(), "a 12\nb 1000\n");
+  EXPECT_THAT(*read("a 0.25\nb 1.5\n"), ElementsAre(HasSubstr("multiplied by 100")));
+  EXPECT_EQ(collapsed(), "a 25\nb 150\n");
+  EXPECT_THAT(*read("a 70000.333333\nb 9.75\n"), ElementsAre(HasSubstr("rounded")));
+  EXPECT_EQ(collapsed(), "a 70000\nb 10\n");
+}
+
+TEST_F(InputTest, OfTwoColumnsTheSecondIsReadButAFrameCanEndInANumber) {
+  EXPECT_THAT(*read("a;b 10 20\na;c 7 0\na;d e 0 3\n"), ElementsAre(HasSubstr("two counts")));
+  EXPECT_EQ(collapsed(), "a;b 20\na;d e 3\n");
+  EXPECT_THAT(*read("a;worker 1 20\na;c 7\n"), IsEmpty());
+  EXPECT_EQ(collapsed(), "a;worker 1 20\na;c 7\n");
+}
+
+TEST_F(InputTest, CollapsedStacksCanBeUtf16) {
+  for (const std::string_view bytes : {std::string_view("\xff\xfe\x3d\xd8\x00\xde \0"
+                                                        "7\0\r\0\n\0",
+                                                        14),
+                                       std::string_view("\xfe\xff\xd8\x3d\xde\x00\0 \0"
+                                                        "7",
+                                                        10)}) {
+    EXPECT_THAT(*read(bytes), IsEmpty());
+    EXPECT_EQ(collapsed(), "\U0001F600 7\n");
+  }
+}
+
+TEST_F(InputTest, UnpacksEachKindOfCompressedFile) {
+  const auto packed = [](const std::string& name) { return contents_of(BELAY_TESTDATA "/packed/" + name); };
+  for (const std::string& bytes :
+       {Gzip().compress("a;b 1\na;c") + Gzip().compress(" d 2\n"), packed("one.zip"), packed("gzipped.zip"),
+        packed("stacks.lz4"), packed("stacks.xz"), packed("stacks.zst")}) {
+    EXPECT_THAT(*read(bytes), IsEmpty());
+    EXPECT_EQ(collapsed(), "a;b 1\na;c d 2\n");
+  }
+  EXPECT_THAT(read(packed("two.zip")).error().message, HasSubstr("more than one file"));
+  EXPECT_THAT(read(Gzip().compress(packed("gzipped.zip"))).error().message, HasSubstr("more than twice"));
+}
+
+TEST_F(InputTest, AFolderCountsARecordingAndItsCompressedCopyOnce) {
+  const std::string jfr = written(example(), {.format = Format::kJfr});
+  directory.write("a.jfr.gz", Gzip().compress(jfr));
+  for (const size_t warnings : {0U, 1U}) {
+    Recordings recordings({});
+    ASSERT_TRUE(recordings.add(directory.path()));
+    EXPECT_EQ(recordings.read({}, {})->totals(Metric::kCpu).count, 100);
+    EXPECT_EQ(recordings.take_warnings().size(), warnings);
+    directory.write("a.jfr", jfr);
+  }
+}
+
+TEST_F(InputTest, AnEmptyFileIsAnErrorUnlessAnotherCanBeRead) {
+  Recordings recordings({});
+  ASSERT_TRUE(recordings.add(directory.write("idle", "")));
+  EXPECT_THAT(recordings.read({}, {}).error().message, HasSubstr("idle: it is empty"));
+  ASSERT_TRUE(recordings.add(directory.write("busy", "a 3\n")));
+  EXPECT_THAT(written(*recordings.read({}, {}), {}),
+              testing::AllOf(HasSubstr("3 samples"), HasSubstr("idle: it is empty")));
+}
+
+TEST_F(InputTest, ACompressedFileThatIsCutShortGivesItsWholeLines) {
+  std::string text;
+  for (int i = 0; i < 20'000; ++i) text += formatted("a;{:x} 1000000\n", i * 7919);
+  const std::string whole = Gzip().compress(text);
+  EXPECT_THAT(*read(whole.substr(0, whole.size() / 2)), ElementsAre(HasSubstr("gzip data is cut short")));
+  EXPECT_GT(collapsed().size(), text.size() / 4);
+  EXPECT_TRUE(text.starts_with(collapsed()));
+}
+
+TEST_F(InputTest, RefusesWhatExpandsPastTheLimit) {
+  const std::string member = Gzip().compress(std::string(4 << 20, 'x'));
+  std::string bomb;
+  for (int i = 0; i < 100; ++i) bomb += member;
+  EXPECT_THAT(read(Gzip().compress(bomb)).error().message,
+              HasSubstr("more than the limit: 64 MB and 200 times"));
+
+  std::string large;
+  for (int i = 0; i < 20; ++i) large += Gzip().compress(std::string(1 << 20, ' ') + "a 1\n");
+  EXPECT_THAT(*read(large), IsEmpty());
+  EXPECT_EQ(collapsed(), "a 20\n");
+
+  // Each sample of a few bytes has a label of 100 KB.
+  const std::vector<uint64_t> one = {1};
+  Message pprof;
+  pprof.child(1, Message().number(1, 1).number(2, 2));
+  for (const std::string& text : std::vector<std::string>{"", "samples", "count", std::string(100'000, 'x')})
+    pprof.text(6, text);
+  for (int i = 0; i < 1000; ++i)
+    pprof.child(2, Message().numbers(2, one).child(3, Message().number(1, 1).number(2, 3)));
+  EXPECT_THAT(read(pprof.bytes()).error().message, HasSubstr("expand to more than the limit"));
+}
+
+// As Go's runtime writes one: the tables are not numbered from one, and a location has its inlined calls.
+TEST_F(InputTest, ReadsAnotherProgramsPprofOrNamesItsTypes) {
+  const auto pprof = [](const char* type, uint64_t value) {
+    const std::vector<uint64_t> values = {value};
+    Message out;
+    out.child(11, Message().number(1, 1).number(2, 2))
+        .number(12, 10)
+        .child(1, Message().number(1, 1).number(2, 2));
+    out.child(2, Message().number(1, 70).number(1, 71).numbers(2, values));
+    out.child(4, Message().number(1, 70).child(4, Message().number(1, 9)).child(4, Message().number(1, 8)));
+    out.child(4, Message().number(1, 71).number(3, 0xabc));
+    out.child(5, Message().number(1, 8).number(2, 3)).child(5, Message().number(1, 9).number(2, 4));
+    for (const char* text : {"", type, "milliseconds", "example.org/x.Outer", "main.main.func1"})
+      out.text(6, text);
+    return out.bytes();
+  };
+  EXPECT_THAT(*read(pprof("cpu", 30)), IsEmpty());
+  EXPECT_EQ(collapsed(), "0xabc;example.org/x.Outer;main.main.func1 3\n");
+  EXPECT_EQ(profile.totals(Metric::kCpu).weight, 30 * kMillisecond);
+  EXPECT_THAT(read(pprof("gpu", 30)).error().message, HasSubstr("does not read: gpu/milliseconds"));
+  EXPECT_THAT(read(pprof("cpu", ~uint64_t{0})).error().message, HasSubstr("negative"));
 }
 
 TEST_F(InputTest, NamesTheCauseOfEachRefusal) {
+  StringSink comparison;
+  ASSERT_TRUE(write_diff(example(), example(), {.format = Format::kFlameGraph}, comparison));
+  const std::string otlp = written(example(), {.format = Format::kOtlp});
+  const std::string pprof = written(example(), {.format = Format::kPprof});
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"just some words\n", "neither a JFR recording nor collapsed stacks"},
-      {"\x1f\x8b", "gzip"},
-      {"\xff\xfe", "UTF-16"},
+      {"just some words\n", "not JFR, pprof, OTLP, a report of Belay's or collapsed stacks"},
+      {"", "it is empty"},
+      {" \r\n", "it is empty"},
+      {"\x1f\x8b", "gzip data is cut short"},
+      {"<!DOCTYPE html>\n<p>Error 404", "web page"},
+      {comparison.take(), "comparison"},
+      {otlp + otlp, "joined together"},
+      {pprof + pprof, "a value of each type"},
       {"a 9223372036854775807\nb 1\n", "line 2: the counts add up to more than the limit"},
       {"a 99999999999999999999\n", "more than the limit"},
       {std::string(kMostFramesRead, ';') + " 1\n", "limit of 65536 frames"},

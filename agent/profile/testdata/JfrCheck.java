@@ -9,6 +9,7 @@ import jdk.jfr.consumer.RecordingFile;
 /** The JDK's side of the JFR tests: `count FILE...`, or `record FILE`, which also counts. */
 public final class JfrCheck {
   private static volatile long sink;
+  private static volatile Object kept;
 
   public static void main(String[] args) throws Exception {
     if (args[0].equals("record")) {
@@ -33,16 +34,25 @@ public final class JfrCheck {
   }
 
   private static void recordOwn(String path) throws Exception {
+    allocate(1000);
     try (Recording recording = new Recording()) {
       recording.enable("jdk.ExecutionSample").withPeriod(Duration.ofMillis(10));
       recording.enable("jdk.ActiveSetting");
+      recording.enable("jdk.ObjectAllocationSample");
       recording.start();
+      allocate(100);
       ThreadMXBean clock = ManagementFactory.getThreadMXBean();
       for (long end = clock.getCurrentThreadCpuTime() + 500_000_000L; clock.getCurrentThreadCpuTime() < end; ) {
         spin();
       }
       recording.stop();
       recording.dump(Paths.get(path));
+    }
+  }
+
+  private static void allocate(int megabytes) {
+    for (int i = 0; i < megabytes * 64; i++) {
+      kept = new byte[16 << 10];
     }
   }
 

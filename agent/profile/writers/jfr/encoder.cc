@@ -143,7 +143,10 @@ std::string Encoder::encoded(const Sample& sample) {
     has_ids = true;
   }
   std::string out;
-  if (is_one_event(profile_, sample))
+  // A timer's event has no weight of its own, and merged recordings can differ in their intervals.
+  const EventInfo* timer =
+      traits_of(metric_of(sample.event)).is_timer() ? profile_.info().find(metric_of(sample.event)) : nullptr;
+  if (is_one_event(profile_, sample) || (timer != nullptr && sample.weight != sample.count * timer->interval))
     put_event(out, TypeId::kSeveral, time + fields(sample.count, sample.weight, sample.detail));
   if (sample.strand != 0 || (sample.trace != TraceIds{} && !has_ids))
     put_event(out, TypeId::kContext, time + ids + fields(sample.strand));

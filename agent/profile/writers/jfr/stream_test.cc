@@ -9,7 +9,7 @@
 
 #include "agent/plumbing/descriptor.h"
 #include "agent/profile/readers/input.h"
-#include "agent/profile/readers/jfr_chunk.h"
+#include "agent/profile/readers/jfr/chunk.h"
 #include "agent/profile/test_support.h"
 #include "agent/profile/writers/jfr/growing_file.h"
 

@@ -8,7 +8,9 @@ namespace belay::profile {
 namespace {
 
 // A Java source file's path under its source root, or a native function's library.
-std::string file_of(const Profile& profile, const Function& function) {
+std::string file_of(const Profile& profile, const Frame& frame) {
+  if (frame.type == FrameType::kKernel) return std::string(kKernelFile);
+  const Function& function = profile.functions()[frame.function];
   const std::string_view owner = profile.strings()[function.owner];
   if (function.origin == Origin::kNative) return std::string(owner);
   if (function.source == 0) return {};
@@ -18,12 +20,12 @@ std::string file_of(const Profile& profile, const Function& function) {
 }  // namespace
 
 Message CodeTables::value_type(std::string_view name, std::string_view unit) {
-  enum : uint8_t { kType = 1, kUnit };
+  using enum ValueTypeField;
   return Message().number(kType, strings.intern(name)).number(kUnit, strings.intern(unit));
 }
 
 Message CodeTables::line_of(uint32_t location) const {
-  enum : uint8_t { kFunction = 1, kNumber };
+  using enum LineField;
   return Message().number(kFunction, locations[location].function).number(kNumber, locations[location].line);
 }
 
@@ -70,7 +72,7 @@ std::vector<uint64_t> CodeTables::locations_of(Path path) {
     if (frame_locations_[id] == 0) {
       const Frame& frame = profile_.frames()[id];
       const Code code{strings.intern(spelling.of_function(frame.function)),
-                      strings.intern(file_of(profile_, profile_.function_in(id)))};
+                      strings.intern(file_of(profile_, frame))};
       frame_locations_[id] = locations.intern({functions.intern(code), frame.line});
     }
     ids.push_back(frame_locations_[id]);
@@ -81,7 +83,6 @@ std::vector<uint64_t> CodeTables::locations_of(Path path) {
 std::vector<std::pair<std::string_view, std::string>> CodeTables::texts_of(const Sample& sample,
                                                                            std::string_view thread_key,
                                                                            std::string_view state_key) const {
-  constexpr std::array<std::string_view, 3> kStates = {"", "runnable", "sleeping"};
   std::vector<std::pair<std::string_view, std::string>> texts;
   const auto add = [&](std::string_view key, std::string_view value) {
     const bool taken = std::ranges::any_of(texts, [&](const auto& text) { return text.first == key; });
@@ -89,7 +90,7 @@ std::vector<std::pair<std::string_view, std::string>> CodeTables::texts_of(const
   };
   for (const auto& [key, value] : parse_labels(profile_.strings()[sample.labels])) add(key, value);
   add(thread_key, profile_.strings()[profile_.threads()[sample.thread].name]);
-  add(state_key, kStates[static_cast<size_t>(sample.state)]);
+  add(state_key, kStateTags[static_cast<size_t>(sample.state)]);
   const Metric metric = metric_of(sample.event);
   if (excerpt_ == nullptr) add(traits_of(metric).class_title, spelling.of_class(sample.class_name, metric));
   return texts;

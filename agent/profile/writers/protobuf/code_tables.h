@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "agent/profile/encoding/protobuf_fields.h"
 #include "agent/profile/model/interner.h"
 #include "agent/profile/model/profile.h"
 #include "agent/profile/views/spelling.h"

@@ -14,24 +14,6 @@ namespace belay::profile {
 namespace otlp {
 namespace {
 
-// Field numbers, by message.
-namespace pb {
-enum class Top { kResourceProfiles = 1, kDictionary };
-enum class ResourceProfiles { kResource = 1, kScopeProfiles };
-enum class Resource { kAttribute = 1 };
-enum class ScopeProfiles { kScope = 1, kProfile };
-enum class Scope { kName = 1, kVersion };
-enum class Profile { kSampleType = 1, kSample, kTime, kDuration, kPeriodType, kPeriod, kAttributes = 11 };
-enum class Sample { kStack = 1, kAttributes, kLink, kValues, kTimestamps };
-enum class Dictionary { kMapping = 1, kLocation, kFunction, kLink, kString, kAttribute, kStack };
-enum class Link { kTraceId = 1, kSpanId };
-enum class Stack { kLocations = 1 };
-enum class Location { kLine = 3 };
-enum class Function { kName = 1, kFile = 3 };
-enum class Attribute { kKey = 1, kValue };
-enum class AnyValue { kText = 1, kInteger = 3 };
-}  // namespace pb
-
 using Producer = std::function<void(const Emit&)>;
 
 // A length comes before its message. Producing a large one twice finds that without holding it in memory.
@@ -120,8 +102,7 @@ class OtlpWriter {
     // A count of timer ticks converts to time through the period; other counts mean little.
     const bool weighted =
         (is_excerpt_ ? !as_samples : settings_.total || !traits.is_timer()) && totals.weight > 0;
-    const uint64_t quality =
-        attribute_of("belay.quality", text_value(quality_text(info, profile_.quality())));
+    const uint64_t quality = attribute_of(kQualityKey, text_value(quality_text(info, profile_.quality())));
     // Pyroscope names a profile after its period's type, and refuses one that has no period.
     emit(Message()
              .child(pb::Profile::kSampleType, tables_.value_type(as_samples ? "samples" : traits.name,
@@ -133,12 +114,13 @@ class OtlpWriter {
                     tables_.value_type(traits.name, period != 0 ? long_unit(metric) : "count"))
              .number(pb::Profile::kPeriod, std::max<uint64_t>(period, 1)));
     tables_.for_each_sample(metric, [&](const Sample& one) {
-      emit(Message().child(pb::Profile::kSample, sample_of(one, weighted ? one.weight : one.count)));
+      emit(Message().child(pb::Profile::kSample, sample_of(one, weighted, traits.is_timer() ? period : 0)));
     });
   }
 
   // The format allows a value for each of many timestamps, but Pyroscope takes only one.
-  Message sample_of(const Sample& one, uint64_t value) {
+  Message sample_of(const Sample& one, bool weighted, uint64_t period) {
+    const uint64_t value = weighted ? one.weight : one.count;
     const uint32_t os_id = profile_.threads()[one.thread].os_id;
     std::vector<uint64_t> attributes;
     if (os_id != 0 && os_id != record::kUnmountedThreads)
@@ -146,6 +128,10 @@ class OtlpWriter {
     for (const auto& [key, text] : tables_.texts_of(one, "thread.name", "thread.state")) {
       attributes.push_back(attribute_of(key, text_value(text)));
     }
+    if (!is_excerpt_ && weighted && one.count != implied_count(one.weight, period))
+      attributes.push_back(attribute_of(kCountKey, integer_value(one.count)));
+    if (!is_excerpt_ && !weighted && one.weight != one.count * period)
+      attributes.push_back(attribute_of(kWeightKey, integer_value(one.weight)));
     const uint64_t time = profile_.info().wall_time_of(one);
     const auto [stack, leaf_class] = tables_.path_of(one);
     return Message()

@@ -11,16 +11,7 @@
 namespace belay::profile {
 namespace {
 
-// Field numbers, by message. The first two share the top one, Profile.
-namespace pb {
-enum class Table { kSampleType = 1, kSample, kMapping, kLocation, kFunction, kString };
-enum class About { kTime = 9, kDuration, kPeriodType, kPeriod, kComment, kDefaultSampleType };
-enum class Sample { kLocations = 1, kValues, kLabel };
-enum class Label { kKey = 1, kText, kNumber };
-enum class Mapping { kId = 1, kFile = 5, kHasFunctions = 7, kHasFiles, kHasLines };
-enum class Location { kId = 1, kMapping, kLine = 4 };
-enum class Function { kId = 1, kName, kFile = 4 };
-}  // namespace pb
+namespace pb = pprof::pb;
 
 // libdeflate cannot stream, so the output is a series of gzip members.
 constexpr size_t kMemberBytes = size_t{512} << 10;

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "agent/profile/model/profile.h"
-#include "agent/profile/readers/jfr_chunk.h"
+#include "agent/profile/readers/jfr/chunk.h"
 
 namespace belay::profile::jfr {
 
@@ -16,12 +16,14 @@ class Constants {
 
   // Nothing if the chunk lacks the stack trace, or any name in it. See kCallerTypesSetting.
   std::optional<StackId> stack_of(const Value& trace, bool caller_types);
+  StackId unknown_stack() { return profile_.intern(StackNode{0, marker("unknown")}); }
   ThreadId thread_of(const Value& thread);
   StringId class_of(const Value& type);
 
  private:
   std::optional<StackId> convert(const Value& trace, bool caller_types);
   std::optional<FrameId> frame_of(const Value& frame, bool typed);
+  FrameId marker(std::string_view name);
   FunctionId function_of(const Value& method, FrameType type);
 
   Profile& profile_;

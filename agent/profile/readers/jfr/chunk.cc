@@ -1,4 +1,4 @@
-#include "agent/profile/readers/jfr_chunk.h"
+#include "agent/profile/readers/jfr/chunk.h"
 
 #include <algorithm>
 #include <array>
@@ -126,7 +126,9 @@ class MetadataReader {
     }
     if (kind == "class") {
       owner = &type_with(attributes["id"]);
-      owner->name = attributes["name"];
+      // JDK 9 and 10 have the same events under longer names.
+      const std::string_view declared = attributes["name"];
+      owner->name = declared.substr(declared.starts_with("com.oracle.jdk.") ? declared.find("jdk.") : 0);
       for (const auto& [name, encoding] : kPrimitives) {
         if (owner->name == name) owner->encoding = encoding;
       }
@@ -254,8 +256,9 @@ std::optional<uint64_t> Chunk::read_checkpoint(uint64_t offset) {
 bool Chunk::is_whole(const RawEvent& event) const {
   if (event.type <= kCheckpointType) return true;
   const auto type = types_.find(event.type);
-  if (type == types_.end() || type->second.fields.empty() || type->second.fields[0].name != "startTime")
-    return false;
+  if (type == types_.end()) return false;
+  const std::vector<Type::Field>& fields = type->second.fields;
+  if (std::ranges::find(fields, "startTime", &Type::Field::name) == fields.end()) return false;
   ByteCursor in(event.fields);
   skip_value(type->second, in);
   return in.ok();

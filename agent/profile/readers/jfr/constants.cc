@@ -1,4 +1,4 @@
-#include "agent/profile/readers/jfr_constants.h"
+#include "agent/profile/readers/jfr/constants.h"
 
 #include <algorithm>
 #include <ranges>
@@ -38,10 +38,8 @@ std::optional<StackId> Constants::convert(const Value& trace, bool caller_types)
     ids.push_back(*id);
   }
   const bool says_why = !ids.empty() && profile_.function_in(ids.back()).origin == Origin::kProblem;
-  if ((trace["truncated"].number() != 0 && !says_why) || frames.size() == kMostFramesRead) {
-    const Function marker{.name = profile_.intern("truncated"), .origin = Origin::kProblem};
-    ids.push_back(profile_.intern(Frame{.function = profile_.intern(marker), .type = FrameType::kNative}));
-  }
+  if ((trace["truncated"].number() != 0 && !says_why) || frames.size() == kMostFramesRead)
+    ids.push_back(marker("truncated"));
   StackId stack = 0;
   for (const FrameId id : std::views::reverse(ids)) stack = profile_.intern(StackNode{stack, id});
   return stack;
@@ -61,6 +59,11 @@ std::optional<FrameId> Constants::frame_of(const Value& frame, bool typed) {
     type = FrameType::kCompiled;
   return profile_.intern(
       Frame{function, positive(frame["lineNumber"]), positive(frame["bytecodeIndex"]), type});
+}
+
+FrameId Constants::marker(std::string_view name) {
+  const Function function{.name = profile_.intern(name), .origin = Origin::kProblem};
+  return profile_.intern(Frame{.function = profile_.intern(function), .type = FrameType::kNative});
 }
 
 FunctionId Constants::function_of(const Value& method, FrameType type) {

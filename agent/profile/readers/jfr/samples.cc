@@ -1,0 +1,188 @@
+#include "agent/profile/readers/jfr/samples.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace belay::profile::jfr {
+namespace {
+
+using record::Event;
+using Holds = JfrField::Holds;
+
+constexpr size_t kMostLabelBytes = 4096;
+constexpr uint64_t kMostInOneEvent = (uint64_t{1} << 40) - 1;  // So that no sum of counts overflows.
+
+// The types that only the JDK writes. The schema has the rest.
+constexpr auto kJdkTypes = std::to_array<SampleType>({
+    {kCpuTimeSampleType, Event::kCpu, "samplingPeriod", true},
+    {kNativeMethodSampleType, Event::kWall, ""},
+    {"jdk.ObjectAllocationOutsideTLAB", Event::kAlloc, "allocationSize"},
+    {kAllocationSampleType, Event::kAlloc, "weight", true},
+});
+
+// The bytes that one sampled object stands for: its size over its chance of being sampled.
+uint64_t unbiased_bytes(uint64_t size, uint64_t interval) {
+  if (size == 0 || interval == 0) return size;
+  const auto bytes = static_cast<double>(size);
+  return static_cast<uint64_t>(std::min(bytes / -std::expm1(-bytes / static_cast<double>(interval)), 1e18));
+}
+
+}  // namespace
+
+ChunkReader::ChunkReader(Profile& profile, const ChunkHeader& header, const Chunk& chunk, FileState& file)
+    : profile_(profile),
+      header_(header),
+      chunk_(chunk),
+      file_(file),
+      about_(header, chunk, profile.quality()),
+      constants_(profile) {}
+
+void ChunkReader::read() {
+  const Info& info = about_.info();
+  profile_.info().merge(info);
+  file_.wall_ns = header_.start_wall_ns + header_.duration_ns;
+  file_.pid = info.pid;
+  file_.crashed = file_.crashed || about_.crashed();
+  if (about_.has_events(kAllocationSampleType)) file_.first_allocations.survey(chunk_, info.pid);
+  std::set<uint64_t> known;
+  const std::map<uint64_t, SampleType> wanted = wanted_types(known);
+  std::vector<Value> context;
+  chunk_.for_each_event([&](const Value& event) {
+    const std::string_view name = event.type().name;
+    if (name == "belay.Label" || name == "belay.Context" || name == kSeveralType)
+      return context.push_back(event);
+    const auto type = wanted.find(event.type().id);
+    if (type != wanted.end()) read_sample(event, type->second, context);
+    context.clear();
+  });
+  if (last_wall_) add(*last_wall_);
+  file_.inventory.add(about_, known);
+}
+
+std::map<uint64_t, SampleType> ChunkReader::wanted_types(std::set<uint64_t>& known) const {
+  std::map<uint64_t, SampleType> wanted;
+  const auto want = [&](const SampleType& type) {
+    if (type.preferred && about_.has_events(type.name))
+      std::erase_if(wanted, [&](const auto& other) { return other.second.event == type.event; });
+    wanted[*known.insert(chunk_.id_of(type.name)).first] = type;
+  };
+  for (const Event event : kEveryEvent)
+    want({traits_of(event).jfr_name, event, traits_of(event).jfr_field(Holds::kWeight)});
+  want({kLiveOutlineType, Event::kLive, "weight"});
+  for (const SampleType& type : kJdkTypes) want(type);
+  return wanted;
+}
+
+// From the sample's own fields, and from the events just before it that have its time.
+void ChunkReader::read_context(const Value& event, const std::vector<Value>& context, Sample& sample) {
+  const auto read_ids = [&](const Value& from) {
+    if (!from["spanId"]) return;
+    for (const auto& [name, id] : kTraceFields) sample.trace.*id = from[name].number();
+  };
+  read_ids(event);
+  const MetricTraits& traits = traits_of(metric_of(sample.event));
+  std::string labels;
+  for (const Value& part : context) {
+    if (part["startTime"].number() != event["startTime"].number()) continue;
+    read_ids(part);
+    if (part["strand"]) sample.strand = part["strand"].number();
+    if (part.type().name == kSeveralType && (traits.lasts || traits.is_timer())) {
+      sample.count = std::max<uint64_t>(part["samples"].number() & kMostInOneEvent, 1);
+      sample.weight = part["weight"].number();
+      sample.detail = part["timeSpan"].number();
+    }
+    if (part["key"] && labels.size() < kMostLabelBytes)
+      labels += part["key"].text() + '\0' + part["value"].text() + '\0';
+  }
+  sample.labels = profile_.intern(labels);
+}
+
+void ChunkReader::read_sample(const Value& event, const SampleType& type, const std::vector<Value>& context) {
+  const auto field = [&](Holds holds) { return event[traits_of(type.event).jfr_field(holds)]; };
+  Sample sample{.event = type.event,
+                .count = std::max<uint64_t>(field(Holds::kCount).number() & INT32_MAX, 1)};
+  if (about_.recorder() != Recorder::kJdk) {
+    const std::string state = event["state"].text();
+    if (sample.event == Event::kCpu && about_.is_wall(state)) sample.event = Event::kWall;
+    if (sample.event == Event::kWall && !state.empty() && state != "STATE_DEFAULT")
+      sample.state =
+          state == "STATE_SLEEPING" ? record::ThreadState::kSleeping : record::ThreadState::kRunnable;
+  }
+  sample.detail = field(Holds::kSize).number();
+  sample.weight = weight_of(event, type, sample);
+  std::optional<StackId> stack =
+      constants_.stack_of(field(Holds::kStack), sample.event != Event::kAlloc || about_.caller_types());
+  // The JDK leaves some stacks out of chunks that are whole. The samples are good, and count in its own
+  // tools.
+  if (!stack && about_.recorder() != Recorder::kBelay && chunk_.size() == header_.size &&
+      chunk_.damaged_bytes() == 0) {
+    stack = constants_.unknown_stack();
+    file_.stackless += sample.count;
+  }
+  if (!stack) {
+    file_.skipped += sample.count;
+    return;
+  }
+  const Value thread = field(Holds::kThread);
+  const uint64_t wall =
+      header_.start_wall_ns + about_.nanoseconds(event["startTime"].number() - header_.start_ticks);
+  sample.stack = *stack;
+  sample.thread = constants_.thread_of(thread ? thread : event["eventThread"]);
+  const Value text = field(Holds::kText);
+  sample.class_name = text ? profile_.intern(text.text()) : constants_.class_of(field(Holds::kClass));
+  sample.time = profile_.info().sample_time_at(wall);
+  read_context(event, context, sample);
+  file_.threads.insert(profile_.threads()[sample.thread].os_id);
+  if (type.name == kLiveOutlineType) return add_to_outline(sample, event["samples"].number());
+  if (sample.event == Event::kWall) return add_wall(sample);
+  add(sample);
+}
+
+void ChunkReader::add_to_outline(Sample sample, uint64_t count) {
+  if (std::exchange(file_.outlined_at, sample.time) != sample.time) file_.outline.clear();
+  sample.count = std::max<uint64_t>(count & INT32_MAX, 1);
+  if (sample.weight != 0) file_.outline.push_back(sample);
+}
+
+// Belay writes the first sample of some batches after the others: see Encoder::end_wall_events.
+void ChunkReader::add_wall(Sample sample) {
+  if (last_wall_ && sample.count == 1) {
+    Sample rest = sample;
+    rest.time += sample.weight;
+    rest.count = last_wall_->count;
+    rest.weight = last_wall_->weight;
+    if (rest == *last_wall_) {
+      sample.count += rest.count;
+      sample.weight += rest.weight;
+      last_wall_.reset();
+      return add(sample);
+    }
+  }
+  if (last_wall_) add(*last_wall_);
+  last_wall_ = sample;
+}
+
+void ChunkReader::add(const Sample& sample) {
+  if (const Metric metric = metric_of(sample.event); traits_of(metric).snapshot) {
+    snapshots_[metric].push_back(sample);
+  } else {
+    profile_.add(sample);
+  }
+}
+
+uint64_t ChunkReader::weight_of(const Value& event, const SampleType& type, const Sample& sample) {
+  const Metric metric = metric_of(sample.event);
+  const uint64_t interval = about_.event_of(metric).interval;
+  const uint64_t stated = event[type.weight_field].number();
+  if (type.name == kAllocationSampleType) return file_.first_allocations.weight_of(event);
+  if (traits_of(metric).unit != "ns") {
+    if (type.weight_field.empty()) return unbiased_bytes(sample.detail, interval);
+    return stated != 0 ? stated : sample.detail;
+  }
+  if (!type.weight_field.empty()) return about_.nanoseconds(stated);
+  if (about_.recorder() == Recorder::kJdk)
+    return about_.period_at(event.type().id, event["startTime"].number());
+  return interval * sample.count;
+}
+
+}  // namespace belay::profile::jfr
