@@ -30,6 +30,7 @@ constexpr auto kPushFlags = std::to_array<std::pair<std::string_view, std::strin
      {"--protocol", &PushFlags::protocol},
      {"--config", &PushFlags::config},
      {"--state", &PushFlags::state}});
+constexpr std::string_view kNotForRun = "timeout loop keep maxsize maxage blackbox";
 constexpr const char* kSeeHelp = "'belay --help' lists the actions and options.";
 
 // Not CLI11, which refuses a shortened flag ("--dur 5") and reads the word after an empty value
@@ -133,10 +134,27 @@ Outcome<> take_baseline(Invocation& call, const std::string& value) {
   return Ok{};
 }
 
+Outcome<> take_scaling(Invocation& call, const std::string& value) {
+  const auto* name = std::ranges::find(profile::kScalingNames, lowercase(value));
+  if (name == profile::kScalingNames.end())
+    return bad_options(formatted("--scale {}: use time, total or none", value));
+  call.scaling = static_cast<profile::Scaling>(name - profile::kScalingNames.begin());
+  return Ok{};
+}
+
+Outcome<> take_limit(Invocation& call, const std::string& value) {
+  const Result<double> percent = options::parse_growth(value);
+  if (!percent) return bad_options(formatted("--fail-above {}: {}", value, percent.error().message));
+  call.fail_above = *percent;
+  return Ok{};
+}
+
 Outcome<> take_flag(Invocation& call, const Row& row, const std::string& value) {
   const std::string_view flag = pieces(row.flags, ' ').back();
   if (flag == "--event") return take_events(call, value);
   if (flag == "--baseline") return take_baseline(call, value);
+  if (flag == "--scale") return take_scaling(call, value);
+  if (flag == "--fail-above") return take_limit(call, value);
   if (flag == "--format") return take_formats(call, value);
   if (flag == "--duration" || flag == "--attach-timeout") return take_period(call, flag, value);
   if (flag == "--libpath") call.libpath = value;
@@ -162,11 +180,16 @@ Outcome<Invocation> settle(Invocation call) {
                              suggestion(word == "check" ? "doctor" : word, keys_of(Group::kAction))),
                    kSeeHelp};
   }
+  for (const Item& item : call.items) {
+    if (call.action == "run" && std::ranges::count(pieces(kNotForRun, ' '), item.key) > 0)
+      return bad_options(
+          formatted("run records a command from start to end, so {} does not apply", item.key));
+  }
   if (call.action.empty() || call.action == "collect") call.action = detaches ? "start" : "collect";
 
   std::vector<Item> items = call.items;
   const bool leases = has_action(call, Action::Kind::kTimed);
-  const std::string action = leases ? "start" : call.action;
+  const std::string action = leases || call.action == "run" ? "start" : call.action;
   // For push, maxsize bounds the spool, and is no option of the session.
   const auto bounds_spool = [&](const Item& item) { return call.action == "push" && item.key == "maxsize"; };
   std::vector<Item> for_spool;
@@ -182,11 +205,13 @@ Outcome<Invocation> settle(Invocation call) {
     call.options.maxsize_bytes = spool->maxsize_bytes;
   }
   const bool selects = std::ranges::count(pieces("dump stop convert diff recover", ' '), call.action) > 0;
-  const bool records = std::ranges::count(pieces("collect start resume", ' '), call.action) > 0;
+  const bool records = std::ranges::count(pieces("collect start resume run", ' '), call.action) > 0;
   if (!selects && !call.options.selection.empty() &&
       (!records || options::selects_more_than_spans(call.options.selection)))
     return bad_options(options::selection_unheeded(call.options.selection).message);
   if (call.baseline && call.action != "diff") return bad_options("--baseline applies only to diff");
+  if ((call.scaling || call.fail_above) && call.action != "diff")
+    return bad_options("--scale and --fail-above apply only to diff");
   if (call.timed && !leases) {
     call.options.warnings.emplace_back(
         "-d applies only to collect, top and push; to limit a session, use --timeout");
@@ -207,7 +232,8 @@ Outcome<Invocation> parse_command_line(std::vector<std::string> words) {
   const std::string program = base_name(words.front());
   Invocation call{.as_asprof = program == "asprof" || program == "profiler.sh"};
   std::string_view asked;  // The last of --help and --version, which override any action.
-  while (call.operands.empty() || !has_action(call, Action::Kind::kPassThrough)) {
+  while (call.operands.empty() ||
+         !(has_action(call, Action::Kind::kPassThrough) || has_action(call, Action::Kind::kLaunch))) {
     const int code = flags.next(argv);
     if (code == -1) break;
     if (code == '?' || code == ':') return flags.misuse(code, words[static_cast<size_t>(optind - 1)]);

@@ -48,6 +48,14 @@ TEST(CommandLine, SlowerThanBringsItsEventsUnlessOneIsNamed) {
     EXPECT_THAT(parse_line(line).error().cause, HasSubstr(" only to "));
 }
 
+TEST(CommandLine, RunLeavesTheCommandItsFlags) {
+  for (const char* line : {"belay run -e alloc -- java -f -- -v", "belay -e alloc run java -f -- -v"}) {
+    EXPECT_THAT(accepted(line).operands, ElementsAre("java", "-f", "--", "-v"));
+    EXPECT_THAT(accepted(line).options.events, ElementsAre(Metric::kAlloc));
+  }
+  EXPECT_THAT(parse_line("belay run --loop 1m -- java").error().cause, HasSubstr("loop does not apply"));
+}
+
 TEST(CommandLine, SpanOnlySetsItsThreshold) {
   const options::Options options = accepted("belay --span 5ms 42").options;
   EXPECT_THAT(options.events, ElementsAre(Metric::kCpu));

@@ -73,7 +73,7 @@ Status settle_selection(Options& options) {
 
 Error selection_unheeded(const Selection& selection) {
   if (!selects_more_than_spans(selection))
-    return {"slowerthan applies only to collect, start, resume, dump, stop, convert, diff and recover"};
+    return {"slowerthan applies only to collect, run, start, resume, dump, stop, convert, diff and recover"};
   return {
       std::string(
           "from, to, last, thread and label choose among samples that were recorded, so they apply only to "

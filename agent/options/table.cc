@@ -164,6 +164,8 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kOutput, "to", "--to", "MOMENT", "Only what happened before then", set_to},
   {kOutput, "last", "--last", "PERIOD", "Only so long before the end, or before --to; it needs a unit", set_last},
   {kOutput, "", "--baseline", "MOMENT", "With diff: compare the period with one of the same length that begins then"},
+  {kOutput, "", "--scale", "HOW", "With diff: scale the earlier profile to the later one's time or total, or by none. The default is time, and none for recordings of 'belay run'", nullptr, "time total none"},
+  {kOutput, "", "--fail-above", "PERCENT", "With diff: exit with 3 if a method or a total grew by more than this, such as 10%, and by more than noise"},
   {kOutput, "thread", "--thread", "PATTERN", "Only threads with such a name or id; * matches anything; repeatable", add_thread},
   {kOutput, "label", "--label", "KEY=VALUE", "Only samples with such a label; * in the value matches anything; repeatable", add_label},
   {kOutput, "slowerthan", "--slower-than", "PERIOD", "Only spans at least this long, and their samples; it needs a unit. A session that names no event then records wall (10ms), lock, holders and pinned", set_slower_than},

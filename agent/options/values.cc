@@ -173,6 +173,13 @@ Result<double> parse_percent(std::string_view text) {
   return static_cast<double>(*scaled) / kPercentScale;
 }
 
+Result<double> parse_growth(std::string_view text) {
+  const Result<uint64_t> scaled = parse_quantity(text, kPercent);
+  if (!scaled || !trimmed(text).ends_with('%'))
+    return Error{"expected a percentage with its sign, such as 10%"};
+  return static_cast<double>(*scaled) / kPercentScale;
+}
+
 uint64_t Schedule::seconds_from(time_t now) const {
   if (!time_of_day) return std::max<uint64_t>(seconds, 1);
   // Through the calendar, since a day on which the clocks change is not 24 hours long.

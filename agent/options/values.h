@@ -35,4 +35,7 @@ Result<Schedule> parse_schedule(std::string_view text);
 // 0 to 100, with or without the sign.
 Result<double> parse_percent(std::string_view text);
 
+// In percent, of any size. It needs the sign, since 0.1 may be meant as a fraction.
+Result<double> parse_growth(std::string_view text);
+
 }  // namespace belay::options

@@ -17,6 +17,7 @@ struct Action {
     kTimed,        // It starts a session that ends with the command, so it heeds -d.
     kOnFiles,      // Its operands are files.
     kPassThrough,  // The attach protocol's own: what follows the target is the JVM's, dashes and all.
+    kLaunch,       // Its operands are a command, with flags of its own.
   };
 
   std::string_view word;
@@ -26,7 +27,7 @@ struct Action {
 };
 
 Action::Run ask_profiler, collect, completions, convert, diff, doctor, dumpheap, jcmd, load, pass_through, ps,
-    push, recover, start, top, version;
+    push, recover, run_command, start, top, version;
 
 // clang-format off
 inline constexpr auto kActions = std::to_array<Action>({
@@ -41,10 +42,11 @@ inline constexpr auto kActions = std::to_array<Action>({
   {"version", version},
   {"top", top, Action::Kind::kTimed, "Show what the JVM is doing, refreshed every 2 seconds"},
   {"push", push, Action::Kind::kTimed, "Keep sending profiles of a JVM, or a folder's JFR files, to a collector or Pyroscope"},
+  {"run", run_command, Action::Kind::kLaunch, "Run a command, and profile each JVM that it starts from launch to exit"},
   {"ps", ps, Action::Kind::kPlain, "List the running JVMs"},
   {"doctor", doctor, Action::Kind::kPlain, "Check each thing that profiling needs, and say how to fix it"},
   {"convert", convert, Action::Kind::kOnFiles, "Merge JFR or collapsed files, or folders of them, and write them in any format"},
-  {"diff", diff, Action::Kind::kOnFiles, "Compare two such inputs, or two periods of one, as a table or a differential flame graph"},
+  {"diff", diff, Action::Kind::kOnFiles, "Compare two such inputs, or two periods of one, as a table, JSON or a differential flame graph"},
   {"recover", recover, Action::Kind::kOnFiles, "Read the black box of a JVM that died"},
   {"load", load, Action::Kind::kPassThrough, "Load any JVMTI agent into the target"},
   {"jcmd", jcmd, Action::Kind::kPassThrough, "Run a diagnostic command in the target"},

@@ -33,7 +33,8 @@ bool is_offered(const Row& row) { return row.group < Group::kIgnored && !row.fla
 std::string actions_on_files(std::string_view separator) {
   std::vector<std::string_view> words;
   for (const Action& action : kActions) {
-    if (action.kind == Action::Kind::kOnFiles) words.push_back(action.word);
+    if (action.kind == Action::Kind::kOnFiles || action.kind == Action::Kind::kLaunch)
+      words.push_back(action.word);
   }
   return joined(words, separator);
 }

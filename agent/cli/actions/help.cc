@@ -16,6 +16,7 @@ constexpr size_t kLineWidth = 100;
 constexpr std::string_view kUsage = R"(Belay, a sampling profiler for HotSpot JVMs.
 
 Usage: belay [ACTION] [OPTIONS] TARGET        TARGET is a pid, a name from 'belay ps', or 'jps'
+       belay run [OPTIONS] -- COMMAND [ARGUMENTS]
        belay convert [OPTIONS] FILE|DIR...
        belay diff [OPTIONS] [BEFORE] AFTER
        belay recover [OPTIONS] DIR
@@ -27,6 +28,8 @@ Usage: belay [ACTION] [OPTIONS] TARGET        TARGET is a pid, a name from 'bela
   belay start --all -f app.jfr 1234           record everything until 'belay stop 1234'
   belay dump --from 14:05 --to 14:06 1234     what happened in that minute
   belay convert -e lock -f lock.html app.jfr
+  belay run -f new.jfr -- mvn test            every JVM of a build, in one recording
+  belay diff --fail-above 10% old.jfr new.jfr
 )";
 
 std::string wrapped(std::string line, std::string_view text) {

@@ -8,13 +8,14 @@
 #include "agent/cli/push/flags.h"
 #include "agent/cli/target/process.h"
 #include "agent/options/options.h"
+#include "agent/profile/views/diff/scaling.h"
 
 namespace belay::cli {
 
 // A checked command line.
 struct Invocation {
   std::string action;                 // A word of kActions, or "help".
-  std::vector<std::string> operands;  // The target and what is passed through to it, or files.
+  std::vector<std::string> operands;  // The target and what is passed through to it, files, or a command.
   std::vector<options::Item> items;   // The flags that the library knows, without an action.
   options::Options options;           // The same, parsed.
 
@@ -24,6 +25,8 @@ struct Invocation {
   std::string libpath;
   bool stacks = false;
   std::optional<Moment> baseline;
+  std::optional<profile::Scaling> scaling;
+  std::optional<double> fail_above;  // Percent.
   PushFlags push;
   bool as_asprof = false;  // The command was run under one of async-profiler's names.
 

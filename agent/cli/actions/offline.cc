@@ -7,6 +7,7 @@
 #include "agent/cli/actions/destination.h"
 #include "agent/profile/readers/input.h"
 #include "agent/profile/recordings.h"
+#include "agent/profile/writers/diff/diff.h"
 #include "agent/profile/writers/output.h"
 
 namespace belay::cli {
@@ -100,7 +101,7 @@ Result<Selection> earlier_period(const Invocation& call, const Recordings& recor
   return earlier;
 }
 
-Result<Notes> compare(const Inputs& inputs, profile::ByteSink& sink) {
+Result<profile::DiffResult> compare(const Inputs& inputs, profile::ByteSink& sink) {
   const Invocation& call = inputs.call;
   const bool one_input = call.operands.size() == 1;
   Result<Recordings> first = inputs.open({&call.operands.front(), 1});
@@ -118,7 +119,20 @@ Result<Notes> compare(const Inputs& inputs, profile::ByteSink& sink) {
   if (!selection) return of("Earlier", selection.error());
   const Result<Profile> before = inputs.read(*first, *selection);
   if (!before) return of("Earlier", before.error());
-  return write_diff(*before, *after, call.options.output, sink);
+  const profile::Comparison comparison{*before, *after, call.operands.front(), call.operands.back(),
+                                       call.scaling};
+  return write_diff(comparison, call.options.output, call.fail_above, sink);
+}
+
+Failure gate_failure(double limit, Notes regressions) {
+  constexpr size_t kMostNamed = 10;
+  if (const size_t all = regressions.size(); all > kMostNamed) {
+    regressions.resize(kMostNamed);
+    regressions.push_back(formatted("and {} more, which -o json lists", all - kMostNamed));
+  }
+  return {formatted("These grew by more than {}% and by more than noise:\n  {}", limit,
+                    joined(regressions, "\n  ")),
+          "", kGrewTooMuch};
 }
 
 }  // namespace
@@ -146,7 +160,17 @@ Outcome<> diff(const Invocation& call, Console& console) {
   }
   if (call.baseline && !has_period)
     return bad_options("--baseline needs a period to compare with", "Give one with --from, --to or --last.");
-  return process_files(call, console, compare);
+  Notes regressions;
+  Outcome<> written =
+      process_files(call, console, [&](const Inputs& inputs, profile::ByteSink& sink) -> Result<Notes> {
+        Result<profile::DiffResult> result = compare(inputs, sink);
+        if (!result) return result.error();
+        regressions = std::move(result->regressions);
+        console.log_each(options::LogLevel::kWarn, result->warnings);
+        return Notes();
+      });
+  if (!written || regressions.empty()) return written;
+  return gate_failure(*call.fail_above, std::move(regressions));
 }
 
 Outcome<> recover(const Invocation& call, Console& console) {

@@ -151,6 +151,16 @@ TEST_F(LoopFolder, DiffComparesTwoPeriodsAndShowsALeak) {
   EXPECT_THAT(refusal("diff --from 23:00 ."), HasSubstr("Earlier profile: There is no data"));
 }
 
+TEST_F(LoopFolder, DiffFailsWithItsOwnStatusAndStillWritesItsOutput) {
+  EXPECT_THAT(belay("diff -e cpu --fail-above 10% -o json app-9.jfr app-8.jfr", 3),
+              HasSubstr("\"failed\":true"));
+  EXPECT_THAT(errors_, HasSubstr("cpu in Loop.minute1: 0 ns before, 600 ms after"));
+  belay("diff --fail-above 0% app-9.jfr app-9.jfr");
+  EXPECT_THAT(belay("diff -e cpu --scale none app-9.jfr ."), HasSubstr("600 ms before, 2.4 s after"));
+  EXPECT_THAT(refusal("diff --fail-above 0.1 . .", 100), HasSubstr("such as 10%"));
+  EXPECT_THAT(refusal("convert --fail-above 150% .", 100), HasSubstr("only to diff"));
+}
+
 TEST_F(LoopFolder, CollapsedStacksHaveNoTimesOrThreads) {
   ASSERT_EQ(mkdir((folder_.path() + "/text").c_str(), 0700), 0);
   folder_.write("text/1.collapsed", "a;b 1\n");

@@ -19,18 +19,6 @@ constexpr size_t kDigitsAnnounced = 12;
 // With a read-only root and a noexec /tmp, a container's /dev is often all that is left.
 constexpr std::array<std::string_view, 5> kFoldersForCopies{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev"};
 
-Outcome<std::string> installed_path() {
-  const std::optional<std::string> own = read_link_at(AT_FDCWD, "/proc/self/exe");
-  if (!own) return Failure{"Could not read /proc/self/exe: " + last_error()};
-  const std::string folder = own->substr(0, own->rfind('/'));
-  for (const char* relative : {"/../lib/libbelay.so", "/libbelay.so"}) {
-    std::array<char, PATH_MAX> path{};
-    if (realpath((folder + relative).c_str(), path.data()) != nullptr) return std::string(path.data());
-  }
-  return Failure{formatted("There is no library at {}/../lib/libbelay.so", folder),
-                 "Keep bin/ and lib/ together, or name the library with --libpath."};
-}
-
 std::string copy_prefix(uint64_t content_hash) { return formatted(".libbelay-{:016x}-", content_hash); }
 
 bool may_run_from(int fd) {
@@ -60,6 +48,18 @@ Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, cons
 }
 
 }  // namespace
+
+Outcome<std::string> installed_path() {
+  const std::optional<std::string> own = read_link_at(AT_FDCWD, "/proc/self/exe");
+  if (!own) return Failure{"Could not read /proc/self/exe: " + last_error()};
+  const std::string folder = own->substr(0, own->rfind('/'));
+  for (const char* relative : {"/../lib/libbelay.so", "/libbelay.so"}) {
+    std::array<char, PATH_MAX> path{};
+    if (realpath((folder + relative).c_str(), path.data()) != nullptr) return std::string(path.data());
+  }
+  return Failure{formatted("There is no library at {}/../lib/libbelay.so", folder),
+                 "Keep bin/ and lib/ together, or name the library with --libpath."};
+}
 
 std::string build_id_of(std::string_view elf) {
   const profile::ElfBytes bytes{std::string(elf)};

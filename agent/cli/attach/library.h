@@ -20,6 +20,9 @@ struct LoadableLibrary {
   TemporaryFile copy;  // If one was made: it can go once the JVM has loaded it.
 };
 
+// The path of the library that was installed with this command.
+Outcome<std::string> installed_path();
+
 struct Library {
   // The one that was installed with this command, or else `path_in_jvm`.
   static Outcome<Library> find(const Process& jvm, const std::string& path_in_jvm);

@@ -12,10 +12,11 @@
 namespace belay::cli {
 
 inline constexpr int kUsageOrAttachFailed = 1;
+inline constexpr int kGrewTooMuch = 3;
 
 struct Failure {
-  std::string cause;
-  std::string fix;  // A sentence, if there is something that the user can do.
+  std::string cause;  // Empty if the status is another command's, which has spoken for itself.
+  std::string fix;    // A sentence, if there is something that the user can do.
   int exit_status = kUsageOrAttachFailed;
 };
 

@@ -48,7 +48,7 @@ void Console::log_each(options::LogLevel level, const std::vector<std::string>& 
 }
 
 void Console::report(const Failure& failure) {
-  write_line("[ERROR] " + failure.cause);
+  if (!failure.cause.empty()) write_line("[ERROR] " + failure.cause);
   if (!failure.fix.empty()) write_line(failure.fix);
 }
 

@@ -26,6 +26,7 @@ inline constexpr std::array<std::string_view, 7> kFrameTypeNames = {
 
 // A setting of allocation events. If it is false, "JIT compiled" stands for any Java frame but the top one.
 inline constexpr std::string_view kCallerTypesSetting = "callerTypes";
+inline constexpr std::string_view kMakeupSetting = "mergedFrom";  // See Info::makeup.
 // Events with the same time are an outline of the live objects. Only a recording that was never closed needs
 // it.
 inline constexpr std::string_view kLiveOutlineType = "belay.LiveOutline";

@@ -5,8 +5,49 @@
 #include "agent/plumbing/calendar.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/plumbing/words.h"
 
 namespace belay::profile {
+namespace {
+
+// The chunks of one recording may be this far apart.
+constexpr uint64_t kShortestGap = 1'000'000;
+
+void put_in_order(std::vector<Period>& periods) {
+  std::ranges::sort(periods, {}, [](const Period& period) { return std::pair(period.from, period.to); });
+  periods.erase(std::unique(periods.begin(), periods.end()), periods.end());
+}
+
+void add_pid(Info& info, uint32_t pid) {
+  if (info.pid == 0) info.pid = pid;
+  const auto place = std::ranges::lower_bound(info.other_pids, pid);
+  if (pid != 0 && pid != info.pid && (place == info.other_pids.end() || *place != pid))
+    info.other_pids.insert(place, pid);
+}
+
+void merge_gaps(Info& info, const Info& other) {
+  // A bare instant is a sign of life of the recording before it.
+  if (other.duration_ns == 0 && other.events.empty()) {
+    for (Period& gap : info.gaps) {
+      if (gap.from < other.start_wall_ns && other.start_wall_ns < gap.to) gap.from = other.start_wall_ns;
+    }
+    return;
+  }
+  std::vector<Period> parts = other.recorded();
+  if (info.start_wall_ns != 0) {
+    const std::vector<Period> own = info.recorded();
+    const auto added = parts.insert(parts.end(), own.begin(), own.end());
+    std::ranges::inplace_merge(parts, added, {}, &Period::from);
+  }
+  info.gaps.clear();
+  uint64_t reached = parts.front().from;
+  for (const Period& part : parts) {
+    if (part.from > reached && part.from - reached >= kShortestGap) info.gaps.push_back({reached, part.from});
+    reached = std::max(reached, part.to);
+  }
+}
+
+}  // namespace
 
 std::vector<Label> parse_labels(std::string_view text) {
   constexpr std::string_view kEnd("\0", 1);
@@ -35,6 +76,7 @@ const EventInfo* Info::find(Metric metric) const {
 
 void Info::merge(const Info& other) {
   if (other.start_wall_ns != 0) {
+    merge_gaps(*this, other);
     const uint64_t start =
         start_wall_ns == 0 ? other.start_wall_ns : std::min(start_wall_ns, other.start_wall_ns);
     duration_ns = std::max(start_wall_ns + duration_ns, other.start_wall_ns + other.duration_ns) - start;
@@ -42,13 +84,48 @@ void Info::merge(const Info& other) {
     start_wall_ns = start;
   }
   if (other.ending && (!ending || ending->wall_ns <= other.ending->wall_ns)) ending = other.ending;
-  if (pid == 0) pid = other.pid;
+  add_pid(*this, other.pid);
+  for (const uint32_t more : other.other_pids) add_pid(*this, more);
+  runs.insert(runs.end(), other.runs.begin(), other.runs.end());
+  if (!other.runs.empty()) put_in_order(runs);
   for (std::string Info::* text : {&Info::jvm, &Info::service, &Info::profiler}) {
     if ((this->*text).empty()) this->*text = other.*text;
   }
   for (const EventInfo& event : other.events) {
     if (find(event.metric) == nullptr) events.push_back(event);
   }
+}
+
+std::vector<Period> Info::recorded() const {
+  std::vector<Period> parts{period()};
+  for (const Period& gap : gaps) {
+    const Period rest = parts.back();
+    if (!gap.overlaps(rest)) continue;
+    parts.back().to = std::max(rest.from, gap.from);
+    parts.push_back({std::min(gap.to, rest.to), rest.to});
+  }
+  return parts;
+}
+
+std::string Info::makeup() const {
+  std::string text;
+  for (const uint32_t other : other_pids) text += formatted("pid {};", other);
+  for (const Period& gap : gaps) text += formatted("gap {} {};", gap.from, gap.to);
+  for (const Period& run : runs) text += formatted("run {} {};", run.from, run.to);
+  return text;
+}
+
+void Info::take_makeup(std::string_view text) {
+  for (std::string_view item : pieces(text, ';')) {
+    const std::string_view kind = take_until(item, " ");
+    const uint64_t first = to_integer(take_until(item, " ")).value_or(0);
+    const uint64_t second = to_integer(item).value_or(0);
+    if (kind == "pid") add_pid(*this, static_cast<uint32_t>(first));
+    if (kind == "gap" && first < second) gaps.push_back({first, second});
+    if (kind == "run" && first < second) runs.push_back({first, second});
+  }
+  put_in_order(gaps);
+  put_in_order(runs);
 }
 
 }  // namespace belay::profile

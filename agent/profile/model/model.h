@@ -12,6 +12,7 @@
 
 #include "agent/record/records.h"
 #include "agent/schema/metrics.h"
+#include "agent/schema/selection.h"
 
 namespace belay::profile {
 
@@ -151,10 +152,19 @@ struct Info {
   std::string profiler;           // Belay's version and build, such as "Belay 0.1.0 (3f2a9c)".
   std::vector<EventInfo> events;  // In the order named.
   std::optional<Ending> ending;   // Of merged recordings, the latest.
+  // What it was merged from. Each is sorted, and a selection may leave periods that reach beyond its own.
+  std::vector<uint32_t> other_pids;
+  std::vector<Period> gaps;  // In which none of the recordings ran.
+  std::vector<Period> runs;  // Of commands that `belay run` profiled from start to end.
 
   const EventInfo* find(Metric metric) const;
   // Takes in another recording's period and events, and whatever else this one lacks.
   void merge(const Info& other);
+  Period period() const { return {start_wall_ns, start_wall_ns + duration_ns}; }
+  std::vector<Period> recorded() const;  // The period without its gaps.
+  // The other pids, the gaps and the runs, for a file to keep. Empty if there are none.
+  std::string makeup() const;
+  void take_makeup(std::string_view text);
   uint64_t sample_time_at(uint64_t wall_ns) const { return wall_ns - start_wall_ns + start_monotonic_ns; }
   // The start of the recording for a sample whose time is unknown.
   uint64_t wall_time_of(const Sample& sample) const {

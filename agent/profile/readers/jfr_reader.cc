@@ -73,6 +73,7 @@ class ChunkReader {
   uint64_t read() {
     info_ = {.start_wall_ns = header_.start_wall_ns, .duration_ns = header_.duration_ns};
     chunk_.for_each_event([&](const Value& event) { read_description(event); });
+    info_.take_makeup(settings_[std::string(jfr::kMakeupSetting)]);
     profile_.info().merge(info_);
     last_.wall_ns = header_.start_wall_ns + header_.duration_ns;
     last_.pid = info_.pid;

@@ -16,10 +16,13 @@ constexpr auto kWriters = []<size_t... kNumbers>(std::index_sequence<kNumbers...
   return std::array{&write_as<static_cast<Format>(kNumbers)>...};
 }(std::make_index_sequence<kFormats.size()>());
 
-std::string list_of(const std::vector<Metric>& metrics) {
-  std::vector<std::string_view> names(metrics.size());
-  std::ranges::transform(metrics, names.begin(), [](Metric metric) { return name_of(metric); });
-  return names.empty() ? "none" : joined(names, ", ");
+std::string processes_of(const Info& info) {
+  constexpr size_t kMostNamed = 4;
+  if (info.other_pids.empty()) return info.pid == 0 ? "" : formatted("pid {}", info.pid);
+  if (info.other_pids.size() >= kMostNamed) return counted(info.other_pids.size() + 1, "JVM");
+  std::string text = formatted("pids {}", info.pid);
+  for (const uint32_t pid : info.other_pids) text += formatted(" {}", pid);
+  return text;
 }
 
 Status check_event(const Profile& profile, const OutputSettings& settings) {
@@ -48,6 +51,12 @@ Notes notes_for(const Profile& profile, const OutputSettings& settings) {
 
 }  // namespace
 
+std::string list_of(const std::vector<Metric>& metrics) {
+  std::vector<std::string_view> names(metrics.size());
+  std::ranges::transform(metrics, names.begin(), [](Metric metric) { return name_of(metric); });
+  return names.empty() ? "none" : joined(names, ", ");
+}
+
 Metric chosen_metric(const Profile& profile, const OutputSettings& settings) {
   const std::vector<Metric> held = profile.metrics();
   return settings.event.value_or(held.empty() ? Metric::kCpu : held.front());
@@ -62,9 +71,8 @@ std::vector<Metric> shown_metrics(const Profile& profile, const OutputSettings& 
 }
 
 std::string describe(const Info& info) {
-  std::vector<std::string> parts = {info.service, info.pid == 0 ? "" : formatted("pid {}", info.pid),
-                                    info.jvm,
-                                    info.duration_ns == 0 ? "" : readable_duration(info.duration_ns)};
+  std::vector<std::string> parts = {info.service, processes_of(info), info.jvm,
+                                    info.duration_ns == 0 ? "" : readable_duration(recorded_ns(info))};
   std::erase(parts, "");
   return printable(joined(parts, ", "));
 }
@@ -80,26 +88,6 @@ std::string why_empty(const Profile& profile, Metric metric) {
                    all_lost ? "every sample was lost" : traits_of(metric).why_empty);
 }
 
-bool Comparison::weighted(Metric metric) const {
-  const auto has_weights = [](Profile::Totals totals) { return totals.weight > 0 || totals.count == 0; };
-  return has_weights(before.totals(metric)) && has_weights(after.totals(metric));
-}
-
-double Comparison::scale(Metric metric) const {
-  const auto ratio = [](uint64_t to, uint64_t from) {
-    return from == 0 ? 1 : static_cast<double>(to) / static_cast<double>(from);
-  };
-  if (!has_lengths()) return ratio(after.totals(metric).count, before.totals(metric).count);
-  // A snapshot is a state, and does not pile up with time as the other metrics do.
-  return traits_of(metric).snapshot ? 1 : ratio(after.info().duration_ns, before.info().duration_ns);
-}
-
-std::string Comparison::explain() const {
-  if (!has_lengths()) return "The earlier profile is scaled to the same number of samples.";
-  return formatted("The earlier profile ({}) is scaled to the length of the later ({}).",
-                   readable_duration(before.info().duration_ns), readable_duration(after.info().duration_ns));
-}
-
 Result<Notes> check_output(const Profile& profile, const OutputSettings& settings) {
   if (const Status usable = check_event(profile, settings); !usable) return usable.error();
   if (settings.format == Format::kJfr) {
@@ -112,31 +100,6 @@ Result<Notes> write_profile(const Profile& profile, const OutputSettings& settin
   Result<Notes> notes = check_output(profile, settings);
   if (!notes) return notes;
   kWriters[static_cast<size_t>(settings.format)](profile, settings, sink);
-  if (const Status written = sink.flush(); !written) return written.error();
-  return notes;
-}
-
-Result<Notes> write_diff(const Profile& before, const Profile& after, const OutputSettings& settings,
-                         ByteSink& sink) {
-  if (settings.format != Format::kSummary && settings.format != Format::kFlameGraph) {
-    return Error{"A comparison can be written as a summary or as a flame graph"};
-  }
-  Notes notes;
-  for (const Profile* profile : {&before, &after}) {
-    if (const Status usable = check_event(*profile, settings); !usable) return usable.error();
-    for (const std::string& warning : quality_warnings(profile->info(), profile->quality())) {
-      notes.push_back(formatted("{} profile: {}", profile == &before ? "Earlier" : "Later", warning));
-    }
-  }
-  const std::vector<Metric> earlier = before.metrics();
-  const std::vector<Metric> later = after.metrics();
-  if (std::ranges::find_first_of(earlier, later) == earlier.end()) {
-    return Error{
-        formatted("The profiles have no event in common: {} against {}", list_of(earlier), list_of(later))};
-  }
-  OutputSettings stable = settings;
-  stable.norm = true;
-  (settings.format == Format::kSummary ? write_summary_diff : write_html_diff)({before, after}, stable, sink);
   if (const Status written = sink.flush(); !written) return written.error();
   return notes;
 }

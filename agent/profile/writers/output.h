@@ -14,9 +14,4 @@ Result<Notes> write_profile(const Profile& profile, const OutputSettings& settin
 // What write_profile would return if its sink took everything.
 Result<Notes> check_output(const Profile& profile, const OutputSettings& settings);
 
-// Compares two profiles, as a table of the largest changes (kSummary) or a differential flame graph
-// (kFlameGraph). Fails for other formats, and if the two have no event in common.
-Result<Notes> write_diff(const Profile& before, const Profile& after, const OutputSettings& settings,
-                         ByteSink& sink);
-
 }  // namespace belay::profile

@@ -161,17 +161,5 @@ TEST(Summary, CountsRecursionOnceAndMergesLambdas) {
       R"([{"hot_line":0,"name":"A$$Lambda.run","self":3,"total":3},{"hot_line":3,"name":"A.f","self":1,"total":2}])");
 }
 
-TEST(Diff, ScalesForLengthAndRanksChanges) {
-  Profile before = example();
-  before.info().duration_ns *= 2;
-  StringSink sink;
-  ASSERT_TRUE(write_diff(before, example(), {.event = Metric::kCpu}, sink));
-  EXPECT_THAT(sink.take(), HasSubstr("cpu: 500 ms before, 1 s after\n"
-                                     "     change     before      after  method (self)\n"
-                                     "    +300 ms     300 ms     600 ms  a.App.hash\n"));
-  EXPECT_FALSE(write_diff(before, before, {.format = Format::kJfr}, sink));
-  EXPECT_THAT(write_diff(before, Profile(), {}, sink).error().message, HasSubstr("no event in common"));
-}
-
 }  // namespace
 }  // namespace belay::profile::test

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/profile/model/profile.h"
+#include "agent/profile/views/diff/comparison.h"
 #include "agent/profile/writers/byte_sink.h"
 #include "agent/profile/writers/output.h"
 
@@ -13,6 +14,8 @@ namespace belay::profile {
 // What a summary's tables may take.
 inline constexpr size_t kScreenLines = 28;
 
+// "cpu, alloc", or "none".
+std::string list_of(const std::vector<Metric>& metrics);
 // The event that the settings name, or else the profile's first.
 Metric chosen_metric(const Profile& profile, const OutputSettings& settings);
 // All of the profile's, or the chosen one if it has none.
@@ -37,18 +40,6 @@ Status check_jfr_size(const Profile& profile);
 template <Format>
 void write_as(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
 
-struct Comparison {
-  const Profile& before;
-  const Profile& after;
-
-  bool has_lengths() const { return before.info().duration_ns > 0 && after.info().duration_ns > 0; }
-  // Whether both have times or sizes to compare, and not only counts.
-  bool weighted(Metric metric) const;
-  // What to multiply the values of `before` by, so that they compare with those of `after`.
-  double scale(Metric metric) const;
-  std::string explain() const;
-};
 void write_html_diff(const Comparison& comparison, const OutputSettings& settings, ByteSink& sink);
-void write_summary_diff(const Comparison& comparison, const OutputSettings& settings, ByteSink& sink);
 
 }  // namespace belay::profile

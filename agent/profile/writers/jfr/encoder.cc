@@ -32,6 +32,8 @@ void Encoder::describe_recording(uint64_t ticks) {
   put_event(events_, TypeId::kRecording, fields(ticks, info.pid, info.jvm, info.service, info.profiler));
   add_setting(ticks, Event::kCpu, "clock", "monotonic");
   if (settings_.compact) add_setting(ticks, Event::kAlloc, kCallerTypesSetting, "false");
+  if (const std::string makeup = info.makeup(); !makeup.empty())
+    add_setting(ticks, Event::kCpu, kMakeupSetting, makeup);
   // Pyroscope takes runnable wall samples for CPU time if this says wall, so cpu wins.
   const EventInfo* main = info.find(info.find(Metric::kCpu) != nullptr ? Metric::kCpu : Metric::kWall);
   if (main != nullptr) {
