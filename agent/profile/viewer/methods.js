@@ -25,7 +25,7 @@ class RowsByName {
   }
 
   list() {
-    return [...this.#rows.values()].filter((row) => row.total || row.change);
+    return [...this.#rows.values()];
   }
 }
 
