@@ -128,7 +128,8 @@ EventChanges changes_of(const Comparison& comparison, const OutputSettings& sett
                   {scale * early.self, late.self},
                   {scale * early.total, late.total},
                   std::sqrt(noise.variance(early, late)),
-                  late.is_method && late.total >= kLeastShare * after.whole.total};
+                  late.is_method && late.total >= kLeastShare * after.whole.total,
+                  late.in_jdk};
   };
   EventChanges changes{metric, weighted, change("", before.whole, after.whole)};
   changes.whole.judged = true;
@@ -161,7 +162,7 @@ std::vector<EventChanges> find_changes(const Comparison& comparison, const Outpu
     const auto judge = [&](Change& change) {
       change.noise *= deviations;
       change.failed =
-          limit_percent && change.judged &&
+          limit_percent && change.judged && !change.in_jdk &&
           change.total.step() > std::max({change.total.before * *limit_percent / 100, change.noise, least});
     };
     judge(event.whole);

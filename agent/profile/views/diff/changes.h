@@ -23,7 +23,9 @@ struct Change {
   Amounts self;
   Amounts total;
   double noise = 0;     // The largest step in the total that chance explains.
-  bool judged = false;  // The gate looks at it.
+  bool judged = false;  // It counts among the rows that are tested at once.
+  // Such a frame comes and goes as the JIT puts an intrinsic in its place, so only its callers can fail.
+  bool in_jdk = false;
   bool failed = false;
 };
 

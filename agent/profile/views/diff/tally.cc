@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/profile/views/ranking.h"
+#include "agent/profile/views/sites.h"
 #include "agent/profile/views/spelling.h"
 
 namespace belay::profile {
@@ -83,9 +84,11 @@ Tallies tally(const Profile& profile, const OutputSettings& settings, Metric met
   const auto row_of = [&](FrameId frame) {
     if (frame_rows[frame] != 0) return frame_rows[frame];
     const std::string name = spelling.of_frame(frame);
-    const Origin origin = profile.function_in(frame).origin;
-    return frame_rows[frame] = row_named(
-               name, (origin == Origin::kJava || origin == Origin::kText) && !name.starts_with('['));
+    const Function& function = profile.function_in(frame);
+    const bool is_method = function.origin == Origin::kJava || function.origin == Origin::kText;
+    const uint32_t row = row_named(name, is_method && !name.starts_with('['));
+    tallies.by_name[row].in_jdk = is_jdk_code(profile.strings()[function.owner]);
+    return frame_rows[frame] = row;
   };
   std::vector<uint32_t> rows;
   for (uint32_t i = 0; i < sums.size(); ++i) {

@@ -16,6 +16,7 @@ struct Tally {
   double variance = 0;         // Of the total, had the same work been sampled again.
   std::vector<double> by_run;  // The total in each run, if runs were given.
   bool is_method = false;      // And not native code or a marker.
+  bool in_jdk = false;
 };
 
 struct Tallies {

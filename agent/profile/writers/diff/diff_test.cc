@@ -169,6 +169,12 @@ TEST(Gate, RunsThatDisagreeWidenTheNoise) {
   EXPECT_THAT(failures(runs_of({1000, 1200, 800}), runs_of({1200})), IsEmpty());
 }
 
+TEST(Gate, AFrameOfTheJdkMayComeAndGo) {
+  const Profile before = Made().add({"A.f"}, 500).profile;
+  EXPECT_THAT(failures(before, Made().add({"A.f", "java/util/Arrays.copyOf"}, 500).profile), IsEmpty());
+  EXPECT_THAT(failures(before, Made().add({"A.f", "A.g"}, 500).profile), ElementsAre(HasSubstr("A.g")));
+}
+
 TEST(Gate, OneLongWaitIsChanceAndManyAreNot) {
   const auto waits = [](uint64_t count, uint64_t each) {
     return Made(0, 10, Metric::kLock).add({"A.f"}, 100, kMillisecond).add({"A.g"}, count, each).profile;
