@@ -9,6 +9,7 @@
 #include "agent/profile/readers/readers.h"
 #include "agent/profile/recordings.h"
 #include "agent/profile/test_support.h"
+#include "agent/profile/writers/diff/diff.h"
 #include "agent/profile/writers/jfr/stream.h"
 #include "agent/profile/writers/protobuf/message.h"
 
@@ -227,7 +228,8 @@ TEST_F(InputTest, ReadsAnotherProgramsPprofOrNamesItsTypes) {
 
 TEST_F(InputTest, NamesTheCauseOfEachRefusal) {
   StringSink comparison;
-  ASSERT_TRUE(write_diff(example(), example(), {.format = Format::kFlameGraph}, comparison));
+  const Profile both = example();
+  ASSERT_TRUE(write_diff({both, both}, {.format = Format::kFlameGraph}, {}, comparison));
   const std::string otlp = written(example(), {.format = Format::kOtlp});
   const std::string pprof = written(example(), {.format = Format::kPprof});
   const std::vector<std::pair<std::string, std::string>> cases = {

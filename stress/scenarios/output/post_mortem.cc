@@ -36,11 +36,12 @@ void killed(Lab& lab) {
   jvm.call("Stage.collectGarbage");
   for (const char* work : {"Locks.beginEarlyWait", "Cpu.boil", "Allocate.background"}) jvm.call(work);
   sleep_for(5.5);
-  const size_t files = files_in(folder).size();
-  wait_until("the next period", [&] { return files_in(folder).size() > files; });
-  sleep_for(2.7);
   for (const Words& asked : {Words{"convert", folder}, Words{"recover", boxes}})
     require(!contains(lab.belay(asked), "The JVM (pid"), asked[0], " takes a running JVM for dead");
+  const size_t files = files_in(folder).size();
+  wait_until("the next period", [&] { return files_in(folder).size() > files; });
+  // A blackbox holds one period, so nothing slow may come between this and the kill.
+  sleep_for(2.5);
 
   const double killed_at = number(lab.output_of({"date", "+%s.%N"}));
   jvm.kill();

@@ -36,6 +36,7 @@ Description::Description(const ChunkHeader& header, const Chunk& chunk, Quality&
       recorder_(recorder_of(chunk)),
       info_{.start_wall_ns = header.start_wall_ns, .duration_ns = header.duration_ns} {
   chunk.for_each_event([&](const Value& event) { read(event); });
+  info_.take_makeup(setting(std::string(kMakeupSetting)));
 }
 
 void Description::read(const Value& event) {
