@@ -40,7 +40,11 @@ void require_turns(Lab& lab, Jvm& jvm, const std::string& kind, const std::strin
       holder == "yields" ? held - holders.count("[unknown_holder]") : holders.count("Turns.takeTurn");
   lab.note(text("named: ", 100 * named / held, "%"));
   require_at_least("percent of holders named, for a " + what, 100 * named / held, 90);
-  require_near("nanoseconds charged to holders, for a " + what, holders.total(), waited, waited / 5);
+  lab.note(text("held: ", 100 * holders.total() / waited, "%"));
+  require_at_least("nanoseconds charged to holders, for a " + what, holders.total(), waited * 0.8);
+  // When running threads fill the cores, the worker tends to get one just as a thread begins to wait.
+  if (holder == "sleeps")
+    require_at_most("nanoseconds charged to holders, for a " + what, holders.total(), waited * 1.2);
   require_at_most("nanoseconds charged to code that held no lock", holders.count("restWithoutLock"), 0);
 }
 
