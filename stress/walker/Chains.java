@@ -77,7 +77,7 @@ public final class Chains {
       }
     }
     stacks.forEach(stack -> sawNamedStub |= stack.leaf().name.matches("jint_.*arraycopy.*"));
-    Probe.checkWhole(work, stacks, 95);
+    Probe.checkWhole(work, stacks, leastWholePercent);
   }
 
   private static boolean isPossible(Probe.Stack stack, String root) {
