@@ -33,7 +33,7 @@ class SourceList final : public Sources {
   Unmounted unmounted{host_, virtual_threads, locks, holders, safepoints};
   Pinned pinned{host_, virtual_threads, safepoints};
   CpuAudit cpu_audit{host_};
-  Spans spans{host_};
+  Spans spans{host_, safepoints};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins

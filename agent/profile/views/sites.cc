@@ -134,7 +134,10 @@ StackId application_site(const Profile& profile, StackId stack) {
 Charge charge_of(const Profile& profile, const Sample& sample) {
   const StackId site = site_of(profile, sample);
   const auto [caller, frame] = profile.stacks()[site];
-  if (caller != 0 && profile.strings()[profile.function_in(frame).name].starts_with(kUnitNote))
+  // A note that was read from a file has lost its brackets.
+  const Function& function = profile.function_in(frame);
+  const std::string_view note = kUnitNote.substr(function.origin == Origin::kProblem ? 1 : 0);
+  if (caller != 0 && profile.strings()[function.name].starts_with(note))
     return {.site = caller, .unit = profile.frames()[frame].function};
   return {.site = site, .line = profile.frames()[frame].line};
 }

@@ -32,9 +32,11 @@ bool Spans::goes_on(const SamplingSettings& /*before*/, const SamplingSettings& 
 }
 
 void Spans::tend() {
+  count_news();
+  // The other sources need the worker during a pause.
+  if (!host_.resident.faults_guarded() || safepoints_.pauses_calls()) return;
   want(threshold_);  // async-profiler's class may have overwritten its state as it was initialised.
   if (host_.resident.has_spans()) host_.resident.sweep_contexts(host_.jni);
-  count_news();
 }
 
 void Spans::settle(bool /*last*/) { count_news(); }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "agent/sources/safepoints.h"
 #include "agent/sources/source.h"
 
 namespace belay::sources {
@@ -9,7 +10,8 @@ namespace belay::sources {
 // Records the spans that the application ends. The resident has their natives, and counts them.
 class Spans final : public Source {
  public:
-  explicit Spans(const Host& host) : Source(host, {Metric::kSpan}) {}
+  Spans(const Host& host, const Safepoints& safepoints)
+      : Source(host, {Metric::kSpan}), safepoints_(safepoints) {}
 
   Status start(const SamplingSettings& settings) override;
   Status begin() override;
@@ -34,6 +36,7 @@ class Spans final : public Source {
   void want(uint64_t threshold) const;
   void count_news();
 
+  const Safepoints& safepoints_;
   uint64_t threshold_ = 0;
   std::array<uint64_t, kTallied.size()> counted_{};
 };
