@@ -19,11 +19,10 @@ public final class Chains {
     step("warming");
     Calls.run0(300_000);
     step("compiled");
-    failReads();
+    failReads(() -> stepThrough(2));
+    stepThroughPolls();
     Calls.surprise = true;
-    Probe.setStepping(true);
-    Calls.run0(1);
-    Probe.setStepping(false);
+    stepThrough(1);
     check("deoptimizing", "Chains.main", 50);
 
     sampleAtRandom(samples);
@@ -40,8 +39,12 @@ public final class Chains {
   }
 
   private static void stepThroughEveryCall() {
+    stepThrough(ROUNDS_OF_EVERY_CALL);
+  }
+
+  private static void stepThrough(int rounds) {
     Probe.setStepping(true);
-    Calls.run0(ROUNDS_OF_EVERY_CALL);
+    Calls.run0(rounds);
     Probe.setStepping(false);
   }
 
@@ -58,14 +61,27 @@ public final class Chains {
     Probe.stopTimer();
   }
 
-  private static void failReads() {
+  private static void stepThroughPolls() {
+    Polls.compile();
+    Polls.stepThroughSafepoint();
+    List<Probe.Stack> stacks = Probe.take();
+    stacks.removeIf(stack -> !stack.leaf().name.equals("SafepointBlob"));
+    Probe.check(!stacks.isEmpty(), "no sample was in a poll's handler");
+    Probe.checkWhole("each instruction of a poll's handler", stacks, 100);
+    for (Probe.Stack stack : stacks) {
+      Probe.check(stack.has("Polls.spinApart"), "the loop is missing: " + stack);
+    }
+    failReads(Polls::stepThroughSafepoint);
+  }
+
+  private static void failReads(Runnable stepped) {
     Probe.startFailingReads();
-    Probe.setStepping(true);
-    Calls.run0(2);
-    Probe.setStepping(false);
+    stepped.run();
     long[] counts = Probe.stopFailingReads();
     System.out.println("failing reads: " + counts[0] + " walks");
-    Probe.check(counts[0] > 10_000 && counts[1] == 0, counts[1] + " walks were wrong without a mark");
+    Probe.check(counts[0] > 10_000, "too few walks");
+    Probe.check(
+        counts[1] == 0, counts[1] + " walks were wrong without a mark, at code " + Long.toHexString(counts[2]));
   }
 
   private static void check(String work, String root, double leastWholePercent) {

@@ -82,7 +82,7 @@ final class Probe {
   /** From now on each sample is walked once for each of its reads, with that read failing. */
   static native void startFailingReads();
 
-  /** How many walks ran, and how many of them were wrong without a mark. */
+  /** How many walks ran, how many of them were wrong without a mark, and the code at the last of those. */
   static native long[] stopFailingReads();
 
   private static native String takeText();

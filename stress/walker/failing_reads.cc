@@ -71,7 +71,10 @@ void fail_each_read(Recording& recording, const capture::Generation& generation,
     ++counts.walks;
     const bool passed =
         failed ? is_right_or_marked(found, truth, same) : std::ranges::equal(found, truth, same);
-    if (!passed) ++counts.unmarked;
+    if (!passed) {
+      ++counts.unmarked;
+      counts.code = __builtin_bswap64(SafeAccess::load<uint64_t>(machine::pc_of(context)).value_or(0));
+    }
     if (!failed) return;
   }
 }

@@ -11,6 +11,7 @@ namespace belay::walker {
 struct FailureCounts {
   uint64_t walks = 0;
   uint64_t unmarked = 0;  // Walks that were neither right nor a right beginning with a break.
+  uint64_t code = 0;      // The bytes at the pc of the last of those.
 };
 
 // Walks the calling thread from `context` once for each of the walk's reads, failing that read. `generation`

@@ -182,8 +182,9 @@ JNIEXPORT void JNICALL Java_Probe_startFailingReads(JNIEnv* /*jni*/, jclass /*pr
 
 JNIEXPORT jlongArray JNICALL Java_Probe_stopFailingReads(JNIEnv* jni, jclass /*probe*/) {
   delete std::exchange(failing_generation, nullptr);
-  const std::array<jlong, 2> counts = {static_cast<jlong>(failures.walks),
-                                       static_cast<jlong>(failures.unmarked)};
+  const std::array<jlong, 3> counts = {static_cast<jlong>(failures.walks),
+                                       static_cast<jlong>(failures.unmarked),
+                                       static_cast<jlong>(failures.code)};
   jlongArray array = jni->NewLongArray(counts.size());
   jni->SetLongArrayRegion(array, 0, counts.size(), counts.data());
   return array;

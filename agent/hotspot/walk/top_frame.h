@@ -51,10 +51,11 @@ class TopFrame {
     return {};
   }
 
-  Cursor out_of_stub(const Blob& blob) {
+  // `return_address` is for a stub that rewrites the one on the stack.
+  Cursor out_of_stub(const Blob& blob, Address return_address = {}) {
     if (const Cursor caller = by_frame_pointer(blob); caller.pc) return caller;
     for (const cpu::Route route : kRoutes) {
-      if (const Cursor caller = follow_stub(blob, route); caller.pc) return caller;
+      if (const Cursor caller = follow_stub(blob, route, return_address); caller.pc) return caller;
     }
     return {};
   }
@@ -84,7 +85,7 @@ class TopFrame {
     return ahead.sp().value() % cpu::kFrameAlignment == 0 ? out_of_whole_frame(ahead, blob) : Cursor{};
   }
 
-  [[gnu::noinline]] Cursor follow_stub(const Blob& blob, cpu::Route route) {
+  [[gnu::noinline]] Cursor follow_stub(const Blob& blob, cpu::Route route, Address return_address) {
     cpu::Lookahead ahead(read_, stack_, registers_);
     const cpu::LookaheadRules rules{
         .code = blob.range(),
@@ -94,8 +95,9 @@ class TopFrame {
         .anchor_field = blob.frame_bytes > 0 ? layout_.thread.anchor + layout_.anchor.sp : kAbsent};
     const cpu::Exit exit = ahead.follow(pc_, rules, never);
     if (exit == cpu::Exit::kDeadEnd) return {};
-    if (exit == cpu::Exit::kSettled) return out_of_whole_frame(ahead, blob);
+    if (exit == cpu::Exit::kSettled) return out_of_whole_frame(ahead, blob, return_address);
     Cursor caller = ahead.after_return();
+    if (return_address) caller.pc = return_address;
     if (exit == cpu::Exit::kReturn) {
       // Whoever unwinds native code checks a return address outside the code cache.
       return layout_.code.bounds.contains(caller.pc) ? checked(caller) : caller;
@@ -116,9 +118,11 @@ class TopFrame {
     return found ? Cursor{target, ahead.sp(), ahead.fp()} : Cursor{};
   }
 
-  Cursor out_of_whole_frame(cpu::Lookahead<Memory>& ahead, const Blob& blob) {
+  Cursor out_of_whole_frame(cpu::Lookahead<Memory>& ahead, const Blob& blob, Address return_address = {}) {
     if (!ahead.sp() || blob.frame_bytes <= 0) return {};
-    return checked(caller_at(ahead.sp() + blob.frame_bytes, [&](Address slot) { return ahead.load(slot); }));
+    Cursor caller = caller_at(ahead.sp() + blob.frame_bytes, [&](Address slot) { return ahead.load(slot); });
+    if (return_address) caller.pc = return_address;
+    return checked(caller);
   }
 
   // The quick way out of an intrinsic, which may be long. Only a frame that was called for code in this very

@@ -124,22 +124,22 @@ class Walker {
 
   Step leave_stub(TopFrame<Memory>& top, const Blob& blob) {
     if (const Step step = add_stub(blob); step != Step::kNext) return step;
+    const Address code = read_.place(blob.address, layout_.blob.code);
     // These stubs rebuild the virtual thread's frames. Only its carrier's are in place.
-    if (holds_continuation_stubs(read_, blob)) {
-      return step_continuation_entry(
-          continuation_entry({read_.place(blob.address, layout_.blob.code), blob.end}));
-    }
-    // Signals wait while the JVM handles a poll's fault, so many arrive just here.
-    if (blob.kind == BlobKind::kSafepoint && thread_.java_thread &&
-        at_.pc == read_.place(blob.address, layout_.blob.code) && cpu::opens_poll_handler(read_, at_.pc)) {
-      at_.pc = read_.word(thread_.java_thread + layout_.thread.poll_pc);
-      return Step::kNext;
-    }
+    if (holds_continuation_stubs(read_, blob))
+      return step_continuation_entry(continuation_entry({code, blob.end}));
+    // A poll's handler has a stale word for its return address at first, and later moves it past the poll.
+    const bool polled = blob.kind == BlobKind::kSafepoint && cpu::opens_poll_handler(read_, code);
+    if (polled && !thread_.java_thread) return Step::kBadStubFrame;
+    const Address poll = polled ? read_.word(thread_.java_thread + layout_.thread.poll_pc) : Address();
+    if (poll && at_.pc == code) return go_to({poll, at_.sp, at_.fp}, Step::kBadStubFrame);
     if (blob.frame_bytes > 0 && has_anchor()) {
       at_.sp = read_.word(own_anchor() + layout_.anchor.sp);
-      return pop_frame(blob, Step::kBadStubFrame);
+      const Step step = pop_frame(blob, Step::kBadStubFrame);
+      if (poll) at_.pc = poll;
+      return step;
     }
-    const Cursor caller = top.out_of_stub(blob);
+    const Cursor caller = top.out_of_stub(blob, poll);
     if (!caller.pc && has_anchor()) {
       at_ = frame_of_anchor(own_anchor());
       return Step::kNext;
