@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "agent/schema/metrics.h"
+#include "agent/schema/events.h"
 
 namespace belay::record {
 

@@ -1,35 +1,17 @@
 #pragma once
 
-// What Belay measures. A metric is what users ask for and outputs show; an event is what a source records,
-// and feeds one metric. Each has a row, in the order of its enum. Blackbox files hold both numbers: only
-// append.
+// What users ask for and outputs show. Each metric has a row, in the order of the enum. Blackbox files hold
+// the numbers: only append.
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
-#include "agent/schema/jfr_fields.h"
-
 namespace belay {
 
 enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan };
-
-namespace record {
-enum class Event : uint8_t {
-  kCpu,      // weight: nanoseconds.
-  kWall,     // weight: nanoseconds. detail: the time covered, if it stands for several threads.
-  kAlloc,    // weight: estimated bytes. detail: the object's size.
-  kLive,     // As kAlloc, for a sampled object that was not yet collected; time is its allocation.
-  kMonitor,  // weight: nanoseconds waited, from `time` on. detail: the whole wait's, so far; or zero.
-  kPark,     // As kMonitor.
-  kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
-  kPinned,   // weight: nanoseconds that a virtual thread kept its carrier waiting. Its class is the reason.
-  kSpan,     // weight: its length, from `time` on. Its class is its name, and it has no stack.
-};
-}  // namespace record
 
 struct MetricTraits {
   enum class Interval : uint8_t {
@@ -172,60 +154,8 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .pprof_weight = "span_time"},
 });
 
-struct EventTraits {
-  Metric metric;
-  std::string_view jfr_name;
-  std::string_view jfr_title;
-  JfrFields jfr_fields = kPlainJfrFields;
-
-  // Empty if it has no such field.
-  constexpr std::string_view jfr_field(JfrField::Holds holds) const {
-    const auto* found = std::ranges::find(jfr_fields, holds, &JfrField::holds);
-    return found == jfr_fields.end() ? "" : found->name;
-  }
-};
-
-// jfrconv reads fields by position, so those of the JDK's and async-profiler's events are in their order.
-inline constexpr auto kEvents = [] {
-  using enum JfrField::Holds;
-  // clang-format off
-  return std::to_array<EventTraits>({
-      {Metric::kCpu, "jdk.ExecutionSample", "Method Profiling Sample",
-       {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kNoState, "state"}, {kContext}}}},
-      {Metric::kWall, "profiler.WallClockSample", "Wall Clock Sample",
-       {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kState, "state"}, {kContext},
-         {kCount, "samples"}, {kTimeSpan, "timeSpan"}}}},
-      {Metric::kAlloc, "jdk.ObjectAllocationInNewTLAB", "Allocation in new TLAB",
-       {{{kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "objectClass"},
-         {kSize, "allocationSize"}, {kWeight, "tlabSize"}, {kContext}}}},
-      {Metric::kLive, "profiler.LiveObject", "Live Object",
-       {{{kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "objectClass"},
-         {kSize, "allocationSize"}, {kTime, "allocationTime"}}}},
-      {Metric::kLock, "jdk.JavaMonitorEnter", "Java Monitor Blocked",
-       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "monitorClass"},
-         {kNoThread, "previousOwner"}, {kNoAddress, "address"}, {kContext}}}},
-      {Metric::kLock, "jdk.ThreadPark", "Java Thread Park",
-       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kClass, "parkedClass"},
-         {kNoTimeout, "timeout"}, {kNoDeadline, "until"}, {kNoAddress, "address"}}}},
-      {Metric::kHolders, "belay.LockHolder", "Lock Holder",
-       {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kClass, "lockClass"}, {kWeight, "waited"},
-         {kCount, "samples"}}}},
-      {Metric::kPinned, "belay.VirtualThreadPinned", "Virtual Thread Pinned",
-       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kText, "reason"}}}},
-      {Metric::kSpan, "profiler.Span", "Span",
-       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kText, "tag"}}}},
-  });
-  // clang-format on
-}();
-
 constexpr const MetricTraits& traits_of(Metric metric) { return kMetrics[static_cast<size_t>(metric)]; }
-constexpr const EventTraits& traits_of(record::Event event) { return kEvents[static_cast<size_t>(event)]; }
 constexpr std::string_view name_of(Metric metric) { return traits_of(metric).name; }
-constexpr Metric metric_of(record::Event event) { return traits_of(event).metric; }
-constexpr record::Event first_event_of(Metric metric) {
-  return static_cast<record::Event>(std::ranges::find(kEvents, metric, &EventTraits::metric) -
-                                    kEvents.begin());
-}
 
 template <typename Enum, size_t kCount>
 constexpr std::array<Enum, kCount> first_values_of() {
@@ -234,7 +164,6 @@ constexpr std::array<Enum, kCount> first_values_of() {
   return values;
 }
 inline constexpr auto kEveryMetric = first_values_of<Metric, kMetrics.size()>();
-inline constexpr auto kEveryEvent = first_values_of<record::Event, kEvents.size()>();
 
 constexpr std::optional<Metric> metric_named(std::string_view name) {
   for (const Metric metric : kEveryMetric) {
@@ -242,9 +171,5 @@ constexpr std::optional<Metric> metric_named(std::string_view name) {
   }
   return std::nullopt;
 }
-
-static_assert(std::ranges::all_of(kEveryMetric,
-                                  [](Metric metric) { return metric_of(first_event_of(metric)) == metric; }),
-              "Each metric needs a row in kEvents");
 
 }  // namespace belay

@@ -37,7 +37,7 @@ class MetadataWriter {
     declare(id, name, {{"superType", "java.lang.annotation.Annotation"}}, fields, is_unit ? 1 : 0);
     if (is_unit) element("annotation", {{"class", id_text(kContentType)}}, 0);
   }
-  // Those that are only for Belay have no title: the metadata must fit in the first page of a growing file.
+  // Those that are only for Belay have no title.
   void event(TypeId id, std::string_view name, std::string_view title, std::vector<Field> fields) {
     fields.insert(fields.begin(), {"startTime", kLong, Form::kInstant});
     declare(id, name, {{"superType", "jdk.jfr.Event"}}, fields, title.empty() ? 0 : 1);

@@ -117,6 +117,13 @@ void GrowingFile::append(std::string events, uint64_t times) {
   padding_ = padding;
 }
 
+void GrowingFile::append_metadata(std::string event) {
+  const uint64_t offset = chunk_used();
+  append(std::move(event));
+  header_.metadata = offset;
+  writes_.push_back({chunk_, header_.bytes()});
+}
+
 void GrowingFile::set_last_checkpoint(uint64_t offset) {
   if (std::exchange(header_.last_checkpoint, offset) != offset) writes_.push_back({chunk_, header_.bytes()});
 }

@@ -39,10 +39,13 @@ class GrowingFile {
  public:
   static constexpr uint64_t kFirstEvent = 80;
 
-  // Ends any open chunk. The new one has its metadata and a checkpoint, from kFirstEvent on.
+  // Ends any open chunk. The new one has its metadata and a checkpoint, from kFirstEvent on. A
+  // file's first must fit in a page.
   void start_chunk(const ChunkHeader& header, std::string_view first_events);
   // Whole events.
   void append(std::string events, uint64_t times = 1);
+  // It takes the place of the one that the chunk began with.
+  void append_metadata(std::string event);
   void set_last_checkpoint(uint64_t offset);
   void set_duration(uint64_t nanoseconds);
   // Cuts off the spare room.
