@@ -8,16 +8,29 @@
 #include "agent/resident/clock.h"
 #include "agent/sources/cpu/cpu.h"
 #include "agent/sources/tasks.h"
+#include "safety/hash.h"
 #include "safety/platform/machine.h"
 
 namespace belay::sources {
 
 void PerfEvent::continue_with(uint64_t period) {
-  if (!in_first_period_.exchange(false, std::memory_order_relaxed)) return;
+  if (const uint32_t earlier = signals_.fetch_add(1, std::memory_order_relaxed); earlier != 0) {
+    if (earlier % kSignalsAtOnePeriod == 0) vary(period, earlier / kSignalsAtOnePeriod);
+    return;
+  }
   ioctl(descriptor_, PERF_EVENT_IOC_PERIOD, &period);
   if (!has_ring()) return;
   first_periods_end_.store(std::atomic_ref(ring_->data_head).load(std::memory_order_acquire),
                            std::memory_order_relaxed);
+}
+
+// A loop whose rounds fit the period would always be found at the same point. So stretches of samples come a
+// little sooner, and then later by as much. Not every one, since a change forgets the time since the last.
+void PerfEvent::vary(uint64_t period, uint32_t stretch) const {
+  const uint64_t least = period / kSignalsAtOnePeriod;  // It moves a stretch's samples on by a whole period.
+  const uint64_t change = least + (hash_word(thread_, (stretch + 1) / 2) % (2 * least));
+  const uint64_t varied = stretch % 2 == 0 ? period + change : period - change;
+  ioctl(descriptor_, PERF_EVENT_IOC_PERIOD, &varied);
 }
 
 bool PerfEvent::take_overflow(Overflow& overflow) const {

@@ -47,6 +47,8 @@ class PerfEvent {
   void stop() const;
 
   // The rest is for the thread's own signal handler.
+
+  // At each signal. The periods that follow are so long on average.
   void continue_with(uint64_t period);
   // Without kernel frames there is no ring, and each signal is one period.
   bool has_ring() const { return ring_ != nullptr; }
@@ -54,11 +56,15 @@ class PerfEvent {
   bool take_overflow(Overflow& overflow) const;
 
  private:
+  static constexpr uint32_t kSignalsAtOnePeriod = 32;
+
+  void vary(uint64_t period, uint32_t stretch) const;
+
   int descriptor_ = -1;
   pid_t thread_ = 0;
   perf_event_mmap_page* ring_ = nullptr;
   Budget* budget_ = nullptr;
-  std::atomic<bool> in_first_period_{true};
+  std::atomic<uint32_t> signals_{0};
   std::atomic<uint64_t> first_periods_end_{0};  // A position in the ring.
 };
 

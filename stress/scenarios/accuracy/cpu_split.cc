@@ -51,6 +51,19 @@ void split_inlined(Lab& lab) {
   require_near("samples that claim to have no position", profile.count("[anywhere in compiled Split"), 0, 0);
 }
 
+// At a fixed period, every sample would find the thread at the same point of its round.
+void split_in_step(Lab& lab) {
+  skip_without_perf_events();
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.call("Split.runInStep", 200);
+  jvm.belay({"start", "-e", "cpu-clock", "-i", "1ms"});
+  jvm.call("Split.runInStep", 2000);
+  const Profile split = jvm.stop().under("Split.runInStep");
+  lab.note(text(split.percent(".sixty"), "/", split.percent(".thirty"), "/", split.percent(".ten")));
+  for (const auto& [name, share] : {std::pair{".sixty", 60}, {".thirty", 30}, {".ten", 10}})
+    require_near(name, split.percent(name), share, 6);
+}
+
 // The compilers keep no positions before the attach. All the time is in churn, which they have inlined.
 void split_compiled_earlier(Lab& lab) {
   lab.only_for_belay();
@@ -101,6 +114,7 @@ const Scenario kCpuSplit{"cpu-split",
                          {{"attach", [](Lab& lab) { split_by_attach(lab, {}); }, Jdks::kEvery},
                           {"agentpath", split_by_agentpath, Jdks::kEvery},
                           {"inlined", split_inlined},
+                          {"in-step", split_in_step},
                           {"compiled-earlier", split_compiled_earlier, Jdks::kEvery},
                           {"without-worker", split_without_worker},
                           {"interpreter", [](Lab& lab) { split_by_attach(lab, {"-Xint"}); }},

@@ -57,6 +57,40 @@ public final class Split {
         Cpu.burn(10 * scale);
     }
 
+    /** The same split within each millisecond of the clock, as in a loop whose rounds all take as long. */
+    public static void runInStep(int millis) {
+        long end = Cpu.nanos() + millis * 1_000_000L;
+        while (Cpu.nanos() < end) {
+            for (int i = 0; i < 100; i++) InStep.round();
+        }
+    }
+
+    private static final class InStep {
+        static void round() {
+            sixty();
+            thirty();
+            ten();
+        }
+
+        static void sixty() {
+            spinWithin(0, 6);
+        }
+
+        static void thirty() {
+            spinWithin(6, 9);
+        }
+
+        static void ten() {
+            spinWithin(9, 10);
+        }
+
+        static void spinWithin(int fromTenth, int untilTenth) {
+            for (long tenth = fromTenth; tenth >= fromTenth && tenth < untilTenth; ) {
+                tenth = System.nanoTime() / 100_000 % 10;
+            }
+        }
+    }
+
     /** The same split within one compiled method, where only debug records tell the three apart. */
     public static void runInlined(int millis) {
         long end = Cpu.nanos() + millis * 1_000_000L;
