@@ -3,6 +3,7 @@ project(Belay VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BELAY_TESTS "Build the tests and the lab" ON)
 option(BELAY_WERROR "Make compiler warnings errors" OFF)
+option(BELAY_UNITS "Compile many files as one unit, which halves a full build" ON)
 option(BELAY_FUZZ "Link the targets in fuzz/ with libFuzzer; needs clang" OFF)
 set(BELAY_SANITIZER "" CACHE STRING "thread, or address,undefined; needs clang")
 if(NOT CMAKE_BUILD_TYPE)

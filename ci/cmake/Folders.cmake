@@ -54,18 +54,22 @@ function(belay_glob sources_variable tests_variable)
   set(${tests_variable} ${tests} PARENT_SCOPE)
 endfunction()
 
+# Most of the time goes to the standard library's templates, which files in one unit share.
+function(belay_compile_together target)
+  if(BELAY_UNITS)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+    # One file's locals would shadow another's private names.
+    target_compile_options(${target} PRIVATE -Wno-shadow "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-subobject-linkage>")
+  endif()
+endfunction()
+
 # belay_folder(NAME [SOURCES ...] [SIGNAL_SAFE ...] [USES ...]) makes the static library belay_NAME.
 # SIGNAL_SAFE files join the one object set that signal handlers may reach, which Checks.cmake inspects.
 function(belay_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;SIGNAL_SAFE;USES")
   add_library(belay_${name} STATIC ${arg_SOURCES})
   target_link_libraries(belay_${name} PUBLIC ${arg_USES})
-  if(BELAY_SANITIZER)
-    # Most of the time goes to the standard library's templates, which files in one unit share.
-    set_target_properties(belay_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
-    # One file's locals would shadow another's private names. The default build still warns.
-    target_compile_options(belay_${name} PRIVATE -Wno-shadow)
-  endif()
+  belay_compile_together(belay_${name})
   if(arg_SIGNAL_SAFE)
     add_library(belay_${name}_signal_safe OBJECT ${arg_SIGNAL_SAFE})
     target_link_libraries(belay_${name}_signal_safe PRIVATE ${arg_USES})
@@ -84,6 +88,7 @@ function(belay_test name)
   endif()
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_executable(${name}_test ${arg_SOURCES})
+  belay_compile_together(${name}_test)
   # Optimising GoogleTest's macros triples the build time and buys nothing.
   target_compile_options(${name}_test PRIVATE -O0)
   target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)

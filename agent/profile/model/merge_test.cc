@@ -9,15 +9,15 @@ namespace {
 using record::Event;
 using testing::ElementsAre;
 
-constexpr uint64_t kSecond = 1000 * kMillisecond;
+constexpr uint64_t kMergeSecond = 1000 * kMillisecond;
 
 // Ten seconds from `second` on, with a clock of its own. It has one CPU sample and some live objects.
 Profile closed(uint32_t pid, uint64_t second, uint64_t objects) {
   Profile profile;
   profile.info() = example_info();
   profile.info().pid = pid;
-  profile.info().start_wall_ns += second * kSecond;
-  profile.info().duration_ns = 10 * kSecond;
+  profile.info().start_wall_ns += second * kMergeSecond;
+  profile.info().duration_ns = 10 * kMergeSecond;
   Sample sample{.stack = stack_of(profile, {"a/App.main:1", "a/App.at" + std::to_string(second)}),
                 .thread = profile.name_thread(7, 1, "of" + std::to_string(pid), true),
                 .time = kStart + 1,
@@ -45,8 +45,8 @@ TEST(Merge, AddsUpSamplesAndKeepsTheirThreadsAndWallClockTimes) {
   merged.for_each_sample(Metric::kCpu, [&](const Sample& sample) {
     times.push_back(merged.info().wall_time_of(sample) - kStartWall);
   });
-  EXPECT_THAT(times, ElementsAre((10 * kSecond) + 1, 1, 1));
-  EXPECT_EQ(merged.info().duration_ns, 20 * kSecond);
+  EXPECT_THAT(times, ElementsAre((10 * kMergeSecond) + 1, 1, 1));
+  EXPECT_EQ(merged.info().duration_ns, 20 * kMergeSecond);
 }
 
 TEST(Merge, KeepsTheLastSnapshotOfEachProcessInAnyOrderAndGrouping) {

@@ -102,7 +102,7 @@ void wall(Lab& lab, const Words& collector) {
   }
 }
 
-void brief_threads(Lab& lab) {
+void brief_virtual_threads(Lab& lab) {
   Jvm& jvm = launch_with(lab, {});
   jvm.belay({"start", "-e", "wall", "-i", "5ms"});
   const double spent = number(jvm.call("Sleepers.brief", 5000));
@@ -177,7 +177,7 @@ const Scenario kVirtualWaits{"virtual-waits",
                               {"threshold", threshold, Jdks::kOne, 21},
                               {"wall-g1", under_g1<wall>, Jdks::kEvery, 21},
                               {"wall-zgc", under_zgc<wall>, Jdks::kEvery, 21},
-                              {"brief-threads", brief_threads, Jdks::kOne, 21},
+                              {"brief-threads", brief_virtual_threads, Jdks::kOne, 21},
                               {"crowd", crowd, Jdks::kOne, 21},
                               {"after-a-burst", after_a_burst, Jdks::kEvery, 21},
                               {"many-executors", many_executors, Jdks::kOne, 21},

@@ -42,7 +42,7 @@ void pauses(Lab& lab) {
 }
 
 // Ticks that a thread did not live to take are still its own.
-void brief_threads(Lab& lab) {
+void brief_sleepers(Lab& lab) {
   lab.only_for_belay();
   Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
   jvm.call("HiddenWork.spinOnNewThreads", 0, 0, 0);
@@ -59,7 +59,7 @@ void brief_threads(Lab& lab) {
 const Scenario kWallSplit{
     "wall-split",
     "Wall time goes where the program measures it: to each of two sleeps, to pauses, and to brief threads.",
-    {{"naps", naps, Jdks::kEvery}, {"pauses", pauses, Jdks::kEvery}, {"brief-threads", brief_threads}}};
+    {{"naps", naps, Jdks::kEvery}, {"pauses", pauses, Jdks::kEvery}, {"brief-threads", brief_sleepers}}};
 
 }  // namespace
 }  // namespace belay::stress

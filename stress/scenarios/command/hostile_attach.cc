@@ -86,7 +86,7 @@ void stopped(Lab& lab) {
 }
 
 // The attach listener is kept busy opening a FIFO as a library, until the FIFO is removed.
-void abandoned(Lab& lab) {
+void abandoned_attach(Lab& lab) {
   lab.only_for_belay();
   Jvm& jvm = lab.launch();
   jvm.belay({"status"});
@@ -103,7 +103,7 @@ void abandoned(Lab& lab) {
   require_unharmed(jvm);
 }
 
-void crowd(Lab& lab) {
+void crowd_of_clients(Lab& lab) {
   Jvm& jvm = lab.launch();
   std::vector<Process*> clients(8);
   for (Process*& client : clients) client = &lab.spawn({.words = {lab.command(), "status", jvm.pid()}});
@@ -134,8 +134,8 @@ const Scenario kHostileAttach{
      {"disabled", disabled, Jdks::kEvery},
      {"agents-forbidden", agents_forbidden, Jdks::kOne, 21},
      {"stopped", stopped},
-     {"abandoned", abandoned},
-     {"crowd", crowd},
+     {"abandoned", abandoned_attach},
+     {"crowd", crowd_of_clients},
      {"names-taken", names_taken}}};
 
 }  // namespace

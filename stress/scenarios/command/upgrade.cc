@@ -64,7 +64,7 @@ std::string same_inode(Lab& lab, const std::string& library) {
   return lab.path("installed/bin/belay");
 }
 
-void while_running(Lab& lab) {
+void upgrade_while_running(Lab& lab) {
   const Distribution other = lab.install("other", lab.library_variant("lab"));
   Jvm& jvm = launch_under_load(lab);
   jvm.start_all_events();
@@ -91,7 +91,7 @@ const Scenario kUpgrade{
     {{"side-by-side", [](Lab& lab) { there_and_back(lab, side_by_side); }, Jdks::kEvery},
      {"same-path", [](Lab& lab) { there_and_back(lab, same_path); }},
      {"same-inode", [](Lab& lab) { there_and_back(lab, same_inode); }},
-     {"while-running", while_running},
+     {"while-running", upgrade_while_running},
      {"incompatible", incompatible}}};
 
 }  // namespace

@@ -3,7 +3,7 @@
 namespace belay::stress {
 namespace {
 
-Jvm& launch_plain(Lab& lab) {
+Jvm& launch_for_history(Lab& lab) {
   lab.only_for_belay();
   return lab.launch({.prepare = drop_privileges, .default_heap = true});
 }
@@ -15,7 +15,7 @@ void await_next_file(const std::string& folder) {
 
 // The sleeping thread's samples have been one all along, and must be cut to the period.
 void last_without_a_file(Lab& lab) {
-  Jvm& jvm = launch_plain(lab);
+  Jvm& jvm = launch_for_history(lab);
   jvm.belay({"start", "-e", "cpu,wall"});
   jvm.call("Split.run", 1);
   sleep_for(1);
@@ -35,7 +35,7 @@ void last_without_a_file(Lab& lab) {
 
 void loop_answers(Lab& lab, const std::string& ending) {
   const std::string folder = make_directory(lab.path("files"));
-  Jvm& jvm = launch_plain(lab);
+  Jvm& jvm = launch_for_history(lab);
   jvm.belay({"start", "--lock", "0", "--loop", "1s", "-f", folder + "/%n." + ending});
   double parks = jvm.park(300);
   await_next_file(folder);
@@ -56,7 +56,7 @@ void loop_answers(Lab& lab, const std::string& ending) {
 
 void leak_between_periods(Lab& lab) {
   const std::string folder = make_directory(lab.path("files"));
-  Jvm& jvm = launch_plain(lab);
+  Jvm& jvm = launch_for_history(lab);
   jvm.belay({"start", "--live", "--alloc", "64k", "--loop", "1s", "-f", folder + "/%n.jfr"});
   jvm.call("Allocate.renew", 40);
   Words periods;

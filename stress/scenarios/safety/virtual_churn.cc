@@ -3,7 +3,7 @@
 namespace belay::stress {
 namespace {
 
-constexpr int kBatch = 10;  // Restarts between two looks at the recording and the accounts.
+constexpr int kVirtualBatch = 10;  // Restarts between two looks at the recording and the accounts.
 
 void churn(Lab& lab, const std::string& collector) {
   lab.only_for_belay();
@@ -17,15 +17,15 @@ void churn(Lab& lab, const std::string& collector) {
   jvm.call("Requests.churn");
 
   const std::string periods = lab.path("periods.jfr");
-  for (int done = 0; done < restarts; done += kBatch) {
-    jvm.call("Natives.cycle", kBatch - 1, 20, options);
+  for (int done = 0; done < restarts; done += kVirtualBatch) {
+    jvm.call("Natives.cycle", kVirtualBatch - 1, 20, options);
     jvm.call("Natives.cycle", 1, 200, options);
     jvm.audit();
     require_near("contexts refused", jvm.metric("contexts_refused"), 0, 0);
     require_at_most("labelled samples outside any request",
                     jvm.dump({"-e", "wall", "--label", "kind=*"}).count("Requests.bare"), 0);
-    if (done < 10 * kBatch) append_to_file(periods, read_file(file));
-    if (done % (2 * kBatch) == 0) jvm.call("Stage.collectGarbage");
+    if (done < 10 * kVirtualBatch) append_to_file(periods, read_file(file));
+    if (done % (2 * kVirtualBatch) == 0) jvm.call("Stage.collectGarbage");
   }
   const std::string summary = lab.jfr_summary(periods);
   for (const char* type : {"jdk.ExecutionSample", "profiler.WallClockSample", "profiler.Span", "belay.Label"})
