@@ -36,16 +36,25 @@ endforeach()
 set_source_files_properties(shims/bare_frames.cc PROPERTIES COMPILE_OPTIONS "-g;-fno-asynchronous-unwind-tables")
 belay_shim(mixed_frames shims/bare_frames.cc shims/hidden_work.cc)
 
+add_executable(belay_plain programs/plain.cc)
+target_link_libraries(belay_plain PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(belay_plain PRIVATE -fno-sanitize=all)
+target_link_options(belay_plain PRIVATE -fno-sanitize=all)
+set_target_properties(belay_plain PROPERTIES OUTPUT_NAME plain RUNTIME_OUTPUT_DIRECTORY ${assets})
+add_dependencies(belay_stress_assets belay_plain)
+
 # The lab mostly waits for JVMs, so optimising it would only slow the build.
 file(GLOB harness CONFIGURE_DEPENDS harness/*.cc)
 add_library(belay_stress_harness STATIC ${harness} runner/selection.cc runner/report.cc runner/trials.cc)
 target_compile_options(belay_stress_harness PUBLIC -O0)
 target_compile_definitions(belay_stress_harness PUBLIC FMT_HEADER_ONLY=1)
+belay_compile_together(belay_stress_harness)
 
 belay_test(stress_runner SOURCES runner/runner_test.cc USES belay_stress_harness)
 
 file(GLOB_RECURSE scenarios CONFIGURE_DEPENDS scenarios/*.cc)
 add_executable(belay-stress runner/main.cc runner/mutants.cc runner/request.cc ${scenarios})
+belay_compile_together(belay-stress)
 target_link_libraries(belay-stress PRIVATE belay_stress_harness)
 set_source_files_properties(runner/request.cc PROPERTIES COMPILE_DEFINITIONS BELAY_BUILD_JDK="${BELAY_BUILD_JDK}")
 set_target_properties(belay-stress PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -53,6 +62,7 @@ add_dependencies(belay-stress belay_stress_assets)
 
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.cc)
 add_executable(belay-bench ${benchmarks})
+belay_compile_together(belay-bench)
 target_link_libraries(belay-bench PRIVATE belay_stress_harness)
 target_compile_definitions(belay-bench PRIVATE BELAY_BUILD_JDK="${BELAY_BUILD_JDK}")
 set_target_properties(belay-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -159,6 +159,7 @@ Outcome<> take_flag(Invocation& call, const Row& row, const std::string& value) 
   if (flag == "--duration" || flag == "--attach-timeout") return take_period(call, flag, value);
   if (flag == "--libpath") call.libpath = value;
   if (flag == "--stacks") call.stacks = true;
+  if (flag == "--native") call.native = true;
   if (flag == "--once") call.push.once = true;
   for (const auto& [name, field] : kPushFlags) {
     if (flag != name) continue;
@@ -185,6 +186,8 @@ Outcome<Invocation> settle(Invocation call) {
       return bad_options(
           formatted("run records a command from start to end, so {} does not apply", item.key));
   }
+  if (call.native && call.action != "run")
+    return bad_options("--native is for run. For native frames, leave it out");
   if (call.action.empty() || call.action == "collect") call.action = detaches ? "start" : "collect";
 
   std::vector<Item> items = call.items;

@@ -27,6 +27,9 @@ void* run(void* argument) {
   pthread_setname_np(pthread_self(), start->name);
   // What the creator blocks stays blocked, since the application may be waiting for it elsewhere.
   change_mask(SIG_BLOCK, {SIGPIPE, SIGXFSZ});
+  // It may also begin to wait for these later, as a preloaded library's threads are there before its own.
+  change_mask(SIG_BLOCK, {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD, SIGIO,
+                          SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU});
   change_mask(SIG_UNBLOCK, {SIGSEGV, SIGBUS});
   survive(start->name, [&] { start->work(); });
   return nullptr;

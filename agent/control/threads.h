@@ -9,6 +9,8 @@
 
 namespace belay::control {
 
+inline constexpr const char* kThreadNamePrefix = "Belay";  // Of every name that spawn is given.
+
 // Runs `work` on a new, detached thread, which a fault ends. The name has at most 15 characters.
 Status spawn(const char* name, std::function<void()> work);
 

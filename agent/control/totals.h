@@ -25,6 +25,8 @@ class Totals {
   uint64_t sum(const char* name) const { return add(name, 0); }
   // For a count that this backend keeps itself, under one of the names above: adds what it has grown by.
   void follow(const char* name, uint64_t count);
+  // That count begins again from zero.
+  void follow_afresh(const char* name) { followed_.erase(name); }
   // Adds what a recording has recorded and lost beyond `counted`, which it keeps for the next call.
   void count(const profile::Quality& quality, std::vector<uint64_t>& counted) const;
   // For after a fault: what was attempted and will now never be counted.

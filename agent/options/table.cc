@@ -190,6 +190,7 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kCommand, "", "--attach-timeout", "PERIOD", "How long to wait for each answer from the target (10s)"},
   {kCommand, "", "--libpath", "PATH", "The library to load, as the target sees it"},
   {kCommand, "", "--stacks", "", "With doctor: print the native stack of every thread, in place of the checks"},
+  {kCommand, "", "--native", "", "With run: also profile the command's programs that have no JVM"},
   {kCommand, "", "--endpoint", "URL", "With push: the receiver (OTEL_EXPORTER_OTLP_ENDPOINT)"},
   {kCommand, "", "--protocol", "NAME", "With push: otlp (default) or pyroscope", nullptr, "otlp pyroscope"},
   {kCommand, "", "--config", "PATH", "With push: a file of OTEL_* settings, such as headers with credentials"},

@@ -32,7 +32,7 @@ void find_everyday_handler(JavaVM* vm) {
 
 // In front of the crash handler, our own faults and warnings would end up in the report.
 Guard guard_faults(JavaVM* vm) {
-  if (!libjvm.begin) find_everyday_handler(vm);
+  if (!libjvm.begin && vm != nullptr) find_everyday_handler(vm);
   const struct sigaction front = current_action(SIGSEGV);
   if (has_handler(everyday) && is_in_libjvm(front) && front.sa_sigaction != everyday.sa_sigaction) {
     return Guard::kJvmCrashing;

@@ -57,11 +57,12 @@ const BackendTable* find_backend(const char* build) {
 
 bool settle_in(JavaVM* vm, const BackendTable& first) {
   jvmtiEnv* jvmti = nullptr;
-  if (vm == nullptr || vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0) != JNI_OK)
+  if (vm != nullptr && vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0) != JNI_OK)
     return false;
-  java_vm.store(vm);
+  if (active_backend() == nullptr) activate(first);
+  if (vm == nullptr) return true;
   environment.store(jvmti);
-  activate(first);
+  java_vm.store(vm);
   const jvmtiEventCallbacks on = callbacks();
   jvmti->SetEventCallbacks(&on, sizeof on);
   for (const jvmtiEvent event : {JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_END}) {
@@ -75,12 +76,13 @@ void offer_succession(const BackendTable& candidate, bool starts) {
   if (known == active_backend() || (known == nullptr && known_backends().size() == kMostBuilds)) return;
   if (!active_backend()->yield(starts)) return;
   activate(known != nullptr ? *known : candidate);
-  environment.load()->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_THREAD_END, nullptr);
+  if (jvmtiEnv* jvmti = environment.load())
+    jvmti->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_THREAD_END, nullptr);
 }
 
 const BackendTable* enter(JavaVM* vm, const BackendTable* candidate, bool starts) {
   const std::scoped_lock lock(succession);
-  if (active_backend() == nullptr && !settle_in(vm, *candidate)) return nullptr;
+  if (java_vm.load() == nullptr && !settle_in(vm, *candidate)) return nullptr;
   if (callers++ == 0) offer_succession(*candidate, starts);
   return active_backend();
 }

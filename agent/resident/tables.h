@@ -122,13 +122,13 @@ struct ResidentTable {
   TableHeader header;
 
   // The backend that must take a command that arrived through `candidate`'s copy. No other takes over until
-  // leave is called. Null when the JVM offers no JVMTI.
+  // leave is called. Null when the JVM offers no JVMTI. A process may have no JVM, or get one later.
   const BackendTable* (*enter)(JavaVM* vm, const BackendTable* candidate, bool starts);
   void (*leave)();
   // The backend of this build, if one was ever active.
   const BackendTable* (*find_backend)(const char* build);
 
-  JavaVM* (*vm)();
+  JavaVM* (*vm)();  // Null until one has been entered with, as is the next.
   // Its callbacks are set. VMInit and VMDeath are always on, and ThreadEnd is turned on for each backend that
   // becomes active. That may turn it off if has_spans(), and sets the others.
   jvmtiEnv* (*jvmti)();

@@ -45,7 +45,7 @@ class Outlet {
 // What sources need from around them. It lives as long as the process.
 struct Host {
   const resident::ResidentTable& resident;
-  jvmtiEnv* jvmti;
+  jvmtiEnv* jvmti;  // Null in a process with no JVM, as is `jni`.
   const hotspot::Vm& vm;
   capture::Capture& capture;
   Epochs& epochs;
@@ -69,6 +69,7 @@ struct Host {
   mutable std::atomic<uint64_t> attempts{0};
 
   // Signal-safe.
+  bool has_jvm() const { return jvmti != nullptr; }
   Contexts contexts() const { return {resident, vm.layout()}; }
   void count_attempts(uint64_t count) const { attempts.fetch_add(count, std::memory_order_relaxed); }
   void attempt_in_vain(record::Loss reason, uint32_t count) const;
@@ -105,7 +106,7 @@ struct Host {
   }
 
   void set_event(jvmtiEvent event, bool on) const {
-    jvmti->SetEventNotificationMode(on ? JVMTI_ENABLE : JVMTI_DISABLE, event, nullptr);
+    if (has_jvm()) jvmti->SetEventNotificationMode(on ? JVMTI_ENABLE : JVMTI_DISABLE, event, nullptr);
   }
 };
 

@@ -50,7 +50,10 @@ class Source {
   Source& operator=(const Source&) = delete;
 
   bool records(Metric metric) const { return std::ranges::find(metrics_, metric) != metrics_.end(); }
+  virtual bool needs_jvm() const { return true; }
+  bool can_run() const { return host_.has_jvm() || !needs_jvm(); }
   bool needed_for(const SamplingSettings& settings) const {
+    if (!can_run()) return false;
     return std::ranges::any_of(metrics_, [](Metric metric) { return traits_of(metric).unasked; }) ||
            std::ranges::any_of(settings.events, [&](Metric metric) {
              return records(metric) || std::ranges::count(helps_, metric) != 0;

@@ -8,7 +8,22 @@
 
 namespace belay::sources {
 
+namespace {
+
+std::string lack_of_jvm(Metric metric) {
+  return formatted("The event {} needs a JVM, and the profiler began in this process without one",
+                   name_of(metric));
+}
+
+}  // namespace
+
 Status Sources::check(const SamplingSettings& settings) const {
+  const auto is_out_of_reach = [&](Metric metric) {
+    return std::ranges::any_of(all_,
+                               [&](const Source* one) { return one->records(metric) && !one->can_run(); });
+  };
+  if (!settings.events.empty() && std::ranges::all_of(settings.events, is_out_of_reach))
+    return Error{lack_of_jvm(settings.events.front())};
   for (const Source* source : all_) {
     if (Status checked = source->needed_for(settings) ? source->check(settings) : Ok{}; !checked)
       return checked;
@@ -114,12 +129,16 @@ void Sources::refuse_samples() const {
 }
 
 void Sources::forget() {
-  for (Source* source : all_) source->forget();
+  for (Source* source : all_) {
+    if (source->can_run()) source->forget();
+  }
 }
 
 Report Sources::describe(Metric metric) const {
   for (const Source* source : all_) {
-    if (source->records(metric)) return source->describe(metric);
+    if (!source->records(metric)) continue;
+    if (source->can_run()) return source->describe(metric);
+    return traits_of(metric).unasked ? Report{} : Report{.notes = {lack_of_jvm(metric) + "."}};
   }
   return {};
 }
@@ -235,6 +254,7 @@ void Sources::on_thread_dying() {
 }
 
 void Sources::on_java_thread(JNIEnv* jni, jthread thread, bool started) {
+  if (!host_.has_jvm()) return;
   for (Source* source : all_) source->on_java_thread(jni, started);
   threads_.on_thread(jni, thread, started);
 }

@@ -22,6 +22,7 @@ constexpr uint64_t kRestPerThreadScanned = 1'000'000;
 }  // namespace
 
 Threads::Threads(const Host& host) : host_(host), worker_(current_task()) {
+  if (!host.has_jvm()) return;
   const LocalFrame frame(host.jni);
   jclass thread = host.jni->FindClass("java/lang/Thread");
   if (!threw(host.jni)) java_id_ = host.jni->GetFieldID(thread, "tid", "J");
@@ -103,6 +104,13 @@ Result<Threads::Changes> Threads::scan() {
 }
 
 void Threads::record_names() {
+  if (host_.has_jvm()) record_java_names();
+  for (auto& [thread, naming] : threads_) {
+    if (naming != Naming::kByJava) record_kernel_name(thread, naming);
+  }
+}
+
+void Threads::record_java_names() {
   const LocalFrame frame(host_.jni, static_cast<jint>(std::min<size_t>(threads_.size() + 64, 65536)));
   for (jthread thread : all_threads(host_.jvmti)) {
     const auto java = host_.vm.java_thread_of(host_.jni, thread);
@@ -110,9 +118,6 @@ void Threads::record_names() {
     if (known == threads_.end()) continue;
     record_java_name(host_.jni, thread, known->first, false);
     known->second = Naming::kByJava;
-  }
-  for (auto& [thread, naming] : threads_) {
-    if (naming != Naming::kByJava) record_kernel_name(thread, naming);
   }
 }
 

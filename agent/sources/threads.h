@@ -45,6 +45,7 @@ class Threads {
   enum class Naming : uint8_t { kPending, kByKernel, kByJava };
 
   Result<Changes> scan();
+  void record_java_names();
   void record_java_name(JNIEnv* jni, jthread thread, pid_t id, bool just_started) const;
   void record_kernel_name(pid_t thread, Naming& naming) const;
 

@@ -24,6 +24,7 @@ struct Invocation {
   std::chrono::nanoseconds attach_timeout = std::chrono::seconds(10);
   std::string libpath;
   bool stacks = false;
+  bool native = false;
   std::optional<Moment> baseline;
   std::optional<profile::Scaling> scaling;
   std::optional<double> fail_above;  // Percent.

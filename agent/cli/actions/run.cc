@@ -1,4 +1,4 @@
-// Profiles each JVM that a command starts.
+// Profiles each JVM that a command starts, or each program.
 
 #include <algorithm>
 #include <cstdlib>
@@ -12,11 +12,11 @@
 #include "agent/options/table.h"
 #include "agent/profile/views/selection.h"
 #include "agent/profile/writers/output.h"
+#include "agent/wire/launch.h"
 
 namespace belay::cli {
 namespace {
 
-constexpr const char* kJvmVariable = "JAVA_TOOL_OPTIONS";
 constexpr std::chrono::seconds kTimeToExit{1};
 
 // Those that decide what a JVM records. The rest are for the output, which this command writes.
@@ -31,16 +31,28 @@ std::vector<options::Item> items_for_jvms(std::vector<options::Item> items) {
   return items;
 }
 
-Outcome<> ask_jvms_to_record(const Invocation& call, const RunFolder& folder) {
+void put_first(const char* variable, std::string word) {
+  if (const char* own = getenv(variable)) word.append(" ").append(own);
+  setenv(variable, word.c_str(), 1);
+}
+
+Outcome<> ask_programs_to_record(const Invocation& call, const RunFolder& folder) {
   const Outcome<std::string> library = call.libpath.empty() ? installed_path() : absolute(call.libpath);
   if (!library) return library.error();
   // No JVM would start.
   if (!Descriptor(*library, O_RDONLY).read_at(0, 4).starts_with("\177ELF"))
     return Failure{*library + " is not a shared library that can be read"};
-  Outcome<std::string> words = folder.jvm_option(*library, items_for_jvms(call.items));
-  if (!words) return words.error();
-  if (const char* own = getenv(kJvmVariable)) words->append(" ").append(own);
-  setenv(kJvmVariable, words->c_str(), 1);
+  if (const size_t at = library->find_first_of(call.native ? "= :" : "="); at != kNowhere) {
+    return command_failed(formatted("{} has '{}' in its path, which {} cannot take", *library, (*library)[at],
+                                    (*library)[at] == '=' ? "-agentpath" : "LD_PRELOAD"),
+                          "Name a copy with --libpath.");
+  }
+  const std::string options = folder.option_string(items_for_jvms(call.items));
+  put_first(wire::kJvmVariable, wire::agent_word(*library, options));
+  if (call.native) {
+    put_first("LD_PRELOAD", *library);
+    setenv(wire::kPreloadVariable, options.c_str(), 1);
+  }
   return Ok{};
 }
 
@@ -97,7 +109,7 @@ Outcome<> run_command(const Invocation& call, Console& console) {
   const ChildCommand child;
   const Outcome<RunFolder> folder = RunFolder::create();
   if (!folder) return folder.error();
-  if (Outcome<> asked = ask_jvms_to_record(call, *folder); !asked) return asked;
+  if (Outcome<> asked = ask_programs_to_record(call, *folder); !asked) return asked;
 
   const Outcome<int> status = child.run(call.operands);
   if (!status) return status.error();

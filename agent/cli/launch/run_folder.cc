@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <span>
 
 #include "agent/cli/base/folder_entry.h"
@@ -13,13 +14,6 @@
 
 namespace belay::cli {
 namespace {
-
-// The JVM splits the variable at spaces, outside quotes of either kind. It knows no escapes.
-std::string quoted_for_jvm(std::string_view word) {
-  std::string quoted = "\"";
-  for (const char c : word) quoted += c == '"' ? R"("'"'")" : std::string(1, c);
-  return quoted + '"';
-}
 
 pid_t pid_in_name(const std::string& file) {
   const std::string name = base_name(file);
@@ -67,16 +61,12 @@ std::vector<std::string> RunFolder::files() const {
   return paths;
 }
 
-Outcome<std::string> RunFolder::jvm_option(const std::string& library,
-                                           const std::vector<options::Item>& items) const {
-  if (library.find('=') != kNowhere)
-    return command_failed(library + " has '=' in its path, which -agentpath cannot take",
-                          "Name a copy with --libpath.");
+std::string RunFolder::option_string(const std::vector<options::Item>& items) const {
   // With %n, a pid that is used twice has two files.
-  std::string word = formatted("-agentpath:{}=start,quiet,file={}/%p-%n.jfr", library, path_);
+  std::string text = formatted("start,quiet,file={}/%p-%n.jfr", path_);
   for (const options::Item& item : items)
-    word += item.value ? formatted(",{}={}", item.key, *item.value) : "," + item.key;
-  return quoted_for_jvm(word);
+    text += item.value ? formatted(",{}={}", item.key, *item.value) : "," + item.key;
+  return text;
 }
 
 std::vector<pid_t> RunFolder::writers() const {
@@ -90,15 +80,19 @@ std::vector<pid_t> RunFolder::writers() const {
 Outcome<profile::Profile> RunFolder::merge() const {
   profile::Profile merged;
   profile::Notes notes;
+  std::set<std::string> unfinished;  // Programs with no JVM.
   for (const std::string& file : files()) {
     const pid_t pid = pid_in_name(file);
     profile::Profile one;
     const Result<profile::Notes> read = read_into(one, file);
     if (!read || one.info().pid == 0) {
-      notes.push_back(formatted("The JVM with pid {} left no recording that can be read.", pid));
+      notes.push_back(formatted("The process with pid {} left no recording that can be read.", pid));
       continue;
     }
-    if (const auto ending = std::exchange(one.info().ending, std::nullopt)) {
+    const auto ending = std::exchange(one.info().ending, std::nullopt);
+    if (one.info().jvm.empty()) {
+      if (ending || is_in_use(file)) unfinished.insert(one.info().service);
+    } else if (ending) {
       notes.push_back(
           formatted("The JVM with pid {} {}, so its last 0.3 s may be missing.", pid,
                     ending->cause == profile::Ending::Cause::kCrashed ? "crashed" : "was killed"));
@@ -108,12 +102,18 @@ Outcome<profile::Profile> RunFolder::merge() const {
     }
     merged.merge(one);
   }
+  if (!unfinished.empty()) {
+    notes.push_back(
+        formatted("The last 0.3 s of these programs may be missing, since they did not call exit: {}.",
+                  joined(unfinished, ", ")));
+  }
   if (merged.info().pid == 0 && !notes.empty()) return command_failed(joined(notes, " "));
   if (merged.info().pid == 0) {
     return command_failed(
         "No JVM ran, so there is no profile",
         "A JVM is profiled if the command starts it and it inherits JAVA_TOOL_OPTIONS. One in a "
-        "container, or a daemon that was running already, does not.");
+        "container, or a daemon that was running already, does not. For a program with no JVM, add --native; "
+        "it must be linked dynamically.");
   }
   for (const std::string& note : notes) merged.quality().note(note);
   merged.info().runs = {merged.info().period()};

@@ -8,15 +8,15 @@
 
 namespace belay::cli {
 
-// A private, temporary folder, in which each JVM of a run keeps a recording. It is removed with them.
+// A private, temporary folder, in which each process of a run keeps a recording. It is removed with them.
 class RunFolder {
  public:
   static Outcome<RunFolder> create();
   RunFolder(RunFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
   ~RunFolder();
 
-  // A word of JAVA_TOOL_OPTIONS that makes a JVM record here.
-  Outcome<std::string> jvm_option(const std::string& library, const std::vector<options::Item>& items) const;
+  // What makes a process record here.
+  std::string option_string(const std::vector<options::Item>& items) const;
   // The JVMs that are recording here now.
   std::vector<pid_t> writers() const;
   // All recordings as one run. Those that are damaged or unfinished get a note.

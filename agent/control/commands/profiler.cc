@@ -95,12 +95,23 @@ Status Profiler::prepare() {
   return Ok{};
 }
 
+// Sources learn the JVM as they are made, so one that has started since needs new ones.
+void Profiler::leave_runtime_without_jvm() {
+  if (runtime_ == nullptr || runtime_->has_jvm() || resident_.vm() == nullptr || sampling()) return;
+  drop_data();
+  totals_.follow_afresh(Totals::kAttempted);
+  faults_in_earlier_runtime_ = runtime_->capture().faults();
+  sampler_ = nullptr;
+  runtime_ = nullptr;
+}
+
 Reply Profiler::start(Request request) {
   if (request.lease == nullptr && refuses_start()) {
     Reply refusal = Reply::failure("Profiler already started");
     refusal.detail = " by " + main_->origin();
     return refusal;
   }
+  if (request.options.action == Action::kStart) leave_runtime_without_jvm();
   if (Status prepared = prepare(); !prepared) return Reply::failure(prepared.error().message);
   if (request.lease != nullptr && sampling()) return start_beside(request);
 
@@ -232,7 +243,7 @@ Profiler::Exit Profiler::exit() {
 }
 
 void Profiler::leave_jvm() {
-  if (runtime_ != nullptr && exiting_) resident_.vm()->DetachCurrentThread();
+  if (runtime_ != nullptr && runtime_->has_jvm() && exiting_) resident_.vm()->DetachCurrentThread();
 }
 
 void Profiler::drop_data() {
@@ -286,8 +297,8 @@ std::string Profiler::metrics() {
 void Profiler::update_totals() {
   const bool has_run = runtime_ != nullptr;
   totals_.follow(Totals::kAttempted, has_run ? runtime_->attempts() : 0);
-  totals_.follow(Totals::kFaults,
-                 shared_state().breaker.faults() + (has_run ? runtime_->capture().faults() : 0));
+  totals_.follow(Totals::kFaults, shared_state().breaker.faults() + faults_in_earlier_runtime_ +
+                                      (has_run ? runtime_->capture().faults() : 0));
   totals_.follow(Totals::kOutputFailures, OutputFile::failures());
 }
 

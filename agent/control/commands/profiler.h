@@ -47,6 +47,7 @@ class Profiler {
   Reply dispatch(const Request& request);
   void work_on_sessions();
   Status prepare();
+  void leave_runtime_without_jvm();
   Reply start(Request request);
   Reply start_beside(const Request& request);
   Reply stop_or_dump(const Request& request);
@@ -68,6 +69,7 @@ class Profiler {
   std::unique_ptr<OwnedSession> main_;
   std::list<std::unique_ptr<OwnedSession>> beside_;
   std::list<std::unique_ptr<OwnedSession>> abandoned_;  // After a fault.
+  uint64_t faults_in_earlier_runtime_ = 0;
   bool exiting_ = false;
   bool disabled_ = false;
 };

@@ -18,8 +18,8 @@ typedef void (*asprof_writer_t)(const char* bytes, size_t size);
 /* Call this first. Further calls do nothing. */
 void asprof_init(void);
 
-/* Runs an option string, such as "start,event=cpu" or "stop,collapsed", in this process's JVM. Any thread may
- * call it, attached to the JVM or not, but not in a signal handler, nor while another is creating the JVM.
+/* Runs an option string, such as "start,event=cpu" or "stop,collapsed", in this process. Any thread may
+ * call it, attached to a JVM or not, but not in a signal handler, nor while another is creating the JVM.
  * `writer` may be NULL. */
 asprof_error_t asprof_execute(const char* command, asprof_writer_t writer);
 

@@ -74,7 +74,10 @@ Verdict Backend::execute(const std::string& text, const ReplySink* sink, bool at
   Reply reply = Reply::failure(options.error().message, Verdict::kBadOptions);
   if (options) {
     for (const std::string& warning : options->warnings) log.write(LogLevel::kWarn, warning);
-    const char* who = at_launch ? "-agentpath" : sink != nullptr ? "code in the JVM" : "an attach tool";
+    const char* who = resident_.vm() == nullptr ? "the program"
+                      : at_launch               ? "-agentpath"
+                      : sink != nullptr         ? "code in the JVM"
+                                                : "an attach tool";
     reply = {};
     if (options->action != options::Action::kNone) {
       reply = carry_out(worker_, {.options = *options, .who = who, .at_launch = at_launch});
@@ -97,7 +100,7 @@ Verdict Backend::execute(const std::string& text, const ReplySink* sink, bool at
 bool Backend::defer_until_vm_init(const std::string& text) {
   const Lock lock(deferring_);
   jvmtiPhase phase = JVMTI_PHASE_LIVE;
-  resident_.jvmti()->GetPhase(&phase);
+  if (jvmtiEnv* jvmti = resident_.jvmti()) jvmti->GetPhase(&phase);
   if (phase == JVMTI_PHASE_LIVE || phase == JVMTI_PHASE_DEAD) return false;
   if (phase == JVMTI_PHASE_ONLOAD) {
     const bool is_on = hotspot::enable_debug_non_safepoints(open_libjvm(resident_.vm()));

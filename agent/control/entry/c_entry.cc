@@ -7,6 +7,7 @@
 
 #include "agent/control/entry/asprof.h"
 #include "agent/control/entry/gateway.h"
+#include "agent/control/entry/program.h"
 #include "agent/control/survival.h"
 #include "agent/hotspot/tables.h"
 #include "agent/resident/election.h"
@@ -45,6 +46,17 @@ void introduce(JavaVM* vm) {
   if (detached) vm->DetachCurrentThread();
 }
 
+Answer execute_here(const resident::Membership& membership, const char* command) {
+  if (!membership.compatible() || membership.resident->vm() != nullptr) return execute(nullptr, command);
+  JavaVM* vm = find_vm();
+  introduce(vm);
+  if (vm != nullptr && membership.resident->vm() != nullptr) return execute(nullptr, command);
+  // A JVM that finds our fault handler in place hands its crashes to it, and writes no report.
+  if (has_jvm_library()) return {resident::Verdict::kFailed, kNoJvmText};
+  end_with_program();
+  return execute(nullptr, command);
+}
+
 // Callers never free an error, so each distinct message is kept for good, up to a limit.
 asprof_error_t lasting(const std::string& message) {
   constexpr size_t kMostBytes = 256 << 10;
@@ -73,9 +85,7 @@ JNIEXPORT asprof_error_t asprof_execute(const char* command, asprof_writer_t wri
   asprof_error_t error = control::kAbandonedText;
   std::string output;
   control::survive("a command's caller", [&] {
-    if (membership.compatible() && membership.resident->vm() == nullptr)
-      control::introduce(control::find_vm());
-    control::Answer answer = control::execute(nullptr, command);
+    control::Answer answer = control::execute_here(membership, command);
     error = answer.verdict == resident::Verdict::kDone ? nullptr : control::lasting(answer.bytes);
     output = std::move(answer.bytes);
   });

@@ -19,7 +19,7 @@ Status with_backend(JavaVM* vm, bool starts, const std::function<void(const resi
         membership.build, membership.resident->header.build)};
   }
   const resident::BackendTable* backend = membership.resident->enter(vm, &own_backend(membership), starts);
-  if (backend == nullptr) return Error{"This process has no JVM that has started and offers JVMTI"};
+  if (backend == nullptr) return Error{kNoJvmText};
   const bool survived = survive("a command's caller", [&] { use(*backend); });
   membership.resident->leave();
   return survived ? Status(Ok{}) : Error{kAbandonedText};

@@ -12,6 +12,8 @@
 
 namespace belay::control {
 
+inline constexpr const char* kNoJvmText = "This process has no JVM that has started and offers JVMTI";
+
 // `vm` matters only the first time in a process, and the caller must then be one of its threads.
 // `starts` lets this copy's build take over from an idle backend that still has data.
 Status with_backend(JavaVM* vm, bool starts, const std::function<void(const resident::BackendTable&)>& use);

@@ -17,6 +17,8 @@ namespace belay::control {
 namespace {
 
 constexpr uint64_t kRoomToGoOn = 256 << 10;
+// Shells and daemons take low numbers without asking. From 64 on, the kernel stalls to grow its table.
+constexpr int kLeastDescriptor = 48;
 
 bool in_shared_directory(const std::string& path) {
   struct stat directory{};
@@ -110,6 +112,8 @@ Status OpenFile::take(Descriptor opened) {
   const struct stat found = status();
   const std::optional<int> standard = S_ISREG(found.st_mode) ? standard_stream_at(found) : std::nullopt;
   if (standard) descriptor_ = Descriptor(fcntl(*standard, F_DUPFD_CLOEXEC, 0));
+  if (Descriptor apart(fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, kLeastDescriptor)); apart)
+    descriptor_ = std::move(apart);
   facts_.rewritable = S_ISREG(found.st_mode) && !standard && mode_ != Mode::kAppend;
   facts_.can_try_again = facts_.rewritable;
   facts_.id = FileId::of(found);
@@ -118,7 +122,19 @@ Status OpenFile::take(Descriptor opened) {
   return Ok{};
 }
 
+// A program may close every descriptor, and get our number for a file of its own.
+bool OpenFile::disown_if_closed() {
+  if (!descriptor_ || file_id(descriptor_.get()) == facts_.id) return false;
+  descriptor_.release();
+  if (mode_ != Mode::kAppend) mode_ = is_at_its_name() ? Mode::kReplace : Mode::kNew;
+  facts_.id.reset();
+  forget_contents();
+  facts_.can_try_again = can_open_;
+  return true;
+}
+
 Status OpenFile::secure() {
+  disown_if_closed();
   if (descriptor_ && facts_.rewritable) {
     const std::optional<struct stat> before = std::exchange(released_, std::nullopt);
     const bool is_free = !before || profile::mark_in_use(descriptor_.get());
@@ -206,6 +222,7 @@ Status OpenFile::replace(const Spool& contents) {
 }
 
 Status OpenFile::append(std::string_view text) {
+  if (Status secured = disown_if_closed() ? secure() : Ok{}; !secured) return secured;
   if (facts_.rewritable) lseek(descriptor_.get(), 0, SEEK_END);
   Status written = write(text);
   written_ = static_cast<bool>(written);
@@ -225,6 +242,7 @@ Status OpenFile::patch() {
     return error(formatted("something else has {} it", how));
   };
   written_ = false;
+  if (disown_if_closed()) return lost("closed");
   if (!facts_.can_go_on || status().st_size != size_) return lost("truncated or overwritten");
   const bool writes = !queued_.empty();
   Status applied = Ok{};
@@ -253,6 +271,7 @@ void OpenFile::forget_contents() {
 
 // A file that was there before is not the loop's until it is written over, and a link's target never is.
 void OpenFile::update_mark() {
+  disown_if_closed();
   if (!of_a_loop_ || !descriptor_ || !facts_.rewritable || through_link_ || released_) return;
   if (!created_ && !written_) return;
   if (!mark_) mark_.emplace(facts_.name);
@@ -260,6 +279,7 @@ void OpenFile::update_mark() {
 }
 
 void OpenFile::release(bool failed) {
+  disown_if_closed();
   if (!descriptor_ || !facts_.rewritable || released_) return;
   released_ = status();
   if (created_ && !written_ && released_->st_size == 0 && is_at_its_name()) unlink(facts_.name.c_str());

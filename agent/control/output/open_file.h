@@ -40,6 +40,8 @@ class OpenFile {
 
   OpenFile(std::string name, Mode mode, std::function<void()> on_progress)
       : facts_{.name = std::move(name)}, mode_(mode), on_progress_(std::move(on_progress)) {}
+  OpenFile(const OpenFile&) = delete;
+  ~OpenFile() { disown_if_closed(); }
 
   // If the path leads to the file `unless`, that is left alone and only its id is learnt.
   Status open(std::string path, std::optional<FileId> unless);
@@ -75,6 +77,7 @@ class OpenFile {
   Status take(Descriptor opened);
   Status try_growing(uint64_t bytes);
   Status make_way_for(uint64_t bytes);
+  bool disown_if_closed();
   void drop_descriptor();
   void forget_contents();
   Status write(std::string_view bytes);

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <cerrno>
+
 #include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
@@ -65,14 +67,15 @@ Result<Runtime*> Runtime::create(const resident::ResidentTable& resident, const 
                                  const MakeSources& make_sources) {
   JavaVMAttachArgs as{.version = JNI_VERSION_1_6, .name = const_cast<char*>("Belay")};
   JNIEnv* jni = nullptr;
-  if (resident.vm()->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &as) != JNI_OK) {
+  JavaVM* jvm = resident.vm();
+  if (jvm != nullptr && jvm->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &as) != JNI_OK) {
     return Error{"The JVM does not accept the profiler's thread; its heap may be full"};
   }
   set_c_library(c_library_code());
   if (Status guarded = require_guarded_faults(resident); !guarded) return guarded.error();
-  auto vm = hotspot::Vm::read(open_libjvm(resident.vm()));
+  Result<hotspot::Vm> vm = jvm != nullptr ? hotspot::Vm::read(open_libjvm(jvm)) : hotspot::Vm();
   if (!vm) return vm.error();
-  if (Status learnt = vm->learn_threads(jni); !learnt) return learnt.error();
+  if (Status learnt = jvm != nullptr ? vm->learn_threads(jni) : Ok{}; !learnt) return learnt.error();
 
   const Result<std::byte*> stacks = reserve_for_good(SideStacks::kBytes);
   if (!stacks) return Error{formatted("Cannot make stacks for sampling: {}", stacks.error().message)};
@@ -88,7 +91,7 @@ Runtime::Runtime(const resident::ResidentTable& resident, std::string build, JNI
       mapper_(memory_budget()),
       stacks_(stacks),
       host_{.resident = resident,
-            .jvmti = resident.jvmti(),
+            .jvmti = jni != nullptr ? resident.jvmti() : nullptr,
             .vm = vm_,
             .capture = capture_,
             .epochs = epochs_,
@@ -128,7 +131,7 @@ bool Runtime::scan_modules() {
 std::vector<sources::VmSymbol> Runtime::find_vm_symbols(
     const std::function<bool(std::string_view)>& wanted) const {
   const native::Module* libjvm =
-      modules_ == nullptr ? nullptr : modules_->find(inside_libjvm(host_.resident.vm()));
+      modules_ == nullptr || !has_jvm() ? nullptr : modules_->find(inside_libjvm(host_.resident.vm()));
   if (libjvm == nullptr) return {};
   std::vector<sources::VmSymbol> found;
   for (const profile::ElfSymbol& symbol : profile::find_symbols(file_of(*libjvm), wanted, search_)) {
@@ -147,7 +150,7 @@ uint64_t Runtime::own_cpu_ns() const {
 
 std::optional<std::string> Runtime::debug_info_hint() const {
   constexpr std::string_view kFlag = "DebugNonSafepoints";
-  if (shared_state().debug_info_since_launch.load() || vm_.flag<bool>("UseCompiler") == false)
+  if (!has_jvm() || shared_state().debug_info_since_launch.load() || vm_.flag<bool>("UseCompiler") == false)
     return std::nullopt;
   if (!hotspot::enable_debug_non_safepoints(open_libjvm(host_.resident.vm()))) {
     return "Inlined frames are blurred, because -XX:-DebugNonSafepoints is set.";
@@ -158,12 +161,12 @@ std::optional<std::string> Runtime::debug_info_hint() const {
 }
 
 profile::Info Runtime::begin_info(const std::string& service) const {
-  const std::string command = property("sun.java.command");
+  const std::string command = has_jvm() ? property("sun.java.command") : program_invocation_short_name;
   const auto words = pieces(command, ' ');
   return {.start_wall_ns = resident::read_clock(CLOCK_REALTIME),
           .start_monotonic_ns = resident::now(),
           .pid = static_cast<uint32_t>(getpid()),
-          .jvm = formatted("{} {}", property("java.vm.name"), property("java.vm.version")),
+          .jvm = has_jvm() ? formatted("{} {}", property("java.vm.name"), property("java.vm.version")) : "",
           .service = !service.empty() || words.empty() ? service : std::string(words.front()),
           .profiler = formatted("Belay {}", build_)};
 }

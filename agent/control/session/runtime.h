@@ -31,12 +31,13 @@ class Runtime {
  public:
   using MakeSources = std::function<sources::Sources&(sources::Host&)>;
 
-  // Attaches the calling thread to the JVM, and learns how to read it.
+  // Attaches the calling thread to the JVM, if there is one, and learns how to read it.
   static Result<Runtime*> create(const resident::ResidentTable& resident, const std::string& build,
                                  const MakeSources& make_sources);
   Runtime(const resident::ResidentTable& resident, std::string build, JNIEnv* jni, hotspot::Vm vm,
           std::byte* stacks, const MakeSources& make_sources);
 
+  bool has_jvm() const { return host_.has_jvm(); }
   sources::Sources& sources() { return sources_; }
   capture::Capture& capture() { return capture_; }
   Epochs& epochs() { return epochs_; }

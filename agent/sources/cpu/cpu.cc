@@ -40,6 +40,8 @@ Status Cpu::start(const SamplingSettings& settings) {
     return Error{formatted("Perf events are not available: {}. Try event cpu", *obstacle)};
   }
   if (engine_ == CpuEngine::kItimer) {
+    if (!host_.has_jvm())
+      return Error{"itimer needs a JVM, since it would end a program that calls exec. Try event cpu"};
     if (!host_.resident.claim_signal(SIGPROF, true))
       return Error{"itimer needs SIGPROF, which another library has taken"};
     signal_ = SIGPROF;

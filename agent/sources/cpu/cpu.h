@@ -35,6 +35,7 @@ class Cpu final : public Source {
   void add_thread(pid_t thread) override;
   void remove_thread(pid_t thread) override;
   int signal() const override { return signal_; }
+  bool needs_jvm() const override { return false; }
   bool samples_anywhere() const override { return true; }
   bool records_kernel_frames() const override {
     return engine_ == CpuEngine::kPerf && with_kernel_ && kernel_frames_.load();

@@ -23,6 +23,7 @@ class CpuAudit final : public Source {
   uint64_t next_tick() const override { return next_look_; }
   void tick(uint64_t /*now*/) override { look(false); }
   void settle(bool /*last*/) override { look(true); }
+  bool needs_jvm() const override { return false; }
   bool audits() const override { return true; }
   void add_thread(pid_t thread) override;
   void on_recorded(record::Event event, pid_t thread, uint64_t weight, uint64_t detail) override;

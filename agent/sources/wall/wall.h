@@ -41,6 +41,7 @@ class Wall final : public Source {
   void add_thread(pid_t thread) override;
   void remove_thread(pid_t thread) override;
   int signal() const override { return signal_; }
+  bool needs_jvm() const override { return false; }
   bool samples_anywhere() const override { return true; }
   // A thread's ticks count from one to the other, however late the worker hears of it.
   void on_birth(pid_t thread) override;

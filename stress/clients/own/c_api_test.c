@@ -64,7 +64,9 @@ int main(int count, char** arguments) {
   error_str = (asprof_error_str_t)find(arguments[1], "asprof_error_str");
   require(error_str(NULL) == NULL, "no message for success", error_str(NULL));
   require_part(error_str(execute(NULL, NULL)), "null");
-  const asprof_error_t no_jvm = execute("start", NULL);
+  const asprof_error_t no_jvm = execute("start,event=alloc", NULL);
+  run("start");
+  run("stop");
 
   char class_path[4096];
   snprintf(class_path, sizeof class_path, "-Djava.class.path=%s", arguments[3]);
@@ -89,7 +91,7 @@ int main(int count, char** arguments) {
   require(execute("dump,collapsed", NULL) == NULL, "a dump with no writer", "an error");
 
   // Errors outlast later calls.
-  require_part(error_str(no_jvm), "no JVM");
+  require_part(error_str(no_jvm), "needs a JVM");
   require_part(error_str(twice), "Profiler already started");
   return (*vm)->DestroyJavaVM(vm);
 }
