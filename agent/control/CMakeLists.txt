@@ -1,5 +1,5 @@
 set(in_every_variant entry/agent_entry.cc entry/c_entry.cc entry/cxx_runtime.cc entry/java_context.cc entry/java_entry.cc
-  entry/preload_entry.cc entry/program.cc)
+  entry/preload_entry_glibc.cc entry/program.cc)
 belay_glob(sources tests EXCEPT entry/backend_handlers.cc ${in_every_variant})
 belay_folder(control SIGNAL_SAFE entry/backend_handlers.cc SOURCES ${sources}
   USES belay_sources belay_resident belay_profile belay_wire belay_native belay_jni)

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <deque>
 
 #include "agent/plumbing/formatted.h"
@@ -18,9 +18,12 @@ constexpr uint64_t kLargestTotal = INT64_MAX;
 // 12, 0.5 or 1e3. A long double holds every integer up to the limit exactly.
 std::optional<long double> count_in(std::string_view word) {
   if (const std::optional<uint64_t> whole = to_integer(word)) return *whole;
-  double count = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), count);
-  const bool valid = error == std::errc() && end == word.end() && count >= 0 && std::isfinite(count);
+  // Not from_chars, whose floating half would bring a static constructor into the library with this unit.
+  const std::string text(word);
+  char* end = nullptr;
+  const double count = std::strtod(text.c_str(), &end);
+  const bool is_decimal = !text.empty() && text.find_first_not_of("0123456789.eE+-") == std::string::npos;
+  const bool valid = is_decimal && text.front() != '+' && *end == 0 && count >= 0 && std::isfinite(count);
   return valid ? std::optional<long double>(count) : std::nullopt;
 }
 
