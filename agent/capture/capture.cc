@@ -158,6 +158,7 @@ class Capture::Visit {
     record(sample, current_thread_id(layout, thread), most_frames(), [&](record::Frame* room) {
       return walk(thread, room, [&](LiveWalk& stack) {
         for (const uint64_t pc : sample.kernel_pcs) stack.writer().add(record::Frame::kernel(pc));
+        if (sample.caller != nullptr) return stack.from_call(sample.callee, *sample.caller);
         context != nullptr ? stack.from_context(*context) : stack.from_anchor();
       });
     });

@@ -21,6 +21,7 @@
 #include "agent/record/records.h"
 #include "safety/bell.h"
 #include "safety/epoch.h"
+#include "safety/platform/machine.h"
 
 namespace belay::capture {
 
@@ -38,6 +39,9 @@ struct Sample {
   std::span<const uint64_t> kernel_pcs;            // Leaf first.
   const record::SampleContext* context = nullptr;  // Capture sets labels_id in its copy,
   std::string_view labels;  // from these. A sample that has either is a kSampleInContext.
+  // From a hook on a native function: the stack is that function, then the frames from its caller on.
+  const char* callee = nullptr;
+  const machine::Cursor* caller = nullptr;
 };
 
 // The stack of a thread that is not running. Its frames mean something only in the generation that was

@@ -33,6 +33,10 @@ class StackWalk {
     walk({machine::cursor_of(context), true}, &registers);
   }
 
+  void from_call(std::string_view callee, const machine::Cursor& caller) {
+    writer_.add_note(callee) ? walk({caller, false}, nullptr) : finish(hotspot::Step::kRefused);
+  }
+
   // The kernel tells only the pc and sp of a thread that sleeps.
   void from_stopped(Address pc, Address sp) {
     if (pc && sp) return walk({{pc, sp, Address()}, true}, nullptr);

@@ -34,8 +34,6 @@ Error not_one_of(std::string_view what, std::string_view typed, std::string_view
 }
 
 Error unknown_event(const std::string& name) {
-  if (is_one_of(name, "nativemem nativelock"))
-    return {formatted("the {} event is not supported by Belay", name)};
   if (is_one_of(name, kPerfEventNames) || name.find_first_of(":/") != std::string::npos) {
     return {"hardware counters, tracepoints and other perf events are not supported by Belay"};
   }

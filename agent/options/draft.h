@@ -18,6 +18,8 @@ struct Draft {
   std::optional<std::string> interval;
   std::vector<Metric> tuned;  // Events that were given a value of their own.
   bool live_only = false;
+  bool leak_only = false;
+  bool no_free = false;
 };
 
 inline constexpr std::string_view kLogLevelNames = "debug info warn error none";

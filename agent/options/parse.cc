@@ -134,11 +134,23 @@ std::optional<Metric> sole_event(const Draft& draft) {
   if (events.size() == 1) return events.front();
   // In async-profiler, `live` narrows an allocation profile to its survivors.
   if (events.size() == 2 && draft.live_only && draft.options.has(Metric::kAlloc)) return Metric::kLive;
+  if (events.size() == 2 && draft.leak_only && draft.options.has(Metric::kNativeMem)) return Metric::kLeak;
   if (events.size() == 2 && draft.options.has(Metric::kLock) && draft.options.has(Metric::kHolders) &&
       traits_of(draft.options.output.format).holds_one_event) {
     return Metric::kHolders;
   }
   return std::nullopt;
+}
+
+// As in async-profiler, a session with nativemem follows frees unless it is told not to.
+Status settle_frees(Draft& draft) {
+  Options& options = draft.options;
+  if (!draft.no_free)
+    return options.starts() && options.has(Metric::kNativeMem) ? add_event(draft, Metric::kLeak, "") : Ok{};
+  if (draft.leak_only || (options.has(Metric::kLeak) && !options.has(Metric::kNativeMem)))
+    return Error{"leak needs the frees that nofree leaves out"};
+  std::erase(options.events, Metric::kLeak);
+  return Ok{};
 }
 
 // Whether two files of a loop get different names.
@@ -203,6 +215,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   if (Status settled = settle_format(options); !settled) return settled.error();
   if (Status settled = settle_selection(options); !settled) return settled.error();
   options.sole_event = options.output.event = sole_event(draft);
+  if (Status settled = settle_frees(draft); !settled) return settled.error();
   if (options.events.empty() && options.starts()) options.events.push_back(Metric::kCpu);
   if (options.action == Action::kNone && options.output.format_given) options.action = Action::kDump;
   if (Status checked = check_units(options, items); !checked) return checked.error();

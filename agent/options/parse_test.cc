@@ -69,7 +69,15 @@ TEST(Parse, TheShownEvent) {
   EXPECT_EQ(accepted("start,lock,holders,collapsed").output.event, Metric::kHolders);
   EXPECT_EQ(accepted("start,lock,cpu").output.event, std::nullopt);
   EXPECT_EQ(accepted("start,event=alloc,live").output.event, Metric::kLive);
-  EXPECT_EQ(accepted("start,all").events.size(), 5);
+  EXPECT_EQ(accepted("start,all").events.size(), 8);
+}
+
+TEST(Parse, NativememFollowsFreesUnlessToldNotTo) {
+  EXPECT_THAT(accepted("start,nativemem").events, ElementsAre(Metric::kNativeMem, Metric::kLeak));
+  EXPECT_THAT(accepted("start,nofree,nativemem").events, ElementsAre(Metric::kNativeMem));
+  EXPECT_FALSE(accepted("start,all,nofree").has(Metric::kLeak));
+  EXPECT_EQ(accepted("start,nativemem=0").output.event, Metric::kNativeMem);
+  EXPECT_EQ(accepted("nativemem,leak").output.event, Metric::kLeak);
 }
 
 TEST(Parse, FormatFromTheFileName) {
@@ -90,7 +98,7 @@ TEST(Parse, RefusalsNameTheirCause) {
       {"event=allocations", "Did you mean 'alloc'?"},
       {"event=cache-misses", "hardware counters"},
       {"event=java.lang.String.length", "Java method"},
-      {"event=nativemem", "nativemem event is not supported"},
+      {"leak,nofree", "leak needs the frees"},
       {"event=itimer,event=ctimer", "one CPU engine"},
       {"start,interval=10", "without a unit is nanoseconds"},
       {"start,wall=999us", "the least is 1ms"},

@@ -66,6 +66,7 @@ template <Metric kEvent>
 Status event(Draft& draft, std::string_view value) {
   if (traits_of(kEvent).unasked) return tune(draft.options, kEvent, value);
   draft.live_only |= kEvent == Metric::kLive;
+  draft.leak_only |= kEvent == Metric::kLeak;
   return add_event(draft, kEvent, value_of(kEvent).empty() ? "" : value);
 }
 
@@ -135,6 +136,7 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kEvents, "event", "-e --event", "EVENT", kEventHelp, add_named_event, kEventChoices},
   {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off", text<&Draft::interval>},
   {kEvents, "all", "--all", "", kAllHelp, add_all_events},
+  {kEvents, "nofree", "--nofree", "", "With nativemem: do not follow frees, so that there is no leak event", on<&Draft::no_free>},
   {kEvents, "jstackdepth", "-j --jstackdepth", "N", "The most frames in a stack (2048)", set_stack_depth},
   {kEvents, "cstack", "--cstack", "MODE", "'no' leaves native frames out; fp, dwarf, vm and vmx all keep them", set_native_stacks, kNativeStackModes},
   {kEvents, "alluser", "--all-user", "", "Leave kernel frames out", on<&Options::all_user>},
@@ -207,9 +209,6 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kIgnored, "width", "--width", "N", "The flame graph fits its window"},
   {kIgnored, "height", "--height", "N", "The flame graph fits its window"},
 
-  {kRefused, "nativemem", "--nativemem", "[SIZE]", "Native memory profiling"},
-  {kRefused, "nofree", "--nofree", "", "Native memory profiling"},
-  {kRefused, "nativelock", "--nativelock", "[TIME]", "Native lock profiling"},
   {kRefused, "trace", "--trace", "METHOD", "Method tracing"},
   {kRefused, "jfrsync", "--jfrsync", "[CONFIG]", "Merging with the JDK's own recording"},
   {kRefused, "ttsp", "--ttsp", "", "Time-to-safepoint profiling"},

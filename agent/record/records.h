@@ -31,7 +31,7 @@ struct SampleRecord {
   uint32_t class_id;  // A text entry: the allocated or lock class. Zero for none.
   Event event;
   ThreadState state;
-  uint16_t live_slot;  // For kAlloc: where the live source tracks the object, from one. Zero for nowhere.
+  uint16_t live_slot;  // For kAlloc and kMalloc: where a Tracker follows it, from one. Zero for nowhere.
 };
 
 // In a kSampleInContext, between the SampleRecord and its frames: what the application said it was doing.

@@ -118,6 +118,8 @@ constinit ResidentTable table{
     .list_virtual_spans = list_virtual_spans,
     .find_virtual_thread = find_virtual_thread,
     .sweep_contexts = sweep_contexts,
+    .watch_native_memory = watch_native_memory,
+    .watch_native_locks = watch_native_locks,
 };
 
 }  // namespace

@@ -37,6 +37,8 @@ struct ReplySink {
 };
 
 struct EndedSpan;
+struct NativeMemoryWatch;
+struct NativeLockWatch;
 
 struct BackendTable {
   TableHeader header;
@@ -176,7 +178,13 @@ struct ResidentTable {
                                  uint64_t id);  // One with a context: a local reference, or null.
   void (*sweep_contexts)(JNIEnv* jni);          // Frees some of those of dead virtual threads.
 
+  // There if has_native_hooks(), and for the active backend's worker. Calls go to the watch, which must last
+  // for good, until null takes its place. Repeat them now and then: the first call may miss a slot.
+  const char* (*watch_native_memory)(NativeMemoryWatch* watch);
+  const char* (*watch_native_locks)(const NativeLockWatch* watch);
+
   bool has_spans() const { return header.size > offsetof(ResidentTable, sweep_contexts); }
+  bool has_native_hooks() const { return header.size > offsetof(ResidentTable, watch_native_locks); }
 };
 
 }  // namespace belay::resident

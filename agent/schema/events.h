@@ -24,6 +24,10 @@ enum class Event : uint8_t {
   kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
   kPinned,   // weight: nanoseconds that a virtual thread kept its carrier waiting. Its class is the reason.
   kSpan,     // weight: its length, from `time` on. Its class is its name, and it has no stack.
+
+  kMalloc,      // As kAlloc, for native memory. It has no class.
+  kUnfreed,     // As kLive, for a kMalloc.
+  kNativeLock,  // As kMonitor. It has no class.
 };
 }  // namespace record
 
@@ -69,6 +73,13 @@ inline constexpr auto kEvents = [] {
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kText, "reason"}}}},
       {Metric::kSpan, "profiler.Span", "Span",
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kText, "tag"}}}},
+      {Metric::kNativeMem, "profiler.Malloc", "malloc",
+       {{{kThread, "eventThread"}, {kStack, "stackTrace"}, {kBlock, "address"}, {kWeight, "size"}}}},
+      {Metric::kLeak, "belay.UnfreedMemory", "Unfreed Native Memory",
+       {{{kThread, "eventThread"}, {kStack, "stackTrace"}, {kSize, "allocationSize"}, {kWeight, "weight"},
+         {kCount, "samples"}}}},
+      {Metric::kNativeLock, "profiler.NativeLock", "Native Lock",
+       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kNoAddress, "address"}}}},
   });
   // clang-format on
 }();

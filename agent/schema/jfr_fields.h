@@ -22,6 +22,7 @@ struct JfrField {
     kCount,     // Without one, an event is written for each sample.
     kTimeSpan,  // From the first of those samples to the last.
     kTime,
+    kBlock,    // A number that pairs the event with its profiler.Free.
     kContext,  // Where Grafana's five fields go, if they are asked for.
     // Fields that other readers expect, and that Belay has no value for.
     kNoState,

@@ -11,7 +11,19 @@
 
 namespace belay {
 
-enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan };
+enum class Metric : uint8_t {
+  kCpu,
+  kWall,
+  kAlloc,
+  kLive,
+  kLock,
+  kHolders,
+  kPinned,
+  kSpan,
+  kNativeMem,
+  kLeak,
+  kNativeLock
+};
 
 struct MetricTraits {
   enum class Interval : uint8_t {
@@ -20,7 +32,7 @@ struct MetricTraits {
     kThreshold,  // The shortest wait that is recorded.
   };
   // Which frame a summary charges.
-  enum class Site : uint8_t { kLeaf, kCallerOfWait, kOutsideJdk };
+  enum class Site : uint8_t { kLeaf, kCallerOfWait, kOutsideJdk, kCallerOfHook };
 
   std::string_view name;  // Also its option.
   std::string_view unit;  // Of a sample's weight: "ns", "bytes", or a plural such as "faults".
@@ -152,6 +164,45 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .why_empty = "no span as long as the threshold ended",
      .pprof_count = "spans",
      .pprof_weight = "span_time"},
+    {.name = "nativemem",
+     .unit = "bytes",
+     .interval_from = Metric::kNativeMem,
+     .default_interval = 524'287,
+     .in_all = true,
+     .site = MetricTraits::Site::kCallerOfHook,
+     .flag = "--nativemem",
+     .help = "Sample malloc and anonymous mmap, once in so many bytes (512k; 0 takes every call)",
+     .deed = "malloced",
+     .why_empty = "less native memory was allocated than the sampling interval",
+     .pprof_count = "malloc_samples",
+     .pprof_weight = "malloc_bytes"},
+    {.name = "leak",
+     .unit = "bytes",
+     .interval_from = Metric::kNativeMem,
+     .snapshot = true,
+     .in_all = true,
+     .site = MetricTraits::Site::kCallerOfHook,
+     .flag = "--leak",
+     .help = "Show the sampled native memory that has not been freed",
+     .deed = "unfreed",
+     .why_empty = "none of the sampled native memory is still allocated",
+     .snapshot_tells = "which native memory was unfreed",
+     .pprof_count = "leak_samples",
+     .pprof_weight = "leak_bytes"},
+    {.name = "nativelock",
+     .unit = "ns",
+     .interval_from = Metric::kNativeLock,
+     .interval = MetricTraits::Interval::kThreshold,
+     .default_interval = 10'000,
+     .lasts = true,
+     .in_all = true,
+     .site = MetricTraits::Site::kCallerOfHook,
+     .flag = "--nativelock",
+     .help = "Record waits for pthread mutexes and read-write locks at least this long (10us)",
+     .deed = "blocked",
+     .why_empty = "no thread waited for a native lock as long as the threshold",
+     .pprof_count = "native_contentions",
+     .pprof_weight = "native_delay"},
 });
 
 constexpr const MetricTraits& traits_of(Metric metric) { return kMetrics[static_cast<size_t>(metric)]; }

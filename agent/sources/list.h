@@ -5,6 +5,8 @@
 #include "agent/sources/cpu/cpu_audit.h"
 #include "agent/sources/lock/holders.h"
 #include "agent/sources/lock/locks.h"
+#include "agent/sources/native/native_locks.h"
+#include "agent/sources/native/native_memory.h"
 #include "agent/sources/sources.h"
 #include "agent/sources/span/spans.h"
 #include "agent/sources/virtual/pinned.h"
@@ -34,11 +36,15 @@ class SourceList final : public Sources {
   Pinned pinned{host_, virtual_threads, safepoints};
   CpuAudit cpu_audit{host_};
   Spans spans{host_, safepoints};
+  NativeMemory native_memory{host_};
+  NativeLocks native_locks{host_};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
-  void each(auto use) { use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans); }
+  void each(auto use) {
+    use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans, native_memory, native_locks);
+  }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);
 };

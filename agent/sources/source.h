@@ -31,6 +31,8 @@ class Tracker {
   virtual void refresh(bool jvm_exits) = 0;
   // As of the last refresh.
   virtual bool survived(uint16_t slot, uint64_t time) const = 0;
+  // Of a survivor's weight, if it can go in parts.
+  virtual uint64_t part_left(uint16_t /*slot*/, uint64_t weight) const { return weight; }
   virtual std::vector<std::string> notes() const = 0;
   // No recording shows that thing, so its slot can go to another.
   virtual void release(uint16_t slot, uint64_t time) = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gnu/libc-version.h>
 #include <link.h>
 
 #include <csignal>
@@ -30,6 +31,12 @@ inline const link_map* first_link() { return _r_debug.r_map; }
 // Thread-safe. The text may or may not be in `buffer`.
 inline const char* describe_error(int error, char* buffer, size_t size) {
   return strerror_r(error, buffer, size);
+}
+
+// In these releases, trying a read-write lock can leave its waiters asleep for good (glibc bug 23844).
+inline bool can_try_rwlocks() {
+  const char* release = gnu_get_libc_version();
+  return strverscmp(release, "2.25") < 0 || strverscmp(release, "2.30") >= 0;
 }
 
 inline void set_target_thread(sigevent& event, pid_t thread) { event._sigev_un._tid = thread; }

@@ -74,6 +74,12 @@ inline Cursor cursor_of(const ucontext_t& context) {
   return {pc_of(context), sp_of(context), Address(context.uc_mcontext.gregs[REG_RBP])};
 }
 
+// Of the function whose __builtin_frame_address(0) this is.
+inline Cursor caller_of(const void* frame) {
+  const auto* words = static_cast<const uintptr_t*>(frame);
+  return {Address(words[1]), Address::of(words + 2), Address(words[0])};
+}
+
 // Where the interrupted function will return to, if it has made no frame.
 inline Address leaf_return_address(const ucontext_t& context) {
   return Address(*reinterpret_cast<const uintptr_t*>(sp_of(context).value()));

@@ -68,6 +68,8 @@ Figures attach_cost(Lab& lab, const std::string& library, int classes);  // Mill
 void attach(Bench& bench);
 void startup(Bench& bench);
 void restart(Bench& bench);
+// native.cc
+void native(Bench& bench);
 // throughput.cc
 void javac(Bench& bench);
 void h2(Bench& bench);

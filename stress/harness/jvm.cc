@@ -91,7 +91,7 @@ std::string Jvm::belay(const Words& words) { return lab_.output_of(command_line(
 void Jvm::start_all_events(const Words& words) {
   lab_.only_for_belay();
   belay(Words{"start", "-e", "cpu", "-i", "1ms", "--wall", "10ms", "--alloc", "64k", "--lock", "0",
-              "--holders"} +
+              "--holders", "--nativemem", "64k", "--nativelock", "0"} +
         words);
 }
 

@@ -59,7 +59,7 @@ TEST(Help, ShowsWhatWorksAndFitsItsWidth) {
   const std::string text = help_text();
   EXPECT_THAT(text, HasSubstr("\n  -i, --interval TIME "));
   EXPECT_THAT(text, HasSubstr("\n  -o flat[=N] "));
-  EXPECT_THAT(text, testing::Not(HasSubstr("nativemem")));
+  EXPECT_THAT(text, testing::Not(HasSubstr("Listening for commands")));
   for (const std::string_view line : pieces(text, '\n')) EXPECT_LE(line.size(), 100) << line;
 }
 
@@ -77,7 +77,7 @@ std::string completed_by_bash(const std::string& words) {
 TEST(Completions, BashOffersActionsFlagsValuesAndTargets) {
   EXPECT_EQ(completed_by_bash("belay sta"), "start status\n");
   EXPECT_EQ(completed_by_bash("belay --all"), "--alloc --all --all-user\n");
-  EXPECT_EQ(completed_by_bash("belay -e l"), "live lock\n");
+  EXPECT_EQ(completed_by_bash("belay -e l"), "live lock leak\n");
   EXPECT_EQ(completed_by_bash("belay -o fl"), "flamegraph flat\n");
   EXPECT_THAT(completed_by_bash("belay stop ''"), testing::EndsWith(" 7 App 8\n"));
   EXPECT_EQ(completed_by_bash("belay convert ''"), "\n");

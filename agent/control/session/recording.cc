@@ -114,11 +114,12 @@ void Recording::begin_period(profile::Info info, bool keep_last) {
 void Recording::update_snapshot(sources::Tracker& tracker) {
   profile_.clear_event(tracker.event());
   if (tracked(tracker).thinned())
-    quality().note(
-        "There were too many live objects to follow all that were sampled, so their bytes are a rougher "
-        "estimate.");
+    quality().note(formatted(
+        "There were too many {} to follow all that were sampled, so their bytes are a rougher estimate.",
+        tracker.event() == record::Event::kLive ? "live objects" : "unfreed blocks"));
   for (auto [slot, sample] : tracked(tracker).samples()) {
     sample.event = tracker.event();
+    sample.weight = tracker.part_left(slot, sample.weight);
     if (tracker.survived(slot, sample.time)) profile_.add(sample);
   }
 }

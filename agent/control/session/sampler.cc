@@ -205,15 +205,21 @@ void Sampler::save(uint64_t now) {
 
 void Sampler::save_outlines() {
   for (Feed& feed : feeds_) {
-    const bool wanted = feed.subscriber.saves_as_it_goes() && feed.subscriber.options().has(Metric::kLive);
-    sources::Tracker* tracker = wanted ? sources_.tracker_of(Metric::kLive) : nullptr;
-    if (tracker == nullptr) continue;
-    tracker->refresh(false);
-    feed.recording().update_snapshot(*tracker);
-    std::vector<profile::Sample> outline = outline_of(feed.recording().profile(), Metric::kLive);
+    if (!feed.subscriber.saves_as_it_goes()) continue;
+    std::optional<std::vector<profile::Sample>> outline;
+    for (const Metric metric : feed.subscriber.options().events) {
+      sources::Tracker* tracker = sources_.tracker_of(metric);
+      if (tracker == nullptr) continue;
+      tracker->refresh(false);
+      feed.recording().update_snapshot(*tracker);
+      if (!outline) outline.emplace();
+      std::ranges::copy(outline_of(feed.recording().profile(), metric), std::back_inserter(*outline));
+    }
+    if (!outline) continue;
+    feed.subscriber.on_snapshots();
     if (outline == feed.outline) continue;
-    feed.subscriber.on_outline(outline);
-    if (&feed.subscriber == &feeds_.leader()) generations_.drain()->save_outline(outline);
+    feed.subscriber.on_outline(*outline);
+    if (&feed.subscriber == &feeds_.leader()) generations_.drain()->save_outline(*outline);
     feed.outline = std::move(outline);
   }
 }

@@ -239,6 +239,19 @@ TEST_F(SamplerTest, ShrinkingThinsHistoryBeforeThePeriodAndSaysSo) {
   EXPECT_THAT(whole->quality().notes, Contains(HasSubstr("thinned")));
 }
 
+TEST_F(SamplerTest, AFewHeavyThingsKeepTheirWeightAmongTooManyLightOnes) {
+  constexpr uint64_t kHeavy = 1'000'000;
+  Tracked tracked(*alloc);
+  for (uint16_t slot = 1; slot <= 8000; ++slot) {
+    alloc->live_slots.insert(slot);
+    tracked.add(slot, {.weight = slot % 1000 == 1 ? kHeavy : 1}, 1024);
+  }
+  EXPECT_LE(tracked.size(), 1024);
+  EXPECT_EQ(
+      std::ranges::count_if(tracked.samples(), [](const auto& one) { return one.second.weight == kHeavy; }),
+      8);
+}
+
 TEST_F(SamplerTest, ASourceWhoseSignalIsTakenStartsAgainOnAnother) {
   cpu->wanted_signal = SIGURG;
   ASSERT_TRUE(start("cpu,alloc,signal=" + std::to_string(SIGUSR1)));

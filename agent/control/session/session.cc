@@ -81,6 +81,10 @@ void Session::on_sample(const profile::Sample& sample) {
   if (file_) file_->add(sample);
 }
 
+void Session::on_snapshots() {
+  if (file_) file_->add_frees();
+}
+
 void Session::on_outline(std::span<const profile::Sample> outline) {
   if (file_) file_->add_outline(outline);
 }

@@ -50,6 +50,7 @@ class Session final : public Subscriber {
   bool saves_as_it_goes() const override {
     return Subscriber::saves_as_it_goes() || (file_ && file_->streams());
   }
+  void on_snapshots() override;
   void on_outline(std::span<const profile::Sample> outline) override;
   void keep_up() override;
 

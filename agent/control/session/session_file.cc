@@ -58,6 +58,10 @@ void SessionFile::add(const profile::Sample& sample) {
   notice_failure();
 }
 
+void SessionFile::add_frees() {
+  if (stream_ && trouble_.empty()) stream_->add_frees(resident::now());
+}
+
 void SessionFile::add_outline(std::span<const profile::Sample> outline) {
   if (!stream_ || !trouble_.empty()) return;
   std::vector<profile::Sample> admitted;
@@ -151,6 +155,7 @@ Result<profile::Notes> SessionFile::write(const OutputSettings& output, bool las
     if (completes_ && notice_failure()) catch_up();
     if (last) {
       add_missing(true);
+      stream_->add_frees(resident::now());
       file_->patch(stream_->finish(resident::now()), samples_added_);
       stream_.reset();
     }

@@ -24,6 +24,7 @@ class SessionFile {
   bool streams() const { return streams_; }
 
   void add(const profile::Sample& sample);
+  void add_frees();
   void add_outline(std::span<const profile::Sample> outline);
   // Before the recording's ids change.
   void forget_ids();

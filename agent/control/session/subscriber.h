@@ -34,7 +34,9 @@ class Subscriber {
   virtual void warn(const std::string& text) { recording_->quality().note(text); }
   // Whether it puts samples where they would outlast a crash.
   virtual bool saves_as_it_goes() const { return !options_.blackbox.empty(); }
-  // Of its live objects, every few seconds if it saves as it goes.
+  // Every few seconds if it saves as it goes: the recording's snapshots are up to date, and if their outline
+  // has changed, that follows.
+  virtual void on_snapshots() {}
   virtual void on_outline(std::span<const profile::Sample> /*outline*/) {}
   // A few times a second, when its counts are up to date.
   virtual void keep_up() {}

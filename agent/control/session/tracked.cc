@@ -1,5 +1,6 @@
 #include "agent/control/session/tracked.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "safety/hash.h"
@@ -14,10 +15,11 @@ bool Tracked::add(uint16_t slot, profile::Sample sample, size_t most) {
     if (size() > most - (most / 8)) halve();
     if (size() < most / 16 && stride_ > 1) stride_ /= 2;
   }
-  if (!wins(stride_)) return false;
+  const uint64_t stands_for = sample.weight > heavy_ ? 1 : stride_;
+  if (!wins(stands_for)) return false;
   ++added_;
-  sample.count *= stride_;
-  sample.weight *= stride_;
+  sample.count *= stands_for;
+  sample.weight *= stands_for;
   samples_[slot] = sample;
   return true;
 }
@@ -32,9 +34,12 @@ void Tracked::forget_collected() {
 void Tracked::halve() {
   thinned_ = true;
   stride_ *= 2;
+  uint64_t total = 0;
+  for (const auto& [slot, sample] : samples_) total += sample.weight;
+  heavy_ = total / std::max<size_t>(size(), 1) * 16;
   for (auto entry = samples_.begin(); entry != samples_.end();) {
     profile::Sample& sample = entry->second;
-    if (sample.count >= stride_) {
+    if (sample.count >= stride_ || sample.weight > heavy_) {
       ++entry;
     } else if (wins(2)) {
       sample.count *= 2;

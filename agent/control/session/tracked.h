@@ -40,7 +40,8 @@ class Tracked {
   sources::Tracker* tracker_;
   std::map<uint16_t, profile::Sample> samples_;  // By slot.
   std::vector<std::pair<uint16_t, uint64_t>> dropped_;
-  uint64_t stride_ = 1;  // How many each new one stands for.
+  uint64_t stride_ = 1;          // How many each new one stands for.
+  uint64_t heavy_ = UINT64_MAX;  // The few that weigh more always stay: a draw would swing the total.
   uint64_t random_ = 0;
   size_t added_ = 0;  // Since the collected ones were last forgotten.
   bool thinned_ = false;

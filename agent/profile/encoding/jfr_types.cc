@@ -171,13 +171,18 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
              pooled("stackTrace", kStackTrace),
              pooled("objectClass", kClass),
              {"weight", kLong, Form::kBytes}});
-  out.event(kLiveOutline, kLiveOutlineType, "",
-            {pooled("eventThread", kThread),
-             pooled("stackTrace", kStackTrace),
-             pooled("objectClass", kClass),
-             {"allocationSize", kLong, Form::kBytes},
-             {"weight", kLong, Form::kBytes},
-             {"samples", kInt}});
+  for (const auto& [id, name] :
+       {std::pair(kLiveOutline, kLiveOutlineType), {kLeakOutline, kLeakOutlineType}}) {
+    out.event(id, name, "",
+              {pooled("eventThread", kThread),
+               pooled("stackTrace", kStackTrace),
+               pooled("objectClass", kClass),
+               {"allocationSize", kLong, Form::kBytes},
+               {"weight", kLong, Form::kBytes},
+               {"samples", kInt}});
+  }
+  out.event(kFree, kFreeType, "free",
+            {pooled("eventThread", kThread), pooled("stackTrace", kStackTrace), {"address", kLong}});
   // An event for each label, because `jfr print` fails on arrays.
   out.event(kLabel, "belay.Label", "", {pooled("key", kSymbol), pooled("value", kSymbol)});
   trace.push_back({"strand", kLong});

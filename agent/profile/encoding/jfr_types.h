@@ -30,6 +30,8 @@ inline constexpr std::string_view kMakeupSetting = "mergedFrom";  // See Info::m
 // Events with the same time are an outline of the live objects. Only a recording that was never closed needs
 // it.
 inline constexpr std::string_view kLiveOutlineType = "belay.LiveOutline";
+inline constexpr std::string_view kLeakOutlineType = "belay.LeakOutline";  // The same, of native memory.
+inline constexpr std::string_view kFreeType = "profiler.Free";
 // It gives the count, the weight and the detail of the next sample, whose event is then written only once.
 inline constexpr std::string_view kSeveralType = "belay.Several";
 // A type that only the empty chunks of a growing file declare.
@@ -63,6 +65,8 @@ enum class TypeId : uint8_t {
   kTimespan,
   kDataAmount,
   kSpareRoom,
+  kFree = 80,
+  kLeakOutline,
   kSeveral = 97,
   kLiveOutline,
   kAllocationSum,

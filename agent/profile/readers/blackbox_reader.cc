@@ -112,9 +112,10 @@ class Replay {
     const auto pulse = file_.read_as<blackbox::Pulse>(blackbox::kPulseOffset);
     if (!pulse || static_cast<size_t>(pulse->state) >= kCauses.size()) return std::nullopt;
     std::set<uint32_t> threads = threads_;
-    profile_.for_each_sample(Metric::kLive, [&](const Sample& object) {
-      threads.insert(profile_.threads()[object.thread].os_id);
-    });
+    for (const Metric snapshot : {Metric::kLive, Metric::kLeak}) {
+      profile_.for_each_sample(
+          snapshot, [&](const Sample& thing) { threads.insert(profile_.threads()[thing.thread].os_id); });
+    }
     return Ending{kCauses[static_cast<size_t>(pulse->state)],
                   box_.info.wall_time_of({.time = std::max(pulse->time, last_time_)}),
                   box_.info.pid,

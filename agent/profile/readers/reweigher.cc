@@ -13,6 +13,8 @@ bool Reweigher::takes(record::SampleRecord& sample) {
   if (traits_of(metric).interval_from != metric || interval == 0) return true;
   switch (traits_of(metric).interval) {
     case MetricTraits::Interval::kThreshold:
+      // It comes whole, and perhaps between two pieces of its thread's wait for a Java lock.
+      if (sample.event == record::Event::kNativeLock) return sample.detail >= interval;
       return sample.detail == 0 || reaches_threshold(sample, interval);
     case MetricTraits::Interval::kTimer:
       return sample.weight == sample.count * interval || completes_intervals(sample, interval);

@@ -20,7 +20,9 @@ constexpr auto kWaitingMethods = std::to_array<std::array<std::string_view, 2>>(
     {"java/util/concurrent/ForkJoinPool", "compensatedBlock"}});
 constexpr auto kCLibraries = std::to_array<std::string_view>({"libc.", "libc-", "libpthread", libc::kOtherLoader});
 constexpr auto kJvmWaitingCode = std::to_array<std::string_view>({
-    "os::", "Platform", "PosixSemaphore::", "Monitor::", "MonitorLocker::", "Mutex::", "Parker::"});
+    "os::", "Platform", "PosixSemaphore::", "Monitor::", "MonitorLocker::", "Mutex::", "Parker::", "[belay]"});
+constexpr auto kAllocatingCode = std::to_array<std::string_view>({
+    "operator new", "AllocateHeap", "ReallocateHeap", "ChunkPool::", "Chunk::", "Arena::"});
 constexpr auto kJdkCode = std::to_array<std::string_view>({"java/", "jdk/", "sun/"});
 constexpr auto kPoolCode = std::to_array<std::string_view>({
     "com/zaxxer/hikari/", "org/apache/commons/pool", "org/apache/commons/dbcp", "org/apache/tomcat/jdbc/",
@@ -102,6 +104,20 @@ StackId native_caller_of_wait(const Profile& profile, StackId stack) {
   return stack;
 }
 
+// The application's Java method, or else the first native function that does more than pass the call on. The
+// top frame is the hooked function.
+StackId caller_of_hook(const Profile& profile, StackId stack) {
+  const Function& top = profile.function_in(profile.stacks()[stack].frame);
+  StackId site =
+      top.is_java() || profile.stacks()[stack].caller == 0 ? stack : profile.stacks()[stack].caller;
+  for (StackId id = site; id != 0; id = profile.stacks()[site].caller) {
+    site = native_caller_of_wait(profile, id);
+    const Function& function = profile.function_in(profile.stacks()[site].frame);
+    if (!starts_with_any(profile.strings()[function.name], kAllocatingCode)) break;
+  }
+  return site_outside_jdk(profile, site);
+}
+
 StackId site_of(const Profile& profile, const Sample& sample) {
   const Function& leaf = profile.function_in(profile.stacks()[sample.stack].frame);
   if (profile.strings()[leaf.name].starts_with(kSafepointNote)) return sample.stack;
@@ -110,6 +126,7 @@ StackId site_of(const Profile& profile, const Sample& sample) {
   const MetricTraits::Site site = traits_of(metric_of(sample.event)).site;
   if (site == MetricTraits::Site::kOutsideJdk) return site_outside_jdk(profile, sample.stack);
   if (site == MetricTraits::Site::kCallerOfWait) return caller_of_wait(profile, sample.stack);
+  if (site == MetricTraits::Site::kCallerOfHook) return caller_of_hook(profile, sample.stack);
   if (sample.state != record::ThreadState::kSleeping) return sample.stack;
   // An idle thread of the JDK's or the JVM's own stops at the caller of the wait.
   return site_outside_jdk(profile, caller_of_wait(profile, native_caller_of_wait(profile, sample.stack)));

@@ -94,7 +94,7 @@ class PostMortem {
     if (info.start_wall_ns + info.duration_ns > last_.to)
       return sink_.write(formatted("  {:<10}{:>9}  give that time to --to\n", traits_of(metric).deed, "?"));
     write_rows(part(metric, [](const Sample& sample) { return sample; }), metric, traits_of(metric).deed,
-               &Sample::class_name);
+               metric == Metric::kLive ? &Sample::class_name : &Sample::thread);
   }
 
   const Profile& profile_;

@@ -18,4 +18,9 @@ const char* hook_park(JNIEnv* jni, const void* context, NativeFunctionOf native_
 // The hook on pthread_create lets a new thread tell the active backend of itself.
 void hook_thread_births();
 
+// The hooks on the allocator and mmap, and those on pthread's locks. Each set is installed for its first
+// watch.
+const char* watch_native_memory(NativeMemoryWatch* watch);
+const char* watch_native_locks(const NativeLockWatch* watch);
+
 }  // namespace belay::resident

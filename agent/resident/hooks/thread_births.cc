@@ -1,15 +1,14 @@
 #include "agent/resident/hooks/hooks.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <array>
 #include <atomic>
 #include <utility>
 
 #include "agent/resident/backends.h"
-#include "agent/resident/clock.h"
 #include "agent/resident/faults.h"
+#include "agent/resident/hooks/fork_guard.h"
 #include "agent/resident/hooks/imports.h"
 
 namespace belay::resident {
@@ -26,19 +25,6 @@ struct Birth {
 constinit std::array<Birth, 256> births;
 constinit uint64_t libraries_seen = 0;
 constinit int tries_left = 0;
-
-// A child would inherit the loader's lock as held, if it was forked while we looked at the libraries.
-constinit std::atomic<int> forks{0};
-constinit std::atomic<bool> looking{false};
-constinit pthread_once_t forks_watched = PTHREAD_ONCE_INIT;
-
-void before_fork() {
-  constexpr uint64_t kPatience = kNanosPerSecond / 10;
-  ++forks;
-  for (const uint64_t began = now(); looking.load() && now() - began < kPatience;) sched_yield();
-}
-
-void after_fork() { --forks; }
 
 // It ends in a tail call, so the thread's stack is as it would have been.
 void* begin_thread(void* held) {
@@ -76,10 +62,7 @@ void hook_new_libraries() {
 }  // namespace
 
 void hook_thread_births() {
-  pthread_once(&forks_watched, [] { pthread_atfork(before_fork, after_fork, after_fork); });
-  looking.store(true);
-  if (forks.load() == 0) hook_new_libraries();
-  looking.store(false);
+  if (const ForkGuard guard; guard.holds()) hook_new_libraries();
 }
 
 }  // namespace belay::resident

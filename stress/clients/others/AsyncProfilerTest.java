@@ -1,4 +1,8 @@
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.zip.Deflater;
 import one.profiler.AsyncProfiler;
 import one.profiler.Counter;
 import one.profiler.Events;
@@ -46,6 +50,28 @@ public final class AsyncProfilerTest {
         profiler.stop();
         Check.that(Readers.jfrconv("cpu.jfr", "cpu") > 0, "samples in the recording");
         recordsSpans(profiler);
+        recordsNativeEvents(profiler);
+    }
+
+    // The session's own file, and one that is written whole.
+    static void recordsNativeEvents(AsyncProfiler profiler) throws Exception {
+        profiler.execute("start,nativemem=64k,nativelock=0,file=native.jfr");
+        List<ByteBuffer> kept = new ArrayList<>();
+        for (int i = 0; i < 20; i++) {
+            kept.add(ByteBuffer.allocateDirect(1 << 20));
+            new Deflater().end();
+        }
+        profiler.stop();
+        profiler.execute("dump,file=whole.jfr");
+        for (String file : new String[] {"native.jfr", "whole.jfr"}) {
+            long unfreed = Readers.belay(file, "--leak --total");
+            long all = Readers.belay(file, "-e nativemem --total");
+            Check.that(unfreed >= kept.size() << 20 && all > unfreed + (2 << 20), unfreed + " of " + all + " unfreed");
+            Check.equal(all, Readers.jfrconv(file, "nativemem --total"), "jfrconv's native bytes");
+            Check.equal(unfreed, Readers.jfrconv(file, "nativemem --leak --tail 0 --total"), "jfrconv's leak");
+            Check.equal(Readers.belay(file, "-e nativelock --total"), Readers.jfrconv(file, "nativelock --total"),
+                    "jfrconv's native waits");
+        }
     }
 
     static void recordsSpans(AsyncProfiler profiler) throws Exception {

@@ -48,7 +48,7 @@ final class Readers {
     }
 
     static long jfrconv(String recording, String event) throws Exception {
-        one.convert.Main.main(new String[] {"--" + event, "-o", "collapsed", recording, "jfrconv.txt"});
+        one.convert.Main.main(("--" + event + " -o collapsed " + recording + " jfrconv.txt").split(" "));
         return total(Check.read("jfrconv.txt"));
     }
 

@@ -5,7 +5,7 @@ namespace {
 
 void start_from(Lab& lab, Jvm& jvm, const std::string& folder) {
   jvm.use_command(lab.install(folder, lab.library()).command);
-  jvm.belay({"start", "-e", "alloc", "--alloc", "256k"});
+  jvm.belay({"start", "-e", "alloc", "--alloc", "256k", "--nativemem", "16k", "--nativelock", "0"});
 }
 
 void require_allocations(Jvm& jvm) {

@@ -112,6 +112,10 @@ void otlp(Lab& lab) {
     require(ours > 0 && std::erase(totals, ours) == 1, "no profile in ", file, " adds up to ", event, "'s ",
             ours);
   }
+  // These can be empty, or equal.
+  for (const char* event : {"nativemem", "leak", "nativelock"}) {
+    if (!lab.sanitized()) std::erase(totals, jvm.dump({"-e", event, "--total"}).total());
+  }
   require(totals.empty(), file, " holds a profile of no event");
 }
 
@@ -133,7 +137,9 @@ void filtered_jfr(Lab& lab) {
 
 void summary(Lab& lab) {
   Jvm& jvm = lab.launch();
-  jvm.start_all_events({"--live"});
+  lab.only_for_belay();
+  jvm.belay({"start", "-e", "cpu", "-i", "1ms", "--wall", "10ms", "--alloc", "64k", "--lock", "0",
+             "--holders", "--live"});
   jvm.call("Allocate.keepHalf", 8);
   jvm.call("Locks.monitors", 5, 40);
   jvm.call("Locks.parks", 5, 5);

@@ -106,6 +106,7 @@ EventInfo Description::of_async_profiler(Metric metric) {
         counted_event == "wall" ? interval_set_by("interval", kWallInterval) : kWallInterval;
     return {.metric = metric, .interval = interval_set_by("wall", main)};
   }
+  if (metric == Metric::kNativeMem) return {.metric = metric, .interval = interval_set_by("nativemem", 0)};
   if (metric != Metric::kCpu) return {.metric = metric};
   constexpr auto kClocks = std::to_array<std::string_view>({"", "cpu", "cpu-clock", "itimer", "ctimer"});
   const bool timer = std::ranges::count(kClocks, counted_event) > 0;

@@ -205,11 +205,31 @@ TEST_F(ForeignJfr, ASampleWhoseStackWasNeverWrittenStillCounts) {
   EXPECT_EQ(written(profile, {.format = Format::kCollapsed}), "[unknown] 1\n");
 }
 
+TEST_F(ForeignJfr, BlocksArePairedWithFreesByTimeAndAcrossChunks) {
+  const auto malloc_at = [](ForeignChunk& chunk, uint64_t address, uint64_t size, uint64_t at_ms) {
+    chunk.event("profiler.Malloc", {{"address", address}, {"size", size}}, at_ms);
+  };
+  ForeignChunk first = async_profiler("").setting("profiler.Malloc", "nativemem", "100");
+  ForeignChunk second = first;
+  malloc_at(first, 16, 1000, 3);
+  malloc_at(first, 16, 2000, 1);
+  malloc_at(first, 32, 4000, 1);
+  malloc_at(first, 48, 7, 1);
+  const std::string without_frees = first.bytes();
+  first.event("profiler.Free", {{"address", 16}}, 2);
+  second.event("profiler.Free", {{"address", 32}}, 5);
+  ASSERT_THAT(*read(first.bytes() + second.bytes()), IsEmpty());
+  EXPECT_EQ(profile.totals(Metric::kNativeMem).weight, 7100);
+  EXPECT_EQ(profile.totals(Metric::kLeak).weight, 1100);
+  ASSERT_TRUE(read(without_frees));
+  EXPECT_THAT(profile.metrics(), ElementsAre(Metric::kNativeMem));
+}
+
 TEST_F(ForeignJfr, OnlyAProcessThatWasProfiledIsCalledIdle) {
   ForeignChunk idle = async_profiler("cpu").setting(kSample, "enabled", "true");
   ASSERT_TRUE(read(idle.bytes()));
   EXPECT_THAT(written(profile, {}), HasSubstr("idle"));
-  for (const std::string type : {"profiler.Malloc", "jdk.MethodTrace", "datadog.ExecutionSample"}) {
+  for (const std::string type : {"profiler.Other", "jdk.MethodTrace", "datadog.ExecutionSample"}) {
     ForeignChunk other = ForeignChunk(idle).event(type, {{"stackTrace"}});
     EXPECT_THAT(read(other.bytes()).error().message, HasSubstr("does not read: 1 " + type));
     EXPECT_THAT(*read(other.sample("STATE_DEFAULT").bytes()),

@@ -27,8 +27,8 @@ class SnapshotReader {
 
   void after_file(jfr::FileState& file) {
     if (!awaits_samples()) return;
-    if (!closed_ && file.outlined_at != 0)
-      return profile_.add_snapshot({metric_, so_far_, std::move(file.outline)});
+    if (!closed_ && file.outlines.contains(metric_))
+      return profile_.add_snapshot({metric_, so_far_, std::move(file.outlines[metric_].samples)});
     // One of no process replaces no other, now or in a later merge.
     profile_.add_snapshot({metric_, closed_ ? so_far_ : Info()});
     if (closed_) return;
@@ -123,6 +123,7 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input, bool being_written
     return Error{"it is damaged or cut short, and what is whole has no samples that Belay reads"};
   if (!unread) return unread.error();
   Notes notes = *unread;
+  file.blocks.after_file(profile);
   if (const uint64_t bytes = file.first_allocations.left_out();
       bytes > profile.totals(Metric::kAlloc).weight / 100)
     notes.push_back(

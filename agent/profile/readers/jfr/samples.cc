@@ -46,16 +46,21 @@ void ChunkReader::read() {
   if (about_.has_events(kAllocationSampleType)) file_.first_allocations.survey(chunk_, info.pid);
   std::set<uint64_t> known;
   const std::map<uint64_t, SampleType> wanted = wanted_types(known);
+  const bool pairs_blocks = about_.recorder() == Recorder::kAsyncProfiler;
+  if (pairs_blocks) known.insert(chunk_.id_of(kFreeType));
   std::vector<Value> context;
   chunk_.for_each_event([&](const Value& event) {
     const std::string_view name = event.type().name;
     if (name == "belay.Label" || name == "belay.Context" || name == kSeveralType)
       return context.push_back(event);
+    if (pairs_blocks && name == kFreeType)
+      file_.blocks.freed(event["startTime"].number(), event["address"].number());
     const auto type = wanted.find(event.type().id);
     if (type != wanted.end()) read_sample(event, type->second, context);
     context.clear();
   });
   if (last_wall_) add(*last_wall_);
+  file_.blocks.after_chunk(info);
   file_.inventory.add(about_, known);
 }
 
@@ -69,6 +74,7 @@ std::map<uint64_t, SampleType> ChunkReader::wanted_types(std::set<uint64_t>& kno
   for (const Event event : kEveryEvent)
     want({traits_of(event).jfr_name, event, traits_of(event).jfr_field(Holds::kWeight)});
   want({kLiveOutlineType, Event::kLive, "weight"});
+  want({kLeakOutlineType, Event::kUnfreed, "weight"});
   for (const SampleType& type : kJdkTypes) want(type);
   return wanted;
 }
@@ -133,15 +139,19 @@ void ChunkReader::read_sample(const Value& event, const SampleType& type, const 
   sample.time = profile_.info().sample_time_at(wall);
   read_context(event, context, sample);
   file_.threads.insert(profile_.threads()[sample.thread].os_id);
-  if (type.name == kLiveOutlineType) return add_to_outline(sample, event["samples"].number());
+  if (type.name == kLiveOutlineType || type.name == kLeakOutlineType)
+    return add_to_outline(sample, event["samples"].number());
+  if (sample.event == Event::kMalloc && about_.recorder() == Recorder::kAsyncProfiler)
+    file_.blocks.allocated(event["startTime"].number(), field(Holds::kBlock).number(), sample);
   if (sample.event == Event::kWall) return add_wall(sample);
   add(sample);
 }
 
 void ChunkReader::add_to_outline(Sample sample, uint64_t count) {
-  if (std::exchange(file_.outlined_at, sample.time) != sample.time) file_.outline.clear();
+  FileState::Outline& outline = file_.outlines[metric_of(sample.event)];
+  if (std::exchange(outline.time, sample.time) != sample.time) outline.samples.clear();
   sample.count = std::max<uint64_t>(count & INT32_MAX, 1);
-  if (sample.weight != 0) file_.outline.push_back(sample);
+  if (sample.weight != 0) outline.samples.push_back(sample);
 }
 
 // Belay writes the first sample of some batches after the others: see Encoder::end_wall_events.
@@ -175,6 +185,9 @@ uint64_t ChunkReader::weight_of(const Value& event, const SampleType& type, cons
   const uint64_t interval = about_.event_of(metric).interval;
   const uint64_t stated = event[type.weight_field].number();
   if (type.name == kAllocationSampleType) return file_.first_allocations.weight_of(event);
+  // async-profiler gives the size of the block that completed an interval.
+  if (metric == Metric::kNativeMem && about_.recorder() == Recorder::kAsyncProfiler)
+    return std::max(stated, interval);
   if (traits_of(metric).unit != "ns") {
     if (type.weight_field.empty()) return unbiased_bytes(sample.detail, interval);
     return stated != 0 ? stated : sample.detail;

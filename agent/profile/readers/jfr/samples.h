@@ -10,6 +10,7 @@
 #include "agent/profile/readers/jfr/description.h"
 #include "agent/profile/readers/jfr/first_allocations.h"
 #include "agent/profile/readers/jfr/inventory.h"
+#include "agent/profile/readers/jfr/paired_blocks.h"
 
 namespace belay::profile::jfr {
 
@@ -17,6 +18,7 @@ namespace belay::profile::jfr {
 struct FileState {
   Inventory inventory;
   FirstAllocations first_allocations;
+  PairedBlocks blocks;
   uint64_t skipped = 0;    // Samples whose stacks were lost to damage.
   uint64_t stackless = 0;  // Those whose stacks were never written.
 
@@ -25,8 +27,11 @@ struct FileState {
   uint32_t pid = 0;
   bool crashed = false;
   std::set<uint32_t> threads;
-  uint64_t outlined_at = 0;  // A sample's time; zero if there is no outline.
-  std::vector<Sample> outline;
+  struct Outline {
+    uint64_t time = 0;  // A sample's.
+    std::vector<Sample> samples;
+  };
+  std::map<Metric, Outline> outlines;
 };
 
 struct SampleType {

@@ -15,7 +15,9 @@ constexpr double kFalseAlarms = 0.01;  // The chance that any row of a compariso
 constexpr double kLeastShare = 0.01;   // Smaller growth fails nothing.
 constexpr double kAssumedRuns = 2;     // What the assumed spread counts for, beside one that was measured.
 
-bool is_contention(Metric metric) { return traits_of(metric).interval_from == Metric::kLock; }
+bool is_contention(Metric metric) {
+  return traits_of(metric).interval_from == Metric::kLock || metric == Metric::kNativeLock;
+}
 
 // The standard deviation of an event's total between runs of the same work, as a share, until runs show their
 // own. That of time is what a shared machine showed.

@@ -14,6 +14,7 @@ jfr::Pools encode(const Profile& profile, const OutputSettings& settings,
                   const std::function<void(std::string_view stacks, std::string_view events)>& emit) {
   // A small part of what the profile itself takes, and enough that little is repeated.
   constexpr size_t kLeast = size_t{128} << 10;
+  constexpr size_t kMostUndecided = 8192;
   jfr::Pools pools(profile, {.names = kLeast + (size_t{profile.functions().size()} * 48),
                              .stacks = kLeast + (size_t{profile.stacks().size()} * 3)});
   pools.start_chunk();
@@ -30,7 +31,9 @@ jfr::Pools encode(const Profile& profile, const OutputSettings& settings,
   for (const Metric metric : profile.metrics()) {
     profile.for_each_sample(metric, [&](const Sample& sample) {
       if (spelling.admits(sample)) encoder.add(sample, drain);
+      if (encoder.frees_undecided() >= kMostUndecided) encoder.add_frees(0);
     });
+    encoder.add_frees(0);
     encoder.add_allocation_sums(true);
   }
   drain(1);

@@ -76,12 +76,19 @@ void Encoder::add(const Sample& sample, const Drain& drain) {
 // An empty one has an event too, of no weight. Stacks are as the allocations' were, so most are written
 // already.
 void Encoder::add_outline(std::span<const Sample> outline, uint64_t ticks) {
-  const Sample nothing;
-  for (Sample sample : outline.empty() ? std::span(&nothing, 1) : outline) {
-    sample.event = Event::kAlloc;
-    put_event(events_, TypeId::kLiveOutline,
-              fields(ticks, value_of(Holds::kThread, sample), value_of(Holds::kStack, sample),
-                     value_of(Holds::kClass, sample), sample.detail, sample.weight, sample.count));
+  for (const auto& [metric, type] :
+       {std::pair(Metric::kLive, TypeId::kLiveOutline), {Metric::kLeak, TypeId::kLeakOutline}}) {
+    std::vector<Sample> own;
+    for (const Sample& sample : outline) {
+      if (metric_of(sample.event) == metric) own.push_back(sample);
+    }
+    if (own.empty() && profile_.info().find(metric) != nullptr) own.emplace_back();
+    for (Sample& sample : own) {
+      sample.event = first_event_of(traits_of(metric).interval_from);
+      put_event(events_, type,
+                fields(ticks, value_of(Holds::kThread, sample), value_of(Holds::kStack, sample),
+                       value_of(Holds::kClass, sample), sample.detail, sample.weight, sample.count));
+    }
   }
 }
 
@@ -184,6 +191,8 @@ uint64_t Encoder::value_of(Holds holds, const Sample& sample) {
       return sample.weight - (sample.weight / sample.count);
     case Holds::kTime:
       return ticks_of(sample);
+    case Holds::kBlock:
+      return blocks_.open(sample, ticks_of(sample));
     default:
       return holds == Holds::kNoTimeout || holds == Holds::kNoDeadline ? kAbsent : 0;
   }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "agent/profile/writers/jfr/open_blocks.h"
 #include "agent/profile/writers/jfr/pools.h"
 
 namespace belay::profile::jfr {
@@ -36,6 +37,9 @@ class Encoder {
   // A sample can make many events. `drain` is called whenever enough has piled up to take it.
   void add(const Sample& sample, const Drain& drain);
   void add_outline(std::span<const Sample> outline, uint64_t ticks);
+  // See OpenBlocks. With zero ticks, each comes just after its allocation.
+  void add_frees(uint64_t ticks) { blocks_.close_freed(events_, ticks); }
+  size_t frees_undecided() const { return blocks_.newly_opened(); }
   // Adds what has changed in the profile's quality since `written`, and updates that.
   void add_quality(Quality& written, uint64_t ticks);
   // Adds what `jfr view` reads of allocations. Longer sums take less room, so unless `all` is set, up to a
@@ -65,6 +69,7 @@ class Encoder {
   Pools& pools_;
   Settings settings_;
   std::string events_;
+  OpenBlocks blocks_{profile_};
   size_t events_described_ = 0;  // In this chunk.
   // If the last sample is a batch of wall samples: where its bytes are, and the same as two events.
   size_t batch_at_ = 0;

@@ -30,6 +30,8 @@ class JfrStream {
   void add(const Sample& sample);
   // See outline_of. It takes the place of earlier ones.
   void add_outline(std::span<const Sample> outline, uint64_t now) { encoder_.add_outline(outline, now); }
+  // When the profile's snapshot of unfreed native memory is up to date.
+  void add_frees(uint64_t now) { encoder_.add_frees(now); }
   // Call it just before the profile's ids change. The chunk goes on, and repeats no constant because of it.
   void forget_ids() { pools_.forget_ids(); }
   // Memory that the next flush hands over. Flush early if it grows large.
