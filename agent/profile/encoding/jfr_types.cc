@@ -190,11 +190,15 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
   out.event(kSeveral, kSeveralType, "", {{"samples", kLong}, {"weight", kLong}, {"timeSpan", kLong}});
 }
 
+void declare_recording(MetadataWriter& out) {
+  out.event(kRecording, "belay.Recording", "",
+            {{"pid", kLong}, {"jvm", kString}, {"service", kString}, {"profiler", kString}});
+}
+
 void declare_descriptions(MetadataWriter& out) {
   out.event(kActiveSetting, "jdk.ActiveSetting", "Setting",
             {{"id", kLong}, {"name", kString}, {"value", kString}});
-  out.event(kRecording, "belay.Recording", "",
-            {{"pid", kLong}, {"jvm", kString}, {"service", kString}, {"profiler", kString}});
+  declare_recording(out);
   out.event(kEngine, "belay.Engine", "",
             {{"event", kString}, {"engine", kString}, {"interval", kLong}, {"fallback", kString}});
   out.event(kQuality, "belay.Quality", "", {{"name", kString}, {"increase", kLong}});
@@ -238,6 +242,13 @@ std::string metadata_event(uint64_t id, bool context_fields) {
   declare_values(out);
   declare_samples(out, context_fields);
   declare_descriptions(out);
+  return out.finish(id);
+}
+
+std::string opening_metadata_event(uint64_t id) {
+  MetadataWriter out;
+  declare_values(out);
+  declare_recording(out);
   return out.finish(id);
 }
 

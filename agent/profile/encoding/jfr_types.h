@@ -110,6 +110,8 @@ void put_event(std::string& out, TypeId type, std::string_view fields);
 // Readers reuse the constants of the chunk before if its metadata has the same id, so each gets its own.
 // `context_fields` adds Grafana's five fields to samples.
 std::string metadata_event(uint64_t id, bool context_fields);
+// For a chunk that has no events yet.
+std::string opening_metadata_event(uint64_t id);
 std::string empty_metadata_event();
 
 }  // namespace belay::profile::jfr

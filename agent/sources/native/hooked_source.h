@@ -16,6 +16,7 @@ class HookedSource : public Source {
   bool goes_on(const SamplingSettings& before, const SamplingSettings& after) final;
   void tend() final { set_watching(refusal_.empty()); }
   Report describe(Metric metric) const override;
+  bool needs_jvm() const final { return false; }
 
  protected:
   // On the worker.

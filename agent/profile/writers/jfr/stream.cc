@@ -66,12 +66,13 @@ void JfrStream::start_chunk(uint64_t ticks) {
   jfr::ChunkHeader header{.metadata = jfr::GrowingFile::kFirstEvent,
                           .start_wall_ns = profile_.info().wall_time_of({.time = ticks}),
                           .start_ticks = ticks};
-  std::string events = jfr::empty_metadata_event();
+  const uint64_t id = header.start_wall_ns + ++chunk_count_;
+  std::string events = jfr::opening_metadata_event(id);
   header.last_checkpoint = header.metadata + events.size();
   events += pools_.take_checkpoint(header.last_checkpoint);
   file_.start_chunk(header, events);
   // A file's first page has no room for these.
-  file_.append_metadata(jfr::metadata_event(header.start_wall_ns + ++chunk_count_, limits_.context_fields));
+  file_.append_metadata(jfr::metadata_event(id, limits_.context_fields));
   pools_.add_frame_types();
 }
 
