@@ -184,6 +184,9 @@ Outcome<Invocation> settle(Invocation call) {
     if (call.action == "run" && std::ranges::count(pieces(kNotForRun, ' '), item.key) > 0)
       return bad_options(
           formatted("run records a command from start to end, so {} does not apply", item.key));
+    if (item.key == "jfrsync" && (call.action == "run" || call.action == "top" || call.action == "push"))
+      return bad_options(
+          formatted("{} keeps only Belay's own events, so jfrsync does not apply", call.action));
   }
   if (call.action.empty() || call.action == "collect") call.action = detaches ? "start" : "collect";
 

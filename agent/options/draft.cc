@@ -189,6 +189,23 @@ Status set_memory_limit(Draft& draft, std::string_view value) {
   return set_size(draft.options.memlimit_bytes, value, "10m");
 }
 
+// JMH spells its switches out.
+Status set_jfr_sync(Draft& draft, std::string_view value) {
+  const std::string word = lowercase(value);
+  if (value.starts_with('+')) {
+    const std::vector<std::string_view> items = pieces(value, '+');
+    const auto malformed = [](std::string_view item) {
+      const bool has_setting = item.find_first_of("#=") != kNowhere;
+      const bool named = !take_until(item, "#").empty();
+      return !named || (has_setting && (take_until(item, "=").empty() || item.empty()));
+    };
+    if (items.empty() || std::ranges::any_of(items, malformed))
+      return Error{"a list is of +EVENT or +EVENT#SETTING=VALUE, as in +jdk.SocketRead#threshold=1ms"};
+  }
+  draft.options.jfrsync = word == "false" ? "" : word.empty() || word == "true" ? "default" : value;
+  return Ok{};
+}
+
 Status set_chunk_size(Draft& draft, std::string_view value) {
   return set_size(draft.options.chunksize_bytes, value, "64k");
 }

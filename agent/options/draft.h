@@ -39,6 +39,7 @@ Status set_signals(Draft& draft, std::string_view value);
 Status set_log_level(Draft& draft, std::string_view value);
 Status set_memory_limit(Draft& draft, std::string_view value);
 Status set_chunk_size(Draft& draft, std::string_view value);
+Status set_jfr_sync(Draft& draft, std::string_view value);
 
 // Stores a parsed value, or passes its error on.
 template <typename Field, typename Value>

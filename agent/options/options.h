@@ -60,6 +60,7 @@ struct Options : SamplingSettings {
   std::string service;
   uint64_t chunksize_bytes = uint64_t{100} << 20;
   uint64_t chunktime_seconds = 3600;
+  std::string jfrsync;  // A configuration's name, a path, or +EVENT+EVENT. Empty if it is off.
 
   OutputSettings output;
   Selection selection;  // Only with a dump or a stop, but for slower_than_ns.

@@ -123,7 +123,7 @@ Status settle_format(Options& options) {
     return Error{formatted("file={}: Belay writes no {} files; use .html for a flame graph, or {}",
                            options.file, *ending, other_endings())};
   }
-  output.format = Format::kText;
+  output.format = options.jfrsync.empty() ? Format::kText : Format::kJfr;
   output.flat = kTextMethods;
   output.traces = kTextStacks;
   return Ok{};
@@ -171,6 +171,8 @@ Status check_combination(const Options& options) {
   if (options.loop && !varies(options.file)) {
     return Error{"loop needs a file whose name holds %t or %n, or each file would replace the one before"};
   }
+  if (!options.jfrsync.empty() && (options.file.empty() || options.output.format != Format::kJfr))
+    return Error{"jfrsync needs a JFR file from the start, such as profile.jfr"};
   if (options.keep != 0 && !options.loop)
     return Error{"keep limits the files of a loop, and no loop is given"};
   if ((options.maxsize_bytes != 0 || options.maxage_seconds != 0) && !options.loop &&

@@ -114,7 +114,9 @@ TEST(Parse, RefusalsNameTheirCause) {
       {"signal=27/12", "not safe"},
       {"jstackdepth=0", "from 1 to"},
       {"server=8080", "server=8080: not supported by Belay"},
-      {"jfrsync=profile", "not supported by Belay"},
+      {"start,jfrsync=profile", "needs a JFR file"},
+      {"start,jfrsync,file=a.html", "needs a JFR file"},
+      {"start,jfrsync=+jdk.A#threshold,file=a.jfr", "+EVENT#SETTING=VALUE"},
       {std::string("title=a\0b", 9), "NUL"},
   };
   for (const auto& [text, cause] : cases)

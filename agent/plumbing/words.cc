@@ -65,7 +65,7 @@ std::string suggestion(std::string_view typed, const std::vector<std::string_vie
   size_t best_distance = word.size() <= 4 ? 2 : 3;
   for (const std::string_view candidate : known) {
     // "allocations" and "wall-clock" are far by edits, but plainly meant.
-    const size_t edits = edit_distance(word, candidate);
+    const size_t edits = edit_distance(word, lowercase(candidate));
     const size_t distance =
         candidate.size() >= 3 && word.starts_with(candidate) ? std::min<size_t>(edits, 2) : edits;
     if (distance < best_distance) {

@@ -227,17 +227,19 @@ void Recorder::push(size_t ring, std::string_view record) {
   to.release(pin_);
 }
 
-std::vector<Instant> every_instant_of_a_stream() {
+std::vector<Instant> every_instant_of_a_stream(const FilePart& inserted) {
   constexpr size_t kPage = 4096;
   Profile profile;
   profile.info() = example_info();
-  JfrStream stream(profile, {.chunk_bytes = 20'000, .chunk_ns = 3000 * kMillisecond});
+  JfrStream stream(
+      profile,
+      {.chunk_bytes = 20'000, .chunk_ns = 3000 * kMillisecond, .beside_jdk = inserted.file != nullptr});
   std::vector<Instant> instants;
   std::string file;
   uint64_t flushed = 0;
   const auto apply = [&](const std::vector<FileWrite>& writes) {
-    for (const auto& [offset, once, times] : writes) {
-      std::string bytes;
+    for (const auto& [offset, once, times, copied] : writes) {
+      std::string bytes = copied.file != nullptr ? copied.file->read_at(copied.offset, copied.size) : "";
       for (uint64_t i = 0; i < times; ++i) bytes += once;
       if (bytes.empty()) file.resize(offset);
       size_t done = 0;
@@ -265,6 +267,7 @@ std::vector<Instant> every_instant_of_a_stream() {
       profile.add(sample);
       stream.add(sample);
     }
+    if (inserted.file != nullptr && round % 8 == 0) stream.insert(inserted, now - kMillisecond);
     apply(round < kRounds ? stream.flush(now) : stream.finish(now));
   }
   return instants;

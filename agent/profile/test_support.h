@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agent/profile/model/profile.h"
+#include "agent/profile/writers/jfr/growing_file.h"
 #include "agent/profile/writers/output.h"
 #include "agent/record/entries.h"
 #include "agent/record/frame.h"
@@ -83,6 +84,7 @@ struct Instant {
   uint64_t most;
 };
 // Every state in which a kill can leave a recording that grows and rotates; the last is the finished file.
-std::vector<Instant> every_instant_of_a_stream();
+// It takes in the `inserted` chunk twice.
+std::vector<Instant> every_instant_of_a_stream(const FilePart& inserted = {});
 
 }  // namespace belay::profile::test

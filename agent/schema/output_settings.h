@@ -37,6 +37,7 @@ struct OutputSettings {
   bool inverted = false;
   bool tree = false;         // The report opens on its call tree.
   bool jfr_context = false;  // Write Grafana's five extra JFR fields.
+  bool beside_jdk = false;   // The JDK's own chunks follow the JFR.
   uint32_t flat = 0;         // Rows of kText's method table; 0 leaves it out.
   uint32_t traces = 0;       // Stacks in kText; 0 leaves them out.
 };

@@ -7,12 +7,14 @@
 #include <atomic>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "agent/capture/capture.h"
 #include "agent/hotspot/vm.h"
+#include "agent/record/jvm_event.h"
 #include "agent/resident/tables.h"
 #include "agent/schema/counters.h"
 #include "agent/sources/contexts.h"
@@ -37,6 +39,7 @@ class Outlet {
   virtual void drain() = 0;
   virtual void count(uint64_t ProfileCounters::* counter, uint64_t amount) = 0;
   virtual void warn(const std::string& text) = 0;
+  virtual void add_jvm_events(std::span<const record::JvmEvent> events) = 0;
 
  protected:
   ~Outlet() = default;

@@ -3,6 +3,7 @@
 #include "agent/sources/alloc/alloc.h"
 #include "agent/sources/cpu/cpu.h"
 #include "agent/sources/cpu/cpu_audit.h"
+#include "agent/sources/jvm/jvm_watch.h"
 #include "agent/sources/lock/holders.h"
 #include "agent/sources/lock/locks.h"
 #include "agent/sources/sources.h"
@@ -34,11 +35,14 @@ class SourceList final : public Sources {
   Pinned pinned{host_, virtual_threads, safepoints};
   CpuAudit cpu_audit{host_};
   Spans spans{host_, safepoints};
+  JvmWatch jvm_watch{host_};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
-  void each(auto use) { use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans); }
+  void each(auto use) {
+    use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans, jvm_watch);
+  }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/sources/host.h"
+#include "safety/platform/sanitizer.h"
 
 namespace belay::sources {
 
@@ -19,6 +20,7 @@ class OwnEvents {
       jvmti_->SetEnvironmentLocalStorage(this);
       jvmti_->SetEventCallbacks(&callbacks, sizeof callbacks);
     }
+    sanitizer::release(this);  // The JVM's own locks order this before the callbacks.
     return jvmti_->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr) == JVMTI_ERROR_NONE;
   }
   void disable(jvmtiEvent event) const {
@@ -29,6 +31,7 @@ class OwnEvents {
   static void handle(jvmtiEnv* jvmti, auto work) {
     OwnEvents* self = nullptr;
     jvmti->GetEnvironmentLocalStorage(reinterpret_cast<void**>(&self));
+    if (self != nullptr) sanitizer::acquire(self);
     if (self != nullptr && !self->host_.breaker.tripped())
       self->host_.contain_sampling([&] { work(self->owner_); });
   }

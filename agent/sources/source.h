@@ -50,7 +50,7 @@ class Source {
   Source& operator=(const Source&) = delete;
 
   bool records(Metric metric) const { return std::ranges::find(metrics_, metric) != metrics_.end(); }
-  bool needed_for(const SamplingSettings& settings) const {
+  virtual bool needed_for(const SamplingSettings& settings) const {
     return std::ranges::any_of(metrics_, [](Metric metric) { return traits_of(metric).unasked; }) ||
            std::ranges::any_of(settings.events, [&](Metric metric) {
              return records(metric) || std::ranges::count(helps_, metric) != 0;

@@ -75,6 +75,27 @@ void events(Bench& bench) {
                 });
 }
 
+// The pauses are a few milliseconds apart, and there are next to no samples.
+void pauses(Bench& bench) {
+  constexpr int kPauses = 2000;
+  const auto jvms = bench.launch_each({"-XX:+UseSerialGC", "-Xmn16m"},
+                                      [&](Jvm& jvm) { jvm.call("Collector.churn", kPauses); });
+  bench.compare(
+      {"us of all threads for a GC pause and its garbage, in a JFR session", "the same, with no session"},
+      [&](const Contender& profiler) {
+        Jvm& jvm = *jvms.at(profiler.name);
+        const auto cost = [&] {
+          return cpu_seconds_of(jvm, [&] { jvm.call("Collector.churn", kPauses); }) * 1e6 / kPauses;
+        };
+        const double without = cost();
+        jvm.call("Natives.execute",
+                 "start,event=ctimer,interval=1s,file=" + bench.lab().path(profiler.name + ".jfr"));
+        const double with = cost();
+        jvm.call("Natives.stop");
+        return Figures{with, without};
+      });
+}
+
 void sleepers(Bench& bench) {
   constexpr int kThreads = 2000;
   constexpr double kSeconds = 3;

@@ -12,7 +12,20 @@ function selectPeriod(from, to) {
   find('#timeline').dispatchEvent(new PointerEvent('pointerup', { clientX: left + to * width }));
 }
 
+// How many of the strip's pixels have that colour.
+function pixelsIn(variable) {
+  const { width, height } = find('#jvm');
+  const { data } = find('#jvm').getContext('2d').getImageData(0, 0, width, height);
+  const wanted = parseInt(getComputedStyle(document.documentElement).getPropertyValue(variable).trim().slice(1), 16);
+  const near = (at, shift) => Math.abs(data[at] - ((wanted >> shift) & 255)) < 8;
+  let count = 0;
+  for (let at = 0; at < data.length; at += 4) count += near(at, 16) && near(at + 1, 8) && near(at + 2, 0);
+  return count;
+}
+
 note('whole', '#status');
+note('jvm', '#jvm-totals .pauses');
+seen.push(`pause pixels: ${pixelsIn('--pause')}`, `heap pixels: ${pixelsIn('--heap')}`);
 search('Split.sixty');
 note('search', '#matched');
 press('Escape');
@@ -22,8 +35,10 @@ note('zoom', '#status');
 press('Escape');
 selectPeriod(0.001, 0.497);
 note('first half', '#status');
+note('early', '#jvm-totals .pauses');
 selectPeriod(0.503, 0.999);
 note('second half', '#status');
+note('late', '#jvm-totals .pauses');
 press('Escape');
 find('#events [value=holders]').click();
 search('Holders.holdLong');

@@ -67,6 +67,9 @@ Outcome<ProfilerRequest> ProfilerRequest::prepare(const Invocation& call, Consol
   ProfilerRequest request{call, console, std::move(*jvm), std::move(*destination), call.items};
   set_value(request.items, "file", path_for_jvm);
   set_value(request.items, "blackbox", absolute(call.options.blackbox));
+  if (const std::string& config = call.options.jfrsync;
+      !config.starts_with('+') && config.find_first_of("/.") != std::string::npos)
+    set_value(request.items, "jfrsync", absolute(config));
   if (const Outcome<> pinned = pin_times(call.options.selection, request.items); !pinned)
     return pinned.error();
   return request;

@@ -86,6 +86,7 @@ Reply OwnedSession::stop_or_dump(const Request& request) {
     if (request.lease == nullptr) end_lease(request.who, std::nullopt);
     lease_ = nullptr;
   } else if (running()) {
+    if (route->output.format == Format::kJfr && asked.selection.empty()) session_.update_jdk_events();
     session_.update_recording();
   }
   if (route->own != nullptr && (route->to_own || ends_now)) {
@@ -100,8 +101,9 @@ Reply OwnedSession::stop_or_dump(const Request& request) {
   if (route->to_asker) {
     OutputSettings output = route->output;
     if (route->own != nullptr && !asked.output.format_given) output.format = Format::kSummary;
-    reply.add(render_reply(session_.recording()->history(asked.selection), output));
+    reply.add(render_history(asked.selection, output));
   }
+  forget_jdk_chunks();
   if (request.file != nullptr && reply.output != nullptr) {
     request.file->replace(std::exchange(reply.output, nullptr));
     reply.writes.push_back(request.file);
@@ -121,11 +123,29 @@ Reply OwnedSession::write_own_file(const OutputSettings& output, bool exiting) {
   return reply;
 }
 
-Reply OwnedSession::render_reply(Result<profile::Profile> profile, const OutputSettings& output) const {
+// The JDK's chunks cannot be selected from.
+Reply OwnedSession::render_history(const Selection& selection, const OutputSettings& output) {
+  const bool synced = !session_.options().jfrsync.empty() && output.format == Format::kJfr;
+  const SessionFile* own = synced && selection.empty() ? session_.file() : nullptr;
+  Reply reply = render_reply(session_.recording()->history(selection), output,
+                             own != nullptr ? own->jdk_chunks() : JdkChunks());
+  if (synced && (own == nullptr || !own->has_all_jdk_chunks() || session_.options().loop))
+    reply.notes.emplace_back(
+        "jfrsync: this output lacks events of the JDK's that the session's own files have.");
+  return reply;
+}
+
+// Their temporary files must not outlast the session.
+void OwnedSession::forget_jdk_chunks() {
+  if (!running() && session_.file() != nullptr) session_.file()->forget_jdk_chunks();
+}
+
+Reply OwnedSession::render_reply(Result<profile::Profile> profile, const OutputSettings& output,
+                                 JdkChunks jdk_chunks) const {
   if (!profile) return Reply::failure(profile.error().message);
   const uint64_t slower_than = session_.options().selection.slower_than_ns;
-  auto rendered =
-      render(slow_or_whole(*std::move(profile), slower_than, output.format), output, sampler_.running());
+  auto rendered = render(slow_or_whole(*std::move(profile), slower_than, output.format), output,
+                         sampler_.running(), std::move(jdk_chunks));
   return rendered ? Reply{.notes = std::move(rendered->notes), .output = std::move(rendered->bytes)}
                   : Reply::failure(rendered.error().message);
 }
@@ -149,6 +169,7 @@ Reply OwnedSession::stop_unasked(const std::string& by, bool exiting) {
   } else if (reply.ok() && reply.output != nullptr) {
     reply.on_delivered = session_.release_blackboxes();
   }
+  forget_jdk_chunks();
   end_lease(by, reply);
   return reply;
 }

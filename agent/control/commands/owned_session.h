@@ -35,7 +35,10 @@ class OwnedSession {
 
   Result<Route> route_of(const Request& request);
   Reply write_own_file(const OutputSettings& output, bool exiting);
-  Reply render_reply(Result<profile::Profile> profile, const OutputSettings& output) const;
+  Reply render_reply(Result<profile::Profile> profile, const OutputSettings& output,
+                     JdkChunks jdk_chunks = {}) const;
+  Reply render_history(const Selection& selection, const OutputSettings& output);
+  void forget_jdk_chunks();
 
   Sampler& sampler_;
   Backlog& backlog_;

@@ -310,6 +310,7 @@ void Profiler::disable() {
   });
   const auto write_off = [&](OwnedSession& one) {
     survive("the worker", [&] {
+      one.session().abandon();
       one.end_lease("a fault in the profiler: " + describe_first_fault(), std::nullopt);
       if (const SessionFile* own = one.running() ? one.session().file() : nullptr)
         backlog_.write_off(one.session().recording()->quality().recorded -

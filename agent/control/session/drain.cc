@@ -158,6 +158,7 @@ void Drain::save_outline(std::span<const profile::Sample> outline) {
   if (blackbox_ == nullptr || !blackbox_is_whole()) return;
   profile::Profile chosen = feeds_.leader().recording()->profile();
   chosen.logs() = {};
+  chosen.jvm_log().clear();
   chosen.quality() = {};
   for (const profile::Sample& sample : outline) chosen.add(sample);
   profile::Profile small;
@@ -165,6 +166,11 @@ void Drain::save_outline(std::span<const profile::Sample> outline) {
   profile::StringSink sink;
   if (write_profile(small, {.format = Format::kJfr}, sink))
     note_journal(blackbox_->commit_outline(sink.take(), chosen));
+}
+
+void Drain::save_jvm_events(std::span<const profile::JvmEvent> events) {
+  if (blackbox_ != nullptr && blackbox_is_whole())
+    note_journal(blackbox_->commit_jvm_events(events, feeds_.leader().recording()->profile()));
 }
 
 void Drain::take(const Pin& pin, std::span<const std::byte> bytes) {

@@ -43,6 +43,7 @@ class Drain {
   // These two do nothing without a blackbox. The outline is of the leader's recording.
   void pulse(profile::blackbox::Pulse::State state) const;
   void save_outline(std::span<const profile::Sample> outline);
+  void save_jvm_events(std::span<const profile::JvmEvent> events);  // Likewise.
   // Why the blackbox needs a successor, if it does.
   std::optional<std::string> check_blackbox() const;
   // The first failure of a run, if there has been one since the last call.

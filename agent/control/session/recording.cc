@@ -17,6 +17,15 @@ using profile::Sample;
 constexpr ptrdiff_t kMostPastNotes = 32;
 constexpr size_t kBytesPerTracked = sizeof(Sample) + 48;  // With the map's node.
 
+void append_bounded(profile::JvmLog& log, std::span<const profile::JvmEvent> events) {
+  // So that the vector's room stops at 4,096.
+  constexpr size_t kMostJvmEvents = 4000;
+  for (const profile::JvmEvent& event : events) {
+    log.push_back(event);
+    profile::coarsen(log, kMostJvmEvents);
+  }
+}
+
 void note_thinning(Profile& profile, uint64_t until, calendar::Zone zone) {
   uint64_t entries = 0;
   for (const Metric metric : profile.metrics()) {
@@ -42,6 +51,10 @@ void Recording::count_time(uint64_t from, uint64_t until) {
   counted_until_ = until;
 }
 
+void Recording::add_jvm_events(std::span<const profile::JvmEvent> events) {
+  append_bounded(profile_.jvm_log(), events);
+}
+
 Profile Recording::period() const {
   Profile copy = profile_;
   if (period_thinned_) note_thinning(copy, thinned_until_, {});
@@ -52,6 +65,7 @@ Result<Profile> Recording::history(const Selection& selection) const {
   Profile whole = profile_;
   whole.info() = whole_info();
   whole.quality() = whole_quality();
+  whole.jvm_log().insert(whole.jvm_log().begin(), past_.jvm_log.begin(), past_.jvm_log.end());
   whole.logs() = past_.logs;
   for (size_t event = 0; event < kEvents.size(); ++event) whole.logs()[event].append(profile_.logs()[event]);
   if (!selection.empty()) {
@@ -94,6 +108,7 @@ std::string Recording::reach() const {
 
 void Recording::begin_period(profile::Info info, bool keep_last) {
   if (keep_last) {
+    append_bounded(past_.jvm_log, profile_.jvm_log());
     past_.info = whole_info();
     past_.quality = whole_quality();
     // A Quality takes only so many, and must have room for new ones.
@@ -108,6 +123,7 @@ void Recording::begin_period(profile::Info info, bool keep_last) {
   profile_.info() = std::move(info);
   profile_.quality() = {};
   profile_.logs() = {};
+  profile_.jvm_log().clear();
   period_thinned_ = false;
 }
 
@@ -137,7 +153,7 @@ size_t Recording::entries() const {
 size_t Recording::bytes() const {
   size_t bytes = profile_.bytes() + (tracked_count() * kBytesPerTracked);
   for (const profile::SampleLog& log : past_.logs) bytes += log.bytes();
-  return bytes;
+  return bytes + (past_.jvm_log.capacity() * sizeof(profile::JvmEvent));
 }
 
 void Recording::prune(const Alive& alive, const profile::Breather& breather) {

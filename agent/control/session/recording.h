@@ -27,6 +27,7 @@ class Recording {
   profile::Profile& profile() { return profile_; }
   profile::Quality& quality() { return profile_.quality(); }
   void count_time(uint64_t from, uint64_t until);
+  void add_jvm_events(std::span<const profile::JvmEvent> events);
 
   // Copies that any thread can read. They say how they were thinned.
   profile::Profile period() const;
@@ -60,6 +61,7 @@ class Recording {
     profile::Info info;
     profile::Quality quality;
     profile::SampleLogs logs;
+    profile::JvmLog jvm_log;
   };
 
   size_t tracked_count() const;

@@ -45,6 +45,7 @@ class Runtime {
   profile::Symbols& symbols() { return *symbols_; }
   void forget_symbols() { symbols_.emplace(profile::Symbols::Source::kThisProcess, search_); }
 
+  JavaVM* java_vm() const { return host_.jvmti != nullptr ? host_.resident.vm() : nullptr; }
   resident::Guard guard_faults() const { return host_.resident.guard_faults(); }
   // True if they, or what is known of their frames, have changed.
   bool scan_modules();

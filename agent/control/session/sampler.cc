@@ -253,6 +253,14 @@ void Sampler::count(uint64_t ProfileCounters::* counter, uint64_t amount) {
   }
 }
 
+void Sampler::add_jvm_events(std::span<const profile::JvmEvent> events) {
+  generations_.drain()->save_jvm_events(events);
+  for (const Feed& feed : feeds_) {
+    feed.recording().add_jvm_events(events);
+    feed.subscriber.on_jvm_events(events);
+  }
+}
+
 void Sampler::update_counts() {
   drain();
   const uint64_t now = resident::now();

@@ -21,6 +21,7 @@ class Sampler final : private sources::Outlet {
   void unsubscribe(Subscriber& subscriber);
   bool running() const { return generations_.drain() != nullptr; }
   Feeds& feeds() { return feeds_; }
+  JavaVM* java_vm() const { return runtime_.java_vm(); }
 
   // The rest is for while it runs.
 
@@ -41,6 +42,7 @@ class Sampler final : private sources::Outlet {
   void drain() override { shrinking_ ? generations_.drain()->set_aside() : generations_.drain()->drain(); }
   void count(uint64_t ProfileCounters::* counter, uint64_t amount) override;
   void warn(const std::string& text) override { feeds_.warn(text); }
+  void add_jvm_events(std::span<const profile::JvmEvent> events) override;
 
   Status start(Subscriber& first, bool resumes);
   Status join(Subscriber& subscriber, bool takes_lead);

@@ -18,7 +18,10 @@ uint64_t when_due(const options::Schedule& schedule, uint64_t from) {
 
 Status Session::start(bool takes_lead, std::shared_ptr<OutputFile> file, std::shared_ptr<FileSeries> series,
                       std::shared_ptr<Sweeper> sweeper) {
+  const bool resumes_file = recording() != nullptr && !options().loop;
+  if (Status started = start_jdk_recorder(file.get()); !started) return started;
   if (Status started = sampler_.subscribe(*this, takes_lead); !started) return started;
+  if (jdk_ && resumes_file) warn("jfrsync: the JDK's events begin where this session was resumed.");
   running_ = true;
   started_at_ = resident::now();
   series_ = std::move(series);
@@ -33,10 +36,39 @@ Status Session::start(bool takes_lead, std::shared_ptr<OutputFile> file, std::sh
   } else if (loops) {
     set_file(series_->open_next(), true);
   }
+  take_jdk_news();
   return Ok{};
 }
 
+// First, so that the samples leave out the recorder's start, which takes the JVM a second or so.
+Status Session::start_jdk_recorder(const OutputFile* file) {
+  if (options().jfrsync.empty()) return Ok{};
+  if (sampler_.java_vm() == nullptr)
+    return Error{"jfrsync needs a JVM, and the profiler began in this process without one"};
+  if (file != nullptr ? !file->facts().rewritable : !options().loop)
+    return Error{"jfrsync needs a regular file for the whole recording, and no selection"};
+  jdk_.emplace(sampler_.java_vm(), options(), [this] {
+    if (sampler_.running()) sampler_.work();
+  });
+  return jdk_->start();
+}
+
+void Session::update_jdk_events() {
+  if (jdk_) jdk_->cut();
+  take_jdk_news();
+}
+
+void Session::take_jdk_news() {
+  if (!jdk_) return;
+  const JdkRecorder::News news = jdk_->take_news();
+  for (const std::string& warning : news.warnings) warn(warning);
+  file_->add_jdk_chunks(news.chunks);
+}
+
 void Session::stop() {
+  if (jdk_) jdk_->finish();
+  take_jdk_news();
+  jdk_.reset();
   sampler_.unsubscribe(*this);
   running_ = false;
   sweeping_.reset();
@@ -44,6 +76,7 @@ void Session::stop() {
 
 void Session::work() {
   if (sampler_.jvm_crashing() || resident::now() < period_end_) return;
+  update_jdk_events();
   if (!sampler_.next_period(*this, true, [&] { finish_period(); })) {
     period_end_ = resident::now() + kNanosPerSecond;
     return;
@@ -68,6 +101,8 @@ void Session::keep_up() {
   if (!file_) return;
   if (!sampler_.jvm_crashing()) {  // A warning may need a new thread, and would land in the crash report.
     for (const std::string& news : file_->file()->take_news()) warn(news);
+    take_jdk_news();
+    if (jdk_) jdk_->tend();
   }
   file_->keep_up();
 }
@@ -79,6 +114,10 @@ void Session::warn(const std::string& text) {
 
 void Session::on_sample(const profile::Sample& sample) {
   if (file_) file_->add(sample);
+}
+
+void Session::on_jvm_events(std::span<const profile::JvmEvent> events) {
+  if (file_) file_->add_jvm_events(events);
 }
 
 void Session::on_outline(std::span<const profile::Sample> outline) {

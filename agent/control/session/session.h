@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/control/output/file_series.h"
+#include "agent/control/session/jfrsync/jdk_recorder.h"
 #include "agent/control/session/sampler.h"
 #include "agent/control/session/session_file.h"
 #include "agent/resident/clock.h"
@@ -37,7 +38,11 @@ class Session final : public Subscriber {
   void update_recording() { sampler_.update_recordings(); }
   // Gives what has been recorded, and goes on without it. Only for a session without a file.
   profile::Profile take_recording();
+  // With jfrsync, brings what the JDK has recorded so far into the file. Sampling goes on meanwhile.
+  void update_jdk_events();
   void stop();
+  // After a fault, when there will be no stop.
+  void abandon() { jdk_.reset(); }
 
   // The file for the current period.
   SessionFile* file() { return file_ ? &*file_ : nullptr; }
@@ -46,6 +51,7 @@ class Session final : public Subscriber {
 
  private:
   void on_sample(const profile::Sample& sample) override;
+  void on_jvm_events(std::span<const profile::JvmEvent> events) override;
   void before_renumbering() override;
   bool saves_as_it_goes() const override {
     return Subscriber::saves_as_it_goes() || (file_ && file_->streams());
@@ -55,6 +61,8 @@ class Session final : public Subscriber {
 
   void set_file(std::shared_ptr<OutputFile> file, bool rewritable);
   void finish_period();
+  Status start_jdk_recorder(const OutputFile* file);
+  void take_jdk_news();
 
   Sampler& sampler_;
   Backlog& backlog_;
@@ -63,6 +71,7 @@ class Session final : public Subscriber {
   std::shared_ptr<Sweeper> sweeper_;
   std::shared_ptr<void> sweeping_;  // While it runs.
   std::optional<SessionFile> file_;
+  std::optional<JdkRecorder> jdk_;  // While it runs with jfrsync.
   OutputFile::Action on_saved_;
   bool running_ = false;
   uint64_t started_at_ = 0;

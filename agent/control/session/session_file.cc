@@ -25,9 +25,14 @@ void SessionFile::begin_stream() {
       profile, profile::JfrStream::Limits{.chunk_bytes = options_.chunksize_bytes,
                                           .chunk_ns = options_.chunktime_seconds * resident::kNanosPerSecond,
                                           .constant_bytes = options_.memlimit_bytes / 32,
-                                          .context_fields = options_.output.jfr_context});
+                                          .context_fields = options_.output.jfr_context,
+                                          .beside_jdk = !options_.jfrsync.empty()});
   samples_added_ = caught_up_at_ = 0;
   weights_added_ = {};
+  jvm_events_until_ = {};
+  jdk_chunks_added_ = 0;
+  if (jdk_chunks_dropped_)
+    recording_.quality().note("jfrsync: this file had to start over, and lacks the JDK's earliest events.");
   catch_up();
 }
 
@@ -39,6 +44,8 @@ void SessionFile::catch_up() {
         "Its totals are exact, and the shares of rare stacks are estimates.");
   }
   add_missing(false);
+  add_missing_jvm_events();
+  add_missing_jdk_chunks();
   flush();
   // A file that keeps failing half-way must not take all of the worker's time.
   constexpr uint64_t kRestPerAttempt = 10;
@@ -46,7 +53,7 @@ void SessionFile::catch_up() {
 }
 
 void SessionFile::add(const profile::Sample& sample) {
-  if (!stream_ || (!trouble_.empty() && !completes_)) return;
+  if (!takes_more()) return;
   weights_added_[static_cast<size_t>(sample.event)] += sample.weight;
   if (!traits_of(metric_of(sample.event)).snapshot) samples_added_ += sample.count;
   if (!filter_->admits(sample)) return;
@@ -64,6 +71,53 @@ void SessionFile::add_outline(std::span<const profile::Sample> outline) {
   std::ranges::copy_if(outline, std::back_inserter(admitted),
                        [&](const auto& sample) { return filter_->admits(sample); });
   stream_->add_outline(admitted, resident::now());
+}
+
+void SessionFile::add_jvm_events(std::span<const profile::JvmEvent> events) {
+  if (!takes_more()) return;
+  for (const profile::JvmEvent& event : events) {
+    stream_->add(event);
+    uint64_t& until = jvm_events_until_[static_cast<size_t>(event.family())];
+    until = std::max(until, event.time + std::max<uint64_t>(event.length, 1));
+  }
+}
+
+void SessionFile::add_missing_jvm_events() {
+  const auto had = jvm_events_until_;
+  for (const profile::JvmEvent& event : recording_.profile().jvm_log()) {
+    if (const auto part = profile::part_between(event, had[static_cast<size_t>(event.family())], UINT64_MAX))
+      add_jvm_events({&*part, 1});
+  }
+}
+
+void SessionFile::add_jdk_chunks(const JdkChunks& chunks) {
+  constexpr size_t kMostKept = 128;  // Each can hold a descriptor.
+  constexpr uint64_t kMostBytesKept = uint64_t{250} << 20;
+  if (chunks.empty()) return;
+  jdk_chunks_.insert(jdk_chunks_.end(), chunks.begin(), chunks.end());
+  add_missing_jdk_chunks();
+  uint64_t bytes = 0;
+  for (const profile::FilePart& chunk : jdk_chunks_) bytes += chunk.size;
+  while (jdk_chunks_.size() > chunks.size() && (jdk_chunks_.size() > kMostKept || bytes > kMostBytesKept)) {
+    if (jdk_chunks_added_ == 0)
+      recording_.quality().note(
+          "jfrsync: some of the JDK's events were dropped while this file could not be written.");
+    jdk_chunks_added_ -= std::min<size_t>(jdk_chunks_added_, 1);
+    bytes -= jdk_chunks_.front().size;
+    jdk_chunks_.erase(jdk_chunks_.begin());
+    jdk_chunks_dropped_ = true;
+  }
+}
+
+void SessionFile::add_missing_jdk_chunks() {
+  while (takes_more() && jdk_chunks_added_ < jdk_chunks_.size())
+    stream_->insert(jdk_chunks_[jdk_chunks_added_++], resident::now());
+}
+
+void SessionFile::forget_jdk_chunks() {
+  jdk_chunks_dropped_ |= !jdk_chunks_.empty();
+  jdk_chunks_.clear();
+  jdk_chunks_added_ = 0;
 }
 
 void SessionFile::forget_ids() {
@@ -131,7 +185,7 @@ profile::Profile SessionFile::contents(const OutputSettings& output) const {
 }
 
 Result<profile::Notes> SessionFile::write_whole(const OutputSettings& output, bool last, bool busy) {
-  auto rendered = render(contents(output), output, busy);
+  auto rendered = render(contents(output), output, busy, jdk_chunks_);
   if (!rendered) return rendered.error();
   file_->retry();
   file_->replace(rendered->bytes);
@@ -173,8 +227,8 @@ Backlog::Entry SessionFile::hand_over() {
                        .completes = completes_,
                        .contents = std::move(last_contents_)};
   if (entry.contents != nullptr) return entry;
-  entry.render = [period = lend(contents(last_output_)), output = last_output_] {
-    const auto rendered = render(*period, output, false);
+  entry.render = [period = lend(contents(last_output_)), output = last_output_, chunks = jdk_chunks_] {
+    const auto rendered = render(*period, output, false, chunks);
     return rendered ? rendered->bytes : nullptr;
   };
   return entry;

@@ -6,6 +6,7 @@
 #include "agent/control/output/backlog.h"
 #include "agent/control/output/output_file.h"
 #include "agent/control/output/rendering.h"
+#include "agent/control/session/jfrsync/jdk_chunks.h"
 #include "agent/control/session/recording.h"
 #include "agent/options/options.h"
 #include "agent/profile/views/spelling.h"
@@ -25,6 +26,12 @@ class SessionFile {
 
   void add(const profile::Sample& sample);
   void add_outline(std::span<const profile::Sample> outline);
+  void add_jvm_events(std::span<const profile::JvmEvent> events);
+  void add_jdk_chunks(const JdkChunks& chunks);
+  // The newest of them are kept until forget_jdk_chunks, for a dump and for a file that must start over.
+  const JdkChunks& jdk_chunks() const { return jdk_chunks_; }
+  bool has_all_jdk_chunks() const { return !jdk_chunks_dropped_; }
+  void forget_jdk_chunks();
   // Before the recording's ids change.
   void forget_ids();
   // A few times a second, after a drain. Brings a JFR recording up to date. After a failure it catches up
@@ -44,6 +51,9 @@ class SessionFile {
   void catch_up();
   // Those that the stream has not had. Snapshots are written only at the end.
   void add_missing(bool snapshots);
+  void add_missing_jvm_events();
+  void add_missing_jdk_chunks();
+  bool takes_more() const { return stream_ && (trouble_.empty() || completes_); }
   void flush();
   bool notice_failure();
   void mend();
@@ -58,6 +68,10 @@ class SessionFile {
   std::optional<profile::JfrStream> stream_;
   uint64_t samples_added_ = 0;
   std::array<uint64_t, kEvents.size()> weights_added_{};
+  std::array<uint64_t, 3> jvm_events_until_{};  // By family: the stream has had those before this time.
+  JdkChunks jdk_chunks_;
+  size_t jdk_chunks_added_ = 0;
+  bool jdk_chunks_dropped_ = false;
   uint64_t caught_up_at_ = 0;
   std::shared_ptr<const Spool> last_contents_;
   OutputSettings last_output_ = options_.output;

@@ -29,6 +29,7 @@ class Subscriber {
 
   // The sample has just been added to the recording.
   virtual void on_sample(const profile::Sample& sample) = 0;
+  virtual void on_jvm_events(std::span<const profile::JvmEvent> /*events*/) {}  // Likewise.
   // Every id in the recording is about to change.
   virtual void before_renumbering() {}
   virtual void warn(const std::string& text) { recording_->quality().note(text); }

@@ -56,6 +56,10 @@ class Blackbox {
   Status commit_outline(std::string_view recording, const Profile& profile) {
     return journal(blackbox::kOutline, 0, recording, profile);
   }
+  Status commit_jvm_events(std::span<const JvmEvent> events, const Profile& profile) {
+    return journal(blackbox::kJvmEvents, 0,
+                   {reinterpret_cast<const char*>(events.data()), events.size_bytes()}, profile);
+  }
   // Tells recovery when the process was last alive. A failure shows in the next commit.
   void pulse(blackbox::Pulse pulse) const;
 

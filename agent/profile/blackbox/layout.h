@@ -48,6 +48,8 @@ inline constexpr size_t kPulseOffset = 4072;
 // In place of a ring's number: the names of threads, and live objects as a JFR recording.
 inline constexpr uint32_t kNoRing = UINT32_MAX;
 inline constexpr uint32_t kOutline = UINT32_MAX - 1;
+// Likewise for JvmEvents. Earlier releases take the kind for a size that no record has, and skip the block.
+inline constexpr uint32_t kJvmEvents = UINT32_MAX - 2;
 
 // Followed by a gzip member that holds records.
 struct BlockHeader {

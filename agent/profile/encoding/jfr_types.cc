@@ -11,7 +11,9 @@ namespace {
 
 using enum TypeId;
 
-enum class Form : uint8_t { kPlain, kPooled, kArray, kInstant, kTicks, kBytes };
+enum class Form : uint8_t { kPlain, kPooled, kArray, kInstant, kTicks, kBytes, kJdkAddress, kJdkDeadline };
+
+constexpr TypeId kJdkAddressType{59};
 
 struct Field {
   std::string_view name;
@@ -19,12 +21,18 @@ struct Field {
   Form form = Form::kPlain;
 };
 
-std::string id_text(TypeId type) { return std::to_string(static_cast<int>(type)); }
+std::string id_text(TypeId type, uint64_t first_id = 0) {
+  return std::to_string(first_id + static_cast<uint64_t>(type));
+}
 
 // Writes the metadata's tree of elements, each after its parent.
 class MetadataWriter {
  public:
   using Attributes = std::vector<std::pair<std::string_view, std::string>>;
+
+  explicit MetadataWriter(uint64_t first_event_id = 0) : first_event_id_(first_event_id) {}
+
+  bool beside_jdk() const { return first_event_id_ != 0; }
 
   void value(TypeId id, std::string_view name, std::initializer_list<Field> fields = {}) {
     declare(id, name, {}, fields);
@@ -40,7 +48,12 @@ class MetadataWriter {
   // Those that are only for Belay have no title.
   void event(TypeId id, std::string_view name, std::string_view title, std::vector<Field> fields) {
     fields.insert(fields.begin(), {"startTime", kLong, Form::kInstant});
-    declare(id, name, {{"superType", "jdk.jfr.Event"}}, fields, title.empty() ? 0 : 1);
+    // Mission Control renames the JDK's type unless each field's unit is the same as in ours.
+    for (Field& field : fields) {
+      if (beside_jdk() && field.name == "address") field.form = Form::kJdkAddress;
+      if (beside_jdk() && field.name == "until") field.form = Form::kJdkDeadline;
+    }
+    declare(id, name, {{"superType", "jdk.jfr.Event"}}, fields, title.empty() ? 0 : 1, first_event_id_);
     if (!title.empty()) annotate(kTitle, title);
   }
 
@@ -75,9 +88,9 @@ class MetadataWriter {
   }
 
   void declare(TypeId id, std::string_view name, Attributes attributes, const std::vector<Field>& fields,
-               size_t annotations = 0) {
+               size_t annotations = 0, uint64_t first_id = 0) {
     ++class_count_;
-    attributes.insert(attributes.end(), {{"id", id_text(id)}, {"name", std::string(name)}});
+    attributes.insert(attributes.end(), {{"id", id_text(id, first_id)}, {"name", std::string(name)}});
     element("class", attributes, fields.size() + annotations);
     for (const Field& field : fields) {
       Attributes of_field = {{"name", std::string(field.name)}, {"class", id_text(field.type)}};
@@ -87,9 +100,12 @@ class MetadataWriter {
       if (field.form == Form::kInstant) annotate(kTimestamp, "TICKS");
       if (field.form == Form::kTicks) annotate(kTimespan, "TICKS");
       if (field.form == Form::kBytes) annotate(kDataAmount, "BYTES");
+      if (field.form == Form::kJdkDeadline) annotate(kTimestamp, "MILLISECONDS_SINCE_EPOCH");
+      if (field.form == Form::kJdkAddress) element("annotation", {{"class", id_text(kJdkAddressType)}}, 0);
     }
   }
 
+  uint64_t first_event_id_;
   StringTable strings_;
   std::string tree_;
   size_t class_count_ = 0;
@@ -132,6 +148,7 @@ void declare_values(MetadataWriter& out) {
   out.annotation(kTimestamp, "jdk.jfr.Timestamp", {{"value", kString}}, true);
   out.annotation(kTimespan, "jdk.jfr.Timespan", {{"value", kString}}, true);
   out.annotation(kDataAmount, "jdk.jfr.DataAmount", {{"value", kString}}, true);
+  if (out.beside_jdk()) out.annotation(kJdkAddressType, "jdk.jfr.MemoryAddress", {}, true);
 }
 
 Field declared(const JfrField& field, std::string_view unit) {
@@ -185,6 +202,30 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
   out.event(kSeveral, kSeveralType, "", {{"samples", kLong}, {"weight", kLong}, {"timeSpan", kLong}});
 }
 
+// async-profiler's reader takes the fields of a heap summary by position.
+void declare_jvm_events(MetadataWriter& out) {
+  const auto ticks = [](std::string_view name) { return Field{name, kLong, Form::kTicks}; };
+  const auto bytes = [](std::string_view name) { return Field{name, kLong, Form::kBytes}; };
+  out.wrapper(kGcWhen, "jdk.types.GCWhen", "when");
+  out.value(kVirtualSpace, "jdk.types.VirtualSpace",
+            {{"start", kLong},
+             {"committedEnd", kLong},
+             bytes("committedSize"),
+             {"reservedEnd", kLong},
+             bytes("reservedSize")});
+  if (!out.beside_jdk()) {
+    out.event(kHeapSummary, kHeapSummaryType, "Heap Summary",
+              {{"gcId", kInt}, pooled("when", kGcWhen), {"heapSpace", kVirtualSpace}, bytes("heapUsed")});
+    out.event(kGcPause, kGcPauseType, "GC Phase Pause",
+              {ticks("duration"), {"gcId", kInt}, {"name", kString}});
+  }
+  const std::vector<Field> stops = {ticks("duration"), {"count", kLong}, ticks("stopped"), ticks("longest")};
+  out.event(kGcPauses, kGcPausesType, "GC Pauses", stops);
+  out.event(kSafepoints, kSafepointsType, "Safepoints", stops);
+  out.event(kHeapUse, kHeapUseType, "Heap Use",
+            {ticks("duration"), bytes("leastUsed"), bytes("mostUsed"), bytes("committed")});
+}
+
 void declare_descriptions(MetadataWriter& out) {
   out.event(kActiveSetting, "jdk.ActiveSetting", "Setting",
             {{"id", kLong}, {"name", kString}, {"value", kString}});
@@ -215,23 +256,26 @@ void put_string(std::string& out, std::string_view text) {
   out += text;
 }
 
-std::string event_head(TypeId type, uint64_t field_bytes) {
+std::string event_head(TypeId type, uint64_t field_bytes, uint64_t first_id) {
+  std::string id;
+  put_varint(id, first_id + static_cast<uint64_t>(type));
   // The size includes its own bytes.
   uint64_t size_bytes = 1;
-  while ((size_bytes + 1 + field_bytes) >> (7 * size_bytes) != 0) ++size_bytes;
+  while ((size_bytes + id.size() + field_bytes) >> (7 * size_bytes) != 0) ++size_bytes;
   std::string head;
-  put_varint(head, size_bytes + 1 + field_bytes);
-  return head + static_cast<char>(type);
+  put_varint(head, size_bytes + id.size() + field_bytes);
+  return head + id;
 }
 
 void put_event(std::string& out, TypeId type, std::string_view fields) {
   out.append(event_head(type, fields.size())).append(fields);
 }
 
-std::string metadata_event(uint64_t id, bool context_fields) {
-  MetadataWriter out;
+std::string metadata_event(uint64_t id, bool context_fields, bool beside_jdk) {
+  MetadataWriter out(beside_jdk ? kIdsBesideJdk : 0);
   declare_values(out);
   declare_samples(out, context_fields);
+  declare_jvm_events(out);
   declare_descriptions(out);
   return out.finish(id);
 }
@@ -240,7 +284,8 @@ std::string empty_metadata_event() {
   MetadataWriter out;
   declare_values(out);  // Grafana's parser wants these in every chunk.
   out.value(kSpareRoom, kSpareRoomType);
-  return out.finish(0);
+  // Not an id that the JDK gives, such as zero: its chunk after this one would be read by these types.
+  return out.finish(uint64_t{1} << 34);
 }
 
 }  // namespace belay::profile::jfr

@@ -35,6 +35,20 @@ inline constexpr std::string_view kSeveralType = "belay.Several";
 // A type that only the empty chunks of a growing file declare.
 inline constexpr std::string_view kSpareRoomType = "belay.SpareRoom";
 
+// The JVM's pauses, safepoints and heap use. Those of Belay's own can stand for several.
+inline constexpr std::string_view kGcPauseType = "jdk.GCPhasePause";
+inline constexpr std::string_view kHeapSummaryType = "jdk.GCHeapSummary";
+inline constexpr std::string_view kGcPausesType = "belay.GCPauses";
+inline constexpr std::string_view kSafepointsType = "belay.Safepoints";
+inline constexpr std::string_view kHeapUseType = "belay.HeapUse";
+inline constexpr std::array<std::string_view, 2> kGcWhenNames = {"Before GC", "After GC"};
+
+// A setting of chunks that the JDK's own are put between.
+inline constexpr std::string_view kBesideJdkSetting = "jfrsync";
+// In those it is added to the ids of event types. `jfr summary` and `jfr view` take an id for the same type
+// in all of a file's chunks.
+inline constexpr uint64_t kIdsBesideJdk = 2'000'000;
+
 enum class StringEncoding : uint8_t { kNull, kEmpty, kPooled, kUtf8, kUtf16, kLatin1 };
 
 // The format fixes the first two. Each chunk's metadata gives the meaning of the rest.
@@ -57,12 +71,19 @@ enum class TypeId : uint8_t {
   kMethod,
   kPackage,
   kSymbol,
+  kGcWhen = 40,
+  kVirtualSpace,
   kTitle = 50,
   kContentType,
   kTimestamp,
   kTimespan,
   kDataAmount,
   kSpareRoom,
+  kGcPause = 60,
+  kHeapSummary,
+  kGcPauses,
+  kSafepoints,
+  kHeapUse,
   kSeveral = 97,
   kLiveOutline,
   kAllocationSum,
@@ -100,12 +121,12 @@ struct ChunkHeader {
 
 void put_string(std::string& out, std::string_view text);
 // The size and the type, which come before an event's fields.
-std::string event_head(TypeId type, uint64_t field_bytes);
+std::string event_head(TypeId type, uint64_t field_bytes, uint64_t first_id = 0);
 void put_event(std::string& out, TypeId type, std::string_view fields);
 
 // Readers reuse the constants of the chunk before if its metadata has the same id, so each gets its own.
 // `context_fields` adds Grafana's five fields to samples.
-std::string metadata_event(uint64_t id, bool context_fields);
+std::string metadata_event(uint64_t id, bool context_fields, bool beside_jdk = false);
 std::string empty_metadata_event();
 
 }  // namespace belay::profile::jfr

@@ -81,6 +81,8 @@ void Profile::merge(const Profile& other) {
   }
   info_.merge(other.info_);
   quality_.merge(other.quality_);
+  for (const JvmEvent& event : other.jvm_log_)
+    jvm_log_.emplace_back(event).time = info_.sample_time_at(other.info_.wall_time_of({.time = event.time}));
 
   std::vector<ThreadId> threads;
   threads.reserve(other.threads_.size());

@@ -22,7 +22,7 @@ size_t Profile::bytes() const {
   size_t bytes = strings_.bytes() + functions_.bytes() + frames_.bytes() + stacks_.bytes() +
                  (threads_.size() * sizeof(Thread)) + current_threads_.bytes();
   for (const SampleLog& log : samples_) bytes += log.bytes();
-  return bytes;
+  return bytes + (jvm_log_.capacity() * sizeof(JvmEvent));
 }
 
 StringId Profile::intern(std::string_view text) {

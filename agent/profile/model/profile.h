@@ -8,6 +8,7 @@
 
 #include "agent/profile/model/breather.h"
 #include "agent/profile/model/interner.h"
+#include "agent/profile/model/jvm/jvm_log.h"
 #include "agent/profile/model/model.h"
 #include "agent/profile/model/quality.h"
 #include "agent/profile/model/sample_log.h"
@@ -23,6 +24,9 @@ class Profile {
   const Info& info() const { return info_; }
   Quality& quality() { return quality_; }
   const Quality& quality() const { return quality_; }
+
+  JvmLog& jvm_log() { return jvm_log_; }
+  const JvmLog& jvm_log() const { return jvm_log_; }
 
   // Counts the sample as recorded, unless it is a snapshot's.
   void add(const Sample& sample);
@@ -90,6 +94,7 @@ class Profile {
   SampleLogs samples_;
   SampleLogs typical_;
   std::vector<Snapshot> snapshots_;
+  JvmLog jvm_log_;
 };
 
 }  // namespace belay::profile

@@ -143,8 +143,20 @@ class Replay {
         outline_ = *std::move(records);
         continue;
       }
+      if (block->ring == blackbox::kJvmEvents) {
+        read_jvm_events(*records);
+        continue;
+      }
       if (block->ring < journaled_.size()) journaled_[block->ring] = block->position;
       decode_all(pin, std::as_bytes(std::span(*records)));
+    }
+  }
+
+  void read_jvm_events(std::string_view bytes) {
+    for (JvmEvent event; bytes.size() >= sizeof event; bytes.remove_prefix(sizeof event)) {
+      std::memcpy(static_cast<void*>(&event), bytes.data(), sizeof event);
+      event.time = profile_.info().sample_time_at(box_.info.wall_time_of({.time = event.time}));
+      if (event.kind <= JvmEvent::Kind::kHeapAfterPause) profile_.jvm_log().push_back(event);
     }
   }
 

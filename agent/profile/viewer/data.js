@@ -37,6 +37,7 @@
  * @property {string[]} warnings
  * @property {EventData[]} events
  * @property {import('./spans.js').SpanData} [spans]
+ * @property {import('./jvm.js').JvmData} [jvm]
  * @property {boolean} [onlySlow] The samples were selected by the length of their spans.
  * @property {string[]} names
  * @property {number[]} stableNames Two numbers each: the name of a hidden class or its method, and that without the address.

@@ -2,6 +2,7 @@
 
 import { forEachRow, shareWithin } from './data.js';
 import { byId, element, formatShare, freshContext, themeColour } from './display.js';
+import { JvmStrip } from './jvm.js';
 
 const SECOND = 1e9;
 const LEAST_TICK_PIXELS = 80;
@@ -25,6 +26,7 @@ export class Timeline {
   #canvas = /** @type {HTMLCanvasElement} */ (byId('timeline'));
   #data;
   #amounts;
+  #jvm;
   #from = 0;
   #to = 0;
 
@@ -35,13 +37,14 @@ export class Timeline {
   constructor(data, onSelect) {
     const { buckets } = (this.#data = data);
     this.#amounts = new Float64Array(buckets + 1);
+    this.#jvm = new JvmStrip(data);
     let anchor = 0;
     /** @param {PointerEvent} event */
     const bucketAt = (event) =>
       Math.min(Math.max(Math.ceil((event.offsetX / this.#canvas.clientWidth) * buckets), 1), buckets);
     /** @type {(event: PointerEvent) => [number, number]} */
     const dragged = (event) => [Math.min(anchor, bucketAt(event)), Math.max(anchor, bucketAt(event))];
-    this.#canvas.onpointerdown = (event) => {
+    this.#canvas.onpointerdown = byId('jvm').onpointerdown = (event) => {
       anchor = bucketAt(event);
       if (event.isTrusted) this.#canvas.setPointerCapture(event.pointerId);
     };
@@ -132,6 +135,7 @@ export class Timeline {
     const clock = from && startMs ? `, from ${new Date(startMs + 1000 * this.#secondsAt(from - 1)).toLocaleTimeString()}` : '';
     const period = from ? this.describe(from, to) + clock : 'Drag to select a period';
     byId('period').textContent = period + (this.#amounts[0] ? '; some samples have no time' : '');
+    this.#jvm.paint(from, to);
     const context = freshContext(this.#canvas);
     const timed = this.#amounts.subarray(1);
     const { clientWidth, clientHeight } = this.#canvas;

@@ -28,6 +28,18 @@ void count_broken_stacks(Profile& profile) {
   }
 }
 
+// They are of the whole JVM, so only a period selects among them.
+JvmLog jvm_events_within(const Period& period, const Profile& recording) {
+  const Info& info = recording.info();
+  JvmLog within;
+  for (JvmEvent event : recording.jvm_log()) {
+    event.time = info.wall_time_of({.time = event.time});
+    if (const std::optional<JvmEvent> part = part_between(event, period.from, period.to))
+      within.emplace_back(*part).time = info.sample_time_at(part->time);
+  }
+  return within;
+}
+
 // Losses, faults and audits have no time or thread, so they cannot be shared out.
 void restate_quality(Profile& profile, Notes& notes) {
   const Quality whole = std::exchange(profile.quality(), {});
@@ -79,6 +91,7 @@ Result<Profile> Selector::cut(const Profile& recording) {
   const Period extent = extent_of(recording).value_or(Period{0, 1});
   Profile part = recording;
   part.logs() = {};
+  part.jvm_log() = jvm_events_within(period_, recording);
   part.quality().recorded = 0;
   filter_.begin(recording);
   bool timeless = false;

@@ -8,6 +8,7 @@
 #include "agent/profile/model/span_index.h"
 #include "agent/profile/views/stack_tree.h"
 #include "agent/profile/writers/html_rows.h"
+#include "agent/profile/writers/json_jvm.h"
 #include "agent/profile/writers/json_spans.h"
 #include "agent/profile/writers/json_text.h"
 #include "agent/profile/writers/writers.h"
@@ -32,6 +33,7 @@ constexpr unsigned char kScripts[] = {
 #include "tables.js.inc"
 #include "tree.js.inc"
 #include "calls.js.inc"
+#include "jvm.js.inc"
 #include "timeline.js.inc"
 #include "pools.js.inc"
 #include "menus.js.inc"
@@ -86,6 +88,7 @@ class PageWriter {
     write_heading();
     if (spans_)
       sink_.write(",\n" + members_of({{"spans", json_slow_spans(*spans_)}, {"onlySlow", only_slow()}}));
+    if (const Json jvm = json_jvm_timeline(profile_); !jvm.empty()) sink_.write(",\n" + members_of(jvm));
     write_events();
     const Spelling spelling(profile_, settings_);
     write_table("names", tree_.texts, json_text);

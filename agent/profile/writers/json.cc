@@ -4,6 +4,7 @@
 
 #include "agent/profile/views/ranking.h"
 #include "agent/profile/views/spelling.h"
+#include "agent/profile/writers/json_jvm.h"
 #include "agent/profile/writers/json_spans.h"
 #include "agent/profile/writers/json_text.h"
 #include "agent/profile/writers/writers.h"
@@ -118,6 +119,7 @@ void write_as<Format::kJson>(const Profile& profile, const OutputSettings& setti
   for (const Metric metric : shown_metrics(profile, settings))
     out["events"].push_back(json_event(profile, settings, metric));
   if (const auto spans = explain_slow_spans(profile, settings)) out["slow_spans"] = json_slow_spans(*spans);
+  out.update(json_jvm_totals(profile.jvm_log()));
   out["quality"] = json_quality(profile.quality());
   out["warnings"] = quality_warnings(info, profile.quality());
   sink.write(json_text(out) + "\n");

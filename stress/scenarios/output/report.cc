@@ -9,6 +9,7 @@ void real_recording(Lab& lab) {
   const std::string recording = lab.path("all.jfr");
   Jvm& jvm = lab.launch();
   jvm.start_all_events({"-f", recording});
+  jvm.call("Collector.collect", 2);
   jvm.call("Split.run", 15);
   jvm.call("Holders.contend", "monitor", "sleeping", 2, 50);
   jvm.belay({"stop"});
@@ -28,6 +29,15 @@ void real_recording(Lab& lab) {
   require_near("samples in both halves", first + number_after(seen, "second half: all ("), cpu.total(), 0);
   require_near("the holder's share", number_after(seen, "holders: Matched: "),
                held.percent("Holders.holdLong"), 0.01);
+
+  const double pauses =
+      number_after(lab.belay({"convert", "-o", "json", recording}), "\"gc_pauses\":{\"count\":");
+  require_at_least("GC pauses", pauses, 2);
+  require_near("GC pauses in all", number_after(seen, "jvm: GC pauses: "), pauses, 0);
+  require_near("GC pauses in both halves",
+               number_after(seen, "early: GC pauses: ") + number_after(seen, "late: GC pauses: "), pauses, 0);
+  require_at_least("pixels of pauses", number_after(seen, "pause pixels: "), 1);
+  require_at_least("pixels of heap use", number_after(seen, "heap pixels: "), 100);
 }
 
 const Scenario kReport{

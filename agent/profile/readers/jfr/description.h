@@ -29,6 +29,7 @@ class Description {
   const Info& info() const { return info_; }
   const EventInfo& event_of(Metric metric);
   Recorder recorder() const { return recorder_; }
+  bool beside_jdk() const { return !setting(std::string(kBesideJdkSetting)).empty(); }
   bool crashed() const { return crashed_; }
   bool caller_types() const { return caller_types_; }  // See kCallerTypesSetting.
 

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "agent/profile/readers/jfr/jvm_events.h"
+
 namespace belay::profile::jfr {
 namespace {
 
 using record::Event;
 using Holds = JfrField::Holds;
 
+constexpr uint64_t kSyncedSlack = 1'000'000'000;  // The two recorders read the wall clock at different times.
 constexpr size_t kMostLabelBytes = 4096;
 constexpr uint64_t kMostInOneEvent = (uint64_t{1} << 40) - 1;  // So that no sum of counts overflows.
 
@@ -39,9 +42,15 @@ ChunkReader::ChunkReader(Profile& profile, const ChunkHeader& header, const Chun
 
 void ChunkReader::read() {
   const Info& info = about_.info();
-  profile_.info().merge(info);
-  file_.wall_ns = header_.start_wall_ns + header_.duration_ns;
-  file_.pid = info.pid;
+  // With jfrsync the session's own chunks give its period, and already have the JVM's events.
+  if (about_.recorder() != Recorder::kJdk || header_.start_wall_ns >= file_.synced_until ||
+      (info.pid != 0 && info.pid != file_.pid)) {
+    profile_.info().merge(info);
+    file_.wall_ns = header_.start_wall_ns + header_.duration_ns;
+    file_.pid = info.pid;
+    file_.synced_until = about_.beside_jdk() ? file_.wall_ns + kSyncedSlack : 0;
+    read_jvm_events(header_, chunk_, about_, profile_);
+  }
   file_.crashed = file_.crashed || about_.crashed();
   if (about_.has_events(kAllocationSampleType)) file_.first_allocations.survey(chunk_, info.pid);
   std::set<uint64_t> known;

@@ -19,6 +19,8 @@ struct FileState {
   FirstAllocations first_allocations;
   uint64_t skipped = 0;    // Samples whose stacks were lost to damage.
   uint64_t stackless = 0;  // Those whose stacks were never written.
+  // The end of the last chunk of Belay's that was written with jfrsync. The JDK's come after their period.
+  uint64_t synced_until = 0;
 
   // What a recording that was never closed has to tell of its end.
   uint64_t wall_ns = 0;

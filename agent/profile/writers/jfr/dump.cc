@@ -18,7 +18,8 @@ jfr::Pools encode(const Profile& profile, const OutputSettings& settings,
                              .stacks = kLeast + (size_t{profile.stacks().size()} * 3)});
   pools.start_chunk();
   pools.add_frame_types();
-  jfr::Encoder encoder(profile, pools, {.context_fields = settings.jfr_context});
+  jfr::Encoder encoder(profile, pools,
+                       {.context_fields = settings.jfr_context, .beside_jdk = settings.beside_jdk});
   Spelling spelling(profile, settings);
   const jfr::Encoder::Drain drain = [&](uint64_t times) {
     const std::string events = encoder.take_events();
@@ -32,6 +33,11 @@ jfr::Pools encode(const Profile& profile, const OutputSettings& settings,
       if (spelling.admits(sample)) encoder.add(sample, drain);
     });
     encoder.add_allocation_sums(true);
+  }
+  constexpr size_t kJvmEventsInBatch = 1024;
+  for (size_t added = 0; const JvmEvent& event : profile.jvm_log()) {
+    encoder.add(event);
+    if (++added % kJvmEventsInBatch == 0) drain(1);
   }
   drain(1);
   return pools;
@@ -58,7 +64,8 @@ Status check_jfr_size(const Profile& profile) {
 template <>
 void write_as<Format::kJfr>(const Profile& profile, const OutputSettings& settings, ByteSink& sink) {
   const Info& info = profile.info();
-  const std::string metadata = jfr::metadata_event(info.start_wall_ns + 1, settings.jfr_context);
+  const std::string metadata =
+      jfr::metadata_event(info.start_wall_ns + 1, settings.jfr_context, settings.beside_jdk);
   jfr::ChunkHeader header{.last_checkpoint = jfr::kHeaderBytes + metadata.size(),
                           .start_wall_ns = info.start_wall_ns,
                           .duration_ns = info.duration_ns,

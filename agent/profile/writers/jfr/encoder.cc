@@ -14,6 +14,18 @@ constexpr size_t kBatchBytes = size_t{32} << 10;
 constexpr uint32_t kMostSites = 1500;
 constexpr uint64_t kAbsent = uint64_t{1} << 63;  // Java's Long.MIN_VALUE.
 
+std::string with_ids_beside_jdk(std::string_view events) {
+  std::string out;
+  for (ByteCursor in(events); in.remaining() > 0;) {
+    const size_t before = in.remaining();
+    const uint64_t size = in.varint();
+    const auto type = static_cast<TypeId>(in.varint());
+    const std::string_view values = in.take(size - (before - in.remaining()));
+    out.append(event_head(type, values.size(), kIdsBesideJdk)).append(values);
+  }
+  return out;
+}
+
 }  // namespace
 
 bool is_one_event(const Profile& profile, const Sample& sample) {
@@ -23,14 +35,15 @@ bool is_one_event(const Profile& profile, const Sample& sample) {
 }
 
 void Encoder::add_setting(uint64_t ticks, Event event, std::string_view name, std::string_view value) {
-  put_event(events_, TypeId::kActiveSetting,
-            fields(ticks, static_cast<uint64_t>(type_of(event)), name, value));
+  const uint64_t id = static_cast<uint64_t>(type_of(event)) + (settings_.beside_jdk ? kIdsBesideJdk : 0);
+  put_event(events_, TypeId::kActiveSetting, fields(ticks, id, name, value));
 }
 
 void Encoder::describe_recording(uint64_t ticks) {
   const Info& info = profile_.info();
   put_event(events_, TypeId::kRecording, fields(ticks, info.pid, info.jvm, info.service, info.profiler));
   add_setting(ticks, Event::kCpu, "clock", "monotonic");
+  if (settings_.beside_jdk) add_setting(ticks, Event::kCpu, kBesideJdkSetting, "true");
   if (settings_.compact) add_setting(ticks, Event::kAlloc, kCallerTypesSetting, "false");
   if (const std::string makeup = info.makeup(); !makeup.empty())
     add_setting(ticks, Event::kCpu, kMakeupSetting, makeup);
@@ -124,6 +137,7 @@ void Encoder::end_wall_events() {
 
 std::string Encoder::take_events() {
   end_wall_events();
+  if (settings_.beside_jdk) events_ = with_ids_beside_jdk(events_);
   return std::exchange(events_, {});
 }
 

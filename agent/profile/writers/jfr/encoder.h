@@ -22,6 +22,7 @@ class Encoder {
     bool context_fields = false;
     // Leaves out bytecode indexes, and how the callers in an allocation's stack were compiled.
     bool compact = false;
+    bool beside_jdk = false;  // See kBesideJdkSetting.
   };
   // Takes the events so far, and writes them so many times.
   using Drain = std::function<void(uint64_t times)>;
@@ -35,6 +36,7 @@ class Encoder {
   void describe_events(uint64_t ticks);
   // A sample can make many events. `drain` is called whenever enough has piled up to take it.
   void add(const Sample& sample, const Drain& drain);
+  void add(const JvmEvent& event);
   void add_outline(std::span<const Sample> outline, uint64_t ticks);
   // Adds what has changed in the profile's quality since `written`, and updates that.
   void add_quality(Quality& written, uint64_t ticks);

@@ -18,6 +18,12 @@ std::string repeated(std::string_view bytes, uint64_t times) {
 }
 
 bool apply_write(int descriptor, const FileWrite& write) {
+  if (write.copied.file != nullptr) {
+    uint64_t offset = write.offset;
+    return write.copied.read([&](std::string_view bytes) {
+      return write_at(descriptor, std::exchange(offset, offset + bytes.size()), bytes);
+    });
+  }
   if (write.bytes.empty()) return ftruncate(descriptor, static_cast<off_t>(write.offset)) == 0;
   for (uint64_t i = 0; i < write.times; ++i) {
     if (!write_at(descriptor, write.offset + (i * write.bytes.size()), write.bytes)) return false;
@@ -26,6 +32,15 @@ bool apply_write(int descriptor, const FileWrite& write) {
 }
 
 }  // namespace
+
+bool FilePart::read(const std::function<bool(std::string_view)>& take) const {
+  for (uint64_t done = 0; done < size;) {
+    const std::string bytes = file->read_at(offset + done, std::min(size - done, kLargestLiteral));
+    if (bytes.empty() || !take(bytes)) return false;
+    done += bytes.size();
+  }
+  return true;
+}
 
 Status apply_writes(int descriptor, std::span<const FileWrite> writes, std::string_view name) {
   for (const FileWrite& write : writes) {
@@ -85,15 +100,39 @@ void GrowingFile::start_chunk(const ChunkHeader& header, std::string_view first_
   make_room(needed);
   const uint64_t start = first ? 0 : next_chunk_offset();
   ChunkHeader next = header;
-  next.size = end_ - start;
-  std::string bytes = chunk_start(next).append(first_events);
-  const uint64_t padding = add_padding(bytes, start, end_);
-  if (first) bytes.resize(end_);
-  writes_.push_back({start, std::move(bytes)});
-  if (!first) end_chunk_at(start);
+  const uint64_t padding = write_chunk(start, next, first_events);
+  first ? writes_.back().bytes.resize(end_) : end_chunk_at(start);
   header_ = next;
   chunk_ = start;
   padding_ = padding;
+}
+
+// The inserted chunk does not read as events, so it is never uncovered by the two writes of end_chunk_at. An
+// empty chunk covers it first, and lies within one page, so that a single write shrinks it.
+void GrowingFile::start_chunk_behind(const FilePart& inserted, const ChunkHeader& header,
+                                     std::string_view first_events) {
+  const uint64_t least = empty_chunk(kPage).size() + kSlack;
+  const uint64_t cover = round_up_to_page(padding_ + kPaddingHead);
+  // It ends at a page's end, so that the next header crosses none.
+  const uint64_t start = round_up_to_page(cover + least + inserted.size);
+  make_room(start - padding_ + kFirstEvent + first_events.size());
+  writes_.push_back({.offset = start - inserted.size, .copied = inserted});
+  ChunkHeader next = header;
+  const uint64_t padding = write_chunk(start, next, first_events);
+  writes_.push_back({cover, empty_chunk(end_ - cover)});
+  end_chunk_at(cover);
+  writes_.push_back({cover, empty_chunk(start - inserted.size - cover)});
+  header_ = next;
+  chunk_ = start;
+  padding_ = padding;
+}
+
+uint64_t GrowingFile::write_chunk(uint64_t start, ChunkHeader& header, std::string_view first_events) {
+  header.size = end_ - start;
+  std::string bytes = chunk_start(header).append(first_events);
+  const uint64_t padding = add_padding(bytes, start, end_);
+  writes_.push_back({start, std::move(bytes)});
+  return padding;
 }
 
 void GrowingFile::append(std::string events, uint64_t times) {
@@ -153,14 +192,15 @@ size_t GrowingFile::pending_bytes() const {
   return total;
 }
 
-// Up to the head of its padding.
+// Up to the head of its padding. Mission Control skips a chunk that starts when an earlier one does, so this
+// starts just after the next may.
 std::string GrowingFile::empty_chunk(uint64_t size) const {
   const std::string metadata = empty_metadata_event();
   const ChunkHeader header{.size = size,
                            .last_checkpoint = kFirstEvent + metadata.size(),
                            .metadata = kFirstEvent,
-                           .start_wall_ns = header_.start_wall_ns + header_.duration_ns,
-                           .start_ticks = header_.start_ticks + header_.duration_ns};
+                           .start_wall_ns = header_.start_wall_ns + header_.duration_ns + 1,
+                           .start_ticks = header_.start_ticks + header_.duration_ns + 1};
   const std::string bytes = chunk_start(header) + metadata + padding_head(kPaddingHead);
   return bytes + padding_head(size - bytes.size());
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,10 +13,21 @@
 
 namespace belay::profile {
 
+// Bytes that stay in a file until they are needed.
+struct FilePart {
+  std::shared_ptr<const Descriptor> file;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+
+  // A piece at a time. False if they cannot be read, or once `take` is.
+  bool read(const std::function<bool(std::string_view)>& take) const;
+};
+
 struct FileWrite {
   uint64_t offset = 0;
   std::string bytes;   // If empty, the file is cut at `offset`.
   uint64_t times = 1;  // Copies of them, one after another.
+  FilePart copied;     // If it has a file, it is written in place of them.
 };
 
 // Applies writes in order, and stops at the first failure. The file is then still a valid recording, but
@@ -38,10 +51,14 @@ namespace jfr {
 class GrowingFile {
  public:
   static constexpr uint64_t kFirstEvent = 80;
+  // Padding must cover it, and the size of that has 28 bits.
+  static constexpr uint64_t kLargestInsertion = uint64_t{250} << 20;
 
   // Ends any open chunk. The new one has its metadata and a checkpoint, from kFirstEvent on. A
   // file's first must fit in a page.
   void start_chunk(const ChunkHeader& header, std::string_view first_events);
+  // The same for a later chunk, with another recorder's between the two. That shows whole or not at all.
+  void start_chunk_behind(const FilePart& inserted, const ChunkHeader& header, std::string_view first_events);
   // Whole events.
   void append(std::string events, uint64_t times = 1);
   // It takes the place of the one that the chunk began with.
@@ -63,6 +80,8 @@ class GrowingFile {
   std::string empty_chunk(uint64_t size) const;
   void write(uint64_t offset, std::string bytes, uint64_t times);
   void make_room(uint64_t bytes);
+  // Returns the offset of its padding.
+  uint64_t write_chunk(uint64_t start, ChunkHeader& header, std::string_view first_events);
   uint64_t next_chunk_offset() const;
   void end_chunk_at(uint64_t offset);
 

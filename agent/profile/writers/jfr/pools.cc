@@ -73,6 +73,7 @@ void Pools::start_chunk() {
 
 void Pools::add_frame_types() {
   for (size_t i = 0; i < kFrameTypeNames.size(); ++i) frame_types_.add(i, fields(kFrameTypeNames[i]));
+  for (size_t i = 0; i < kGcWhenNames.size(); ++i) gc_whens_.add(i, fields(kGcWhenNames[i]));
 }
 
 void Pools::forget_ids() {
@@ -209,8 +210,8 @@ std::string Pools::take_checkpoint(uint64_t offset, uint64_t stack_bytes) {
   std::string body;
   uint64_t pool_count = 0;
   // The stack traces are last, since `stack_bytes` of them are still to come.
-  for (Pool* pool :
-       {&frame_types_, &thread_states_, &threads_, &symbols_, &strings_, &classes_, &methods_, &stacks_}) {
+  for (Pool* pool : {&frame_types_, &thread_states_, &gc_whens_, &threads_, &symbols_, &strings_, &classes_,
+                     &methods_, &stacks_}) {
     if (pool->count == 0) continue;
     ++pool_count;
     body += fields(static_cast<uint64_t>(pool->type), std::exchange(pool->count, 0));

@@ -91,6 +91,7 @@ class Pools {
   Pool threads_{TypeId::kThread};
   Pool frame_types_{TypeId::kFrameType};
   Pool thread_states_{TypeId::kThreadState};
+  Pool gc_whens_{TypeId::kGcWhen};
   DenseMap<uint64_t, uint32_t> written_threads_;  // Keys, by hash.
   DenseMap<ThreadId, uint32_t> new_threads_;
   Interner<uint32_t> thread_keys_;

@@ -9,7 +9,8 @@ JfrStream::JfrStream(const Profile& profile, const Limits& limits)
     : profile_(profile),
       limits_(limits),
       pools_(profile, {.names = limits.constant_bytes / 4, .stacks = limits.constant_bytes / 8 * 5}),
-      encoder_(profile, pools_, {.context_fields = limits.context_fields, .compact = true}) {
+      encoder_(profile, pools_,
+               {.context_fields = limits.context_fields, .compact = true, .beside_jdk = limits.beside_jdk}) {
   // Readers hold a chunk in an array, so it must stay below 2 GB.
   limits_.chunk_bytes = std::min(limits.chunk_bytes, uint64_t{1} << 30);
   start_chunk(profile.info().start_monotonic_ns);
@@ -32,10 +33,10 @@ void JfrStream::add(const Sample& sample) {
   encoder_.add(rest, drain_now);
 }
 
-void JfrStream::advance(uint64_t now, bool last) {
+void JfrStream::advance(uint64_t now, bool last, const FilePart& inserted) {
   const uint64_t ticks = std::max(now, file_.header().start_ticks);
   file_.set_duration(ticks - file_.header().start_ticks);
-  const bool ends = last || chunk_is_full();
+  const bool ends = last || inserted.file != nullptr || chunk_is_full();
   encoder_.describe_events(ticks);
   encoder_.add_quality(written_quality_, ticks);
   encoder_.add_allocation_sums(ends);
@@ -43,7 +44,7 @@ void JfrStream::advance(uint64_t now, bool last) {
   if (last) {
     file_.close();
   } else if (ends) {
-    start_chunk(ticks);
+    start_chunk(ticks, inserted);
   }
 }
 
@@ -60,7 +61,7 @@ bool JfrStream::chunk_is_full() const {
          file_.header().duration_ns >= limits_.chunk_ns || pools_.thread_count() > most_threads;
 }
 
-void JfrStream::start_chunk(uint64_t ticks) {
+void JfrStream::start_chunk(uint64_t ticks, const FilePart& inserted) {
   pools_.start_chunk();
   encoder_.describe_recording(ticks);
   jfr::ChunkHeader header{.metadata = jfr::GrowingFile::kFirstEvent,
@@ -69,9 +70,11 @@ void JfrStream::start_chunk(uint64_t ticks) {
   std::string events = jfr::empty_metadata_event();
   header.last_checkpoint = header.metadata + events.size();
   events += pools_.take_checkpoint(header.last_checkpoint);
-  file_.start_chunk(header, events);
+  inserted.file != nullptr ? file_.start_chunk_behind(inserted, header, events)
+                           : file_.start_chunk(header, events);
   // A file's first page has no room for these.
-  file_.append_metadata(jfr::metadata_event(header.start_wall_ns + ++chunk_count_, limits_.context_fields));
+  file_.append_metadata(
+      jfr::metadata_event(header.start_wall_ns + ++chunk_count_, limits_.context_fields, limits_.beside_jdk));
   pools_.add_frame_types();
 }
 

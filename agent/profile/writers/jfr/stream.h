@@ -20,6 +20,7 @@ class JfrStream {
     // Memory for knowing which names, stacks and threads have been written. With less, more are repeated.
     uint64_t constant_bytes = uint64_t{2} << 20;
     bool context_fields = false;  // As OutputSettings::jfr_context.
+    bool beside_jdk = false;      // For one that takes in chunks of the JDK's.
   };
 
   // The profile gives names, stacks, Info (set already) and Quality. It outlives the stream.
@@ -28,6 +29,9 @@ class JfrStream {
 
   // The sample's ids are the profile's; it need not be kept there.
   void add(const Sample& sample);
+  void add(const JvmEvent& event) { encoder_.add(event); }
+  // Ends the open chunk at `now`, and begins the next behind this one of the JDK's.
+  void insert(const FilePart& chunk, uint64_t now) { advance(now, false, chunk); }
   // See outline_of. It takes the place of earlier ones.
   void add_outline(std::span<const Sample> outline, uint64_t now) { encoder_.add_outline(outline, now); }
   // Call it just before the profile's ids change. The chunk goes on, and repeats no constant because of it.
@@ -41,9 +45,9 @@ class JfrStream {
 
  private:
   std::vector<FileWrite> flush(uint64_t now, bool last);
-  void advance(uint64_t now, bool last);
+  void advance(uint64_t now, bool last, const FilePart& inserted = {});
   bool chunk_is_full() const;
-  void start_chunk(uint64_t ticks);
+  void start_chunk(uint64_t ticks, const FilePart& inserted = {});
   void drain(uint64_t times = 1);
 
   const Profile& profile_;

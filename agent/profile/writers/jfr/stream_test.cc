@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <set>
 
 #include "agent/plumbing/descriptor.h"
 #include "agent/profile/readers/input.h"
@@ -30,6 +31,37 @@ TEST(JfrStream, AKillAtAnyInstantLeavesAllThatWasFlushed) {
     EXPECT_THAT(*notes, IsEmpty()) << i;
     EXPECT_GE(profile.quality().recorded, instants[i].least) << i;
     EXPECT_LE(profile.quality().recorded, instants[i].most) << i;
+  }
+}
+
+// A dump is a chunk that does not read as events, as the JDK's do not.
+TEST(JfrStream, AKillLeavesAnInsertedChunkWholeOrHidden) {
+  const Directory directory;
+  Profile other;
+  other.info() = example_info();
+  other.jvm_log().assign(500, JvmEvent::stop(JvmEvent::Kind::kPause, kStart + 1, 1));
+  const std::string chunk = written(other, {.format = Format::kJfr});
+  const FilePart inserted{std::make_shared<Descriptor>(directory.write("other", chunk), O_RDONLY), 0,
+                          chunk.size()};
+  size_t pauses = 0;
+  const std::vector<Instant> instants = every_instant_of_a_stream(inserted);
+  for (const Instant& instant : instants) {
+    Profile profile;
+    const Result<Notes> notes = read_into(profile, directory.write("f", instant.bytes));
+    ASSERT_TRUE(notes) << notes.error().message;
+    ASSERT_THAT(*notes, IsEmpty());
+    ASSERT_GE(profile.quality().recorded, instant.least);
+    ASSERT_THAT(profile.jvm_log().size(), testing::AnyOf(pauses, pauses + 500));
+    pauses = profile.jvm_log().size();
+  }
+  EXPECT_EQ(pauses, 1000);
+
+  // Mission Control skips all but the first of the chunks that start at one time.
+  std::set<uint64_t> starts;
+  std::string_view rest = instants.back().bytes;
+  while (const auto header = jfr::parse_header(rest)) {
+    EXPECT_TRUE(header->start_wall_ns == kStartWall || starts.insert(header->start_wall_ns).second);
+    rest.remove_prefix(header->size);
   }
 }
 
@@ -59,7 +91,7 @@ TEST(JfrStream, HeadsAndHeadersNeverCrossAPage) {
     if (i % 3 == 0) file.start_chunk({}, std::string(100, 'm'));
     file.append(std::string(100 + (i % 61), 'e'));
   }
-  for (const auto& [offset, bytes, times] : file.take_writes()) {
+  for (const auto& [offset, bytes, times, copied] : file.take_writes()) {
     if (bytes.size() > jfr::kHeaderBytes) continue;
     ASSERT_EQ(offset / 4096, (offset + bytes.size() - 1) / 4096);
   }
