@@ -152,6 +152,7 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kSession, "blackbox", "--blackbox", "DIR", "Keep samples in a file mapping there, for 'belay recover' after a crash", text<&Options::blackbox>},
   {kSession, "chunksize", "--chunksize", "SIZE", "The largest JFR chunk (100m, at most 1g)", set_chunk_size},
   {kSession, "chunktime", "--chunktime", "PERIOD", "The longest JFR chunk (1h)", parsed<&Options::chunktime_seconds, parse_seconds>},
+  {kSession, "jfrsync", "--jfrsync", "[CONFIG]", "Put the JDK's own events in the JFR file too: default, profile, a .jfc file, or +EVENT+EVENT", set_jfr_sync},
   {kSession, "service", "--service", "NAME", "The service name in OTLP output, and for push", text<&Options::service>},
   {kSession, "loglevel", "-L --log", "LEVEL", "debug, info (default), warn, error or none", set_log_level, kLogLevelNames},
   {kSession, "log", "", "PATH", "Write the profiler's messages to a file", text<&Options::log>},
@@ -211,7 +212,6 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kIgnored, "height", "--height", "N", "The flame graph fits its window"},
 
   {kRefused, "trace", "--trace", "METHOD", "Method tracing"},
-  {kRefused, "jfrsync", "--jfrsync", "[CONFIG]", "Merging with the JDK's own recording"},
   {kRefused, "ttsp", "--ttsp", "", "Time-to-safepoint profiling"},
   {kRefused, "begin", "--begin", "FUNCTION", "Profiling between two native functions"},
   {kRefused, "end", "--end", "FUNCTION", "Profiling between two native functions"},

@@ -13,6 +13,7 @@ constexpr auto kBenchmarks =
     std::to_array<std::pair<std::string_view, void (*)(Bench&)>>({{"frames", frames},
                                                                   {"events", events},
                                                                   {"native", native},
+                                                                  {"pauses", pauses},
                                                                   {"sleepers", sleepers},
                                                                   {"virtual", virtual_tax},
                                                                   {"spans", spans},

@@ -23,6 +23,7 @@ class Encoder {
     bool context_fields = false;
     // Leaves out bytecode indexes, and how the callers in an allocation's stack were compiled.
     bool compact = false;
+    bool beside_jdk = false;  // See kBesideJdkSetting.
   };
   // Takes the events so far, and writes them so many times.
   using Drain = std::function<void(uint64_t times)>;
@@ -36,6 +37,7 @@ class Encoder {
   void describe_events(uint64_t ticks);
   // A sample can make many events. `drain` is called whenever enough has piled up to take it.
   void add(const Sample& sample, const Drain& drain);
+  void add(const JvmEvent& event);
   void add_outline(std::span<const Sample> outline, uint64_t ticks);
   // See OpenBlocks. With zero ticks, each comes just after its allocation.
   void add_frees(uint64_t ticks) { blocks_.close_freed(events_, ticks); }
