@@ -105,7 +105,7 @@ TEST(CommandLine, RefusalsGiveTheCauseAndTheContractsStatus) {
       {"belay -d soon 7", "--duration soon: expected a period", 100},
       {"belay -e cpu,aloc 7", "Did you mean 'alloc'?", 100},
       {"belay -e threads 7", "unknown event", 100},
-      {"belay -e cpu,trace=A.b 7", "not supported", 100},
+      {"belay -e cpu,server=1 7", "not supported", 100},
       {"belay -o colapsed 7", "Did you mean 'collapsed'?", 100},
       {"belay -i 1us 7", "too short", 100},
       {"belay --ttsp 7", "ttsp: not supported", 100},

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "agent/options/table.h"
+#include "agent/options/tracing.h"
 #include "agent/options/values.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
@@ -39,8 +40,6 @@ Error unknown_event(const std::string& name) {
   if (is_one_of(name, kPerfEventNames) || name.find_first_of(":/") != std::string::npos) {
     return {"hardware counters, tracepoints and other perf events are not supported by Belay"};
   }
-  if (name.find('.') != std::string::npos)
-    return {"profiling the calls of a Java method is not supported by Belay"};
   return not_one_of("event", name, find_key("event")->choices);
 }
 
@@ -113,6 +112,7 @@ Status set_text_rows(Draft& draft, uint32_t& rows, std::string_view value) {
 Status add_named_event(Draft& draft, std::string_view name) {
   const std::string lower = lowercase(trimmed(name));
   if (const std::optional<Metric> metric = metric_named(lower)) return add_event(draft, *metric, "");
+  if (lower.find('.') != kNowhere && lower.find_first_of(":=") == kNowhere) return add_traced(draft, name);
   for (const auto& [engine_name, named] : kEngineEvents) {
     if (engine_name != lower) continue;
     CpuEngine& engine = draft.options.engine;

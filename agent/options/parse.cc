@@ -5,6 +5,7 @@
 #include "agent/options/options.h"
 #include "agent/options/selecting.h"
 #include "agent/options/table.h"
+#include "agent/options/tracing.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
@@ -199,6 +200,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   options.items = items;
   if (Status applied = apply_all(draft, items); !applied) return applied.error();
   add_events_for_spans(options);
+  if (Status settled = settle_traced(draft); !settled) return settled.error();
   if (Status settled = settle_interval(draft); !settled) return settled.error();
   if (Status settled = settle_format(options); !settled) return settled.error();
   if (Status settled = settle_selection(options); !settled) return settled.error();

@@ -89,7 +89,13 @@ TEST(Parse, RefusalsNameTheirCause) {
       {"event=aloc", "Did you mean 'alloc'?"},
       {"event=allocations", "Did you mean 'alloc'?"},
       {"event=cache-misses", "hardware counters"},
-      {"event=java.lang.String.length", "Java method"},
+      {"trace=*.*", "would stall the JVM"},
+      {"event=java.lang.Object.*", "would stall the JVM"},
+      {"trace=getProperty", "a class, a dot and a method"},
+      {"trace=a.B::c", "a class, a dot and a method"},
+      {"trace=a.B.c:soon", "trace=a.B.c:soon: "},
+      {"start,event=trace", "needs a method"},
+      {"start,event=a.B.c,interval=1ms", "a number of calls"},
       {"event=nativemem", "nativemem event is not supported"},
       {"event=itimer,event=ctimer", "one CPU engine"},
       {"start,interval=10", "without a unit is nanoseconds"},
@@ -137,6 +143,25 @@ TEST(MergeOutput, LaterOptionsOverrideThoseOfTheStart) {
   EXPECT_TRUE(later.threads && later.sig);
   EXPECT_THAT(later.include, ElementsAre("b*"));
   EXPECT_EQ(later.title, "T");
+}
+
+TEST(Parse, TracePatternsChooseMethodsAndCalls) {
+  const Options options =
+      accepted("start,trace=a.*.get*:2ms,trace=a/B.getC(I):1ms,event=a.B.<init>,interval=10");
+  EXPECT_THAT(options.events, ElementsAre(Metric::kTrace));
+  const auto least = [&](std::string_view key) {
+    const auto filter = filter_for(options.traced, JavaMethod::of_key(key));
+    return filter ? static_cast<int64_t>(filter->least_ns) : -1;
+  };
+  EXPECT_EQ(least("a/b/C.get.()V"), 2'000'000);
+  EXPECT_EQ(least("a/B.getC.(I)J"), 1'000'000);
+  EXPECT_EQ(least("a/B.getC.(II)J"), 2'000'000);
+  EXPECT_EQ(least("a/B.<init>.()V"), 0);
+  EXPECT_EQ(least("a/BB.<init>.()V"), -1);
+  EXPECT_EQ(least("ab/C.get.()V"), -1);
+  EXPECT_EQ(options.traced[2].filter.every, 10);
+  EXPECT_EQ(accepted("start,cpu,trace=a.B.c,interval=1000000").traced[0].filter.every, 1);
+  EXPECT_EQ(accepted("trace=a.B.\xF0\x90\x90\x80").traced[0].name, "\xED\xA0\x81\xED\xB0\x80");
 }
 
 TEST(Table, EveryMetricIsAnEventAnOptionAndListed) {

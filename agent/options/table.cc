@@ -4,6 +4,7 @@
 
 #include "agent/options/draft.h"
 #include "agent/options/selecting.h"
+#include "agent/options/tracing.h"
 #include "agent/options/values.h"
 #include "agent/plumbing/words.h"
 
@@ -57,6 +58,7 @@ Status format(Draft& draft, std::string_view /*value*/) {
 // Only a metric with an interval of its own takes a value.
 constexpr std::string_view value_of(Metric metric) {
   const MetricTraits& traits = traits_of(metric);
+  if (metric == Metric::kTrace) return "[METHOD]";
   if (traits.interval_from != metric) return "";
   if (traits.unit == "ns") return traits.unasked ? "TIME" : "[TIME]";
   return traits.unit == "bytes" ? "[SIZE]" : "[N]";
@@ -64,6 +66,7 @@ constexpr std::string_view value_of(Metric metric) {
 
 template <Metric kEvent>
 Status event(Draft& draft, std::string_view value) {
+  if (kEvent == Metric::kTrace) return add_traced(draft, value);
   if (traits_of(kEvent).unasked) return tune(draft.options, kEvent, value);
   draft.live_only |= kEvent == Metric::kLive;
   return add_event(draft, kEvent, value_of(kEvent).empty() ? "" : value);
@@ -133,7 +136,7 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kAction, "version", "", "", "Print the version: with a target, that of the profiler in it", action<Action::kVersion>},
 
   {kEvents, "event", "-e --event", "EVENT", kEventHelp, add_named_event, kEventChoices},
-  {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off", text<&Draft::interval>},
+  {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off. With only Java methods, record every Nth call", text<&Draft::interval>},
   {kEvents, "all", "--all", "", kAllHelp, add_all_events},
   {kEvents, "jstackdepth", "-j --jstackdepth", "N", "The most frames in a stack (2048)", set_stack_depth},
   {kEvents, "cstack", "--cstack", "MODE", "'no' leaves native frames out; fp, dwarf, vm and vmx all keep them", set_native_stacks, kNativeStackModes},
@@ -210,7 +213,6 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kRefused, "nativemem", "--nativemem", "[SIZE]", "Native memory profiling"},
   {kRefused, "nofree", "--nofree", "", "Native memory profiling"},
   {kRefused, "nativelock", "--nativelock", "[TIME]", "Native lock profiling"},
-  {kRefused, "trace", "--trace", "METHOD", "Method tracing"},
   {kRefused, "jfrsync", "--jfrsync", "[CONFIG]", "Merging with the JDK's own recording"},
   {kRefused, "ttsp", "--ttsp", "", "Time-to-safepoint profiling"},
   {kRefused, "begin", "--begin", "FUNCTION", "Profiling between two native functions"},

@@ -99,7 +99,8 @@ Profile varied_profile(uint64_t seed) {
       profile.add({.event = event,
                    .stack = event == Event::kSpan || i == 0 ? 0 : stack,
                    .thread = profile.thread_with(i == 1 ? record::kUnmountedThreads : 1 + (random() % 4)),
-                   .class_name = traits_of(metric).is_timer()
+                   .class_name = traits_of(metric).has_classes() &&
+                                         traits_of(event).jfr_field(JfrField::Holds::kClass).empty()
                                      ? 0
                                      : profile.intern(traits_of(metric).has_classes() ? type : "GET /a.b"),
                    .time = kStart + 1 + (random() % (900 * kMillisecond)),

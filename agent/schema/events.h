@@ -24,6 +24,7 @@ enum class Event : uint8_t {
   kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
   kPinned,   // weight: nanoseconds that a virtual thread kept its carrier waiting. Its class is the reason.
   kSpan,     // weight: its length, from `time` on. Its class is its name, and it has no stack.
+  kTrace,    // weight: `count` times the length of one call, which began at `time`. The method is the leaf.
 };
 }  // namespace record
 
@@ -69,6 +70,8 @@ inline constexpr auto kEvents = [] {
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kText, "reason"}}}},
       {Metric::kSpan, "profiler.Span", "Span",
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kText, "tag"}}}},
+      {Metric::kTrace, "jdk.MethodTrace", "Method Trace",
+       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kMethod, "method"}}}},
   });
   // clang-format on
 }();

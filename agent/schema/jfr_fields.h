@@ -15,7 +15,8 @@ struct JfrField {
     kThread,
     kStack,
     kClass,
-    kText,  // The sample's class, where that is plain text.
+    kText,    // The sample's class, where that is plain text.
+    kMethod,  // The stack's leaf.
     kState,
     kWeight,
     kSize,      // The sample's detail, in bytes.

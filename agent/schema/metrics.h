@@ -11,7 +11,7 @@
 
 namespace belay {
 
-enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan };
+enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan, kTrace };
 
 struct MetricTraits {
   enum class Interval : uint8_t {
@@ -152,6 +152,17 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .why_empty = "no span as long as the threshold ended",
      .pprof_count = "spans",
      .pprof_weight = "span_time"},
+    {.name = "trace",
+     .unit = "ns",
+     .interval_from = Metric::kTrace,
+     .interval = MetricTraits::Interval::kThreshold,
+     .flag = "--trace",
+     .help = "Time the calls of CLASS.METHOD, or with :TIME those at least that long; * matches anything; "
+             "repeatable",
+     .deed = "called",
+     .why_empty = "no traced method returned, or none took as long as the threshold",
+     .pprof_count = "calls",
+     .pprof_weight = "call_time"},
 });
 
 constexpr const MetricTraits& traits_of(Metric metric) { return kMetrics[static_cast<size_t>(metric)]; }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/schema/metrics.h"
+#include "agent/schema/traced_methods.h"
 
 namespace belay {
 
@@ -22,6 +23,7 @@ struct SamplingSettings {
     std::ranges::transform(kMetrics, defaults.begin(), &MetricTraits::default_interval);
     return defaults;
   }();
+  std::vector<TracePattern> traced;
   CpuEngine engine = CpuEngine::kAuto;
   bool all_user = false;
   bool native_frames = true;  // False with cstack=no.

@@ -7,6 +7,7 @@
 #include "agent/sources/lock/locks.h"
 #include "agent/sources/sources.h"
 #include "agent/sources/span/spans.h"
+#include "agent/sources/trace/trace.h"
 #include "agent/sources/virtual/pinned.h"
 #include "agent/sources/virtual/unmounted.h"
 #include "agent/sources/wall/wall.h"
@@ -34,11 +35,12 @@ class SourceList final : public Sources {
   Pinned pinned{host_, virtual_threads, safepoints};
   CpuAudit cpu_audit{host_};
   Spans spans{host_, safepoints};
+  Trace trace{host_, safepoints};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
-  void each(auto use) { use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans); }
+  void each(auto use) { use(trace, alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans); }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);
 };

@@ -25,6 +25,8 @@ class OwnEvents {
     if (jvmti_ != nullptr) jvmti_->SetEventNotificationMode(JVMTI_DISABLE, event, nullptr);
   }
 
+  jvmtiEnv* environment() const { return jvmti_; }  // Null until `enable`.
+
   // For a callback, during a collection too: runs work(owner) with its faults contained.
   static void handle(jvmtiEnv* jvmti, auto work) {
     OwnEvents* self = nullptr;

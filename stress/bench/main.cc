@@ -15,6 +15,7 @@ constexpr auto kBenchmarks =
                                                                   {"sleepers", sleepers},
                                                                   {"virtual", virtual_tax},
                                                                   {"spans", spans},
+                                                                  {"trace", tracing},
                                                                   {"attach", attach},
                                                                   {"startup", startup},
                                                                   {"restart", restart},

@@ -52,6 +52,11 @@ void note_difference(const options::Options& leader, Session& beside) {
 
 Reply started_reply(OwnedSession& started) {
   Reply reply{.text = started.session().options().quiet ? "" : "Profiling started\n"};
+  // A mistyped method would otherwise show only when the session is over. The source repeats what stays true.
+  std::erase_if(started.session().recording()->quality().notes, [&](const std::string& note) {
+    if (note.starts_with(kTraceNote)) reply.notes.push_back(note);
+    return note.starts_with(kTraceNote);
+  });
   if (const SessionFile* own = started.session().file()) reply.writes.push_back(own->file());
   return reply;
 }

@@ -21,6 +21,8 @@ SamplingSettings Feeds::wanted() const {
       all.all_user = own.all_user;
       all.cpu_signal = own.cpu_signal;
     }
+    if (&feed.subscriber != &leader())
+      all.traced.insert(all.traced.end(), own.traced.begin(), own.traced.end());
     if (all.wall_signal == 0) all.wall_signal = own.wall_signal;
     for (const Metric metric : kEveryMetric) {
       if (traits_of(metric).interval_from != metric || !own.takes(metric)) continue;

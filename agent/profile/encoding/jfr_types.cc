@@ -141,6 +141,7 @@ Field declared(const JfrField& field, std::string_view unit) {
   if (holds == Holds::kState || holds == Holds::kNoState) return pooled(name, kThreadState);
   if (holds == Holds::kStack) return pooled(name, kStackTrace);
   if (holds == Holds::kClass) return pooled(name, kClass);
+  if (holds == Holds::kMethod) return pooled(name, kMethod);
   if (holds == Holds::kText) return pooled(name, kString);
   if (holds == Holds::kCount) return {name, kInt};
   if (holds == Holds::kTime) return {name, kLong, Form::kInstant};

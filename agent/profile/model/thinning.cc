@@ -236,12 +236,14 @@ class Thinner {
     random_ = hash_word(random_, run.front()->sample.time);
     double point = share_of(run) * std::ldexp(static_cast<double>(random_), -64);
     Sample* drawn = nullptr;
+    uint64_t drawn_count = 0;
     SampleTotals totals;
     uint64_t from = UINT64_MAX;
     uint64_t until = 0;
     uint64_t longest = 0;
     for (Entry* entry : run) {
       if (point >= 0) drawn = &entry->sample;
+      if (point >= 0) drawn_count = drawn->count;
       point -= entry->share;
       totals.add(entry->sample);
       from = std::min(from, entry->sample.time);
@@ -259,6 +261,7 @@ class Thinner {
       drawn->detail = span == totals.weight ? 0 : span;
     }
     if (drawn->strand != kInSomeSpan && (drawn->strand != 0 || kept_ != nullptr)) loosen(*drawn, kInNoSpan);
+    if (drawn->event == record::Event::kTrace && drawn_count == 1) drawn->detail = drawn->weight;
     drawn->count = totals.count;
     drawn->weight = totals.weight;
     newest_merged_ = std::max(newest_merged_, until);

@@ -41,9 +41,20 @@ bool is_own_code(const Profile& profile, FrameId id) {
   return profile.strings()[profile.function_in(id).name] == kOwnCode;
 }
 
+// Without the frames of sources/trace/BelayProbe.java.
+StackId below_probe(const Profile& profile, StackId stack) {
+  for (; stack != 0; stack = profile.stacks()[stack].caller) {
+    const std::string_view owner =
+        profile.strings()[profile.function_in(profile.stacks()[stack].frame).owner];
+    if (owner != "BelayProbeSink" && owner != "java/lang/BelayProbe") break;
+  }
+  return stack;
+}
+
 // See Sample::span. A sample that stands for several unmounted threads weighs more than the time it covers.
 uint64_t detail_of(const record::SampleRecord& raw) {
   const MetricTraits& metric = traits_of(metric_of(raw.event));
+  if (raw.event == record::Event::kTrace) return raw.count > 1 ? raw.weight / raw.count : 0;  // See Latency.
   if (!metric.lasts) return raw.detail;
   if (raw.thread != record::kUnmountedThreads) return 0;
   const uint64_t covered = metric.is_timer() ? raw.detail : raw.weight / raw.count;
@@ -75,6 +86,13 @@ std::optional<record::SampleRecord> sample_in(std::span<const std::byte> bytes) 
 Decoded Decoder::decode(const Pin& pin, std::span<const std::byte> bytes, bool keep) {
   if (std::optional<record::SampleRecord> raw = sample_in(bytes)) {
     if (reweigher_ != nullptr && !reweigher_->takes(*raw)) return {};
+    if (raw->event == record::Event::kTrace) {
+      // Its class tells only which sessions it is for.
+      const Dictionary::Id method = std::exchange(raw->class_id, 0);
+      if (reweigher_ != nullptr &&
+          !reweigher_->takes_call(*raw, method == 0 ? "" : entry(pin, method).value_or("")))
+        return {};
+    }
     return decode_sample(pin, *raw, bytes.subspan(sizeof *raw), keep);
   }
   ByteCursor in = cursor_over(bytes);
@@ -107,7 +125,7 @@ Decoded Decoder::decode_sample(const Pin& pin, record::SampleRecord raw, std::sp
                           context.trace_low},
                 .strand = context.strand == 0 ? 0 : ((context.strand - 1 + strand_offset_) % UINT32_MAX) + 1};
   const Path::Step leaf = follow(pin, frames, paths_[raw.thread % paths_.size()]);
-  sample.stack = leaf.stack;
+  sample.stack = raw.event == record::Event::kTrace ? below_probe(profile_, leaf.stack) : leaf.stack;
 
   if (keep) profile_.add(sample);
   auto& broken = profile_.quality().broken;

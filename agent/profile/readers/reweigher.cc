@@ -24,6 +24,21 @@ bool Reweigher::takes(record::SampleRecord& sample) {
   return true;
 }
 
+bool Reweigher::takes_call(record::SampleRecord& sample, const std::string& method) {
+  const uint64_t length = sample.weight / sample.count;
+  // A blackbox does not hold the patterns, and full names leave a sample without its method's.
+  if (own_.traced.empty() || method.empty()) return length >= own_.interval_of(Metric::kTrace);
+  const auto [known, is_new] = calls_.try_emplace(method);
+  auto& [filter, carried] = known->second;
+  if (is_new) filter = filter_for(own_.traced, JavaMethod::of_key(method));
+  if (!filter || length < filter->least_ns) return false;
+  carried += sample.count;
+  sample.count = static_cast<uint32_t>(std::min<uint64_t>(carried - (carried % filter->every), UINT32_MAX));
+  sample.weight = sample.count * length;
+  carried -= sample.count;
+  return sample.count != 0;
+}
+
 // A wait in progress is recorded in pieces, the first of which may come before it is long enough.
 bool Reweigher::reaches_threshold(record::SampleRecord& sample, uint64_t threshold) {
   if (short_waits_.size() == kMostThreads) short_waits_.clear();

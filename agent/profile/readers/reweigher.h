@@ -18,6 +18,8 @@ class Reweigher {
   void set_sampled(const SamplingSettings& sampled) { sampled_ = sampled; }
   // If the session gets this sample, it is given the session's count and weight.
   bool takes(record::SampleRecord& sample);
+  // The same, for a call that `takes` has passed. `method` is a JavaMethod's key.
+  bool takes_call(record::SampleRecord& sample, const std::string& method);
 
  private:
   static constexpr size_t kMostThreads = 4096;
@@ -26,6 +28,11 @@ class Reweigher {
     uint64_t began;
     uint64_t time;
     uint64_t weight;
+  };
+
+  struct TracedCalls {
+    std::optional<CallFilter> filter;
+    uint64_t carried = 0;
   };
 
   bool reaches_threshold(record::SampleRecord& sample, uint64_t threshold);
@@ -38,6 +45,7 @@ class Reweigher {
   // Each thread's last, if it was left out. Those of unmounted threads overlap, and go by their beginnings
   // too.
   std::map<std::pair<uint32_t, uint64_t>, ShortWait> short_waits_;
+  std::map<std::string, TracedCalls> calls_;
 };
 
 }  // namespace belay::profile

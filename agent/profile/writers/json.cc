@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "agent/profile/views/latencies.h"
 #include "agent/profile/views/ranking.h"
 #include "agent/profile/views/spelling.h"
 #include "agent/profile/writers/json_spans.h"
@@ -53,6 +54,18 @@ Json json_event(const Profile& profile, const OutputSettings& settings, Metric m
           {"classes", json_shares(ranking.classes)},
           {"labels", json_shares(ranking.labels)},
           {"threads", json_shares(ranking.threads)}};
+}
+
+Json json_latencies(const std::vector<Latency>& latencies) {
+  Json out = Json::array();
+  for (const Latency& one : latencies) {
+    Json row = {{"name", one.name}, {"calls", one.totals.count}, {"total_ns", one.totals.weight}};
+    for (size_t i = 0; i < Latency::kPercents.size() && !one.only_sums; ++i)
+      row["p" + std::to_string(Latency::kPercents[i]) + "_ns"] = one.percentiles[i];
+    if (!one.only_sums) row["max_ns"] = one.longest;
+    out.push_back(std::move(row));
+  }
+  return out;
 }
 
 Json json_quality(const Quality& quality) {
@@ -115,8 +128,11 @@ void write_as<Format::kJson>(const Profile& profile, const OutputSettings& setti
               {"jvm", to_utf8(info.jvm)},
               {"start_ms", info.start_wall_ns / 1'000'000},
               {"duration_ns", info.duration_ns}};
-  for (const Metric metric : shown_metrics(profile, settings))
+  for (const Metric metric : shown_metrics(profile, settings)) {
     out["events"].push_back(json_event(profile, settings, metric));
+    if (metric == Metric::kTrace)
+      out["events"].back()["latencies"] = json_latencies(latencies_of(profile, settings));
+  }
   if (const auto spans = explain_slow_spans(profile, settings)) out["slow_spans"] = json_slow_spans(*spans);
   out["quality"] = json_quality(profile.quality());
   out["warnings"] = quality_warnings(info, profile.quality());

@@ -6,6 +6,7 @@
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
+#include "agent/profile/views/latencies.h"
 #include "agent/profile/views/ranking.h"
 #include "agent/profile/writers/writers.h"
 
@@ -51,13 +52,27 @@ void write_shares(const std::vector<Ranking::Row>& rows, size_t most, std::strin
 
 std::string heading_of(const Profile& profile, Metric metric, const Ranking& ranking) {
   const Profile::Totals all = profile.totals(metric);
-  std::string heading = formatted("{}: {}", name_of(metric), counted(ranking.samples, "sample"));
+  std::string heading = formatted("{}: {}", name_of(metric),
+                                  counted(ranking.samples, metric == Metric::kTrace ? "call" : "sample"));
   if (ranking.samples != all.count) heading += formatted(" of {} pass the filters", all.count);
   if (all.weight > 0) heading += ", " + readable_amount(ranking.whole, traits_of(metric).unit);
   if (const EventInfo* event = profile.info().find(metric); event != nullptr && !event->engine.empty()) {
     heading += formatted(" ({})", printable(event->engine));
   }
   return heading;
+}
+
+void write_latencies(const std::vector<Latency>& latencies, size_t most, ByteSink& sink) {
+  const auto write = [&](const std::array<std::string, 7>& cells) {
+    for (size_t i = 0; i + 1 < cells.size(); ++i) sink.write(formatted("{:>10}", cells[i]));
+    sink.write(formatted("  {}\n", cells.back()));
+  };
+  write({"calls", "total", "p50", "p90", "p99", "max", "method"});
+  for (const Latency& one : latencies | std::views::take(most)) {
+    const auto length = [&](uint64_t nanos) { return one.only_sums ? "-" : readable_duration(nanos); };
+    write({std::to_string(one.totals.count), readable_duration(one.totals.weight), length(one.percentiles[0]),
+           length(one.percentiles[1]), length(one.percentiles[2]), length(one.longest), printable(one.name)});
+  }
 }
 
 void write_event(const Profile& profile, const OutputSettings& settings, Metric metric, const Room& room,
@@ -72,9 +87,12 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
   const size_t class_rows =
       room.dense || of_spans ? 0 : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
   const bool by_site = !traits_of(metric).is_timer();
-  if (!room.dense && !ranking.methods.empty())
+  const bool timed_calls = metric == Metric::kTrace && all.weight > 0;
+  if (timed_calls) write_latencies(latencies_of(profile, settings), room.rows, sink);
+  if (!room.dense && !ranking.methods.empty() && !timed_calls)
     write_row("self", "total", of_spans ? "name" : by_site ? "site" : "method", sink);
-  for (const auto& row : ranking.methods | std::views::take(std::max(room.rows - class_rows, kLeastRows))) {
+  const size_t method_rows = timed_calls ? 0 : std::max(room.rows - class_rows, kLeastRows);
+  for (const auto& row : ranking.methods | std::views::take(method_rows)) {
     write_row(percent(row.self, ranking.whole, 1), percent(row.total, ranking.whole, 1),
               printable(row.name) + remark_on(row), sink);
   }

@@ -46,6 +46,15 @@ public final class AsyncProfilerTest {
         profiler.stop();
         Check.that(Readers.jfrconv("cpu.jfr", "cpu") > 0, "samples in the recording");
         recordsSpans(profiler);
+        tracesCalls(profiler);
+    }
+
+    static void tracesCalls(AsyncProfiler profiler) throws Exception {
+        profiler.execute("start,trace=java.util.Properties.setProperty,file=trace.jfr");
+        for (int i = 0; i < 100; i++) new java.util.Properties().setProperty("a", "b");
+        profiler.stop();
+        Check.equal(100L, Readers.belay("trace.jfr", "-e trace"), "belay's count of calls");
+        Check.equal(100L, Readers.jfrconv("trace.jfr", "trace"), "jfrconv's count of calls");
     }
 
     static void recordsSpans(AsyncProfiler profiler) throws Exception {

@@ -44,8 +44,9 @@ void there_and_back(Lab& lab, std::string (*place)(Lab&, const std::string& libr
   Jvm& jvm = launch_under_load(lab);
   for (int i = 0; i < lab.size(3, 21); ++i) {
     jvm.use_command(place(lab, builds[i % 2]));
-    jvm.start_all_events();
+    jvm.start_all_events({"--trace", "Cpu.burn"});
     require_profile_from(jvm, builds[i % 2]);
+    jvm.dump({"-e", "trace"}).require_samples("Cpu.burn", 1);
   }
 }
 

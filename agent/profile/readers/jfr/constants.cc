@@ -61,6 +61,12 @@ std::optional<FrameId> Constants::frame_of(const Value& frame, bool typed) {
       Frame{function, positive(frame["lineNumber"]), positive(frame["bytecodeIndex"]), type});
 }
 
+StackId Constants::with_callee(StackId stack, const Value& method) {
+  if (!method["name"]) return stack;
+  const Frame frame{.function = function_of(method, FrameType::kAnyJava), .type = FrameType::kAnyJava};
+  return profile_.intern(StackNode{stack, profile_.intern(frame)});
+}
+
 FrameId Constants::marker(std::string_view name) {
   const Function function{.name = profile_.intern(name), .origin = Origin::kProblem};
   return profile_.intern(Frame{.function = profile_.intern(function), .type = FrameType::kNative});

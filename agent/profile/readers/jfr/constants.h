@@ -17,6 +17,7 @@ class Constants {
   // Nothing if the chunk lacks the stack trace, or any name in it. See kCallerTypesSetting.
   std::optional<StackId> stack_of(const Value& trace, bool caller_types);
   StackId unknown_stack() { return profile_.intern(StackNode{0, marker("unknown")}); }
+  StackId with_callee(StackId stack, const Value& method);
   ThreadId thread_of(const Value& thread);
   StringId class_of(const Value& type);
 

@@ -209,7 +209,7 @@ TEST_F(ForeignJfr, OnlyAProcessThatWasProfiledIsCalledIdle) {
   ForeignChunk idle = async_profiler("cpu").setting(kSample, "enabled", "true");
   ASSERT_TRUE(read(idle.bytes()));
   EXPECT_THAT(written(profile, {}), HasSubstr("idle"));
-  for (const std::string type : {"profiler.Malloc", "jdk.MethodTrace", "datadog.ExecutionSample"}) {
+  for (const std::string type : {"profiler.Malloc", "datadog.ExecutionSample"}) {
     ForeignChunk other = ForeignChunk(idle).event(type, {{"stackTrace"}});
     EXPECT_THAT(read(other.bytes()).error().message, HasSubstr("does not read: 1 " + type));
     EXPECT_THAT(*read(other.sample("STATE_DEFAULT").bytes()),

@@ -86,7 +86,8 @@ void ChunkReader::read_context(const Value& event, const std::vector<Value>& con
     if (part["startTime"].number() != event["startTime"].number()) continue;
     read_ids(part);
     if (part["strand"]) sample.strand = part["strand"].number();
-    if (part.type().name == kSeveralType && (traits.lasts || traits.is_timer())) {
+    if (part.type().name == kSeveralType &&
+        (traits.lasts || traits.is_timer() || sample.event == Event::kTrace)) {
       sample.count = std::max<uint64_t>(part["samples"].number() & kMostInOneEvent, 1);
       sample.weight = part["weight"].number();
       sample.detail = part["timeSpan"].number();
@@ -126,7 +127,10 @@ void ChunkReader::read_sample(const Value& event, const SampleType& type, const 
   const Value thread = field(Holds::kThread);
   const uint64_t wall =
       header_.start_wall_ns + about_.nanoseconds(event["startTime"].number() - header_.start_ticks);
-  sample.stack = *stack;
+  // The JDK's stack ends with the traced method's caller.
+  sample.stack = sample.event == Event::kTrace && about_.recorder() == Recorder::kJdk
+                     ? constants_.with_callee(*stack, field(Holds::kMethod))
+                     : *stack;
   sample.thread = constants_.thread_of(thread ? thread : event["eventThread"]);
   const Value text = field(Holds::kText);
   sample.class_name = text ? profile_.intern(text.text()) : constants_.class_of(field(Holds::kClass));

@@ -17,6 +17,7 @@ constexpr uint64_t kAbsent = uint64_t{1} << 63;  // Java's Long.MIN_VALUE.
 }  // namespace
 
 bool is_one_event(const Profile& profile, const Sample& sample) {
+  if (sample.event == Event::kTrace) return sample.count > 1;  // It can stand for millions of calls.
   const bool is_unmounted = profile.threads()[sample.thread].os_id == record::kUnmountedThreads;
   if (sample.span() == 0 || (sample.event != Event::kSpan && !is_unmounted)) return false;
   return sample.detail != 0 || sample.count > samples_per_event(sample.event);
@@ -168,6 +169,10 @@ uint64_t Encoder::value_of(Holds holds, const Sample& sample) {
       return pools_.stack(sample.stack, sample.event == Event::kAlloc ? kNoCallerTypes : kNoBytecodeIndexes);
     case Holds::kClass:
       return sample.class_name == 0 ? 0 : pools_.java_class(sample.class_name);
+    case Holds::kMethod:
+      return sample.stack == 0
+                 ? 0
+                 : pools_.method(profile_.frames()[profile_.stacks()[sample.stack].frame].function);
     case Holds::kText:
       return sample.class_name == 0 ? 0 : pools_.string(sample.class_name);
     case Holds::kState:

@@ -40,6 +40,7 @@ class Pools {
   uint32_t symbol(std::string_view text);
   uint32_t string(StringId text);
   uint32_t java_class(StringId name);
+  uint32_t method(FunctionId id);
   uint32_t stack(StackId id, Detail detail);
   uint32_t thread(ThreadId id);
 
@@ -72,7 +73,6 @@ class Pools {
 
   uint64_t remembered(uint32_t id, uint64_t kind, const auto& compute);
   uint64_t hash_of_method(FunctionId id);
-  uint32_t method(FunctionId id);
   void for_each_frame(StackId id, Detail detail, const auto& visit) const;
   void write_new_threads();
 
