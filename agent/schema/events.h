@@ -28,6 +28,7 @@ enum class Event : uint8_t {
   kMalloc,      // As kAlloc, for native memory. It has no class.
   kUnfreed,     // As kLive, for a kMalloc.
   kNativeLock,  // As kMonitor. It has no class.
+  kTrace,  // weight: `count` times the length of one call, which began at `time`. The method is the leaf.
 };
 }  // namespace record
 
@@ -80,6 +81,8 @@ inline constexpr auto kEvents = [] {
          {kCount, "samples"}}}},
       {Metric::kNativeLock, "profiler.NativeLock", "Native Lock",
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kNoAddress, "address"}}}},
+      {Metric::kTrace, "jdk.MethodTrace", "Method Trace",
+       {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kMethod, "method"}}}},
   });
   // clang-format on
 }();

@@ -22,7 +22,8 @@ enum class Metric : uint8_t {
   kSpan,
   kNativeMem,
   kLeak,
-  kNativeLock
+  kNativeLock,
+  kTrace
 };
 
 struct MetricTraits {
@@ -203,6 +204,17 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .why_empty = "no thread waited for a native lock as long as the threshold",
      .pprof_count = "native_contentions",
      .pprof_weight = "native_delay"},
+    {.name = "trace",
+     .unit = "ns",
+     .interval_from = Metric::kTrace,
+     .interval = MetricTraits::Interval::kThreshold,
+     .flag = "--trace",
+     .help = "Time the calls of CLASS.METHOD, or with :TIME those at least that long; * matches anything; "
+             "repeatable",
+     .deed = "called",
+     .why_empty = "no traced method returned, or none took as long as the threshold",
+     .pprof_count = "calls",
+     .pprof_weight = "call_time"},
 });
 
 constexpr const MetricTraits& traits_of(Metric metric) { return kMetrics[static_cast<size_t>(metric)]; }

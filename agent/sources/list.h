@@ -10,6 +10,7 @@
 #include "agent/sources/native/native_memory.h"
 #include "agent/sources/sources.h"
 #include "agent/sources/span/spans.h"
+#include "agent/sources/trace/trace.h"
 #include "agent/sources/virtual/pinned.h"
 #include "agent/sources/virtual/unmounted.h"
 #include "agent/sources/wall/wall.h"
@@ -40,13 +41,14 @@ class SourceList final : public Sources {
   NativeMemory native_memory{host_};
   NativeLocks native_locks{host_};
   JvmWatch jvm_watch{host_};
+  Trace trace{host_, safepoints};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
   void each(auto use) {
-    use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans, native_memory, native_locks,
-        jvm_watch);
+    use(trace, alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans, native_memory,
+        native_locks, jvm_watch);
   }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);

@@ -64,6 +64,8 @@ void events(Bench& bench);
 void pauses(Bench& bench);
 void sleepers(Bench& bench);
 void spans(Bench& bench);
+// tracing.cc
+void tracing(Bench& bench);
 // lifecycle.cc
 Figures attach_cost(Lab& lab, const std::string& library, int classes);  // Milliseconds and megabytes.
 void attach(Bench& bench);

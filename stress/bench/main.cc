@@ -17,6 +17,7 @@ constexpr auto kBenchmarks =
                                                                   {"sleepers", sleepers},
                                                                   {"virtual", virtual_tax},
                                                                   {"spans", spans},
+                                                                  {"trace", tracing},
                                                                   {"attach", attach},
                                                                   {"startup", startup},
                                                                   {"restart", restart},

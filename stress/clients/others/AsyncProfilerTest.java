@@ -72,6 +72,15 @@ public final class AsyncProfilerTest {
             Check.equal(Readers.belay(file, "-e nativelock --total"), Readers.jfrconv(file, "nativelock --total"),
                     "jfrconv's native waits");
         }
+        tracesCalls(profiler);
+    }
+
+    static void tracesCalls(AsyncProfiler profiler) throws Exception {
+        profiler.execute("start,trace=java.util.Properties.setProperty,file=trace.jfr");
+        for (int i = 0; i < 100; i++) new java.util.Properties().setProperty("a", "b");
+        profiler.stop();
+        Check.equal(100L, Readers.belay("trace.jfr", "-e trace"), "belay's count of calls");
+        Check.equal(100L, Readers.jfrconv("trace.jfr", "trace"), "jfrconv's count of calls");
     }
 
     static void recordsSpans(AsyncProfiler profiler) throws Exception {
