@@ -12,7 +12,7 @@ endif()
 include(ci/cmake/Folders.cmake)
 
 add_subdirectory(safety)
-foreach(folder plumbing record hotspot native resident capture sources profile options wire control cli java)
+foreach(folder plumbing perf record hotspot native resident capture sources profile options wire control cli java)
   add_subdirectory(agent/${folder})
 endforeach()
 if(BELAY_TESTS)

@@ -15,9 +15,8 @@ namespace {
 
 constexpr uint64_t bit_of(int signal) { return uint64_t{1} << (signal - 1); }
 // As a handler of ours finds it. The kernel and the C library keep the last ones for themselves.
-constexpr uint64_t kAllButFaults =
-    ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGTRAP) | bit_of(SIGKILL) |
-      bit_of(SIGSTOP) | libc::kReservedSignals);
+constexpr uint64_t kAllButFaults = ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) |
+                                     bit_of(SIGKILL) | bit_of(SIGSTOP) | libc::kReservedSignals);
 
 struct Call {
   const ucontext_t* context;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "agent/capture/scheduling_frames.h"
 #include "agent/capture/stack_walk.h"
 #include "safety/containment.h"
 #include "safety/failpoint.h"
@@ -136,13 +137,23 @@ class Capture::Visit {
   template <typename Fill>
   void record(const Sample& sample, pid_t thread, size_t most_frames, Fill fill) const {
     const record::Store& store = generation_->store();
+    const Settings& settings = generation_->settings();
+    const bool marks = settings.cpu_frames || settings.policy_frames;
+    const auto fill_with_roots = [&](record::Frame* stack) {
+      const size_t size = fill(stack);
+      if (!marks || size == 0 || stack->kind() == record::FrameKind::kNoStack) return size;
+      return size + write_scheduling_frames(stack + size, sample.event, thread, *generation_,
+                                            capture_.layout_, pin_);
+    };
     volatile bool committed = false;
     const std::optional<Loss> failure = in_store([&] {
-      const Claim claim(store, pin_, thread, record_size(sample, most_frames));
+      const Claim claim(store, pin_, thread,
+                        record_size(sample, most_frames + (marks ? kMostSchedulingFrames : 0)));
       if (claim.room() == nullptr) return capture_.wake_owner();
       store.counters(pin_).attempted.fetch_add(count_, std::memory_order_relaxed);
       BELAY_FAILPOINT(kWildPointerInCapture);
-      const size_t frames = fill(reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0)));
+      const size_t frames =
+          fill_with_roots(reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0)));
       write_head(claim.room(), sample, thread, frames, capture_.layout_, store.dictionary(), pin_);
       claim.commit(record_size(sample, frames));
       committed = true;

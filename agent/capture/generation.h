@@ -17,10 +17,14 @@
 
 namespace belay::capture {
 
+inline constexpr size_t kMostSchedulingFrames = 2;
+
 struct Settings {
   uint32_t max_depth = 2048;   // A deeper stack keeps this many frames from its leaf, then Break::kTruncated.
   bool native_frames = true;   // When off, only a stack with no Java frame keeps its native ones.
   bool virtual_names = false;  // A virtual thread's whole stack has a frame for its name as its root.
+  bool cpu_frames = false;     // A sample of a running thread has a root frame for its CPU.
+  bool policy_frames = false;  // A stack has one for its thread's scheduling policy.
 };
 
 // All that capture writes to between two restarts or rotations. Making one touches no page.
@@ -31,7 +35,7 @@ class Generation {
   // A record may take a quarter of a ring. A greater max_depth is lowered to this.
   static constexpr uint32_t most_depth(uint32_t ring_bytes) {
     const size_t frames = ((ring_bytes / 4) - sizeof(record::SampleRecord)) / sizeof(record::Frame);
-    return static_cast<uint32_t>(std::min<size_t>(frames, UINT16_MAX) - 1);
+    return static_cast<uint32_t>(std::min<size_t>(frames, UINT16_MAX) - 1 - kMostSchedulingFrames);
   }
 
   // The store takes shape.bytes() of `memory` from `store_offset`, a multiple of 64. `cache` is private
@@ -44,7 +48,7 @@ class Generation {
         calls_(cache_memory_.bytes().first(call_bytes())),
         cache_(cache_memory_.bytes().subspan(call_bytes())),
         settings_{std::clamp(settings.max_depth, 1U, most_depth(shape.ring_bytes)), settings.native_frames,
-                  settings.virtual_names},
+                  settings.virtual_names, settings.cpu_frames, settings.policy_frames},
         breaker_({Address::of(memory_.bytes().data()), Address::of(std::to_address(memory_.bytes().end()))}) {
   }
 

@@ -11,6 +11,7 @@
 
 #include "agent/cli/actions/actions.h"
 #include "agent/cli/actions/help.h"
+#include "agent/options/counting.h"
 #include "agent/options/moments.h"
 #include "agent/options/selecting.h"
 #include "agent/options/table.h"
@@ -86,7 +87,7 @@ bool has_action(const Invocation& call, Action::Kind kind) {
 
 // As in "-e cpu,alloc=1m,lock".
 Outcome<> take_events(Invocation& call, const std::string& value) {
-  const std::vector<Item> listed = options::split(value);
+  const std::vector<Item> listed = options::split(options::join_pmu_terms(value));
   if (listed.empty()) return bad_options("-e needs an event");
   for (const Item& item : listed) {
     const Row* row = options::find_key(item.key);
@@ -209,6 +210,8 @@ Outcome<Invocation> settle(Invocation call) {
   if (!selects && !call.options.selection.empty() &&
       (!records || options::selects_more_than_spans(call.options.selection)))
     return bad_options(options::selection_unheeded(call.options.selection).message);
+  if (call.options.fdtransfer && call.action == "run")
+    return bad_options("run starts the JVM with this command's own rights, so fdtransfer does not apply");
   if (call.baseline && call.action != "diff") return bad_options("--baseline applies only to diff");
   if ((call.scaling || call.fail_above) && call.action != "diff")
     return bad_options("--scale and --fail-above apply only to diff");

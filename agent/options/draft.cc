@@ -4,6 +4,7 @@
 #include <array>
 #include <csignal>
 
+#include "agent/options/counting.h"
 #include "agent/options/table.h"
 #include "agent/options/values.h"
 #include "agent/plumbing/formatted.h"
@@ -19,11 +20,6 @@ constexpr uint64_t kDeepestStack = 16384;
 constexpr auto kEngineEvents = std::to_array<std::pair<std::string_view, CpuEngine>>(
     {{"itimer", CpuEngine::kItimer}, {"ctimer", CpuEngine::kCtimer}, {"cpu-clock", CpuEngine::kPerf}});
 
-constexpr std::string_view kPerfEventNames =
-    "cycles cpu-cycles ref-cycles bus-cycles instructions cache-references cache-misses branches "
-    "branch-instructions branch-misses page-faults context-switches l1-dcache-load-misses llc-load-misses "
-    "dtlb-load-misses";
-
 bool is_one_of(std::string_view word, std::string_view words) {
   return std::ranges::count(pieces(words, ' '), word) > 0;
 }
@@ -36,12 +32,9 @@ Error not_one_of(std::string_view what, std::string_view typed, std::string_view
 Error unknown_event(const std::string& name) {
   if (is_one_of(name, "nativemem nativelock"))
     return {formatted("the {} event is not supported by Belay", name)};
-  if (is_one_of(name, kPerfEventNames) || name.find_first_of(":/") != std::string::npos) {
-    return {"hardware counters, tracepoints and other perf events are not supported by Belay"};
-  }
   if (name.find('.') != std::string::npos)
     return {"profiling the calls of a Java method is not supported by Belay"};
-  return not_one_of("event", name, find_key("event")->choices);
+  return {"unknown event; 'belay list' shows those of a JVM." + suggest_event(name)};
 }
 
 // Zero keeps the default, as the Java API's start(event, 0) expects.
@@ -121,6 +114,7 @@ Status add_named_event(Draft& draft, std::string_view name) {
     engine = named;
     return add_event(draft, Metric::kCpu, "");
   }
+  if (names_a_counter(trimmed(name))) return add_counter(draft, trimmed(name));
   return unknown_event(lower);
 }
 
@@ -142,6 +136,7 @@ Status tune(Options& options, Metric event, std::string_view value) {
   const Metric owner = traits_of(event).interval_from;
   const MetricTraits& traits = traits_of(owner);
   uint64_t& interval = options.interval_of(owner);
+  if (owner == Metric::kCounter) return assign(interval, parse_event_count(value));
   if (traits.is_timer()) return set_period(interval, value, traits.least_interval);
   if (traits.unit == "ns") return assign(interval, parse_time(value));
   if (traits.unit != "bytes") return assign(interval, parse_count(value, 0, UINT32_MAX));

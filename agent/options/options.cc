@@ -23,7 +23,7 @@ std::string event_list() {
   std::string text = "Basic events:\n";
   for (const Metric metric : kEveryMetric) {
     // As in async-profiler, wall comes last, beside the timers.
-    if (metric != Metric::kWall) text += formatted("  {}\n", name_of(metric));
+    if (metric != Metric::kWall && metric != Metric::kCounter) text += formatted("  {}\n", name_of(metric));
   }
   return text + "  wall\n  itimer\n  ctimer\n";
 }

@@ -50,6 +50,7 @@ struct Options : SamplingSettings {
   std::string log;
   LogLevel loglevel = LogLevel::kInfo;
   bool quiet = false;
+  bool fdtransfer = false;
 
   std::optional<Schedule> timeout;
   std::optional<Schedule> loop;  // Only with a `file` that holds %t or %n.

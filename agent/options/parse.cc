@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/options/counting.h"
 #include "agent/options/draft.h"
 #include "agent/options/options.h"
 #include "agent/options/selecting.h"
@@ -84,9 +85,11 @@ Status settle_interval(Draft& draft) {
   if (!options.events.empty() && !options.has(Metric::kCpu)) {
     event = options.has(Metric::kWall) ? Metric::kWall : options.events.front();
   }
+  if (options.has(Metric::kCounter) && !options.has(Metric::kCpu)) event = Metric::kCounter;
   if (std::ranges::count(draft.tuned, event) > 0) return Ok{};
   // Pyroscope sends its CPU interval as a bare number whatever the event; it is no size or threshold.
-  if (!traits_of(event).is_timer() && value.find_first_not_of("0123456789") == std::string::npos) {
+  if (!traits_of(event).is_timer() && event != Metric::kCounter &&
+      value.find_first_not_of("0123456789") == std::string::npos) {
     if (value != "0") {
       options.warnings.push_back(
           formatted("interval={} is ignored: without a unit it applies only to cpu and wall", value));
@@ -205,6 +208,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   options.sole_event = options.output.event = sole_event(draft);
   if (options.events.empty() && options.starts()) options.events.push_back(Metric::kCpu);
   if (options.action == Action::kNone && options.output.format_given) options.action = Action::kDump;
+  if (Status settled = settle_counting(draft); !settled) return settled.error();
   if (Status checked = check_units(options, items); !checked) return checked.error();
   if (Status checked = check_combination(options); !checked) return checked.error();
   return std::move(options);

@@ -88,7 +88,6 @@ TEST(Parse, RefusalsNameTheirCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"event=aloc", "Did you mean 'alloc'?"},
       {"event=allocations", "Did you mean 'alloc'?"},
-      {"event=cache-misses", "hardware counters"},
       {"event=java.lang.String.length", "Java method"},
       {"event=nativemem", "nativemem event is not supported"},
       {"event=itimer,event=ctimer", "one CPU engine"},
@@ -147,7 +146,7 @@ TEST(Table, EveryMetricIsAnEventAnOptionAndListed) {
       EXPECT_THAT(accepted(find_key(name)->value.empty() ? name + "=true" : name).events,
                   ElementsAre(metric));
     }
-    EXPECT_THAT(event_list(), testing::HasSubstr("  " + name + "\n"));
+    EXPECT_EQ(event_list().find("  " + name + "\n") == std::string::npos, metric == Metric::kCounter);
   }
 }
 

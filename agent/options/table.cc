@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "agent/options/counting.h"
 #include "agent/options/draft.h"
 #include "agent/options/selecting.h"
 #include "agent/options/values.h"
@@ -100,10 +101,10 @@ constexpr List<char, 512> naming(std::string_view before, size_t first, bool onl
 }
 
 constexpr auto kEventChoices = naming("", 0, false, " ", " ", " itimer ctimer cpu-clock");
-constexpr auto kEventHelp =
-    naming("cpu (default), ", 1, false, ", ", " or ",
-           "; repeat it for several. cpu-clock is cpu by perf events, with kernel frames; "
-           "ctimer and itimer name the other engines");
+constexpr auto kEventHelp = naming(
+    "cpu (default), ", 1, false, ", ", " or ",
+    "; repeat it for several. cpu-clock is cpu by perf events, with kernel frames; "
+    "ctimer and itimer name the other engines. Also a perf event, such as page-faults, or a native function");
 constexpr auto kAllHelp = naming("", 0, true, ", ", " and ", " together");
 
 constexpr auto kMetricRows = []<size_t... kAt>(std::index_sequence<kAt...>) {
@@ -139,6 +140,10 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kEvents, "cstack", "--cstack", "MODE", "'no' leaves native frames out; fp, dwarf, vm and vmx all keep them", set_native_stacks, kNativeStackModes},
   {kEvents, "alluser", "--all-user", "", "Leave kernel frames out", on<&Options::all_user>},
   {kEvents, "signal", "--signal", "N[/M]", "Signal numbers for cpu and wall samples", set_signals},
+  {kEvents, "record-cpu", "--record-cpu", "", "Put samples of cpu and perf events under a frame for their CPU, such as [CPU-3]", on<&Options::record_cpu>},
+  {kEvents, "target-cpu", "--target-cpu", "N", "Sample cpu and perf events only on that CPU", parsed<&Options::target_cpu, parse_count, 0, 65535>},
+  {kEvents, "sched", "--sched", "", "Put stacks under a frame for their thread's scheduling policy, such as [SCHED_BATCH]", on<&Options::record_policy>},
+  {kEvents, "fdtransfer", "--fdtransfer", "", "Have the command, with its own rights, open perf events for the JVM", on<&Options::fdtransfer>},
 
   {kSession, "", "-d --duration", "PERIOD", "How long to collect (60s), or to run top or push"},
   {kSession, "timeout", "--timeout", "WHEN", "Stop after a period, or at a time of day; the command returns at once", parsed<&Options::timeout, parse_schedule>},
@@ -217,11 +222,7 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kRefused, "end", "--end", "FUNCTION", "Profiling between two native functions"},
   {kRefused, "nostop", "--nostop", "", "Profiling between two native functions"},
   {kRefused, "proc", "--proc", "[PERIOD]", "Sampling other processes"},
-  {kRefused, "fdtransfer", "--fdtransfer", "", "A privileged helper for perf events"},
   {kRefused, "filter", "--filter", "[IDS]", "Choosing threads by id"},
-  {kRefused, "sched", "--sched", "", "Grouping threads by scheduling policy"},
-  {kRefused, "record-cpu", "--record-cpu", "", "Recording the CPU of each sample"},
-  {kRefused, "target-cpu", "--target-cpu", "N", "Sampling one CPU only"},
   {kRefused, "server", "", "ADDRESS", "Listening for commands inside the JVM"},
 });
 // clang-format on

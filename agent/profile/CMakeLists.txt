@@ -4,7 +4,7 @@ find_library(BELAY_LIBIBERTY libiberty.a REQUIRED)
 
 belay_glob(sources tests EXCEPT tools_test.cc report_test.cc)
 belay_folder(profile SOURCES ${sources}
-  USES belay_record belay_plumbing ${BELAY_LIBDEFLATE} ${BELAY_LIBLZMA} ${BELAY_LIBIBERTY} ${CMAKE_DL_LIBS})
+  USES belay_record belay_perf belay_plumbing ${BELAY_LIBDEFLATE} ${BELAY_LIBLZMA} ${BELAY_LIBIBERTY} ${CMAKE_DL_LIBS})
 find_path(BELAY_ARCHIVE_INCLUDE archive.h REQUIRED)
 target_include_directories(belay_profile SYSTEM PRIVATE ${BELAY_ARCHIVE_INCLUDE})
 target_compile_definitions(belay_profile PRIVATE JSON_NOEXCEPTION JSON_NO_IO)

@@ -256,6 +256,28 @@ TEST(Schema, EveryEventShowsInEveryFormat) {
   }
 }
 
+TEST(Schema, APerfEventKeepsItsNameAndIsNeverCpuTime) {
+  for (const bool with_cpu : {false, true}) {
+    Profile profile;
+    profile.info().events = {{Metric::kCounter, "page-faults", 10}};
+    if (with_cpu) profile.info().events.push_back({Metric::kCpu, "ctimer", 64});
+    const StackId stack = stack_of(profile, {"a/App.busy:3"});
+    for (const auto& [name, weight] :
+         {std::pair("page-faults", 20U), {"page-faults", 901U}, {"malloc", 7U}}) {
+      profile.add({.event = Event::kCounter,
+                   .stack = stack,
+                   .class_name = profile.intern(name),
+                   .count = 2,
+                   .weight = weight});
+    }
+    const Profile read = read_back(written(profile, {.format = Format::kJfr}), Metric::kCounter);
+    EXPECT_EQ(read.totals(Metric::kCpu).count, 0);
+    EXPECT_EQ(read.totals(Metric::kCounter).count, 6);
+    EXPECT_EQ(written(read, {.format = Format::kCollapsed, .event = Metric::kCounter, .total = true}),
+              "a/App.busy;page-faults 921\na/App.busy;malloc 7\n");
+  }
+}
+
 TEST(Schema, EveryEventReadsBackAsItsMetric) {
   for (const Event event : kEveryEvent) {
     const Metric metric = metric_of(event);

@@ -21,11 +21,12 @@ inline bool has_handler(const struct sigaction& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
-// While one of our handlers runs, only a fault may interrupt it: a blocked fault kills the process.
+// While one of our handlers runs, only a fault may interrupt it: a blocked fault kills the process. SIGTRAP
+// waits, since perf events send it.
 inline sigset_t all_but_faults() {
   sigset_t mask;
   sigfillset(&mask);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP}) sigdelset(&mask, fault);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&mask, fault);
   return mask;
 }
 

@@ -24,6 +24,7 @@ enum class Event : uint8_t {
   kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
   kPinned,   // weight: nanoseconds that a virtual thread kept its carrier waiting. Its class is the reason.
   kSpan,     // weight: its length, from `time` on. Its class is its name, and it has no stack.
+  kCounter,  // weight: how often a perf event happened. Its class is that event's name.
 };
 }  // namespace record
 
@@ -69,6 +70,9 @@ inline constexpr auto kEvents = [] {
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kText, "reason"}}}},
       {Metric::kSpan, "profiler.Span", "Span",
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kText, "tag"}}}},
+      {Metric::kCounter, "belay.CounterSample", "Perf Event Sample",
+       {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kText, "event"}, {kWeight, "weight"},
+         {kCount, "samples"}}}},
   });
   // clang-format on
 }();

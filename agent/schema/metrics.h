@@ -11,7 +11,7 @@
 
 namespace belay {
 
-enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan };
+enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan, kCounter };
 
 struct MetricTraits {
   enum class Interval : uint8_t {
@@ -152,6 +152,17 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .why_empty = "no span as long as the threshold ended",
      .pprof_count = "spans",
      .pprof_weight = "span_time"},
+    {.name = "counter",
+     .unit = "events",
+     .interval_from = Metric::kCounter,
+     .default_interval = 1,
+     .class_title = "perf_event",
+     .flag = "--counter",
+     .help = "Sample the perf event or native function that -e names, once in so many times",
+     .deed = "caused",
+     .why_empty = "the event happened less often than the interval",
+     .pprof_count = "counter_samples",
+     .pprof_weight = "counter"},
 });
 
 constexpr const MetricTraits& traits_of(Metric metric) { return kMetrics[static_cast<size_t>(metric)]; }

@@ -19,6 +19,7 @@ struct OutputSettings {
   // `dump`.
   bool format_given = false;
   std::optional<Metric> event;  // The one to show, if only one was named.
+  std::string counter;          // The perf event, if one was named.
   bool total = false;
   bool samples = false;  // Said outright, so that it overrides a `total` given at start.
   bool threads = false;

@@ -3,14 +3,30 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "agent/schema/metrics.h"
 
 namespace belay {
 
+namespace perf {
+class Helper;
+}
+
 enum class CpuEngine : uint8_t { kAuto, kPerf, kCtimer, kItimer };
+
+// What Metric::kCounter counts.
+struct CounterSettings {
+  std::string name;
+  bool user_only = false;
+  int signal = 0;
+  std::shared_ptr<perf::Helper> helper;
+
+  bool operator==(const CounterSettings&) const = default;
+};
 
 // What to sample, and how often.
 struct SamplingSettings {
@@ -24,6 +40,11 @@ struct SamplingSettings {
   }();
   CpuEngine engine = CpuEngine::kAuto;
   bool all_user = false;
+  CounterSettings counter;
+  std::shared_ptr<perf::Helper> cpu_helper;
+  int target_cpu = -1;  // The only CPU on which cpu and counter sample, if it is not negative.
+  bool record_cpu = false;
+  bool record_policy = false;
   bool native_frames = true;  // False with cstack=no.
   uint32_t jstackdepth = 2048;
   int cpu_signal = 0;  // 0 leaves the choice to the profiler.

@@ -57,6 +57,8 @@ struct Host {
   Budget& budget;
   Reclaimer& reclaimer;
   std::function<std::vector<VmSymbol>(const std::function<bool(std::string_view)>& wanted)> find_vm_symbols;
+  // A function or variable of any loaded library, by its name as people write it.
+  std::function<Result<Address>(const std::string& name)> locate_symbol;
   Outlet* outlet = nullptr;  // From `begin` until stop.
 
   // What sampling has cost application threads, less the kernel's part.

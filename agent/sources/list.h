@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/sources/alloc/alloc.h"
+#include "agent/sources/counter/counter.h"
 #include "agent/sources/cpu/cpu.h"
 #include "agent/sources/cpu/cpu_audit.h"
 #include "agent/sources/lock/holders.h"
@@ -26,6 +27,7 @@ class SourceList final : public Sources {
   Safepoints safepoints{host_};
   VirtualThreads virtual_threads{host_};
   Alloc alloc{host_};
+  Counter counter{host_};
   Cpu cpu{host_};
   Wall wall{host_, safepoints};
   Holders holders{host_, virtual_threads};
@@ -38,7 +40,7 @@ class SourceList final : public Sources {
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
-  void each(auto use) { use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans); }
+  void each(auto use) { use(alloc, counter, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans); }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);
 };

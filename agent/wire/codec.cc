@@ -22,6 +22,10 @@ void fields(auto& io, Is<Output> auto& m) { io.all(m.bytes); }
 void fields(auto& io, Is<Log> auto& m) { io.all(m.level, m.text); }
 void fields(auto& io, Is<Done> auto& m) { io.all(m.status, m.text, m.streamed); }
 void fields(auto& io, Is<Ended> auto& m) { io.all(m.by); }
+void fields(auto& io, Is<perf::Opening> auto& m) {
+  io.all(m.what, m.thread, m.period, m.address, m.with_kernel, m.by_trap);
+}
+void fields(auto& io, Is<Grant> auto& m) { io.all(m.error); }
 
 class Writer {
  public:

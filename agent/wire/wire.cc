@@ -98,7 +98,8 @@ Transfer Connection::send(const Message& message, Deadline deadline) {
   frame.insert(0, 1, static_cast<char>(message.index()));
 
   const auto* command = std::get_if<Command>(&message);
-  const int descriptor = command == nullptr ? -1 : command->file.get();
+  const auto* grant = std::get_if<Grant>(&message);
+  const int descriptor = command != nullptr ? command->file.get() : grant != nullptr ? grant->file.get() : -1;
   return transfer(fd(), POLLOUT, frame, deadline, [&](std::span<char> rest) {
     return send_some(fd(), rest, rest.size() == frame.size() ? descriptor : -1);
   });
@@ -129,7 +130,11 @@ Result<Message, Failure> Connection::receive(Deadline deadline) {
 
   std::optional<Message> message = decode(static_cast<uint8_t>(header[0]), payload);
   if (!message) return Failure{Failure::Kind::kBroken, "a message was malformed"};
-  if (auto* command = std::get_if<Command>(&*message)) command->file = std::move(descriptor);
+  if (auto* command = std::get_if<Command>(&*message)) {
+    command->file = std::move(descriptor);
+  } else if (auto* grant = std::get_if<Grant>(&*message)) {
+    grant->file = std::move(descriptor);
+  }
   return std::move(*message);
 }
 

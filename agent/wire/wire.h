@@ -23,6 +23,9 @@
 // truncated. The agent truncates it once the start can no longer fail. A stop always completes that file. A
 // stop or dump whose `destination` is that file, or that names no file and no other format, writes there
 // and sends no Output; if that would replace a JFR recording with another format, it is refused.
+//
+// Perf events. A start with `fdtransfer` is followed at once by a Grant of a socket, which leads to the
+// command's helper. On that socket the agent sends an Opening and gets a Grant, until the session ends.
 
 #include <chrono>
 #include <cstdint>
@@ -33,6 +36,7 @@
 #include <vector>
 
 #include "agent/options/options.h"
+#include "agent/perf/helper.h"
 #include "agent/plumbing/deadline.h"
 #include "agent/plumbing/descriptor.h"
 #include "safety/result.h"
@@ -88,7 +92,13 @@ struct Ended {
   std::string by;  // Completes "The session was stopped by ".
 };
 
-using Message = std::variant<Hello, Command, Output, Log, Done, Ended>;
+// A descriptor, or the errno that says why there is none.
+struct Grant {
+  int32_t error = 0;
+  Descriptor file;
+};
+
+using Message = std::variant<Hello, Command, Output, Log, Done, Ended, perf::Opening, Grant>;
 
 struct Failure {
   enum class Kind : uint8_t { kClosed, kTimedOut, kBroken };

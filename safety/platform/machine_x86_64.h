@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <ucontext.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
@@ -86,6 +87,14 @@ inline bool follows_unblocking(const ucontext_t& context) {
   return registers[REG_RCX] == registers[REG_RIP] && registers[REG_RAX] == 0 &&
          registers[REG_R10] == sizeof(uint64_t) &&
          (registers[REG_RDI] == SIG_UNBLOCK || registers[REG_RDI] == SIG_SETMASK);
+}
+
+// Whether the signal ended a system call early, which has failed or is about to run again.
+inline bool interrupts_system_call(const ucontext_t& context) {
+  constexpr greg_t kCallLength = 2;
+  const greg_t* registers = context.uc_mcontext.gregs;
+  return (registers[REG_RCX] == registers[REG_RIP] && registers[REG_RAX] == -EINTR) ||
+         registers[REG_RCX] == registers[REG_RIP] + kCallLength;
 }
 
 inline void fail_guarded_instruction(ucontext_t& context, Address resume) {

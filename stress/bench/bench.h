@@ -61,6 +61,7 @@ double cpu_seconds_of(Jvm& jvm, Work work) {
 // costs.cc
 void frames(Bench& bench);
 void events(Bench& bench);
+void counters(Bench& bench);
 void sleepers(Bench& bench);
 void spans(Bench& bench);
 // lifecycle.cc

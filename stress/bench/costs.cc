@@ -75,6 +75,32 @@ void events(Bench& bench) {
                 });
 }
 
+void counters(Bench& bench) {
+  skip_without_perf_events();
+  const auto jvms = bench.launch_each({}, [](Jvm& jvm) { jvm.call("Counted.prepare"); });
+  // Those with an interval stay below Belay's throttle, so both profilers take the same samples.
+  const auto cost = [](Jvm& jvm, std::string_view options, std::string_view work) {
+    constexpr int kEvents = 100'000;
+    const auto run = [&] {
+      jvm.call(work, kEvents);
+      sleep_for(kDrainSeconds);
+    };
+    jvm.call("Natives.execute", text("start,", options));
+    sleep_for(kDrainSeconds);
+    const double with = cpu_seconds_of(jvm, run);
+    jvm.call("Natives.stop");
+    return with * 1e9 / kEvents;
+  };
+  bench.compare({"ns per page fault with its sampling, at interval 1", "the same at interval 100",
+                 "ns per call of malloc as an event, at interval 100"},
+                [&](const Contender& profiler) {
+                  Jvm& jvm = *jvms.at(profiler.name);
+                  return Figures{cost(jvm, "event=page-faults", "Counted.faults"),
+                                 cost(jvm, "event=page-faults,interval=100", "Counted.faults"),
+                                 cost(jvm, "event=malloc,interval=100", "Counted.mallocs")};
+                });
+}
+
 void sleepers(Bench& bench) {
   constexpr int kThreads = 2000;
   constexpr double kSeconds = 3;

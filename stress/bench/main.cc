@@ -12,6 +12,7 @@ namespace {
 constexpr auto kBenchmarks =
     std::to_array<std::pair<std::string_view, void (*)(Bench&)>>({{"frames", frames},
                                                                   {"events", events},
+                                                                  {"counters", counters},
                                                                   {"sleepers", sleepers},
                                                                   {"virtual", virtual_tax},
                                                                   {"spans", spans},

@@ -53,4 +53,8 @@ void skip_without_perf_events() {
 
 std::string finest_cpu_event() { return has_perf_events() ? "cpu-clock" : "cpu"; }
 
+Words counter_flags() { return has_perf_events() ? Words{"-e", "page-faults", "--counter", "20"} : Words{}; }
+
+std::string counter_options() { return has_perf_events() ? "event=page-faults,counter=20," : ""; }
+
 }  // namespace belay::stress

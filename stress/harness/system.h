@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "stress/harness/check.h"
+
 namespace belay::stress {
 
 std::string find_program(std::string_view name);  // In PATH.
@@ -14,5 +16,9 @@ void skip_without_perf_events();
 
 // The event that samples most often here: timers fire only at the kernel's tick. It never skips.
 std::string finest_cpu_event();
+// A perf event for sessions of all events, as flags or as options that end in a comma. Empty without perf
+// events.
+Words counter_flags();
+std::string counter_options();
 
 }  // namespace belay::stress

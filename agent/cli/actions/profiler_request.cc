@@ -1,6 +1,7 @@
 #include "agent/cli/actions/profiler_request.h"
 
 #include "agent/cli/attach/loader.h"
+#include "agent/cli/attach/perf_helper.h"
 #include "agent/cli/target/debuginfod.h"
 #include "agent/options/moments.h"
 #include "agent/profile/views/period.h"
@@ -89,6 +90,8 @@ Outcome<Answer> ProfilerRequest::ask(AgentConnection& agent, const std::string& 
 
 Outcome<Answer> ProfilerRequest::start(AgentConnection& agent, bool own_file,
                                        std::optional<std::chrono::milliseconds> lease) {
+  Outcome<Descriptor> helper = call.options.fdtransfer ? start_perf_helper(jvm, call.options) : Descriptor();
+  if (!helper) return helper.error();
   wire::Command command{.lease = lease};
   TemporaryFile created;
   if (own_file) {
@@ -99,7 +102,7 @@ Outcome<Answer> ProfilerRequest::start(AgentConnection& agent, bool own_file,
     set_value(items, "file", escape_pattern(absolute(destination.path())));
   }
   command.items = with_action(name_of(call.options.action), items);
-  Outcome<Answer> answer = agent.run(std::move(command));
+  Outcome<Answer> answer = agent.run(std::move(command), std::move(*helper));
   if (answer) created.keep();
   return answer;
 }

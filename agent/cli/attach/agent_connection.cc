@@ -9,10 +9,12 @@ Outcome<wire::Hello> AgentConnection::receive_hello(Deadline deadline) {
   return Failure{"The profiler in the JVM did not introduce itself"};
 }
 
-Outcome<Answer> AgentConnection::run(wire::Command command) {
+Outcome<Answer> AgentConnection::run(wire::Command command, Descriptor helper) {
   command.user = user_name(geteuid());
   command.pid = static_cast<uint32_t>(getpid());
-  const Result<Ok, wire::Failure> sent = connection_.send(std::move(command), after(attachment_->patience()));
+  Result<Ok, wire::Failure> sent = connection_.send(std::move(command), after(attachment_->patience()));
+  if (sent && helper)
+    sent = connection_.send(wire::Grant{.file = std::move(helper)}, after(attachment_->patience()));
   // A JVM that has just exited may have left its profile to be read.
   if (!sent && sent.error().kind != wire::Failure::Kind::kClosed) return explain(sent.error());
   for (;;) {

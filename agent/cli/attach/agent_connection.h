@@ -22,7 +22,7 @@ class AgentConnection {
   // The first message.
   Outcome<wire::Hello> receive_hello(Deadline deadline);
   // Not ended by an interrupt, so that a second Ctrl-C cannot lose the profile.
-  Outcome<Answer> run(wire::Command command);
+  Outcome<Answer> run(wire::Command command, Descriptor helper = {});
 
   // Takes one message that the library sent unprompted. An answer means that the JVM is exiting.
   std::optional<Outcome<Answer>> receive();

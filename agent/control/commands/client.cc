@@ -6,6 +6,7 @@
 #include <array>
 
 #include "agent/control/commands/commands.h"
+#include "agent/control/commands/remote_helper.h"
 #include "agent/plumbing/formatted.h"
 
 namespace belay::control {
@@ -69,6 +70,8 @@ std::optional<wire::Command> Client::receive(std::chrono::seconds patience) {
 Reply Client::run(wire::Command& command) {
   auto options = options::parse(command.items);
   if (!options) return Reply::failure(options.error().message, resident::Verdict::kBadOptions);
+  if (options->fdtransfer && options->starts())
+    options->cpu_helper = options->counter.helper = receive_helper(*connection_);
   renews_ = lease_ != nullptr && !command.lease && options->action == Action::kDump;
   if (lease_ != nullptr && !command.lease && !renews_ && options->action != Action::kStop) {
     return Reply::failure("Only a dump or a stop can follow a leased start");

@@ -4,6 +4,7 @@
 
 #include "agent/control/survival.h"
 #include "agent/options/table.h"
+#include "agent/perf/event.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
@@ -28,10 +29,13 @@ Result<options::Options> resumed_loop(const options::Options& earlier, const opt
   std::vector<options::Item> items = earlier.items;
   std::erase_if(items, [](const options::Item& item) {
     const options::Row* row = options::find_key(item.key);
-    return row != nullptr && (row->group == options::Group::kAction || row->key == "timeout");
+    return row != nullptr &&
+           (row->group == options::Group::kAction || row->key == "timeout" || row->key == "fdtransfer");
   });
   items.insert(items.end(), asked.items.begin(), asked.items.end());
-  return options::parse(items);
+  Result<options::Options> merged = options::parse(items);
+  if (merged) merged->cpu_helper = merged->counter.helper = asked.cpu_helper;
+  return merged;
 }
 
 // What there can be only one of.
@@ -40,6 +44,9 @@ void note_difference(const options::Options& leader, Session& beside) {
   std::vector<std::string_view> names;
   if (own.jstackdepth != leader.jstackdepth) names.emplace_back("jstackdepth");
   if (own.native_frames != leader.native_frames) names.emplace_back("cstack");
+  if (own.record_cpu != leader.record_cpu) names.emplace_back("record-cpu");
+  if (own.record_policy != leader.record_policy) names.emplace_back("sched");
+  if (own.target_cpu != leader.target_cpu) names.emplace_back("target-cpu");
   if (own.has(Metric::kCpu) && leader.has(Metric::kCpu) && own.engine != CpuEngine::kAuto &&
       own.engine != leader.engine)
     names.emplace_back("CPU engine");
@@ -75,7 +82,7 @@ Reply Profiler::dispatch(const Request& request) {
   const Action action = request.options.action;
   if (action == Action::kStatus) return {.text = status()};
   if (action == Action::kMetrics) return {.text = metrics()};
-  if (action == Action::kList) return {.text = options::event_list()};
+  if (action == Action::kList) return {.text = options::event_list() + perf::openable_events()};
   if (action == Action::kVersion) return {.text = BELAY_VERSION};
   if (action == Action::kNone) return {};
   if (disabled_) return Reply::failure(disabled_text());
@@ -101,6 +108,8 @@ Reply Profiler::start(Request request) {
     refusal.detail = " by " + main_->origin();
     return refusal;
   }
+  if (request.options.fdtransfer && request.options.cpu_helper == nullptr)
+    return Reply::failure("fdtransfer needs Belay's own command, as in 'sudo belay --fdtransfer PID'");
   if (Status prepared = prepare(); !prepared) return Reply::failure(prepared.error().message);
   if (request.lease != nullptr && sampling()) return start_beside(request);
 

@@ -20,7 +20,9 @@ SamplingSettings Feeds::wanted() const {
       all.engine = own.engine;
       all.all_user = own.all_user;
       all.cpu_signal = own.cpu_signal;
+      all.cpu_helper = own.cpu_helper;
     }
+    if (own.has(Metric::kCounter) && !all.has(Metric::kCounter)) all.counter = own.counter;
     if (all.wall_signal == 0) all.wall_signal = own.wall_signal;
     for (const Metric metric : kEveryMetric) {
       if (traits_of(metric).interval_from != metric || !own.takes(metric)) continue;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include "agent/control/session/symbol_lookup.h"
 #include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
@@ -97,7 +98,8 @@ Runtime::Runtime(const resident::ResidentTable& resident, std::string build, JNI
             .jni = jni,
             .budget = memory_budget(),
             .reclaimer = reclaimer_,
-            .find_vm_symbols = [this](const auto& wanted) { return find_vm_symbols(wanted); }},
+            .find_vm_symbols = [this](const auto& wanted) { return find_vm_symbols(wanted); },
+            .locate_symbol = [this](const std::string& name) { return locate_symbol(name); }},
       search_{.budget = &memory_budget()},
       sources_(make_sources(host_)) {
   capture_.set_bell(shared_state().bell);
@@ -139,6 +141,12 @@ std::vector<sources::VmSymbol> Runtime::find_vm_symbols(
                      .in_file = {Address(symbol.address), Address(symbol.address + symbol.size)}});
   }
   return found;
+}
+
+Result<Address> Runtime::locate_symbol(const std::string& name) const {
+  std::vector<profile::Module> files;
+  if (modules_ != nullptr) std::ranges::transform(modules_->modules(), std::back_inserter(files), file_of);
+  return look_up_symbol(name, files, search_);
 }
 
 uint64_t Runtime::own_cpu_ns() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/control/shared_state.h"
+#include "agent/perf/helper.h"
 #include "agent/profile/model/outline.h"
 #include "agent/resident/clock.h"
 
@@ -18,6 +19,11 @@ constexpr uint64_t kOutlinePeriod = 2 * kNanosPerSecond;
 
 bool has_timer(const SamplingSettings& settings) {
   return std::ranges::any_of(settings.events, [](Metric metric) { return traits_of(metric).is_timer(); });
+}
+
+// Its options outlive the session, and its helper must not.
+void dismiss_helper(const Subscriber& subscriber) {
+  if (const auto& helper = subscriber.options().cpu_helper) helper->hang_up();
 }
 
 }  // namespace
@@ -37,6 +43,7 @@ Status Sampler::subscribe(Subscriber& subscriber, bool takes_lead) {
     subscriber.recording_->begin_period(runtime_.begin_info(options.service), resumes);
   feeds_.add(subscriber, takes_lead);
   Status started = running() ? join(subscriber, takes_lead) : start(subscriber, resumes);
+  if (!started) dismiss_helper(subscriber);
   if (!started && untouched) *subscriber.recording_ = *std::move(untouched);
   return started;
 }
@@ -88,6 +95,7 @@ void Sampler::set_sampled(const SamplingSettings& sampled) {
 }
 
 void Sampler::unsubscribe(Subscriber& subscriber) {
+  dismiss_helper(subscriber);
   if (feeds_.size() == 1) {
     sources_.settle(true);
     update_counts();
@@ -239,11 +247,17 @@ void Sampler::tend(uint64_t now) {
 
 // Left to the decoder, this would keep new threads waiting for their first sample.
 void Sampler::read_kernel_symbols() {
-  runtime_.symbols().read_kernel([&] {
+  Descriptor kallsyms;
+  for (const Feed& feed : feeds_) {
+    if (const auto& helper = feed.subscriber.options().cpu_helper; helper && !kallsyms)
+      kallsyms = helper->take_kernel_symbols();
+  }
+  const auto meanwhile = [&] {
     sources_.discover_threads();
     // Tending names them as the kernel does, unless Java's names have had time to arrive.
     next_tending_ = resident::now() + kTendingPeriod;
-  });
+  };
+  runtime_.symbols().read_kernel(meanwhile, kallsyms);
 }
 
 void Sampler::count(uint64_t ProfileCounters::* counter, uint64_t amount) {

@@ -1,7 +1,5 @@
 #include "agent/profile/symbols/kernel_symbols.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <charconv>
 
@@ -15,12 +13,11 @@ uint64_t offset_in_kernel(uint64_t address) { return address - machine::kKernelC
 
 }  // namespace
 
-KernelSymbols::KernelSymbols(const std::string& path, const std::function<void()>& meanwhile) {
+KernelSymbols::KernelSymbols(const Descriptor& file, const std::function<void()>& meanwhile) {
   constexpr size_t kTypeColumn = 17;  // "ffffffff81000000 T name\t[module]"
   constexpr size_t kNameColumn = 19;
   constexpr size_t kLongestLine = 1024;
   constexpr size_t kLinesAtOnce = 1024;
-  const Descriptor file(path, O_RDONLY);
   StreamReader reader(file);
   size_t lines = 0;
   while (const auto line = reader.next_line(kLongestLine)) {

@@ -72,7 +72,11 @@ std::optional<std::string> Symbols::kernel_function_at(uint64_t pc) {
   return kernel_->function_at(pc);
 }
 
-void Symbols::read_kernel(const std::function<void()>& meanwhile) {
+void Symbols::read_kernel(const std::function<void()>& meanwhile, const Descriptor& kallsyms) {
+  if (kallsyms) {
+    kernel_ = nullptr;
+    kernel_ = std::make_unique<KernelSymbols>(kallsyms, meanwhile);
+  }
   if (!kernel_) kernel_ = std::make_unique<KernelSymbols>("/proc/kallsyms", meanwhile);
 }
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/plumbing/descriptor.h"
 #include "agent/record/entries.h"
 #include "safety/budget.h"
 
@@ -68,8 +69,8 @@ class Symbols {
   std::string path_of(const Module& module) const;
   std::optional<std::string> kernel_function_at(uint64_t pc);
   // Does now what the first kernel_function_at would. That takes tens of milliseconds, during which
-  // `meanwhile` is called often; it must not use this object.
-  void read_kernel(const std::function<void()>& meanwhile);
+  // `meanwhile` is called often; it must not use this object. An open `kallsyms` replaces what was read.
+  void read_kernel(const std::function<void()>& meanwhile, const Descriptor& kallsyms = {});
 
  private:
   struct Entry;

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "agent/profile/views/counter_names.h"
+
 namespace belay::profile {
 
 static_assert(static_cast<ShownKind>(FrameType::kAnyJava) == ShownKind::kAnyJava);
@@ -14,6 +16,8 @@ TreeBuilder::TreeBuilder(const Profile& profile, const OutputSettings& settings,
       stable_settings_(settings),
       shown_frames_(profile.frames().size()) {
   stable_settings_.norm = true;
+  if (settings.format == Format::kFlameGraph) return;
+  if (const std::vector<StringId> names = counter_names(profile); names.size() == 1) sole_counter_ = names[0];
 }
 
 uint32_t TreeBuilder::shown_name(ShownKind kind, const auto& spell) {
@@ -49,7 +53,8 @@ uint32_t TreeBuilder::place(const Key& key) {
   const auto spell_class = [&](const Spelling& spelling) {
     return spelling.of_class(key.class_name, metric);
   };
-  if (key.class_name != 0) leaf_first.push_back(shown_name(ShownKind::kClass, spell_class));
+  if (key.class_name != 0 && (metric != Metric::kCounter || key.class_name != sole_counter_))
+    leaf_first.push_back(shown_name(ShownKind::kClass, spell_class));
   if (metric != Metric::kSpan || key.class_name == 0)
     for_each_shown_frame(profile_, key.stack,
                          [&](FrameId frame) { leaf_first.push_back(shown_frame(frame)); });

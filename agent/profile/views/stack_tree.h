@@ -67,6 +67,8 @@ class TreeBuilder {
   OutputSettings stable_settings_;
   std::vector<uint32_t> shown_frames_;
   DenseMap<Key, uint32_t> placed_;
+  // The only perf event. As a leaf it would hide every method in a flat table; the report sets it apart.
+  StringId sole_counter_ = 0;
 };
 
 }  // namespace belay::profile

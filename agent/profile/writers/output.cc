@@ -6,6 +6,7 @@
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
+#include "agent/profile/views/counter_names.h"
 #include "agent/profile/writers/writers.h"
 
 namespace belay::profile {
@@ -27,8 +28,16 @@ std::string processes_of(const Info& info) {
 
 Status check_event(const Profile& profile, const OutputSettings& settings) {
   const std::vector<Metric> held = profile.metrics();
+  if (const std::string title = title_of(profile, Metric::kCounter);
+      !settings.counter.empty() && title != settings.counter && title != name_of(Metric::kCounter)) {
+    return Error{printable(formatted("The profile counts {}, not {}", title, settings.counter))};
+  }
   if (!settings.event || held.empty() || std::ranges::find(held, *settings.event) != held.end()) return Ok{};
-  return Error{formatted("The profile has no {} event; it has {}", name_of(*settings.event), list_of(held))};
+  return Error{formatted("The profile has no {} event; it has {}",
+                         settings.event == Metric::kCounter && !settings.counter.empty()
+                             ? printable(settings.counter)
+                             : name_of(*settings.event),
+                         list_of(held))};
 }
 
 Notes notes_for(const Profile& profile, const OutputSettings& settings) {
@@ -84,7 +93,7 @@ std::string why_empty(const Profile& profile, Metric metric) {
   if (!untold.empty() && std::ranges::any_of(profile.quality().notes, admits_it))
     return formatted("No {} samples: the recording does not say {}.", name_of(metric), untold);
   const bool all_lost = profile.quality().recorded == 0 && profile.quality().lost_total() > 0;
-  return formatted("No {} samples: {}.", name_of(metric),
+  return formatted("No {} samples: {}.", printable(title_of(profile, metric)),
                    all_lost ? "every sample was lost" : traits_of(metric).why_empty);
 }
 

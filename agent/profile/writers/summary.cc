@@ -6,6 +6,7 @@
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
+#include "agent/profile/views/counter_names.h"
 #include "agent/profile/views/ranking.h"
 #include "agent/profile/writers/writers.h"
 
@@ -51,10 +52,12 @@ void write_shares(const std::vector<Ranking::Row>& rows, size_t most, std::strin
 
 std::string heading_of(const Profile& profile, Metric metric, const Ranking& ranking) {
   const Profile::Totals all = profile.totals(metric);
-  std::string heading = formatted("{}: {}", name_of(metric), counted(ranking.samples, "sample"));
+  std::string heading =
+      formatted("{}: {}", printable(title_of(profile, metric)), counted(ranking.samples, "sample"));
   if (ranking.samples != all.count) heading += formatted(" of {} pass the filters", all.count);
   if (all.weight > 0) heading += ", " + readable_amount(ranking.whole, traits_of(metric).unit);
-  if (const EventInfo* event = profile.info().find(metric); event != nullptr && !event->engine.empty()) {
+  if (const EventInfo* event = profile.info().find(metric);
+      event != nullptr && !event->engine.empty() && metric != Metric::kCounter) {
     heading += formatted(" ({})", printable(event->engine));
   }
   return heading;
@@ -69,8 +72,10 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
   sink.write(heading_of(profile, metric, ranking) + "\n");
 
   const bool of_spans = metric == Metric::kSpan;
-  const size_t class_rows =
-      room.dense || of_spans ? 0 : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
+  const bool has_classes = !of_spans && (metric != Metric::kCounter || ranking.classes.size() > 1);
+  const size_t class_rows = room.dense || !has_classes
+                                ? 0
+                                : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
   const bool by_site = !traits_of(metric).is_timer();
   if (!room.dense && !ranking.methods.empty())
     write_row("self", "total", of_spans ? "name" : by_site ? "site" : "method", sink);
@@ -78,7 +83,7 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
     write_row(percent(row.self, ranking.whole, 1), percent(row.total, ranking.whole, 1),
               printable(row.name) + remark_on(row), sink);
   }
-  if (!of_spans)
+  if (has_classes)
     write_shares(ranking.classes, class_rows, traits_of(metric).class_title, ranking.whole, room, sink);
   write_shares(ranking.labels, kLeastRows, "label", ranking.whole, room, sink);
   if (settings.threads) write_shares(ranking.threads, room.rows / 2, "thread", ranking.whole, room, sink);

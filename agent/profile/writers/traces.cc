@@ -4,6 +4,7 @@
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/profile/views/counter_names.h"
 #include "agent/profile/views/stack_tree.h"
 #include "agent/profile/writers/writers.h"
 
@@ -30,7 +31,7 @@ void write_as<Format::kText>(const Profile& profile, const OutputSettings& setti
   const Metric metric = chosen_metric(profile, settings);
   const Totals all = profile.totals(metric);
   sink.write(formatted("--- Execution profile ---\nTotal samples       : {}\nEvent               : {}\n",
-                       all.count, name_of(metric)));
+                       all.count, printable(title_of(profile, metric))));
   if (all.count == 0) sink.write(why_empty(profile, metric) + "\n");
   sink.write(quality_text(profile.info(), profile.quality()) + "\n");
 

@@ -33,6 +33,9 @@ Status Cpu::start(const SamplingSettings& settings) {
   random_ = resident::now();
   descriptor_limit_ = descriptor_limit();
   interval_.store(interval);
+  target_cpu_.store(settings.target_cpu);
+  helper_ = settings.cpu_helper;
+  note_target_cpu(settings, report_);
   most_due_at_a_tick_.store(static_cast<uint32_t>(1 + (kernel_tick() / interval)));
   kernel_frames_.store(settings.native_frames && settings.memlimit_bytes >= kLeastForKernelNames);
   engine_ = settings.engine == CpuEngine::kAuto ? CpuEngine::kCtimer : settings.engine;
@@ -55,10 +58,9 @@ Status Cpu::start(const SamplingSettings& settings) {
 std::optional<std::string> Cpu::probe_perf(const SamplingSettings& settings) {
   // When the queue of a real-time signal overflows, a perf event sends SIGIO, which ends the process.
   if (settings.cpu_signal >= SIGRTMIN) return "perf events cannot use a real-time signal safely";
-  with_kernel_ =
-      !settings.all_user && PerfEvent::open(current_task(), interval_.load(), true, host_.budget) != nullptr;
+  with_kernel_ = !settings.all_user && open_perf_event(current_task(), interval_.load(), true) != nullptr;
   if (with_kernel_) return std::nullopt;
-  if (PerfEvent::open(current_task(), interval_.load(), false, host_.budget) == nullptr) {
+  if (open_perf_event(current_task(), interval_.load(), false) == nullptr) {
     return "perf_event_open failed: " + error_text(errno);
   }
   if (!settings.all_user) {
@@ -118,7 +120,7 @@ bool Cpu::add_perf_event(pid_t thread) {
   }
   const uint64_t first =
       std::max(first_period(), std::min(PerfEvent::kShortestFirstPeriod, interval_.load()));
-  std::shared_ptr<PerfEvent> event = PerfEvent::open(thread, first, with_kernel_, host_.budget);
+  std::shared_ptr<PerfEvent> event = open_perf_event(thread, first, with_kernel_);
   if (event == nullptr) {
     return errno == ESRCH || fall_back("their perf events failed: " + error_text(errno));
   }

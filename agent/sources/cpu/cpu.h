@@ -10,6 +10,7 @@
 
 #include "agent/sources/cpu/newborn_timers.h"
 #include "agent/sources/cpu/perf_event.h"
+#include "agent/sources/cpu/target_cpu.h"
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/pacer.h"
 #include "agent/sources/source.h"
@@ -25,12 +26,14 @@ class Cpu final : public Source {
   bool owns(const Pin& pin, const siginfo_t& info) const;
   void on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context);
 
+  Status check(const SamplingSettings& settings) const override { return check_target_cpu(settings); }
   Status start(const SamplingSettings& settings) override;
   void stop() override;
   Report describe(Metric metric) const override;
   bool goes_on(const SamplingSettings& before, const SamplingSettings& after) override {
     return Source::goes_on(before, after) && before.engine == after.engine &&
-           before.all_user == after.all_user;
+           before.all_user == after.all_user && before.target_cpu == after.target_cpu &&
+           before.cpu_helper == after.cpu_helper;
   }
   void add_thread(pid_t thread) override;
   void remove_thread(pid_t thread) override;
@@ -55,12 +58,16 @@ class Cpu final : public Source {
   std::optional<std::string> probe_perf(const SamplingSettings& settings);  // What stands in the way.
   Status set_itimer(uint64_t interval);
   bool add_perf_event(pid_t thread);
+  std::unique_ptr<PerfEvent> open_perf_event(pid_t thread, uint64_t period, bool with_kernel) const {
+    return PerfEvent::open(thread, period, with_kernel, host_.budget, target_cpu_.load(), helper_.get());
+  }
   uint64_t first_period();
   void release(Clock& clock);
 
   std::atomic<uint64_t> interval_{0};
   std::atomic<uint32_t> most_due_at_a_tick_{0};
   std::atomic<bool> kernel_frames_{true};
+  std::atomic<int> target_cpu_{-1};
   std::atomic<bool> itimer_running_{false};
   std::array<Published<PerfEvent>, kDescriptors> events_;  // By descriptor; `closed_` for one that we had.
   PerfEvent closed_;
@@ -69,6 +76,7 @@ class Cpu final : public Source {
 
   CpuEngine engine_ = CpuEngine::kCtimer;
   bool with_kernel_ = false;
+  std::shared_ptr<perf::Helper> helper_;
   int signal_ = 0;
   uint64_t random_ = 0;
   int descriptor_limit_ = 0;

@@ -26,6 +26,7 @@ uint64_t process_clock_without_worker() {
 Status CpuAudit::start(const SamplingSettings& settings) {
   longest_interval_ = interval_ = settings.interval_of(Metric::kCpu);
   by_thread_ = settings.engine != CpuEngine::kItimer;
+  on_one_cpu_ = settings.target_cpu >= 0;
   began_at_ = kNever;
   return Ok{};
 }
@@ -42,7 +43,7 @@ Status CpuAudit::begin() {
 bool CpuAudit::goes_on(const SamplingSettings& /*before*/, const SamplingSettings& after) {
   interval_ = after.interval_of(Metric::kCpu);
   longest_interval_ = std::max(longest_interval_, interval_);
-  return by_thread_ == (after.engine != CpuEngine::kItimer);
+  return by_thread_ == (after.engine != CpuEngine::kItimer) && on_one_cpu_ == (after.target_cpu >= 0);
 }
 
 // One that has run for longer than the session was there at its start, and the listing skipped it.
@@ -70,6 +71,11 @@ void CpuAudit::read_clocks() {
 }
 
 void CpuAudit::look(bool settles) {
+  if (on_one_cpu_) {
+    accounts_.clear();
+    next_look_ = resident::now() + resident::kNanosPerSecond;
+    return;
+  }
   constexpr size_t kRecordsBetweenDrains = 1024;
   const uint64_t process_clock = std::max(process_.seen, process_clock_without_worker());
   host_.outlet->count(&ProfileCounters::cpu_kernel_ns,

@@ -46,6 +46,7 @@ class CpuAudit final : public Source {
   uint64_t longest_interval_ = 0;  // Since the start. An account can be behind by so much through chance.
   // Without it, samples fall on the threads at random and only their sum can be checked.
   bool by_thread_ = false;
+  bool on_one_cpu_ = false;  // The kernel has no clock for that, so nothing is checked.
   uint64_t began_at_ = kNever;
   uint64_t next_look_ = 0;
   std::map<pid_t, Account> accounts_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "agent/capture/scheduling_frames.h"
 #include "agent/resident/clock.h"
 #include "agent/sources/cpu/cpu.h"
 #include "agent/sources/tasks.h"
@@ -75,6 +76,7 @@ void Cpu::on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& con
     due = newborns_.has(thread) ? 0 : 1 + info.si_overrun;  // The worker may have found it before it ran.
   }
   if (due == 0) return;
+  if (const int target = target_cpu_.load(); target >= 0 && target != capture::current_cpu()) return;
   // Intervals that passed while the thread blocked the signal were spent somewhere else. The audit has them.
   if (machine::follows_unblocking(context)) due = std::min(due, most_due_at_a_tick_.load());
   host_.count_attempts(due);

@@ -3,43 +3,41 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 
+#include "agent/perf/event.h"
 #include "agent/resident/task.h"
 
 namespace belay::sources {
 
 std::unique_ptr<PerfEvent> PerfEvent::open(pid_t thread, uint64_t first_period, bool with_kernel,
-                                           Budget& budget) {
-  perf_event_attr attributes{};
-  attributes.size = PERF_ATTR_SIZE_VER3;
-  attributes.type = PERF_TYPE_SOFTWARE;
-  attributes.config = PERF_COUNT_SW_CPU_CLOCK;
-  attributes.sample_period = first_period;
-  if (with_kernel) attributes.sample_type = PERF_SAMPLE_CALLCHAIN;
-  attributes.disabled = 1;
-  attributes.exclude_kernel = with_kernel ? 0 : 1;
-  attributes.exclude_callchain_user = 1;
-  attributes.wakeup_events = 1;
-
+                                           Budget& budget, int cpu, perf::Helper* helper) {
+  const perf::Opening opening{.what = perf::Opening::What::kCpuClock,
+                              .thread = thread,
+                              .period = first_period,
+                              .with_kernel = with_kernel};
   auto event = std::make_unique<PerfEvent>();
-  event->thread_ = thread;
-  event->descriptor_ =
-      static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC));
+  Descriptor opened = helper != nullptr ? helper->open(opening) : perf::Event::cpu_clock(cpu).open(opening);
+  return event->adopt(std::move(opened), thread, with_kernel ? &budget : nullptr) ? std::move(event)
+                                                                                  : nullptr;
+}
+
+bool PerfEvent::adopt(Descriptor opened, pid_t thread, Budget* for_ring) {
+  thread_ = thread;
+  descriptor_ = opened.release();
   // The kernel opens an event on a thread of any process that we may trace, and the signal would end that
   // one.
-  if (event->descriptor_ < 0 || resident::has_ended(thread)) return nullptr;
-  if (!with_kernel) return event;
+  if (descriptor_ < 0 || resident::has_ended(thread)) return false;
+  if (for_ring == nullptr) return true;
 
-  void* ring = mmap(nullptr, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event->descriptor_, 0);
-  if (ring == MAP_FAILED) return nullptr;
-  event->ring_ = static_cast<perf_event_mmap_page*>(ring);
-  event->budget_ = &budget;
-  budget.take(ring_bytes());
-  return event;
+  void* ring = mmap(nullptr, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+  if (ring == MAP_FAILED) return false;
+  ring_ = static_cast<perf_event_mmap_page*>(ring);
+  budget_ = for_ring;
+  budget_->take(ring_bytes());
+  return true;
 }
 
 PerfEvent::~PerfEvent() {
@@ -59,9 +57,11 @@ void PerfEvent::start(int signal) const {
   const f_owner_ex owner{.type = F_OWNER_TID, .pid = thread_};
   if (fcntl(descriptor_, F_SETSIG, signal) == 0 && fcntl(descriptor_, F_SETOWN_EX, &owner) == 0 &&
       fcntl(descriptor_, F_SETFL, O_ASYNC) == 0) {
-    ioctl(descriptor_, PERF_EVENT_IOC_ENABLE, 0);
+    enable();
   }
 }
+
+void PerfEvent::enable() const { ioctl(descriptor_, PERF_EVENT_IOC_ENABLE, 0); }
 
 void PerfEvent::stop() const { ioctl(descriptor_, PERF_EVENT_IOC_DISABLE, 0); }
 

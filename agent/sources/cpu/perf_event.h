@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 
+#include "agent/perf/helper.h"
 #include "safety/budget.h"
 #include "safety/platform/machine.h"
 
@@ -32,11 +33,14 @@ class PerfEvent {
 
   // The event is not yet running. Null on failure, and errno says why.
   static std::unique_ptr<PerfEvent> open(pid_t thread, uint64_t first_period, bool with_kernel,
-                                         Budget& budget);
+                                         Budget& budget, int cpu = -1, perf::Helper* helper = nullptr);
   constexpr PerfEvent() = default;  // Belongs to no thread.
   PerfEvent(const PerfEvent&) = delete;
   PerfEvent& operator=(const PerfEvent&) = delete;
   ~PerfEvent();
+
+  // For an event of any kind, with a ring if there is a budget for one. It does not allocate.
+  bool adopt(Descriptor opened, pid_t thread, Budget* for_ring);
 
   int descriptor() const { return descriptor_; }
   pid_t thread() const { return thread_; }
@@ -44,6 +48,7 @@ class PerfEvent {
   // The first period repeats until the thread has answered, and counts once. PERF_EVENT_IOC_REFRESH would end
   // it after one, but that deadlocks the kernel's timer interrupt on Linux 6.16 and 6.17.
   void start(int signal) const;
+  void enable() const;  // For one that has its own way to signal.
   void stop() const;
 
   // The rest is for the thread's own signal handler.

@@ -14,7 +14,8 @@ void load_and_unload(Lab& lab) {
   constexpr int kPlugins = 100;
   const std::string plugins = copy_plugins(lab, kPlugins);
   Jvm& jvm = lab.launch();
-  jvm.belay({"start", "-e", finest_cpu_event(), "-i", "250us"});
+  jvm.belay(Words{"start", "-e", finest_cpu_event(), "-i", "250us"} +
+            (lab.is_belay() ? counter_flags() : Words{}));
   for (int i = 0; i < lab.size(20, 400); ++i) {
     jvm.send("Neighbour.runPlugins", plugins, kPlugins, 300, 0);
     jvm.dump();

@@ -14,7 +14,7 @@ void attach_repeatedly(Lab& lab, Jvm& jvm) {
   jvm.call("Cpu.simmer");
   for (int i = 0; i < attaches; i += 2) {
     if (i % 10 == 0 && lab.is_belay()) jvm.use_command(lab.install(text("copy-", i), lab.library()).command);
-    jvm.belay({"start", "-e", "cpu", "-i", "1ms"});
+    jvm.belay(Words{"start", "-e", "cpu", "-i", "1ms"} + (lab.is_belay() ? counter_flags() : Words{}));
     jvm.belay({"stop", "-o", "collapsed"});
   }
   lab.note(text(attaches, " attaches"));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "agent/perf/event_name.h"
 #include "agent/plumbing/formatted.h"
 
 namespace belay::profile::jfr {
@@ -100,17 +101,25 @@ const EventInfo& Description::event_of(Metric metric) {
 
 EventInfo Description::of_async_profiler(Metric metric) {
   constexpr uint64_t kWallInterval = 50'000'000;
-  const std::string_view counted_event = setting("event");
+  const std::string_view main_event = setting("event");
   if (metric == Metric::kWall) {
-    const uint64_t main =
-        counted_event == "wall" ? interval_set_by("interval", kWallInterval) : kWallInterval;
+    const uint64_t main = main_event == "wall" ? interval_set_by("interval", kWallInterval) : kWallInterval;
     return {.metric = metric, .interval = interval_set_by("wall", main)};
   }
+  if (metric == Metric::kCounter) {
+    const Result<perf::EventName> name = perf::parse_event_name(main_event);
+    const uint64_t usual = main_event == "context-switches" ? 2 : name ? name->default_interval : 1;
+    return {metric, std::string(main_event), interval_set_by("interval", usual)};
+  }
   if (metric != Metric::kCpu) return {.metric = metric};
-  constexpr auto kClocks = std::to_array<std::string_view>({"", "cpu", "cpu-clock", "itimer", "ctimer"});
-  const bool timer = std::ranges::count(kClocks, counted_event) > 0;
-  if (!timer) quality_.note(formatted("The samples shown as cpu count the event {}.", counted_event));
-  return {metric, std::string(setting("engine")), timer ? interval_set_by("interval", 10'000'000) : 0};
+  return {metric, std::string(setting("engine")), interval_set_by("interval", 10'000'000)};
+}
+
+std::string_view Description::counted_event() const {
+  constexpr auto kClocks = std::to_array<std::string_view>({"cpu-clock", "itimer", "ctimer"});
+  const std::string_view event = setting("event");
+  return recorder_ == Recorder::kJdk || metric_named(event) || std::ranges::count(kClocks, event) > 0 ? ""
+                                                                                                      : event;
 }
 
 EventInfo Description::of_jdk(Metric metric) {
@@ -142,7 +151,8 @@ bool Description::was_enabled(Metric metric) const {
   if (metric == Metric::kCpu && enabled(kCpuTimeSampleType)) return true;
   if (metric == Metric::kCpu && recorder_ == Recorder::kJdk)
     return enabled(kExecutionSampleType) && periods_.contains(chunk_.id_of(kExecutionSampleType));
-  if (metric == Metric::kCpu) return enabled(kExecutionSampleType) && setting("event") != "wall";
+  if (metric == (counted_event().empty() ? Metric::kCpu : Metric::kCounter))
+    return enabled(kExecutionSampleType) && setting("event") != "wall";
   if (metric == Metric::kWall) return setting("event") == "wall" || !setting("wall").empty();
   return (metric == Metric::kAlloc || metric == Metric::kLock) &&
          enabled(traits_of(first_event_of(metric)).jfr_name);

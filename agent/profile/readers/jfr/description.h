@@ -36,6 +36,8 @@ class Description {
   bool has_events(std::string_view type) const;
   // Whether the settings say that it was recorded, even if there are no samples.
   bool was_enabled(Metric metric) const;
+  // The perf event that the execution samples count. Empty if they are CPU time.
+  std::string_view counted_event() const;
   // async-profiler writes unbatched wall samples as execution samples.
   bool is_wall(std::string_view state) const;
   // Of one of the JDK's samplers, which another recording can change at any time. Zero if unknown.

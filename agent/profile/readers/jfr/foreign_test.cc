@@ -144,6 +144,8 @@ TEST_F(ForeignJfr, AsyncProfilersSettingsTellCpuFromWall) {
   EXPECT_EQ(milliseconds(Metric::kWall), 200);
   ASSERT_TRUE(read(async_profiler("cpu-cycles").sample("STATE_DEFAULT").bytes()));
   EXPECT_EQ(milliseconds(Metric::kCpu), 0);
+  EXPECT_THAT(profile.metrics(), ElementsAre(Metric::kCounter));
+  EXPECT_EQ(profile.totals(Metric::kCounter).weight, 7'000'000);
 }
 
 TEST_F(ForeignJfr, AFileOfTwoRecordersOpensOnTheProfilersEvent) {

@@ -86,7 +86,8 @@ void ChunkReader::read_context(const Value& event, const std::vector<Value>& con
     if (part["startTime"].number() != event["startTime"].number()) continue;
     read_ids(part);
     if (part["strand"]) sample.strand = part["strand"].number();
-    if (part.type().name == kSeveralType && (traits.lasts || traits.is_timer())) {
+    if (part.type().name == kSeveralType &&
+        (traits.lasts || traits.is_timer() || sample.event == Event::kCounter)) {
       sample.count = std::max<uint64_t>(part["samples"].number() & kMostInOneEvent, 1);
       sample.weight = part["weight"].number();
       sample.detail = part["timeSpan"].number();
@@ -108,8 +109,11 @@ void ChunkReader::read_sample(const Value& event, const SampleType& type, const 
       sample.state =
           state == "STATE_SLEEPING" ? record::ThreadState::kSleeping : record::ThreadState::kRunnable;
   }
+  const bool counts =
+      type.name == kExecutionSampleType && sample.event == Event::kCpu && !about_.counted_event().empty();
+  if (counts) sample.event = Event::kCounter;
   sample.detail = field(Holds::kSize).number();
-  sample.weight = weight_of(event, type, sample);
+  sample.weight = counts ? about_.event_of(Metric::kCounter).interval : weight_of(event, type, sample);
   std::optional<StackId> stack =
       constants_.stack_of(field(Holds::kStack), sample.event != Event::kAlloc || about_.caller_types());
   // The JDK leaves some stacks out of chunks that are whole. The samples are good, and count in its own
@@ -130,6 +134,7 @@ void ChunkReader::read_sample(const Value& event, const SampleType& type, const 
   sample.thread = constants_.thread_of(thread ? thread : event["eventThread"]);
   const Value text = field(Holds::kText);
   sample.class_name = text ? profile_.intern(text.text()) : constants_.class_of(field(Holds::kClass));
+  if (counts) sample.class_name = profile_.intern(about_.counted_event());
   sample.time = profile_.info().sample_time_at(wall);
   read_context(event, context, sample);
   file_.threads.insert(profile_.threads()[sample.thread].os_id);

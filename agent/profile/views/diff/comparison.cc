@@ -4,12 +4,21 @@
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/profile/views/counter_names.h"
 
 namespace belay::profile {
 namespace {
 
 bool has_metric(const Profile& profile, Metric metric) {
   return std::ranges::count(profile.metrics(), metric) > 0;
+}
+
+// Two perf events are as unlike as two metrics. Collapsed stacks do not say which one they count.
+bool has_same(const Profile& profile, const Profile& other, Metric metric) {
+  const std::string title = title_of(profile, metric);
+  const std::string others = title_of(other, metric);
+  return has_metric(profile, metric) &&
+         (title == others || title == name_of(metric) || others == name_of(metric));
 }
 
 size_t count_of_runs(const Profile& profile) {
@@ -51,7 +60,7 @@ Scaling Comparison::scaling() const {
 
 std::vector<Metric> Comparison::shared_metrics() const {
   std::vector<Metric> metrics = after.metrics();
-  std::erase_if(metrics, [&](Metric metric) { return !has_metric(before, metric); });
+  std::erase_if(metrics, [&](Metric metric) { return !has_same(before, after, metric); });
   return metrics;
 }
 
@@ -88,8 +97,11 @@ std::string Comparison::explain_scaling() const {
 }
 
 std::string Comparison::explain() const {
+  const std::string counts = title_of(after, Metric::kCounter);
+  const std::string named =
+      counts == name_of(Metric::kCounter) ? "" : formatted(" The counter is {}.", counts);
   return printable(
-      to_utf8(formatted("Before: {}. After: {}. {}", before_name, after_name, explain_scaling())));
+      to_utf8(formatted("Before: {}. After: {}. {}{}", before_name, after_name, explain_scaling(), named)));
 }
 
 Notes Comparison::warnings() const {
@@ -100,9 +112,9 @@ Notes Comparison::warnings() const {
     for (const std::string& warning : quality_warnings(side.info(), side.quality()))
       notes.push_back(formatted("{} profile: {}", which, warning));
     for (const Metric metric : side.metrics()) {
-      if (!has_metric(earlier ? after : before, metric))
+      if (!has_same(earlier ? after : before, side, metric))
         notes.push_back(formatted("{} profile: only it has the {} event, which is not compared.", which,
-                                  name_of(metric)));
+                                  printable(title_of(side, metric))));
     }
   }
   for (const EventInfo& later : after.info().events) {

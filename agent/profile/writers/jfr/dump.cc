@@ -43,6 +43,7 @@ Status check_jfr_size(const Profile& profile) {
   // Readers hold a chunk in an array, so it must stay below 2 GB.
   constexpr uint64_t kMostEvents = 50'000'000;
   uint64_t events = 0;
+  if (jfr::counter_in_place_of_cpu(profile) != nullptr) events = profile.totals(Metric::kCounter).count;
   for (const Metric metric : profile.metrics()) {
     profile.for_each_sample(metric, [&](const Sample& sample) {
       events += jfr::is_one_event(profile, sample) ? 1 : sample.count / jfr::samples_per_event(sample.event);

@@ -22,6 +22,13 @@ bool is_one_event(const Profile& profile, const Sample& sample) {
   return sample.detail != 0 || sample.count > samples_per_event(sample.event);
 }
 
+const EventInfo* counter_in_place_of_cpu(const Profile& profile) {
+  const EventInfo* counter = profile.info().find(Metric::kCounter);
+  const bool has_cpu =
+      profile.info().find(Metric::kCpu) != nullptr || profile.totals(Metric::kCpu).count != 0;
+  return has_cpu || counter == nullptr || counter->engine.empty() ? nullptr : counter;
+}
+
 void Encoder::add_setting(uint64_t ticks, Event event, std::string_view name, std::string_view value) {
   put_event(events_, TypeId::kActiveSetting,
             fields(ticks, static_cast<uint64_t>(type_of(event)), name, value));
@@ -36,7 +43,13 @@ void Encoder::describe_recording(uint64_t ticks) {
     add_setting(ticks, Event::kCpu, kMakeupSetting, makeup);
   // Pyroscope takes runnable wall samples for CPU time if this says wall, so cpu wins.
   const EventInfo* main = info.find(info.find(Metric::kCpu) != nullptr ? Metric::kCpu : Metric::kWall);
-  if (main != nullptr) {
+  main_counter_.reset();
+  if (const EventInfo* counter = counter_in_place_of_cpu(profile_)) {
+    main_counter_ = *counter;
+    add_setting(ticks, Event::kCpu, "event", counter->engine);
+    add_setting(ticks, Event::kCpu, "engine", "perf_events");
+    add_setting(ticks, Event::kCpu, "interval", std::to_string(counter->interval));
+  } else if (main != nullptr) {
     add_setting(ticks, Event::kCpu, "event", traits_of(main->metric).name);
     add_setting(ticks, Event::kCpu, "engine", main->engine);
   }
@@ -57,13 +70,19 @@ void Encoder::describe_events(uint64_t ticks) {
   }
 }
 
+bool Encoder::is_execution_sample(const Sample& sample) const {
+  return sample.event == Event::kCounter && main_counter_ &&
+         profile_.strings()[sample.class_name] == main_counter_->engine;
+}
+
 void Encoder::add(const Sample& sample, const Drain& drain) {
   if (sample.count == 0) return;
   if (sample.event != Event::kWall) end_wall_events();
   if (sample.event == Event::kAlloc) sum_allocation(sample);
   // Equal events, and a last one that takes what is left.
   Sample part = sample;
-  part.count = is_one_event(profile_, sample) ? sample.count : samples_per_event(sample.event);
+  if (is_execution_sample(sample)) part.event = Event::kCpu;
+  part.count = is_one_event(profile_, sample) ? sample.count : samples_per_event(part.event);
   part.weight = sample.weight / sample.count * part.count;
   const uint64_t copies = (sample.count - 1) / part.count;
   if (copies > 0) add_copies(encoded(part), copies, drain);
@@ -148,6 +167,7 @@ std::string Encoder::encoded(const Sample& sample) {
   // A timer's event has no weight of its own, and merged recordings can differ in their intervals.
   const EventInfo* timer =
       traits_of(metric_of(sample.event)).is_timer() ? profile_.info().find(metric_of(sample.event)) : nullptr;
+  if (sample.event == Event::kCpu && main_counter_) timer = &*main_counter_;
   if (is_one_event(profile_, sample) || (timer != nullptr && sample.weight != sample.count * timer->interval))
     put_event(out, TypeId::kSeveral, time + fields(sample.count, sample.weight, sample.detail));
   if (sample.strand != 0 || (sample.trace != TraceIds{} && !has_ids))

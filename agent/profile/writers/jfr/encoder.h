@@ -14,6 +14,10 @@ namespace belay::profile::jfr {
 // waits of a million virtual threads would otherwise fill the file.
 bool is_one_event(const Profile& profile, const Sample& sample);
 
+// Other tools find a perf event in the execution samples, under the setting `event`. Beside cpu it has a type
+// of its own, which they skip, and this is null.
+const EventInfo* counter_in_place_of_cpu(const Profile& profile);
+
 // Encodes events, whose constants go to the pools. Ticks are samples' times, so those of a JVM's own
 // recording equal its System.nanoTime.
 class Encoder {
@@ -55,6 +59,7 @@ class Encoder {
   void add_setting(uint64_t ticks, record::Event event, std::string_view name, std::string_view value);
   void add_copies(std::string_view event, uint64_t copies, const Drain& drain);
   void add_event(const Sample& sample);
+  bool is_execution_sample(const Sample& sample) const;
   void end_wall_events();
   void sum_allocation(const Sample& sample);
   uint64_t ticks_of(const Sample& sample) const;
@@ -65,7 +70,8 @@ class Encoder {
   Pools& pools_;
   Settings settings_;
   std::string events_;
-  size_t events_described_ = 0;  // In this chunk.
+  size_t events_described_ = 0;            // In this chunk.
+  std::optional<EventInfo> main_counter_;  // The perf event that this chunk's execution samples count.
   // If the last sample is a batch of wall samples: where its bytes are, and the same as two events.
   size_t batch_at_ = 0;
   size_t batch_size_ = 0;

@@ -18,7 +18,8 @@ JfrStream::JfrStream(const Profile& profile, const Limits& limits)
 // A thinned sample can make more events than a chunk may hold.
 void JfrStream::add(const Sample& sample) {
   const jfr::Encoder::Drain drain_now = [this](uint64_t times) { drain(times); };
-  const uint64_t most = jfr::samples_per_event(sample.event) << 17;
+  const uint64_t most = (sample.event == record::Event::kCounter ? 1 : jfr::samples_per_event(sample.event))
+                        << 17;
   Sample rest = sample;
   while (rest.count > most && !jfr::is_one_event(profile_, rest)) {
     Sample part = rest;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "agent/cli/target/process.h"
+#include "agent/options/options.h"
+
+namespace belay::cli {
+
+// For `fdtransfer`. Starts a process that opens, with this one's rights, the perf events that the options ask
+// for on threads of that JVM, and /proc/kallsyms for their frames. It ends when the returned socket is
+// closed.
+Outcome<Descriptor> start_perf_helper(const Process& jvm, const options::Options& options);
+
+}  // namespace belay::cli
