@@ -12,7 +12,6 @@
 #include "stress/harness/files.h"
 #include "stress/harness/lab.h"
 #include "stress/harness/strings.h"
-#include "stress/harness/system.h"
 
 namespace belay::stress {
 namespace {
@@ -93,7 +92,7 @@ void Jvm::start_all_events(const Words& words) {
   lab_.only_for_belay();
   belay(Words{"start", "-e", "cpu", "-i", "1ms", "--wall", "10ms", "--alloc", "64k", "--lock", "0",
               "--holders"} +
-        counter_flags() + words);
+        words);
 }
 
 double Jvm::park(double millis) { return number(call("Locks.timeOutFor", millis)); }

@@ -9,21 +9,23 @@ void restart_race(Lab& lab) {
   const int restarts =
       lab.jdk().version == 17 && !lab.sanitized() ? lab.size(200, 10'000) : lab.size(50, 1000);
   const std::string file = lab.path("period.jfr");
-  const std::string options = text("event=cpu,alloc=1k,lock=0,", lab.holders_option(),
-                                   lab.is_belay() ? counter_options() : "", "jfr,file=", file);
+  const std::string options = text("event=cpu,alloc=1k,lock=0,", lab.holders_option(), "jfr,file=", file);
+  // Opening a perf event on each thread takes time, so the brief run has it in few batches.
+  const std::string with_counter = (lab.is_belay() ? counter_options() : "") + options;
   const Words flags = fixed_heap() + compile_only({"RestartRace*", "java/util/concurrent/*",
                                                    "java/lang/reflect/Array", "*Unsafe"});
   // Freed memory is overwritten, so that using it goes wrong at once.
   Jvm& jvm = lab.launch({.flags = flags, .environment = {"MALLOC_PERTURB_=165"}});
   jvm.warm_up_symbols();
   jvm.call("RestartRace.begin");
-  jvm.call("Natives.cycle", 3 * kBatch, 20, options);
+  jvm.call("Natives.cycle", 2 * kBatch, 20, options);
+  jvm.call("Natives.cycle", kBatch, 20, with_counter);
   jvm.audit();
   const Usage before = jvm.usage();
 
   const std::string periods = lab.path("periods.jfr");
   for (int done = 0; done < restarts; done += kBatch) {
-    jvm.call("Natives.cycle", kBatch, 20, options);
+    jvm.call("Natives.cycle", kBatch, 20, done % lab.size(10 * kBatch, kBatch) == 0 ? with_counter : options);
     jvm.audit();
     if (done % (restarts / 10) == 0) append_to_file(periods, read_file(file));
   }

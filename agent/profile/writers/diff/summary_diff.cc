@@ -6,6 +6,7 @@
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
+#include "agent/profile/views/counter_names.h"
 #include "agent/profile/writers/diff/diff.h"
 #include "agent/profile/writers/writers.h"
 
@@ -62,6 +63,9 @@ void write_summary_diff(const DiffReport& report, ByteSink& sink) {
   write_side("Before:", comparison.before_name, comparison.before);
   write_side("After:", comparison.after_name, comparison.after);
   sink.write(comparison.explain_scaling() + "\n");
+  if (const std::string counts = title_of(comparison.after, Metric::kCounter);
+      counts != name_of(Metric::kCounter))
+    sink.write(formatted("The counter is {}.\n", printable(counts)));
   const size_t rows =
       std::max(kScreenLines / (2 * report.events.size()), kHeadingLines + kFewestRows) - kHeadingLines;
   for (const EventChanges& event : report.events) write_event_changes(event, rows, sink);
