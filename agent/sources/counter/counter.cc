@@ -50,6 +50,11 @@ Descriptor Counter::open_descriptor(pid_t thread, uint64_t period) const {
 // The application keeps at least half of the descriptors that it may have, and the profile most of the
 // memory.
 ThreadCounter* Counter::open(pid_t thread, uint64_t first_period) {
+  if (event_.name.is_probe() && open_count_.load() >= kMostProbes &&
+      counters_.load()->find(thread) == nullptr) {
+    errno = EUSERS;
+    return nullptr;
+  }
   ThreadCounter* counter = counters_.load()->claim(thread);
   if (counter == nullptr) return nullptr;
   const size_t others = open_count_.fetch_add(1);

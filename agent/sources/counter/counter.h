@@ -42,6 +42,8 @@ class Counter final : public Source {
  private:
   // A throttled sample of a hardware counter would otherwise be millions of events in a JFR file.
   static constexpr uint64_t kMostInOneSample = 1024;
+  // The kernel takes about 0.1 s to remove each thread's probe, for which a stop and the process's exit wait.
+  static constexpr size_t kMostProbes = 64;
   static constexpr size_t kMostKeptForDead = 16;  // Until the next tending.
 
   // counter_setup.cc

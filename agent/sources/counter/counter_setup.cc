@@ -29,6 +29,13 @@ Status Counter::check(const SamplingSettings& settings) const {
 Status Counter::start(const SamplingSettings& settings) {
   const Result<perf::EventName> name = perf::parse_event_name(settings.counter.name);
   if (!name) return name.error();
+  if (const auto tasks = list_tasks(); name->is_probe() && tasks && tasks->size() > kMostProbes) {
+    return Error{
+        formatted("A probe is limited to {} threads, since the kernel is slow to remove it, and this process "
+                  "has {}. {}",
+                  kMostProbes, tasks->size(),
+                  name->traps() ? "Give the function's name as the event" : "Use a tracepoint")};
+  }
   helper_ = settings.counter.helper;
   // A helper reads the kernel's files itself, and this user may not be able to.
   Result<perf::Event> event =

@@ -168,9 +168,13 @@ void uprobe(Lab& lab) {
   if (!lab_can_open(probe) && errno != ENOENT)
     skip(text("this user may not set uprobes: ", std::strerror(errno)));
   Jvm& jvm = launch_counted(lab);
+  if (files_in(jvm.proc("task")).size() > 50) skip("the JVM has too many threads for a probe");
   const std::string event = text("uprobe:", library, "+", jvm.call("Counted.offsetOfRestock"));
   require_mention("the refusal", jvm.try_belay({"start", "-e", event}).err, "CAP_SYS_ADMIN");
   require_count(lab, jvm, {"-e", event, "--fdtransfer"}, "Counted.restocks", 300);
+  jvm.call("Idle.start", 64);
+  require_mention("the refusal", jvm.try_belay({"start", "-e", event, "--fdtransfer"}).err,
+                  "limited to 64 threads");
 }
 
 void counter_refusals(Lab& lab) {
