@@ -39,6 +39,8 @@ Jvm& launch_counted(Lab& lab, bool privileged = false) {
   lab.only_for_belay();
   lab.skip_under_sanitizer("its runtime has faults and calls of its own, and drops signals");
   skip_without_perf_events();
+  if (!privileged && std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) > 2)
+    skip("only a privileged user has perf events here");
   Jvm& jvm = lab.launch({.prepare = privileged ? nullptr : drop_privileges, .default_heap = true});
   jvm.call("Counted.prepare");
   return jvm;
@@ -193,7 +195,6 @@ void counter_refusals(Lab& lab) {
   if (!has_cycles && errno == ENOENT) require_refusal("cycles", "no such hardware counter");
   const std::string list = jvm.belay({"list"});
   if (prctl(PR_GET_SECCOMP) > 0) return require_mention("the list", list, "seccomp");
-  if (contains(list, "Perf events: none")) skip("only a privileged user has perf events here");
   require(contains(list, "  cpu-clock\n") && contains(list, "  page-faults\n") &&
               contains(list, "  cycles\n") == has_cycles,
           "a wrong list: ", list);
