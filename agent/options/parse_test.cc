@@ -96,7 +96,6 @@ TEST(Parse, RefusalsNameTheirCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"event=aloc", "Did you mean 'alloc'?"},
       {"event=allocations", "Did you mean 'alloc'?"},
-      {"event=cache-misses", "hardware counters"},
       {"trace=*.*", "would stall the JVM"},
       {"event=java.lang.Object.*", "would stall the JVM"},
       {"trace=getProperty", "a class, a dot and a method"},
@@ -182,7 +181,7 @@ TEST(Table, EveryMetricIsAnEventAnOptionAndListed) {
       EXPECT_THAT(accepted(find_key(name)->value.empty() ? name + "=true" : name).events,
                   ElementsAre(metric));
     }
-    EXPECT_THAT(event_list(), testing::HasSubstr("  " + name + "\n"));
+    EXPECT_EQ(event_list().find("  " + name + "\n") == std::string::npos, metric == Metric::kCounter);
   }
 }
 

@@ -28,7 +28,8 @@ enum class Event : uint8_t {
   kMalloc,      // As kAlloc, for native memory. It has no class.
   kUnfreed,     // As kLive, for a kMalloc.
   kNativeLock,  // As kMonitor. It has no class.
-  kTrace,  // weight: `count` times the length of one call, which began at `time`. The method is the leaf.
+  kTrace,    // weight: `count` times the length of one call, which began at `time`. The method is the leaf.
+  kCounter,  // weight: how often a perf event happened. Its class is that event's name.
 };
 }  // namespace record
 
@@ -83,6 +84,9 @@ inline constexpr auto kEvents = [] {
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kNoAddress, "address"}}}},
       {Metric::kTrace, "jdk.MethodTrace", "Method Trace",
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kMethod, "method"}}}},
+      {Metric::kCounter, "belay.CounterSample", "Perf Event Sample",
+       {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kText, "event"}, {kWeight, "weight"},
+         {kCount, "samples"}}}},
   });
   // clang-format on
 }();

@@ -23,7 +23,8 @@ enum class Metric : uint8_t {
   kNativeMem,
   kLeak,
   kNativeLock,
-  kTrace
+  kTrace,
+  kCounter
 };
 
 struct MetricTraits {
@@ -215,6 +216,17 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .why_empty = "no traced method returned, or none took as long as the threshold",
      .pprof_count = "calls",
      .pprof_weight = "call_time"},
+    {.name = "counter",
+     .unit = "events",
+     .interval_from = Metric::kCounter,
+     .default_interval = 1,
+     .class_title = "perf_event",
+     .flag = "--counter",
+     .help = "Sample the perf event or native function that -e names, once in so many times",
+     .deed = "caused",
+     .why_empty = "the event happened less often than the interval",
+     .pprof_count = "counter_samples",
+     .pprof_weight = "counter"},
 });
 
 constexpr const MetricTraits& traits_of(Metric metric) { return kMetrics[static_cast<size_t>(metric)]; }

@@ -62,6 +62,7 @@ double cpu_seconds_of(Jvm& jvm, Work work) {
 void frames(Bench& bench);
 void events(Bench& bench);
 void pauses(Bench& bench);
+void counters(Bench& bench);
 void sleepers(Bench& bench);
 void spans(Bench& bench);
 // tracing.cc

@@ -14,6 +14,7 @@ constexpr auto kBenchmarks =
                                                                   {"events", events},
                                                                   {"native", native},
                                                                   {"pauses", pauses},
+                                                                  {"counters", counters},
                                                                   {"sleepers", sleepers},
                                                                   {"virtual", virtual_tax},
                                                                   {"spans", spans},

@@ -15,7 +15,8 @@ void attach_repeatedly(Lab& lab, Jvm& jvm) {
   for (int i = 0; i < attaches; i += 2) {
     if (i % 10 == 0 && lab.is_belay()) jvm.use_command(lab.install(text("copy-", i), lab.library()).command);
     jvm.belay(Words{"start", "-e", "cpu", "-i", "1ms", "--nativemem", "16k", "--nativelock", "0"} +
-              (i % 10 == 0 && lab.is_belay() ? Words{"--trace", "Cpu.burn*"} : Words{}));
+              (i % 10 == 0 && lab.is_belay() ? Words{"--trace", "Cpu.burn*"} : Words{}) +
+              (lab.is_belay() ? counter_flags() : Words{}));
     jvm.belay({"stop", "-o", "collapsed"});
   }
   lab.note(text(attaches, " attaches"));

@@ -13,19 +13,22 @@ void restart_race(Lab& lab) {
                              "nativemem=16k,nativelock=0,", "jfr,file=", file);
   // It adds two safepoints to each restart.
   if (lab.is_belay() && lab.size(0, 1) == 1) options += ",trace=java.util.concurrent.locks.LockSupport.park*";
+  // Opening a perf event on each thread takes time, so the brief run has it in few batches.
+  const std::string with_counter = (lab.is_belay() ? counter_options() : "") + options;
   const Words flags = fixed_heap() + compile_only({"RestartRace*", "java/util/concurrent/*",
                                                    "java/lang/reflect/Array", "*Unsafe"});
   // Freed memory is overwritten, so that using it goes wrong at once.
   Jvm& jvm = lab.launch({.flags = flags, .environment = {"MALLOC_PERTURB_=165"}});
   jvm.warm_up_symbols();
   jvm.call("RestartRace.begin");
-  jvm.call("Natives.cycle", 3 * kBatch, 20, options);
+  jvm.call("Natives.cycle", 2 * kBatch, 20, options);
+  jvm.call("Natives.cycle", kBatch, 20, with_counter);
   jvm.audit();
   const Usage before = jvm.usage();
 
   const std::string periods = lab.path("periods.jfr");
   for (int done = 0; done < restarts; done += kBatch) {
-    jvm.call("Natives.cycle", kBatch, 20, options);
+    jvm.call("Natives.cycle", kBatch, 20, done % lab.size(10 * kBatch, kBatch) == 0 ? with_counter : options);
     jvm.audit();
     if (done % (restarts / 10) == 0) append_to_file(periods, read_file(file));
   }
