@@ -62,7 +62,7 @@ size_t record_size(const Sample& sample, size_t frames) {
 }
 
 // Writes all that comes before a sample's frames. A text for which the names have no room is left out.
-void write_head(std::byte* room, const Sample& sample, pid_t thread, size_t frames,
+void write_head(std::byte* room, const Sample& sample, pid_t thread, uint8_t marks, size_t frames,
                 const hotspot::Layout& layout, const Dictionary& dictionary, const Pin& pin) {
   hotspot::Reader<SafeAccess> read;
   Names names(read, layout, dictionary, pin);
@@ -82,6 +82,7 @@ void write_head(std::byte* room, const Sample& sample, pid_t thread, size_t fram
                             .class_id = sample.class_name.empty() ? 0 : id_of(sample.class_name),
                             .event = sample.event,
                             .state = sample.state,
+                            .marks = marks,
                             .live_slot = sample.live_slot};
   if (const hotspot::Text name = hotspot::class_name(read, layout, sample.klass); name.size != 0) {
     head.class_id = id_of(name);
@@ -135,6 +136,9 @@ class Capture::Visit {
   // Commits the attempted sample, whose frames fill(room) writes and counts, or counts it as lost.
   template <typename Fill>
   void record(const Sample& sample, pid_t thread, size_t most_frames, Fill fill) const {
+    const uint8_t marks = sample.marks.value_or(capture_.marks_.of(thread));
+    const bool wanted =
+        capture_.marks_.any_session_wants(marks) || !traits_of(metric_of(sample.event)).can_be_narrowed();
     const record::Store& store = generation_->store();
     volatile bool committed = false;
     const std::optional<Loss> failure = in_store([&] {
@@ -142,8 +146,10 @@ class Capture::Visit {
       if (claim.room() == nullptr) return capture_.wake_owner();
       store.counters(pin_).attempted.fetch_add(count_, std::memory_order_relaxed);
       BELAY_FAILPOINT(kWildPointerInCapture);
-      const size_t frames = fill(reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0)));
-      write_head(claim.room(), sample, thread, frames, capture_.layout_, store.dictionary(), pin_);
+      const size_t frames =
+          wanted ? fill(reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0))) : 0;
+      write_head(claim.room(), sample, thread, wanted ? marks : marks | mark::kNotWalked, frames,
+                 capture_.layout_, store.dictionary(), pin_);
       claim.commit(record_size(sample, frames));
       committed = true;
       if (claim.half_full()) capture_.wake_owner();

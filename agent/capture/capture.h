@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "agent/capture/generation.h"
+#include "agent/capture/marks.h"
 #include "agent/hotspot/vm.h"
 #include "agent/native/modules.h"
 #include "agent/record/frame.h"
@@ -37,7 +38,8 @@ struct Sample {
   Address klass;                                   // the class itself, from a hook inside the VM.
   std::span<const uint64_t> kernel_pcs;            // Leaf first.
   const record::SampleContext* context = nullptr;  // Capture sets labels_id in its copy,
-  std::string_view labels;  // from these. A sample that has either is a kSampleInContext.
+  std::string_view labels;       // from these. A sample that has either is a kSampleInContext.
+  std::optional<uint8_t> marks;  // For one that was taken earlier; or else those of the moment.
 };
 
 // The stack of a thread that is not running. Its frames mean something only in the generation that was
@@ -80,6 +82,7 @@ class Capture {
   void without_stack(const Pin& pin, const Sample& sample, pid_t thread);
   void lose(record::Loss reason, uint32_t count);
   void name_thread(pid_t thread, uint64_t java_id, std::string_view name, bool just_started);
+  Marks& marks() { return marks_; }
 
   // For the owner thread: the one that publishes and reclaims.
 
@@ -122,6 +125,7 @@ class Capture {
   Epochs& epochs_;
   const hotspot::Layout& layout_;
   Published<Generation> generation_;
+  Marks marks_;
   Published<const native::ModuleTable> modules_;
   std::atomic<bool> modules_stale_{false};
   std::atomic<Bell*> bell_{nullptr};

@@ -10,6 +10,7 @@
 #include "agent/capture/call_cache.h"
 #include "agent/record/frame.h"
 #include "agent/record/store.h"
+#include "agent/schema/sampling_settings.h"
 #include "safety/breaker.h"
 #include "safety/dictionary.h"
 #include "safety/epoch.h"
@@ -21,6 +22,7 @@ struct Settings {
   uint32_t max_depth = 2048;   // A deeper stack keeps this many frames from its leaf, then Break::kTruncated.
   bool native_frames = true;   // When off, only a stack with no Java frame keeps its native ones.
   bool virtual_names = false;  // A virtual thread's whole stack has a frame for its name as its root.
+  Features features;
 };
 
 // All that capture writes to between two restarts or rotations. Making one touches no page.
@@ -44,7 +46,7 @@ class Generation {
         calls_(cache_memory_.bytes().first(call_bytes())),
         cache_(cache_memory_.bytes().subspan(call_bytes())),
         settings_{std::clamp(settings.max_depth, 1U, most_depth(shape.ring_bytes)), settings.native_frames,
-                  settings.virtual_names},
+                  settings.virtual_names, settings.features},
         breaker_({Address::of(memory_.bytes().data()), Address::of(std::to_address(memory_.bytes().end()))}) {
   }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "agent/capture/feature_frames.h"
 #include "agent/capture/frame_writer.h"
 #include "agent/capture/generation.h"
 #include "agent/capture/native_walk.h"
@@ -30,7 +31,13 @@ class StackWalk {
 
   void from_context(const ucontext_t& context) {
     const hotspot::cpu::Registers registers(context);
-    walk({machine::cursor_of(context), true}, &registers);
+    const machine::Cursor at = machine::cursor_of(context);
+    if (settings_.features.pcaddr) add_address(writer_, at.pc);
+    if (settings_.features.vtable)
+      add_receiver(writer_, read_.memory(), layout_, at.pc, registers.receiver());
+    walk({at, true}, &registers);
+    if (settings_.features.comptask && ended_in_native_root())
+      add_compiled_method(writer_, read_.memory(), layout_, thread_);
   }
 
   // The kernel tells only the pc and sp of a thread that sleeps.
@@ -85,6 +92,10 @@ class StackWalk {
       at = {java_.cursor(), false};
     }
     finish(step);
+  }
+
+  bool ended_in_native_root() const {
+    return writer_.size() != 0 && writer_.frames().back().kind() == record::FrameKind::kNative;
   }
 
   void finish_native(NativeEnd end) {

@@ -91,7 +91,8 @@ Outcome<> take_events(Invocation& call, const std::string& value) {
   for (const Item& item : listed) {
     const Row* row = options::find_key(item.key);
     // Past the first, which has to be an event, asprof passes any option on.
-    const bool only_tunes = !item.value && metric_named(lowercase(item.key)) == Metric::kSpan;
+    const std::optional<Metric> named = item.value ? std::nullopt : metric_named(lowercase(item.key));
+    const bool only_tunes = named == Metric::kSpan || (named && traits_of(*named).companion);
     if (row != nullptr && !only_tunes &&
         (&item == listed.data() ? row->group == Group::kEvents : row->group != Group::kAction)) {
       call.items.push_back(item);
@@ -164,6 +165,10 @@ Outcome<> take_flag(Invocation& call, const Row& row, const std::string& value) 
     if (flag != name) continue;
     if (value.empty()) return bad_options(formatted("{} needs a value: {}", flag, row.value));
     call.push.*field = value;
+  }
+  if (flag == "--filter" || flag == "--features") {  // An option string cannot hold their commas.
+    call.items.push_back({std::string(row.key), joined(pieces(value, ','), flag == "--filter" ? ";" : "+")});
+    return Ok{};
   }
   if (!row.key.empty())
     call.items.push_back({std::string(row.key), row.value.empty() ? std::nullopt : std::optional(value)});

@@ -108,7 +108,7 @@ TEST(CommandLine, RefusalsGiveTheCauseAndTheContractsStatus) {
       {"belay -e cpu,trace=A.b 7", "not supported", 100},
       {"belay -o colapsed 7", "Did you mean 'collapsed'?", 100},
       {"belay -i 1us 7", "too short", 100},
-      {"belay --ttsp 7", "ttsp: not supported", 100},
+      {"belay --nostop 7", "nostop needs ttsp", 100},
   };
   for (const auto& [line, cause, status] : cases) {
     const Outcome<Invocation> call = parse_line(line);

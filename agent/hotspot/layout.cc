@@ -22,6 +22,8 @@ class LayoutReader {
     read_methods();
     read_threads();
     read_monitors();
+    layout_.compiler = {optional_field({"CompilerThread::_env"}), optional_field({"ciEnv::_task"}),
+                        optional_field({"CompileTask::_method"})};
     read_code_cache();
     if (!missing_.empty()) return Error{"this JVM is not supported: its tables lack " + missing_};
     if (read_.failed() || !layout_.code.call_stub_return) return Error{"the JVM's code cache is not set up"};

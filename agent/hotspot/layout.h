@@ -108,6 +108,11 @@ struct Layout {
     int pending, waiting, owner_id, continuation_entry, lock_stack_top, lock_stack_base;  // In a JavaThread.
   } monitor{};
 
+  // The way from a compiler's thread to the method that it compiles. Any may be absent.
+  struct Compiler {
+    int environment = kAbsent, task = kAbsent, method = kAbsent;
+  } compiler{};
+
   // How objects come to move.
   enum class Mover : uint8_t { kPauses, kShenandoah, kZgc, kGenerationalZgc };
 

@@ -143,6 +143,10 @@ Status tune(Options& options, Metric event, std::string_view value) {
   const MetricTraits& traits = traits_of(owner);
   uint64_t& interval = options.interval_of(owner);
   if (traits.is_timer()) return set_period(interval, value, traits.least_interval);
+  if (traits.interval == MetricTraits::Interval::kPeriod) {
+    const Result<uint64_t> seconds = parse_seconds(value);
+    return seconds ? assign(interval, Result<uint64_t>(*seconds * kSecond)) : seconds.error();
+  }
   if (traits.unit == "ns") return assign(interval, parse_time(value));
   if (traits.unit != "bytes") return assign(interval, parse_count(value, 0, UINT32_MAX));
   const Result<uint64_t> size = parse_size(value);

@@ -18,6 +18,8 @@ struct Draft {
   std::optional<std::string> interval;
   std::vector<Metric> tuned;  // Events that were given a value of their own.
   bool live_only = false;
+  std::vector<Metric> companions;  // Their options choose nothing for a stop or a dump.
+  bool nostop = false;
 };
 
 inline constexpr std::string_view kLogLevelNames = "debug info warn error none";

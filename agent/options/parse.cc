@@ -2,6 +2,7 @@
 #include <array>
 
 #include "agent/options/draft.h"
+#include "agent/options/narrowing.h"
 #include "agent/options/options.h"
 #include "agent/options/selecting.h"
 #include "agent/options/table.h"
@@ -68,6 +69,10 @@ Status apply_all(Draft& draft, const std::vector<Item>& items) {
       return Error{
           formatted("{},{}: a path in an option string cannot hold a comma; name the file as %{{VARIABLE}}",
                     spelling(*last_known), spelling(item))};
+    } else if (last_known != nullptr && lowercase(last_known->key) == "filter" &&
+               to_integer(item.key.substr(0, 1))) {
+      return Error{formatted("{},{}: in an option string, separate ids with semicolons",
+                             spelling(*last_known), item.key)};
     } else {
       draft.options.warnings.push_back(
           formatted("Unknown option '{}' is ignored.{}", item.key, suggest_key(item.key)));
@@ -204,6 +209,7 @@ Result<Options> parse(const std::vector<Item>& items) {
   if (Status settled = settle_selection(options); !settled) return settled.error();
   options.sole_event = options.output.event = sole_event(draft);
   if (options.events.empty() && options.starts()) options.events.push_back(Metric::kCpu);
+  if (Status settled = settle_companions(draft); !settled) return settled.error();
   if (options.action == Action::kNone && options.output.format_given) options.action = Action::kDump;
   if (Status checked = check_units(options, items); !checked) return checked.error();
   if (Status checked = check_combination(options); !checked) return checked.error();

@@ -143,7 +143,7 @@ TEST(Table, EveryMetricIsAnEventAnOptionAndListed) {
   for (const Metric metric : kEveryMetric) {
     const std::string name(name_of(metric));
     EXPECT_THAT(accepted("event=" + name).events, ElementsAre(metric));
-    if (!traits_of(metric).unasked) {
+    if (!traits_of(metric).unasked && !traits_of(metric).companion) {
       EXPECT_THAT(accepted(find_key(name)->value.empty() ? name + "=true" : name).events,
                   ElementsAre(metric));
     }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "agent/options/draft.h"
+#include "agent/options/narrowing.h"
 #include "agent/options/selecting.h"
 #include "agent/options/values.h"
 #include "agent/plumbing/words.h"
@@ -58,6 +59,7 @@ Status format(Draft& draft, std::string_view /*value*/) {
 constexpr std::string_view value_of(Metric metric) {
   const MetricTraits& traits = traits_of(metric);
   if (traits.interval_from != metric) return "";
+  if (traits.interval == MetricTraits::Interval::kPeriod) return "[PERIOD]";
   if (traits.unit == "ns") return traits.unasked ? "TIME" : "[TIME]";
   return traits.unit == "bytes" ? "[SIZE]" : "[N]";
 }
@@ -65,6 +67,10 @@ constexpr std::string_view value_of(Metric metric) {
 template <Metric kEvent>
 Status event(Draft& draft, std::string_view value) {
   if (traits_of(kEvent).unasked) return tune(draft.options, kEvent, value);
+  if (traits_of(kEvent).companion) {
+    draft.companions.push_back(kEvent);
+    return value.empty() ? Ok{} : tune(draft.options, kEvent, value);
+  }
   draft.live_only |= kEvent == Metric::kLive;
   return add_event(draft, kEvent, value_of(kEvent).empty() ? "" : value);
 }
@@ -135,6 +141,12 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kEvents, "event", "-e --event", "EVENT", kEventHelp, add_named_event, kEventChoices},
   {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off", text<&Draft::interval>},
   {kEvents, "all", "--all", "", kAllHelp, add_all_events},
+  {kEvents, "ttsp", "--ttsp", "", "Keep only the samples taken while the JVM waits for threads to reach a safepoint, and record each wait", set_ttsp},
+  {kEvents, "begin", "--begin", "FUNCTION", "Keep only samples inside windows, which open when this native function is entered", set_begin},
+  {kEvents, "end", "--end", "FUNCTION", "The native function whose entry closes a window", set_end},
+  {kEvents, "nostop", "--nostop", "", "Record the windows, and keep the samples outside them too", on<&Draft::nostop>},
+  {kEvents, "filter", "--filter", "[IDS]", "Keep only the samples of these threads, as in 4021;4030-4039, and of those that the Java API adds", set_filter},
+  {kEvents, "features", "-F --features", "LIST", "Add frames: comptask (the method being compiled), vtable (a call's receiver) or pcaddr (the address); join them with +", set_features, kFeatureNames},
   {kEvents, "jstackdepth", "-j --jstackdepth", "N", "The most frames in a stack (2048)", set_stack_depth},
   {kEvents, "cstack", "--cstack", "MODE", "'no' leaves native frames out; fp, dwarf, vm and vmx all keep them", set_native_stacks, kNativeStackModes},
   {kEvents, "alluser", "--all-user", "", "Leave kernel frames out", on<&Options::all_user>},
@@ -199,7 +211,6 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kCommand, "", "-h --help", "", "Print this help"},
 
   {kIgnored, "clock", "--clock", "SOURCE", "JFR ticks are always those of CLOCK_MONOTONIC and System.nanoTime"},
-  {kIgnored, "features", "-F --features", "LIST", "There is one stack walker, with nothing to switch"},
   {kIgnored, "jfropts", "--jfropts", "LIST", "A recording always has the same parts"},
   {kIgnored, "mcache", "", "[N]", "Method names need no cache setting"},
   {kIgnored, "nobatch", "--nobatch", "", "Wall samples have one form"},
@@ -212,13 +223,7 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kRefused, "nativelock", "--nativelock", "[TIME]", "Native lock profiling"},
   {kRefused, "trace", "--trace", "METHOD", "Method tracing"},
   {kRefused, "jfrsync", "--jfrsync", "[CONFIG]", "Merging with the JDK's own recording"},
-  {kRefused, "ttsp", "--ttsp", "", "Time-to-safepoint profiling"},
-  {kRefused, "begin", "--begin", "FUNCTION", "Profiling between two native functions"},
-  {kRefused, "end", "--end", "FUNCTION", "Profiling between two native functions"},
-  {kRefused, "nostop", "--nostop", "", "Profiling between two native functions"},
-  {kRefused, "proc", "--proc", "[PERIOD]", "Sampling other processes"},
   {kRefused, "fdtransfer", "--fdtransfer", "", "A privileged helper for perf events"},
-  {kRefused, "filter", "--filter", "[IDS]", "Choosing threads by id"},
   {kRefused, "sched", "--sched", "", "Grouping threads by scheduling policy"},
   {kRefused, "record-cpu", "--record-cpu", "", "Recording the CPU of each sample"},
   {kRefused, "target-cpu", "--target-cpu", "N", "Sampling one CPU only"},

@@ -97,9 +97,9 @@ Profile varied_profile(uint64_t seed) {
       const Metric metric = metric_of(event);
       const char* type = i % 2 == 0 ? "[[La/B$$Lambda.0x00007f0123456789;" : "[I";
       profile.add({.event = event,
-                   .stack = event == Event::kSpan || i == 0 ? 0 : stack,
+                   .stack = event == Event::kSpan || event == Event::kProcess || i == 0 ? 0 : stack,
                    .thread = profile.thread_with(i == 1 ? record::kUnmountedThreads : 1 + (random() % 4)),
-                   .class_name = traits_of(metric).is_timer()
+                   .class_name = traits_of(metric).is_timer() || event == Event::kWindow
                                      ? 0
                                      : profile.intern(traits_of(metric).has_classes() ? type : "GET /a.b"),
                    .time = kStart + 1 + (random() % (900 * kMillisecond)),
@@ -238,8 +238,9 @@ TEST(Spans, OneEventStandsForManyThreadsOrThinnedSpans) {
 // These two hold a new row of the schema to the same as the others.
 TEST(Schema, EveryEventShowsInEveryFormat) {
   for (const Event event : kEveryEvent) {
+    if (event == Event::kWindow) continue;  // It has neither a stack nor a name.
     Profile profile;
-    const bool named = event == Event::kSpan;
+    const bool named = event == Event::kSpan || event == Event::kProcess;
     profile.add({.event = event,
                  .stack = named ? 0 : stack_of(profile, {"a/App.busy:3"}),
                  .class_name = named ? profile.intern("busy") : 0,
@@ -261,13 +262,15 @@ TEST(Schema, EveryEventReadsBackAsItsMetric) {
     const Metric metric = metric_of(event);
     Profile profile;
     profile.info().events = {{metric, "test", traits_of(metric).is_timer() ? 64U : 0U}};
-    const StackId stack = stack_of(profile, {"a/App.busy:3"});
-    const StringId name = event == Event::kSpan ? profile.intern("a/App.busy") : 0;
+    const StackId stack = event == Event::kWindow ? 0 : stack_of(profile, {"a/App.busy:3"});
+    const StringId name =
+        event == Event::kSpan || event == Event::kProcess ? profile.intern("a/App.busy") : 0;
     profile.add(
         {.event = event, .stack = stack, .class_name = name, .count = 2, .weight = 128, .detail = 64});
     const OutputSettings totals{.format = Format::kCollapsed, .event = metric, .total = true};
     for (const OutputSettings& settings : {OutputSettings{.format = Format::kJfr}, totals}) {
-      EXPECT_EQ(written(read_back(written(profile, settings), metric), totals), "a/App.busy 128\n")
+      EXPECT_EQ(written(read_back(written(profile, settings), metric), totals),
+                stack == 0 ? "[no_Java_frame] 128\n" : "a/App.busy 128\n")
           << traits_of(event).jfr_name << " from " << name_of(settings.format);
     }
   }

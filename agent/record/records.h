@@ -30,7 +30,8 @@ struct SampleRecord {
   uint32_t thread;    // The kernel's id.
   uint32_t class_id;  // A text entry: the allocated or lock class. Zero for none.
   Event event;
-  ThreadState state;
+  ThreadState state : 4;
+  uint8_t marks : 4;   // Of belay::mark.
   uint16_t live_slot;  // For kAlloc: where the live source tracks the object, from one. Zero for nowhere.
 };
 

@@ -118,6 +118,7 @@ constinit ResidentTable table{
     .list_virtual_spans = list_virtual_spans,
     .find_virtual_thread = find_virtual_thread,
     .sweep_contexts = sweep_contexts,
+    .probe_function = probe_function,
 };
 
 }  // namespace

@@ -69,6 +69,15 @@ struct BackendTable {
   void (*on_unparked)(JNIEnv* jni, uint64_t parked_at);
 
   void (*on_span)(const EndedSpan* span);  // On the thread that ended it.
+
+  // These are there if has_windows().
+
+  // Signal-safe. It must call no more of the C library than clock_gettime and syscall.
+  void (*on_probed_call)(const void* function);
+  // The application has changed what is stored for this thread, or for the calling one if it is null.
+  void (*on_thread_chosen)(JNIEnv* jni, jthread thread, bool chosen);
+
+  bool has_windows() const { return header.size > offsetof(BackendTable, on_thread_chosen); }
 };
 
 enum class Guard : int32_t { kInPlace, kRestored, kDisplaced, kJvmCrashing };
@@ -130,7 +139,8 @@ struct ResidentTable {
 
   JavaVM* (*vm)();
   // Its callbacks are set. VMInit and VMDeath are always on, and ThreadEnd is turned on for each backend that
-  // becomes active. That may turn it off if has_spans(), and sets the others.
+  // becomes active. That may turn it off if has_spans(), and sets the others. Its storage for a thread is
+  // not null while the application has chosen that thread for `filter`.
   jvmtiEnv* (*jvmti)();
 
   // Puts the fault handler first in line, at first and after another library displaced it. Once the JVM
@@ -176,6 +186,11 @@ struct ResidentTable {
                                  uint64_t id);  // One with a context: a local reference, or null.
   void (*sweep_contexts)(JNIEnv* jni);          // Frees some of those of dead virtual threads.
 
+  // There if has_probes(). For the active backend's worker, and for good: has on_probed_call called soon
+  // after each entry of a function in any library that stays loaded. Other threads may be running it.
+  const char* (*probe_function)(void* function, size_t size);
+
+  bool has_probes() const { return header.size > offsetof(ResidentTable, probe_function); }
   bool has_spans() const { return header.size > offsetof(ResidentTable, sweep_contexts); }
 };
 

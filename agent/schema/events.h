@@ -24,6 +24,8 @@ enum class Event : uint8_t {
   kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
   kPinned,   // weight: nanoseconds that a virtual thread kept its carrier waiting. Its class is the reason.
   kSpan,     // weight: its length, from `time` on. Its class is its name, and it has no stack.
+  kWindow,   // weight and detail: its length, from `time` on. Its thread opened it, and it has no stack.
+  kProcess,  // weight: its CPU time since its last sample. Its class is its name. See process_fields.h.
 };
 }  // namespace record
 
@@ -69,6 +71,9 @@ inline constexpr auto kEvents = [] {
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kStack, "stackTrace"}, {kText, "reason"}}}},
       {Metric::kSpan, "profiler.Span", "Span",
        {{{kWeight, "duration"}, {kThread, "eventThread"}, {kText, "tag"}}}},
+      {Metric::kWindow, "profiler.Window", "Profiling Window", {{{kWeight, "duration"}, {kThread, "eventThread"}}}},
+      // These come after kProcessFields.
+      {Metric::kProc, "profiler.ProcessSample", "Process Sample", {{{kWeight, "cpuTime"}, {kText, "process"}}}},
   });
   // clang-format on
 }();

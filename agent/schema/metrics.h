@@ -11,13 +11,14 @@
 
 namespace belay {
 
-enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan };
+enum class Metric : uint8_t { kCpu, kWall, kAlloc, kLive, kLock, kHolders, kPinned, kSpan, kWindow, kProc };
 
 struct MetricTraits {
   enum class Interval : uint8_t {
     kAmount,     // A sample for about so much of the unit.
     kTimer,      // Each sample stands for one interval, so counts mean as much as weights.
     kThreshold,  // The shortest wait that is recorded.
+    kPeriod,     // Between looks. A bare number is seconds.
   };
   // Which frame a summary charges.
   enum class Site : uint8_t { kLeaf, kCallerOfWait, kOutsideJdk };
@@ -35,6 +36,8 @@ struct MetricTraits {
   // Every session takes it, and its option only sets its interval. Unless it is named as an event, a profile
   // has it only if it has samples of it.
   bool unasked = false;
+  // It has no stacks, and goes with the other events: its option does not take the place of cpu.
+  bool companion = false;
   Site site = Site::kLeaf;
   // What a sample's class is. Anything but a class is plain text, and is shown as it is.
   std::string_view class_title = "class";
@@ -48,6 +51,8 @@ struct MetricTraits {
   std::string_view jfr_interval = name;  // The setting in which async-profiler's readers look for it.
 
   constexpr bool is_timer() const { return interval == Interval::kTimer; }
+  // Whether windows and `filter` leave some of its samples out.
+  constexpr bool can_be_narrowed() const { return !unasked && !companion; }
   constexpr bool has_classes() const { return class_title == "class"; }
 };
 
@@ -152,6 +157,28 @@ inline constexpr auto kMetrics = std::to_array<MetricTraits>({
      .why_empty = "no span as long as the threshold ended",
      .pprof_count = "spans",
      .pprof_weight = "span_time"},
+    {.name = "window",
+     .unit = "ns",
+     .interval_from = Metric::kWindow,
+     .interval = MetricTraits::Interval::kThreshold,
+     .lasts = true,
+     .companion = true,
+     .help = "With ttsp, begin or end: record only the windows that are at least this long",
+     .why_empty = "no window opened and closed",
+     .pprof_count = "windows",
+     .pprof_weight = "window_time"},
+    {.name = "proc",
+     .unit = "ns",
+     .interval_from = Metric::kProc,
+     .interval = MetricTraits::Interval::kPeriod,
+     .default_interval = 30'000'000'000,
+     .companion = true,
+     .class_title = "process",
+     .flag = "--proc",
+     .help = "Also record the machine's busy and large processes this often (30s)",
+     .why_empty = "no process used 1% of a CPU or of the memory",
+     .pprof_count = "process_samples",
+     .pprof_weight = "process_cpu"},
 });
 
 constexpr const MetricTraits& traits_of(Metric metric) { return kMetrics[static_cast<size_t>(metric)]; }

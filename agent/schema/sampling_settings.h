@@ -7,10 +7,20 @@
 #include <vector>
 
 #include "agent/schema/metrics.h"
+#include "agent/schema/narrowing.h"
 
 namespace belay {
 
 enum class CpuEngine : uint8_t { kAuto, kPerf, kCtimer, kItimer };
+
+// Frames that are added to the stacks of running threads.
+struct Features {
+  bool comptask = false;
+  bool vtable = false;
+  bool pcaddr = false;
+
+  bool operator==(const Features&) const = default;
+};
 
 // What to sample, and how often.
 struct SamplingSettings {
@@ -26,6 +36,9 @@ struct SamplingSettings {
   bool all_user = false;
   bool native_frames = true;  // False with cstack=no.
   uint32_t jstackdepth = 2048;
+  Features features;
+  WindowEdges window;  // There is one if, and only if, kWindow is among the events.
+  Narrowing narrowing;
   int cpu_signal = 0;  // 0 leaves the choice to the profiler.
   int wall_signal = 0;
   uint64_t memlimit_bytes = uint64_t{64} << 20;

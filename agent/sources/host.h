@@ -30,6 +30,8 @@ struct VmSymbol {
   AddressRange in_file;  // As ELF virtual addresses.
 };
 
+inline constexpr size_t kMostNamedFunctions = 4;
+
 // Where the work that sources do on the worker goes.
 class Outlet {
  public:
@@ -37,6 +39,8 @@ class Outlet {
   virtual void drain() = 0;
   virtual void count(uint64_t ProfileCounters::* counter, uint64_t amount) = 0;
   virtual void warn(const std::string& text) = 0;
+  // Whether any session keeps that thread's samples just now.
+  virtual bool wants(pid_t /*thread*/) { return true; }
 
  protected:
   ~Outlet() = default;
@@ -57,6 +61,9 @@ struct Host {
   Budget& budget;
   Reclaimer& reclaimer;
   std::function<std::vector<VmSymbol>(const std::function<bool(std::string_view)>& wanted)> find_vm_symbols;
+  // The code of the functions that a user's name stands for, in any libraries, which then stay loaded. There
+  // are from one to kMostNamedFunctions, and a probe calls none of them.
+  std::function<Result<std::vector<AddressRange>>(std::string_view name)> find_functions;
   Outlet* outlet = nullptr;  // From `begin` until stop.
 
   // What sampling has cost application threads, less the kernel's part.

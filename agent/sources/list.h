@@ -5,11 +5,13 @@
 #include "agent/sources/cpu/cpu_audit.h"
 #include "agent/sources/lock/holders.h"
 #include "agent/sources/lock/locks.h"
+#include "agent/sources/proc/processes.h"
 #include "agent/sources/sources.h"
 #include "agent/sources/span/spans.h"
 #include "agent/sources/virtual/pinned.h"
 #include "agent/sources/virtual/unmounted.h"
 #include "agent/sources/wall/wall.h"
+#include "agent/sources/window/windows.h"
 
 namespace belay::sources {
 
@@ -34,11 +36,15 @@ class SourceList final : public Sources {
   Pinned pinned{host_, virtual_threads, safepoints};
   CpuAudit cpu_audit{host_};
   Spans spans{host_, safepoints};
+  Windows windows{host_};
+  Processes processes{host_};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
-  void each(auto use) { use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans); }
+  void each(auto use) {
+    use(alloc, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans, windows, processes);
+  }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);
 };

@@ -35,9 +35,9 @@ Whereabouts::State state_of(pid_t task) {
 
 }  // namespace
 
-Result<std::vector<pid_t>> list_tasks() {
-  DIR* directory = opendir(kTasks);
-  if (directory == nullptr) return system_error("Cannot list the JVM's threads in", "/proc");
+Result<std::vector<pid_t>> list_tasks(const char* folder) {
+  DIR* directory = opendir(folder);
+  if (directory == nullptr) return system_error("Cannot list the threads or processes in", folder);
   std::vector<pid_t> tasks;
   while (const dirent* entry = readdir(directory)) {
     if (const auto task = to_integer<pid_t>(entry->d_name)) tasks.push_back(*task);

@@ -17,8 +17,8 @@ namespace belay::sources {
 
 using resident::current_task;
 
-// In ascending order.
-Result<std::vector<pid_t>> list_tasks();
+// In ascending order. /proc itself has the processes.
+Result<std::vector<pid_t>> list_tasks(const char* folder = "/proc/self/task");
 // Changes with the number of threads, and costs one system call.
 uint64_t task_count_hint();
 std::string task_name(pid_t task);

@@ -31,6 +31,7 @@ Threads::Threads(const Host& host) : host_(host), worker_(current_task()) {
 void Threads::on_thread(JNIEnv* jni, jthread thread, bool started) {
   record_java_name(jni, thread, current_task(), started);
   if (started) java_thread_started_.store(true);
+  if (!started) choose(jni, nullptr, false);  // Its id will go to another.
 }
 
 void Threads::record_own_name(pid_t thread) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/sources/host.h"
+#include "agent/sources/window/chosen_threads.h"
 
 namespace belay::sources {
 
@@ -23,6 +24,7 @@ class Threads {
   // On the thread concerned.
   void on_thread(JNIEnv* jni, jthread thread, bool started);
   void record_own_name(pid_t thread) const;
+  void choose(JNIEnv* jni, jthread thread, bool chosen) const { copy_choice(host_, jni, thread, chosen); }
   // False in a child after fork.
   bool in_own_process() const { return getpid() == process_; }
 
@@ -37,6 +39,7 @@ class Threads {
   Changes discover();
   // Threads can be renamed without an event.
   void record_names();
+  Status copy_choices() const { return copy_all_choices(host_); }
 
   std::vector<pid_t> all() const;
   bool alive(pid_t thread) const { return threads_.contains(thread); }

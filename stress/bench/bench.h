@@ -63,6 +63,8 @@ void frames(Bench& bench);
 void events(Bench& bench);
 void sleepers(Bench& bench);
 void spans(Bench& bench);
+// narrowed.cc
+void narrowed(Bench& bench);
 // lifecycle.cc
 Figures attach_cost(Lab& lab, const std::string& library, int classes);  // Milliseconds and megabytes.
 void attach(Bench& bench);

@@ -15,6 +15,7 @@ constexpr auto kBenchmarks =
                                                                   {"sleepers", sleepers},
                                                                   {"virtual", virtual_tax},
                                                                   {"spans", spans},
+                                                                  {"narrowed", narrowed},
                                                                   {"attach", attach},
                                                                   {"startup", startup},
                                                                   {"restart", restart},

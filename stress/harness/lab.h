@@ -60,6 +60,9 @@ class Lab {
   Distribution install(std::string_view folder, const std::string& from_library) const;
   bool is_belay() const { return settings_.distribution.is_belay; }
   std::string_view holders_option() const { return is_belay() ? "holders," : ""; }
+  std::string_view window_options() const {
+    return is_belay() ? "ttsp,nostop,proc=1,features=comptask+vtable," : "";
+  }
   void only_for_belay() const;
   bool sanitized() const { return !settings_.sanitizer.empty(); }
   void skip_under_sanitizer(std::string_view because) const;

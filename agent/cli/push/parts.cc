@@ -9,6 +9,9 @@ using profile::Sample;
 Parts::Parts(profile::Profile profile, uint64_t after_wall_ns)
     : profile_(std::move(profile)), newest_wall_ns_(after_wall_ns) {
   profile_.clear_event(record::Event::kSpan);  // They have no stacks, and a receiver gets them by tracing.
+  for (const record::Event event : kEveryEvent) {
+    if (traits_of(metric_of(event)).companion) profile_.clear_event(event);
+  }
   // Counted first: the samples are most of the command's memory, which a growing vector would treble.
   size_t count = 0;
   for (const Metric metric : kEveryMetric) profile_.for_each_sample(metric, [&](const Sample&) { ++count; });

@@ -40,6 +40,7 @@ void note_difference(const options::Options& leader, Session& beside) {
   std::vector<std::string_view> names;
   if (own.jstackdepth != leader.jstackdepth) names.emplace_back("jstackdepth");
   if (own.native_frames != leader.native_frames) names.emplace_back("cstack");
+  if (own.features != leader.features) names.emplace_back("features");
   if (own.has(Metric::kCpu) && leader.has(Metric::kCpu) && own.engine != CpuEngine::kAuto &&
       own.engine != leader.engine)
     names.emplace_back("CPU engine");

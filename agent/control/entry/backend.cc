@@ -232,6 +232,11 @@ constinit resident::BackendTable table{
         },
     .on_span =
         [](const resident::EndedSpan* span) { with_sources([&](auto& all) { all.spans.on_span(*span); }); },
+    .on_probed_call = on_probed_call,
+    .on_thread_chosen =
+        [](JNIEnv* jni, jthread thread, bool chosen) {
+          with_sources([&](auto& all) { all.threads().choose(jni, thread, chosen); });
+        },
 };
 
 }  // namespace

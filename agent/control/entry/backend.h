@@ -14,5 +14,6 @@ const resident::BackendTable& own_backend(const resident::Membership& membership
 // Signal-safe.
 bool on_fault(const siginfo_t* info, void* context);
 bool on_signal(const siginfo_t* info, void* context);
+void on_probed_call(const void* function);
 
 }  // namespace belay::control

@@ -13,4 +13,8 @@ bool on_signal(const siginfo_t* info, void* context) {
   return sources != nullptr && sources->on_signal(*info, *static_cast<const ucontext_t*>(context));
 }
 
+void on_probed_call(const void* function) {
+  if (sources::SourceList* sources = shared_state().sources.load()) sources->windows.on_call(function);
+}
+
 }  // namespace belay::control

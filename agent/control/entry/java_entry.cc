@@ -18,6 +18,7 @@
 #include "agent/plumbing/words.h"
 #include "agent/resident/election.h"
 #include "agent/sources/jvm_handles.h"
+#include "agent/sources/window/chosen_threads.h"
 
 namespace belay::control {
 namespace {
@@ -144,10 +145,23 @@ JNIEXPORT jlong JNICALL Java_one_profiler_AsyncProfiler_getSamples(JNIEnv* jni, 
   return static_cast<jlong>(samples);
 }
 
-// It has an effect only in a session started with `filter`, which is refused.
-JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_filterThread0(JNIEnv* /*jni*/, jobject /*self*/,
-                                                                     jthread /*thread*/,
-                                                                     jboolean /*enable*/) {}
+// A null thread is the caller.
+JNIEXPORT jboolean JNICALL Java_belay_Natives_chooseThread(JNIEnv* jni, jclass /*type*/, jthread thread,
+                                                           jboolean chosen) {
+  bool stored = false;
+  contain_native(jni, [&] {
+    (void)with_backend(vm_of(jni), false, [&](const resident::BackendTable& backend) {
+      stored = sources::store_choice(resident::join().resident->jvmti(), jni, thread, chosen == JNI_TRUE);
+      if (stored && backend.has_windows()) backend.on_thread_chosen(jni, thread, chosen == JNI_TRUE);
+    });
+  });
+  return stored ? JNI_TRUE : JNI_FALSE;
+}
+
+JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_filterThread0(JNIEnv* jni, jobject /*self*/,
+                                                                     jthread thread, jboolean enable) {
+  Java_belay_Natives_chooseThread(jni, nullptr, thread, enable);
+}
 
 JNIEXPORT jbyteArray JNICALL Java_belay_Natives_runCommand(JNIEnv* jni, jclass type, jstring command) {
   jbyteArray result = nullptr;
@@ -190,6 +204,7 @@ void bind_natives(JNIEnv* jni, jclass type) {
   bind_native(jni, type, "filterThread0", "(Ljava/lang/Thread;Z)V",
               Java_one_profiler_AsyncProfiler_filterThread0);
   bind_native(jni, type, "runCommand", "(Ljava/lang/String;)[B", Java_belay_Natives_runCommand);
+  bind_native(jni, type, "chooseThread", "(Ljava/lang/Thread;Z)Z", Java_belay_Natives_chooseThread);
   bind_context_natives(jni, type);
 }
 

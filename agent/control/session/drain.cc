@@ -58,7 +58,8 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
       *std::move(memory), blackbox ? profile::Blackbox::kStoreOffset : 0, shape, *std::move(cache),
       capture::Settings{.max_depth = options.jstackdepth,
                         .native_frames = options.native_frames,
-                        .virtual_names = options.output.threads});
+                        .virtual_names = options.output.threads,
+                        .features = options.features});
   BELAY_FAILPOINT(kReclamationStep);
   runtime.capture().publish(generation.get());
   return std::make_unique<Drain>(runtime, feeds, std::move(generation), std::move(blackbox));

@@ -22,6 +22,7 @@ SamplingSettings Feeds::wanted() const {
       all.cpu_signal = own.cpu_signal;
     }
     if (all.wall_signal == 0) all.wall_signal = own.wall_signal;
+    if (own.window.any()) all.window = own.window;
     for (const Metric metric : kEveryMetric) {
       if (traits_of(metric).interval_from != metric || !own.takes(metric)) continue;
       all.interval_of(metric) =

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include "agent/control/session/function_search.h"
 #include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/words.h"
@@ -97,7 +98,8 @@ Runtime::Runtime(const resident::ResidentTable& resident, std::string build, JNI
             .jni = jni,
             .budget = memory_budget(),
             .reclaimer = reclaimer_,
-            .find_vm_symbols = [this](const auto& wanted) { return find_vm_symbols(wanted); }},
+            .find_vm_symbols = [this](const auto& wanted) { return find_vm_symbols(wanted); },
+            .find_functions = [this](std::string_view name) { return find_functions(name); }},
       search_{.budget = &memory_budget()},
       sources_(make_sources(host_)) {
   capture_.set_bell(shared_state().bell);
@@ -139,6 +141,14 @@ std::vector<sources::VmSymbol> Runtime::find_vm_symbols(
                      .in_file = {Address(symbol.address), Address(symbol.address + symbol.size)}});
   }
   return found;
+}
+
+Result<std::vector<AddressRange>> Runtime::find_functions(std::string_view name) const {
+  if (modules_ == nullptr) return Error{"the loaded libraries cannot be listed"};
+  const auto find = [&](const native::Module& module, const std::function<bool(std::string_view)>& wanted) {
+    return profile::find_symbols(file_of(module), wanted, search_);
+  };
+  return control::find_functions(*modules_, find, name);
 }
 
 uint64_t Runtime::own_cpu_ns() const {

@@ -61,6 +61,7 @@ class Runtime {
  private:
   std::string property(const char* name) const;
   std::vector<sources::VmSymbol> find_vm_symbols(const std::function<bool(std::string_view)>& wanted) const;
+  Result<std::vector<AddressRange>> find_functions(std::string_view name) const;
 
   const std::string build_;
   const hotspot::Vm vm_;

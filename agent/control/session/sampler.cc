@@ -42,6 +42,7 @@ Status Sampler::subscribe(Subscriber& subscriber, bool takes_lead) {
 }
 
 Status Sampler::start(Subscriber& first, bool resumes) {
+  narrow_capture();
   Status started = sources_.start(first.options(), *this);
   if (started) {
     counted_until_ = resident::now();
@@ -49,7 +50,8 @@ Status Sampler::start(Subscriber& first, bool resumes) {
     next_tending_ = next_saving_ = 0;
     if (!resumes) sources_.forget();
     introduce(first);
-    started = generations_.open(first.options().memlimit_bytes);
+    started = follow_choices(first);
+    if (started) started = generations_.open(first.options().memlimit_bytes);
     if (started) started = sources_.begin();
     if (started) return started;
     sources_.stop();
@@ -62,7 +64,8 @@ Status Sampler::start(Subscriber& first, bool resumes) {
 
 Status Sampler::join(Subscriber& subscriber, bool takes_lead) {
   set_sampled(feeds_.wanted());
-  Status joined = follow_wishes();
+  Status joined = follow_choices(subscriber);
+  if (joined) joined = follow_wishes();
   if (joined) introduce(subscriber);
   if (joined && takes_lead) joined = generations_.open(subscriber.options().memlimit_bytes);
   if (joined) {
@@ -85,6 +88,27 @@ Status Sampler::follow_wishes() {
 
 void Sampler::set_sampled(const SamplingSettings& sampled) {
   for (Feed& feed : feeds_) feed.reweigher.set_sampled(sampled);
+  narrow_capture();
+}
+
+// A stack that no session would keep is not walked.
+void Sampler::narrow_capture() {
+  uint8_t needed = mark::kInWindow | mark::kChosenThread;
+  for (const Feed& feed : feeds_) needed &= feed.subscriber.options().narrowing.needed_marks();
+  runtime_.capture().marks().needed.store(needed);
+}
+
+Status Sampler::follow_choices(const Subscriber& subscriber) {
+  const auto filters = [](const Feed& feed) { return feed.subscriber.options().narrowing.to_threads; };
+  const bool is_first =
+      subscriber.options().narrowing.to_threads && std::ranges::count_if(feeds_, filters) == 1;
+  return is_first ? sources_.threads().copy_choices() : Ok{};
+}
+
+bool Sampler::wants(pid_t thread) {
+  return std::ranges::any_of(feeds_, [&](const Feed& feed) {
+    return feed.subscriber.options().narrowing.keeps_thread(thread, runtime_.capture().marks().of(thread));
+  });
 }
 
 void Sampler::unsubscribe(Subscriber& subscriber) {
@@ -110,6 +134,7 @@ bool Sampler::next_period(Subscriber& subscriber, bool keep_last, const std::fun
   update_recordings();
   profile::Info next = runtime_.begin_info(subscriber.options().service);
   next.events = subscriber.recording()->profile().info().events;
+  next.narrowing = subscriber.options().narrowing;
   if (&subscriber == &feeds_.leader() && !subscriber.options().blackbox.empty()) {
     if (!generations_.renew(next)) return false;
     sources_.threads().record_names();
@@ -154,6 +179,8 @@ void Sampler::describe_sources(const Subscriber& subscriber) {
     (known == events.end() ? events.emplace_back() : *known) = {metric, report.engine, report.interval,
                                                                 report.fallback};
   }
+  profile.info().narrowing = options.narrowing;
+  if (options.narrowing.any()) profile.quality().note(options.narrowing.note());
   if (debug_info_hint_ && has_timer(options)) profile.quality().note(*debug_info_hint_);
 }
 
@@ -249,6 +276,9 @@ void Sampler::read_kernel_symbols() {
 void Sampler::count(uint64_t ProfileCounters::* counter, uint64_t amount) {
   const std::optional<Metric> audited = std::ranges::find(kCounters, counter, &CounterTraits::field)->audits;
   for (const Feed& feed : feeds_) {
+    // An audit is of the whole process, and says nothing of a part.
+    if (audited && traits_of(*audited).can_be_narrowed() && feed.subscriber.options().narrowing.any())
+      continue;
     if (!audited || feed.subscriber.options().takes(*audited)) feed.recording().quality().*counter += amount;
   }
 }

@@ -41,11 +41,14 @@ class Sampler final : private sources::Outlet {
   void drain() override { shrinking_ ? generations_.drain()->set_aside() : generations_.drain()->drain(); }
   void count(uint64_t ProfileCounters::* counter, uint64_t amount) override;
   void warn(const std::string& text) override { feeds_.warn(text); }
+  bool wants(pid_t thread) override;
 
   Status start(Subscriber& first, bool resumes);
   Status join(Subscriber& subscriber, bool takes_lead);
   Status follow_wishes();
   void set_sampled(const SamplingSettings& sampled);
+  void narrow_capture();
+  Status follow_choices(const Subscriber& subscriber);
   void leave_tripped_generation();
   void introduce(const Subscriber& subscriber);
   void describe_sources(const Subscriber& subscriber);

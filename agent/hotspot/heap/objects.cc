@@ -28,14 +28,6 @@ bool reads_as_jni_does(JNIEnv* jni, jobject object, jfieldID field) {
   return false;
 }
 
-Address klass_of(Reader<SafeAccess>& read, const Layout::Objects& objects, Address object, uint64_t mark) {
-  constexpr int kKlassShiftInMark = 42;
-  if (objects.klass_shift == kAbsent) return read.word(object.word(1));
-  const uint64_t narrow =
-      objects.klass_in_mark ? mark >> kKlassShiftInMark : read.get<uint32_t>(object.word(1));
-  return objects.klass_base + static_cast<int64_t>(narrow << objects.klass_shift);
-}
-
 }  // namespace
 
 Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, int java_version, jobject thread,

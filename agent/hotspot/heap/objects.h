@@ -80,6 +80,15 @@ Address object_of_monitor(Reader<Memory>& read, const Layout& layout, Address mo
   return layout.java_version >= 16 ? read_handle(read, layout, field) : follow(read, layout, field);
 }
 
+template <MemoryPolicy Memory>
+Address klass_of(Reader<Memory>& read, const Layout::Objects& objects, Address object, uint64_t mark) {
+  constexpr int kKlassShiftInMark = 42;
+  if (objects.klass_shift == kAbsent) return read.word(object.word(1));
+  const uint64_t narrow =
+      objects.klass_in_mark ? mark >> kKlassShiftInMark : read.template get<uint32_t>(object.word(1));
+  return objects.klass_base + static_cast<int64_t>(narrow << objects.klass_shift);
+}
+
 inline constexpr uint64_t kMarkOfMonitor = 2;
 
 // As the JVM spells it. Empty if the object cannot be found just now.

@@ -63,6 +63,8 @@ class Registers {
   Address fp() const { return values_[kRbp]; }
   // In the interpreter. The frame's slot is refreshed only around calls.
   Address bytecode_pointer() const { return values_[kR13]; }
+  // At a call from compiled code.
+  Address receiver() const { return values_[kRsi]; }
 
  private:
   std::array<Address, kRegisterCount> values_{};

@@ -13,6 +13,7 @@ inline constexpr Register kRdx = 2;
 inline constexpr Register kRbx = 3;
 inline constexpr Register kRsp = 4;
 inline constexpr Register kRbp = 5;
+inline constexpr Register kRsi = 6;
 inline constexpr Register kR13 = 13;
 inline constexpr Register kR15 = 15;
 inline constexpr size_t kRegisterCount = 16;

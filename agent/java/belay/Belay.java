@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Objects;
 
 /**
  * Profiles this JVM. Options are those of {@code -agentpath}, such as {@code "cpu=5ms"} or {@code "alloc"}.
@@ -45,6 +46,25 @@ public final class Belay {
     /** Runs any option string whose answer is text, such as "status" or "resume,cpu". */
     public static String execute(String command) {
         return new String(run(command), StandardCharsets.UTF_8);
+    }
+
+    /**
+     * Has sessions with the option "filter" keep this thread's samples, until it is removed or ends. It can be
+     * called before they start. Returns false, and does nothing, for a thread that is virtual or not alive.
+     */
+    public static boolean addThread(Thread thread) {
+        return choose(thread, true);
+    }
+
+    /** Undoes {@link #addThread}, and returns false for the same threads. */
+    public static boolean removeThread(Thread thread) {
+        return choose(thread, false);
+    }
+
+    private static boolean choose(Thread thread, boolean chosen) {
+        Objects.requireNonNull(thread, "thread");
+        Natives.link();
+        return Natives.chooseThread(thread == Thread.currentThread() ? null : thread, chosen);
     }
 
     private static String command(String action, String[] options) {

@@ -22,6 +22,9 @@ final class Natives {
     /** Takes keys and values in turn, each ended by a NUL. False if this thread cannot carry labels. */
     static native boolean setThreadLabels(byte[] labels);
 
+    /** Null is the calling thread. False unless it is a platform thread that has started and not ended. */
+    static native boolean chooseThread(Thread thread, boolean chosen);
+
     static void link() {
         if (!linked) linkOnce();
     }

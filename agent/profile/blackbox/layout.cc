@@ -42,6 +42,13 @@ std::string encode_info(const Info& info) {
     put_varint(out, event.interval);
     put_text(event.fallback);
   }
+  for (const bool narrowed : {info.narrowing.to_windows, info.narrowing.to_threads})
+    put_varint(out, narrowed ? 1 : 0);
+  put_varint(out, info.narrowing.ids.size());
+  for (const auto& [first, last] : info.narrowing.ids) {
+    put_varint(out, first);
+    put_varint(out, last);
+  }
   return out;
 }
 
@@ -58,6 +65,12 @@ std::optional<Info> decode_info(std::string_view bytes) {
     const uint64_t metric = in.varint();
     if (metric >= kMetrics.size()) return std::nullopt;
     info.events.push_back({static_cast<Metric>(metric), text(), in.varint(), text()});
+  }
+  info.narrowing = {.to_windows = in.varint() != 0,
+                    .to_threads = in.varint() != 0};  // Earlier files have zeros.
+  for (uint64_t count = in.varint(); count > 0 && in.ok(); --count) {
+    const auto first = static_cast<uint32_t>(in.varint());
+    info.narrowing.ids.emplace_back(first, static_cast<uint32_t>(in.varint()));
   }
   return in.ok() ? std::optional(info) : std::nullopt;
 }

@@ -5,13 +5,14 @@
 
 #include "agent/plumbing/varint.h"
 #include "agent/profile/model/interner.h"
+#include "agent/schema/process_fields.h"
 
 namespace belay::profile::jfr {
 namespace {
 
 using enum TypeId;
 
-enum class Form : uint8_t { kPlain, kPooled, kArray, kInstant, kTicks, kBytes };
+enum class Form : uint8_t { kPlain, kPooled, kArray, kInstant, kTicks, kBytes, kEpochMillis };
 
 struct Field {
   std::string_view name;
@@ -87,6 +88,7 @@ class MetadataWriter {
       if (field.form == Form::kInstant) annotate(kTimestamp, "TICKS");
       if (field.form == Form::kTicks) annotate(kTimespan, "TICKS");
       if (field.form == Form::kBytes) annotate(kDataAmount, "BYTES");
+      if (field.form == Form::kEpochMillis) annotate(kTimestamp, "MILLISECONDS_SINCE_EPOCH");
     }
   }
 
@@ -150,6 +152,19 @@ Field declared(const JfrField& field, std::string_view unit) {
   return {name, kLong, bytes ? Form::kBytes : Form::kPlain};
 }
 
+std::vector<Field> declared_process_fields() {
+  constexpr std::array<Field, 6> kByKind = {{{"", kString},
+                                             {"", kInt},
+                                             {"", kLong},
+                                             {"", kLong, Form::kBytes},
+                                             {"", kLong, Form::kEpochMillis},
+                                             {"", kFloat}}};
+  std::vector<Field> fields;
+  for (const auto& [name, kind] : kProcessFields)
+    fields.emplace_back(kByKind[static_cast<size_t>(kind)]).name = name;
+  return fields;
+}
+
 // jfrconv reads the fields of samples by position, so it rejects a recording that has context fields.
 void declare_samples(MetadataWriter& out, bool context_fields) {
   std::vector<Field> trace;
@@ -157,6 +172,7 @@ void declare_samples(MetadataWriter& out, bool context_fields) {
   for (const record::Event event : kEveryEvent) {
     const EventTraits& traits = traits_of(event);
     std::vector<Field> fields;
+    if (event == record::Event::kProcess) fields = declared_process_fields();
     for (const JfrField& field : traits.jfr_fields) {
       if (!field.name.empty()) fields.push_back(declared(field, traits_of(traits.metric).unit));
       if (field.holds == JfrField::Holds::kContext && context_fields)

@@ -12,6 +12,7 @@
 
 #include "agent/record/records.h"
 #include "agent/schema/metrics.h"
+#include "agent/schema/narrowing.h"
 #include "agent/schema/selection.h"
 
 namespace belay::profile {
@@ -156,6 +157,7 @@ struct Info {
   std::vector<uint32_t> other_pids;
   std::vector<Period> gaps;  // In which none of the recordings ran.
   std::vector<Period> runs;  // Of commands that `belay run` profiled from start to end.
+  Narrowing narrowing;       // For a blackbox, which has the samples that its session left out too.
 
   const EventInfo* find(Metric metric) const;
   // Takes in another recording's period and events, and whatever else this one lacks.

@@ -28,7 +28,8 @@ std::string engine_line(const EventInfo& event) {
   std::string line =
       formatted("Event {}: {}", traits.name, event.engine.empty() ? "unknown engine" : event.engine);
   if (event.interval > 0) {
-    const std::string_view from = event.metric == Metric::kSpan ? ", from " : ", waits from ";
+    const std::string_view from =
+        event.metric == Metric::kSpan || traits.companion ? ", from " : ", waits from ";
     line += traits.interval == MetricTraits::Interval::kThreshold ? from : ", every ";
     line += readable_amount(event.interval, traits.unit);
   }

@@ -65,6 +65,7 @@ Result<std::vector<std::string>> list_boxes(const std::string& path) {
 
 SamplingSettings settings_of(const Info& info) {
   SamplingSettings settings;
+  settings.narrowing = info.narrowing;
   for (const EventInfo& event : info.events) {
     settings.events.push_back(event.metric);
     settings.intervals[static_cast<size_t>(event.metric)] = event.interval;
@@ -215,6 +216,7 @@ Status recover_box(Profile& profile, const Box& box, Symbols& symbols, Notes& no
   const Pin pin = epochs->owner_pin();
   Quality& quality = profile.quality();
   profile.info().merge(box.info);
+  if (box.info.narrowing.any()) quality.note(box.info.narrowing.note());
   Replay replay(file, box, store, profile, symbols);
   const bool wrapped = replay.run(pin);
   if (const std::optional<Ending> ending = being_written ? std::nullopt : replay.ending())

@@ -117,7 +117,9 @@ TEST_F(DecoderTest, CountsDamagedRecordsAndMarksUnreadableNames) {
   const std::string whole = Recorder::sample(
       {.count = 1, .thread = 7}, {{FrameKind::kC2, 0xfffffff, 0}, {FrameKind::kC2, recorder.entry("x"), 0}});
   for (size_t size = 0; size < whole.size(); ++size) EXPECT_EQ(decode(whole.substr(0, size)).lost, 1) << size;
-  EXPECT_EQ(decode(Recorder::sample({.count = 1, .event = static_cast<record::Event>(9)}, {})).lost, 1);
+  EXPECT_EQ(
+      decode(Recorder::sample({.count = 1, .event = static_cast<record::Event>(kEvents.size())}, {})).lost,
+      1);
   EXPECT_TRUE(decode(whole).sample);
   EXPECT_EQ(collapsed(), "[tid=7];[unknown];[unknown] 1\n");
 }

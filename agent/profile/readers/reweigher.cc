@@ -9,6 +9,10 @@ namespace belay::profile {
 bool Reweigher::takes(record::SampleRecord& sample) {
   const Metric metric = metric_of(sample.event);
   if (!own_.takes(metric)) return false;
+  // What is recorded of unmounted threads comes long after it happened, and its marks say nothing.
+  const uint8_t marks =
+      sample.thread == record::kUnmountedThreads ? sample.marks & mark::kNotWalked : sample.marks;
+  if (traits_of(metric).can_be_narrowed() && !own_.narrowing.keeps(sample.thread, marks)) return false;
   const uint64_t interval = own_.interval_of(metric);
   if (traits_of(metric).interval_from != metric || interval == 0) return true;
   switch (traits_of(metric).interval) {
@@ -16,6 +20,8 @@ bool Reweigher::takes(record::SampleRecord& sample) {
       return sample.detail == 0 || reaches_threshold(sample, interval);
     case MetricTraits::Interval::kTimer:
       return sample.weight == sample.count * interval || completes_intervals(sample, interval);
+    case MetricTraits::Interval::kPeriod:
+      return true;
     case MetricTraits::Interval::kAmount:
       if (sampled_.interval_of(metric) >= interval) return true;
       if (sample.weight < interval) return completes_intervals(sample, interval);

@@ -142,7 +142,7 @@ Ranking rank(const Profile& profile, const OutputSettings& settings, Metric metr
   ranking.methods = method_rows(profile, spelling, charges, stacks);
   ranking.classes =
       rows_of(classes, [&](StringId name) { return std::array{spelling.of_class(name, metric)}; });
-  if (metric == Metric::kSpan) ranking.methods = ranking.classes;
+  if (metric == Metric::kSpan || metric == Metric::kProc) ranking.methods = ranking.classes;
   ranking.threads = rows_of(threads, [&](ThreadId thread) { return std::array{spelling.of_thread(thread)}; });
   ranking.labels = rows_of(labels, [&](StringId text) { return spelling.of_labels(text); });
   return ranking;

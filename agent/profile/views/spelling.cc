@@ -105,6 +105,7 @@ unsigned Spelling::match(std::string_view name) const {
 bool Spelling::admits(const Sample& sample) {
   if (settings_.include.empty() && settings_.exclude.empty()) return true;
   if (sample.event == record::Event::kSpan) return true;  // It has no stack, and other samples depend on it.
+  if (traits_of(metric_of(sample.event)).companion) return true;
   frame_matches_.resize(profile_.frames().size());
   unsigned found = 0;
   if (settings_.threads) found |= match(of_thread(sample.thread));

@@ -50,7 +50,7 @@ uint32_t TreeBuilder::place(const Key& key) {
     return spelling.of_class(key.class_name, metric);
   };
   if (key.class_name != 0) leaf_first.push_back(shown_name(ShownKind::kClass, spell_class));
-  if (metric != Metric::kSpan || key.class_name == 0)
+  if ((metric != Metric::kSpan && metric != Metric::kProc) || key.class_name == 0)
     for_each_shown_frame(profile_, key.stack,
                          [&](FrameId frame) { leaf_first.push_back(shown_frame(frame)); });
   if (key.thread != 0) leaf_first.push_back(shown(spelling_.of_thread(key.thread), ShownKind::kThread));

@@ -36,7 +36,9 @@ Notes notes_for(const Profile& profile, const OutputSettings& settings) {
   Notes notes = format.shows_warnings ? Notes() : quality_warnings(profile.info(), profile.quality());
   const std::vector<Metric> held = profile.metrics();
   const Metric chosen = chosen_metric(profile, settings);
-  const auto is_asked = [](Metric metric) { return !traits_of(metric).unasked; };
+  const auto is_asked = [](Metric metric) {
+    return !traits_of(metric).unasked && !traits_of(metric).companion;
+  };
   if (format.holds_one_event && std::ranges::count_if(held, is_asked) > 1 && !settings.event) {
     notes.push_back(formatted("This format holds one event: wrote {}, of {}. Name an event to get another.",
                               name_of(chosen), list_of(held)));
@@ -83,6 +85,9 @@ std::string why_empty(const Profile& profile, Metric metric) {
   const auto admits_it = [&](const std::string& note) { return note.find(untold) != kNowhere; };
   if (!untold.empty() && std::ranges::any_of(profile.quality().notes, admits_it))
     return formatted("No {} samples: the recording does not say {}.", name_of(metric), untold);
+  const std::vector<std::string>& notes = profile.quality().notes;
+  if (traits_of(metric).can_be_narrowed() && std::ranges::any_of(notes, Narrowing::is_note))
+    return formatted("No {} samples were in the windows or threads that were asked for.", name_of(metric));
   const bool all_lost = profile.quality().recorded == 0 && profile.quality().lost_total() > 0;
   return formatted("No {} samples: {}.", name_of(metric),
                    all_lost ? "every sample was lost" : traits_of(metric).why_empty);

@@ -35,7 +35,7 @@ class PostMortem {
         if (info.find(Metric::kCpu) == nullptr) write_threads(metric, traits_of(Metric::kCpu).deed);
       } else if (traits_of(metric).snapshot) {
         write_snapshot(metric);
-      } else if (metric != Metric::kSpan) {
+      } else if (metric != Metric::kSpan && !traits_of(metric).companion) {
         write_threads(metric, traits_of(metric).deed);
       }
     }

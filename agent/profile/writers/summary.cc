@@ -65,10 +65,11 @@ void write_event(const Profile& profile, const OutputSettings& settings, Metric 
   if (room.spaced) sink.write("\n");
   const Profile::Totals all = profile.totals(metric);
   if (all.count == 0) return sink.write(why_empty(profile, metric) + "\n");
+  if (metric == Metric::kWindow) return write_windows(profile, settings, sink);
   const Ranking ranking = rank(profile, settings, metric, all.weight > 0);
   sink.write(heading_of(profile, metric, ranking) + "\n");
 
-  const bool of_spans = metric == Metric::kSpan;
+  const bool of_spans = metric == Metric::kSpan || metric == Metric::kProc;
   const size_t class_rows =
       room.dense || of_spans ? 0 : std::min(ranking.classes.size(), std::max(room.rows / 3, kLeastRows - 1));
   const bool by_site = !traits_of(metric).is_timer();
@@ -93,6 +94,9 @@ void write_as<Format::kSummary>(const Profile& profile, const OutputSettings& se
   sink.write(formatted("{}{}{}\n", settings.title.empty() ? "Profile" : printable(settings.title),
                        subject.empty() ? "" : ": ", subject));
   std::vector<Metric> metrics = shown_metrics(profile, settings);
+  for (const Metric metric : profile.metrics()) {
+    if (traits_of(metric).companion && std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
+  }
   const bool spans_lead = profile.quality().slower_than_ns != 0;
   std::erase_if(metrics, [&](Metric metric) {
     const bool empty = profile.totals(metric).count == 0;

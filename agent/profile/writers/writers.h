@@ -33,6 +33,9 @@ void write_post_mortem(const Profile& profile, const OutputSettings& settings, B
 // Nothing if the profile has no spans.
 void write_slow_spans(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
 
+// For a profile that has some.
+void write_windows(const Profile& profile, const OutputSettings& settings, ByteSink& sink);
+
 // JFR has an event for each sample, and the counts in collapsed stacks can be of any size.
 Status check_jfr_size(const Profile& profile);
 

@@ -31,3 +31,46 @@ extern "C" [[gnu::used]] void belay_on_hooked_call(const void* function, const u
   const belay::resident::ErrnoGuard errno_guard;
   belay::resident::active_backend()->on_hooked_call(function, arguments);
 }
+
+// A probe is in the middle of its function, where any register may be live. The upper halves of the vector
+// registers need no saving, since nothing on this way uses AVX or the C library's string functions.
+asm(R"(
+  .pushsection .text.belay_probe_entry, "ax", @progbits
+  .globl belay_probe_entry
+  .hidden belay_probe_entry
+  .type belay_probe_entry, @function
+belay_probe_entry:
+  .cfi_startproc
+  push %rbp
+  .cfi_adjust_cfa_offset 8
+  .cfi_offset %rbp, -16
+  mov %rsp, %rbp
+  .cfi_def_cfa_register %rbp
+  pushfq
+  .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+  push %\register
+  .endr
+  and $-16, %rsp
+  sub $512, %rsp
+  fxsave64 (%rsp)
+  mov 16(%rbp), %rdi
+  call belay_on_probed_call
+  fxrstor64 (%rsp)
+  lea -80(%rbp), %rsp
+  .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+  pop %\register
+  .endr
+  popfq
+  pop %rbp
+  .cfi_def_cfa %rsp, 8
+  ret
+  .cfi_endproc
+  .size belay_probe_entry, . - belay_probe_entry
+  .popsection
+)");
+
+extern "C" [[gnu::used]] void belay_on_probed_call(const void* function) {
+  const belay::resident::ErrnoGuard errno_guard;
+  const belay::resident::BackendTable* backend = belay::resident::active_backend();
+  if (backend->has_windows()) backend->on_probed_call(function);
+}

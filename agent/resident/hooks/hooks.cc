@@ -10,11 +10,13 @@
 #include "agent/plumbing/jni_support.h"
 #include "safety/platform/machine.h"
 #include BELAY_FOR_PROCESSOR(hooks)
+#include BELAY_FOR_PROCESSOR(probe)
 
 namespace belay::resident {
 namespace {
 
 constinit std::array<const void*, 8> hooked{};
+constinit std::array<const void*, 64> probed{};
 
 uint8_t* page_around(uint8_t* code) {
   return code - (reinterpret_cast<uintptr_t>(code) % machine::page_size());
@@ -85,6 +87,30 @@ const char* hook_function(jvmtiEnv* jvmti, JNIEnv* jni, void* function) {
     *free = function;
   }
   return failure;
+}
+
+const char* probe_function(void* function, size_t size) {
+  if (std::ranges::find(probed, function) != probed.end()) return nullptr;
+  auto* free = std::ranges::find(probed, nullptr);
+  if (free == probed.end())
+    return "64 functions are hooked already, which is the limit until the JVM restarts";
+  const auto probe = cpu::Probe::plan(function, size);
+  if (!probe)
+    return "before its first branch it has no instruction that can be replaced safely while it may be "
+           "running";
+  uint8_t* stub = map_page_near(probe->site());
+  if (stub == nullptr) return "no memory is free near its code";
+  probe->write_stub(stub);
+  uint8_t* page = page_around(probe->site());
+  if (mprotect(stub, machine::page_size(), PROT_READ | PROT_EXEC) != 0 ||
+      mprotect(page, machine::page_size(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
+    munmap(stub, machine::page_size());
+    return "the system forbids changing code";
+  }
+  probe->place(stub);
+  mprotect(page, machine::page_size(), PROT_READ | PROT_EXEC);
+  *free = function;
+  return nullptr;
 }
 
 }  // namespace belay::resident

@@ -11,6 +11,9 @@ namespace belay::resident {
 // runs, and the hook needs no signal.
 const char* hook_function(jvmtiEnv* jvmti, JNIEnv* jni, void* function);
 
+// A jump near the entry of any function, which needs no pause. The function runs on as it would have.
+const char* probe_function(void* function, size_t size);
+
 // Unsafe.park is bound once: each rebinding leaks a compiled wrapper (JDK-8369219), and a parked thread keeps
 // the hook's frame for any length of time.
 const char* hook_park(JNIEnv* jni, const void* context, NativeFunctionOf native_function_of);

@@ -116,6 +116,8 @@ bool Wall::still_asleep(pid_t thread, Watched& watched) const {
 }
 
 void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_view safepoint) {
+  watched.wanted = watched.wanted || host_.outlet->wants(thread);
+  if (!watched.wanted) watched.counted_until = next_tick_;
   uint32_t ticks = ticks_between(watched.counted_until, next_tick_);
   if (ticks == 0) return;
   const bool asleep = still_asleep(thread, watched);
@@ -161,6 +163,10 @@ void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_vie
     commit(thread, watched);
     watched.stack.note = note;
   }
+  if (const uint8_t marks = host_.capture.marks().of(thread); marks != watched.marks) {
+    commit(thread, watched);
+    watched.marks = marks;
+  }
   if (watched.ticks == 0) watched.since = now;
   watched.ticks += ticks;
   if (host_.budget.available() < host_.budget.limit() / 8) {
@@ -202,7 +208,8 @@ void Wall::commit(pid_t thread, Watched& watched) const {
                         .state = watched.state,
                         .time = watched.since,
                         .weight = watched.ticks * interval_.load(),
-                        .count = watched.ticks},
+                        .count = watched.ticks,
+                        .marks = watched.marks},
                        thread, watched.stack, watched.context.get());
   watched.ticks = 0;
 }

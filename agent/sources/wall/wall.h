@@ -71,6 +71,9 @@ class Wall final : public Source {
     std::unique_ptr<Context> context;
     uint32_t ticks = 0;
     uint64_t since = 0;
+    uint8_t marks = 0;  // Of those ticks.
+    bool wanted =
+        false;  // By some session, at some time. Its last ticks may be taken after that has changed.
     Request* request = nullptr;
     std::optional<CpuTimer> timer;
   };

@@ -17,6 +17,7 @@ public final class ApiTest {
         } else {
             reportsALibraryThatCannotBeLoaded();
             profiles();
+            filtersThreads();
             refusesBadLabels();
             Check.equal(0, new File(".").list((folder, name) -> name.endsWith(".so")).length,
                     "copies left behind");
@@ -46,6 +47,18 @@ public final class ApiTest {
         Check.contains(Check.read("100%p of it.collapsed"), "[main tid=");
         Check.fails(IOException.class, "open", () -> Belay.dump(Paths.get("missing/profile.html")));
         Check.fails(IllegalArgumentException.class, "comma", () -> Belay.dump(Paths.get("a,b.html")));
+    }
+
+    static void filtersThreads() {
+        Check.that(!Belay.addThread(new Thread()), "a thread that has not started to be refused");
+        Check.that(Belay.addThread(Thread.currentThread()), "this thread to be added");
+        Belay.start("filter", "cpu=2ms", "alloc");
+        Work.burn();
+        Belay.removeThread(Thread.currentThread());
+        Work.allocate();
+        Belay.stop();
+        Check.contains(Check.text(Belay.dump("collapsed", "cpu")), "ApiTest.filtersThreads;Work.burn");
+        Check.that(!Check.text(Belay.dump("collapsed", "alloc")).contains("Work.allocate"), "no later samples");
     }
 
     static void refusesBadLabels() throws Exception {

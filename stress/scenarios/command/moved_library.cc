@@ -38,7 +38,7 @@ void overwritten(Lab& lab) {
   Jvm& jvm = lab.launch();
   jvm.use_command(installed.command);
   jvm.call("Locks.background");
-  jvm.start_all_events();
+  jvm.start_all_events({"--ttsp", "--nostop", "--proc", "1", "-F", "comptask,vtable"});
   write_file(installed.library, "");
   jvm.call("Cpu.burn", 200);
   write_file(installed.library, content);

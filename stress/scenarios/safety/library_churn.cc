@@ -14,7 +14,7 @@ void load_and_unload(Lab& lab) {
   constexpr int kPlugins = 100;
   const std::string plugins = copy_plugins(lab, kPlugins);
   Jvm& jvm = lab.launch();
-  jvm.belay({"start", "-e", finest_cpu_event(), "-i", "250us"});
+  jvm.belay({"start", "-e", finest_cpu_event(), "-i", "250us", "--nostop", "--ttsp", "--proc", "1"});
   for (int i = 0; i < lab.size(20, 400); ++i) {
     jvm.send("Neighbour.runPlugins", plugins, kPlugins, 300, 0);
     jvm.dump();

@@ -14,7 +14,8 @@ void attach_repeatedly(Lab& lab, Jvm& jvm) {
   jvm.call("Cpu.simmer");
   for (int i = 0; i < attaches; i += 2) {
     if (i % 10 == 0 && lab.is_belay()) jvm.use_command(lab.install(text("copy-", i), lab.library()).command);
-    jvm.belay({"start", "-e", "cpu", "-i", "1ms"});
+    jvm.belay({"start", "-e", "cpu", "-i", "1ms", "--nostop", "--begin", "SafepointSynchronize::begin",
+               "--end", "SafepointSynchronize::end"});
     jvm.belay({"stop", "-o", "collapsed"});
   }
   lab.note(text(attaches, " attaches"));

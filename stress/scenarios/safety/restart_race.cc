@@ -9,7 +9,8 @@ void restart_race(Lab& lab) {
   const int restarts =
       lab.jdk().version == 17 && !lab.sanitized() ? lab.size(200, 10'000) : lab.size(50, 1000);
   const std::string file = lab.path("period.jfr");
-  const std::string options = text("event=cpu,alloc=1k,lock=0,", lab.holders_option(), "jfr,file=", file);
+  const std::string options =
+      text("event=cpu,alloc=1k,lock=0,", lab.holders_option(), lab.window_options(), "jfr,file=", file);
   const Words flags = fixed_heap() + compile_only({"RestartRace*", "java/util/concurrent/*",
                                                    "java/lang/reflect/Array", "*Unsafe"});
   // Freed memory is overwritten, so that using it goes wrong at once.

@@ -38,6 +38,10 @@ public final class Natives {
         PROFILER.stop0();
     }
 
+    static void filter(Thread thread, boolean enable) {
+        PROFILER.filterThread0(thread, enable);
+    }
+
     public static long samples() {
         return PROFILER.getSamples();
     }

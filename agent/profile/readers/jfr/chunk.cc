@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 
 #include "agent/plumbing/text.h"
@@ -173,6 +174,11 @@ std::vector<Value> Value::elements(std::string_view field, size_t most) const {
 uint64_t Value::number() const {
   ByteCursor in(bytes_);
   return *this && type_->encoding == Encoding::kByte ? in.byte() : in.varint();
+}
+
+float Value::real() const {
+  if (!*this || type_->encoding != Encoding::kFloat) return 0;
+  return std::bit_cast<float>(static_cast<uint32_t>(ByteCursor(bytes_).big_endian(sizeof(float))));
 }
 
 std::string Value::text() const {

@@ -48,6 +48,7 @@ class Value {
   Value operator[](std::string_view field) const;
   std::vector<Value> elements(std::string_view field, size_t most) const;
   uint64_t number() const;
+  float real() const;  // Zero unless it is a float.
   // Of a string, or of a type that wraps one.
   std::string text() const;
 

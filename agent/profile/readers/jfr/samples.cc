@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "agent/plumbing/formatted.h"
+#include "agent/profile/encoding/jfr_process.h"
+
 namespace belay::profile::jfr {
 namespace {
 
@@ -132,6 +135,11 @@ void ChunkReader::read_sample(const Value& event, const SampleType& type, const 
   sample.class_name = text ? profile_.intern(text.text()) : constants_.class_of(field(Holds::kClass));
   sample.time = profile_.info().sample_time_at(wall);
   read_context(event, context, sample);
+  if (const std::string values = sample.event == Event::kProcess ? process_values_of(event) : "";
+      !values.empty()) {
+    sample.labels = profile_.intern(values);
+    sample.class_name = profile_.intern(formatted("{} ({})", event["name"].text(), event["pid"].number()));
+  }
   file_.threads.insert(profile_.threads()[sample.thread].os_id);
   if (type.name == kLiveOutlineType) return add_to_outline(sample, event["samples"].number());
   if (sample.event == Event::kWall) return add_wall(sample);

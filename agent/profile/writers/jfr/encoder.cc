@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/profile/encoding/jfr_process.h"
 #include "agent/profile/writers/jfr/fields.h"
 
 namespace belay::profile::jfr {
@@ -137,6 +138,7 @@ std::string Encoder::encoded(const Sample& sample) {
   std::string ids;
   for (const auto& [name, id] : kTraceFields) put_field(ids, sample.trace.*id);
   std::string values = time;
+  if (sample.event == Event::kProcess) values += process_field_bytes(profile_.strings()[sample.labels]);
   bool has_ids = false;
   for (const auto& [holds, name] : traits_of(sample.event).jfr_fields) {
     if (!name.empty()) put_field(values, value_of(holds, sample));
