@@ -63,7 +63,7 @@ size_t record_size(const Sample& sample, size_t frames) {
 }
 
 // Writes all that comes before a sample's frames. A text for which the names have no room is left out.
-void write_head(std::byte* room, const Sample& sample, pid_t thread, size_t frames,
+void write_head(std::byte* room, const Sample& sample, pid_t thread, uint8_t marks, size_t frames,
                 const hotspot::Layout& layout, const Dictionary& dictionary, const Pin& pin) {
   hotspot::Reader<SafeAccess> read;
   Names names(read, layout, dictionary, pin);
@@ -83,6 +83,7 @@ void write_head(std::byte* room, const Sample& sample, pid_t thread, size_t fram
                             .class_id = sample.class_name.empty() ? 0 : id_of(sample.class_name),
                             .event = sample.event,
                             .state = sample.state,
+                            .marks = marks,
                             .live_slot = sample.live_slot};
   if (const hotspot::Text name = hotspot::class_name(read, layout, sample.klass); name.size != 0) {
     head.class_id = id_of(name);
@@ -136,25 +137,30 @@ class Capture::Visit {
   // Commits the attempted sample, whose frames fill(room) writes and counts, or counts it as lost.
   template <typename Fill>
   void record(const Sample& sample, pid_t thread, size_t most_frames, Fill fill) const {
+    const uint8_t marks = sample.marks.value_or(capture_.marks_.of(thread));
+    const bool wanted =
+        capture_.marks_.any_session_wants(marks) || !traits_of(metric_of(sample.event)).can_be_narrowed();
     const record::Store& store = generation_->store();
     const Settings& settings = generation_->settings();
-    const bool marks = settings.cpu_frames || settings.policy_frames;
+    const bool has_roots = settings.cpu_frames || settings.policy_frames;
     const auto fill_with_roots = [&](record::Frame* stack) {
       const size_t size = fill(stack);
-      if (!marks || size == 0 || stack->kind() == record::FrameKind::kNoStack) return size;
+      if (!has_roots || size == 0 || stack->kind() == record::FrameKind::kNoStack) return size;
       return size + write_scheduling_frames(stack + size, sample.event, thread, *generation_,
                                             capture_.layout_, pin_);
     };
     volatile bool committed = false;
     const std::optional<Loss> failure = in_store([&] {
       const Claim claim(store, pin_, thread,
-                        record_size(sample, most_frames + (marks ? kMostSchedulingFrames : 0)));
+                        record_size(sample, most_frames + (has_roots ? kMostSchedulingFrames : 0)));
       if (claim.room() == nullptr) return capture_.wake_owner();
       store.counters(pin_).attempted.fetch_add(count_, std::memory_order_relaxed);
       BELAY_FAILPOINT(kWildPointerInCapture);
       const size_t frames =
-          fill_with_roots(reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0)));
-      write_head(claim.room(), sample, thread, frames, capture_.layout_, store.dictionary(), pin_);
+          wanted ? fill_with_roots(reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0)))
+                 : 0;
+      write_head(claim.room(), sample, thread, wanted ? marks : marks | mark::kNotWalked, frames,
+                 capture_.layout_, store.dictionary(), pin_);
       claim.commit(record_size(sample, frames));
       committed = true;
       if (claim.half_full()) capture_.wake_owner();

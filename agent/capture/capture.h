@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "agent/capture/generation.h"
+#include "agent/capture/marks.h"
 #include "agent/hotspot/vm.h"
 #include "agent/native/modules.h"
 #include "agent/record/frame.h"
@@ -42,6 +43,7 @@ struct Sample {
   // From a hook on a native function: the stack is that function, then the frames from its caller on.
   const char* callee = nullptr;
   const machine::Cursor* caller = nullptr;
+  std::optional<uint8_t> marks;  // For one that was taken earlier; or else those of the moment.
 };
 
 // The stack of a thread that is not running. Its frames mean something only in the generation that was
@@ -84,6 +86,7 @@ class Capture {
   void without_stack(const Pin& pin, const Sample& sample, pid_t thread);
   void lose(record::Loss reason, uint32_t count);
   void name_thread(pid_t thread, uint64_t java_id, std::string_view name, bool just_started);
+  Marks& marks() { return marks_; }
 
   // For the owner thread: the one that publishes and reclaims.
 
@@ -126,6 +129,7 @@ class Capture {
   Epochs& epochs_;
   const hotspot::Layout& layout_;
   Published<Generation> generation_;
+  Marks marks_;
   Published<const native::ModuleTable> modules_;
   std::atomic<bool> modules_stale_{false};
   std::atomic<Bell*> bell_{nullptr};

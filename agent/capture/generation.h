@@ -10,6 +10,7 @@
 #include "agent/capture/call_cache.h"
 #include "agent/record/frame.h"
 #include "agent/record/store.h"
+#include "agent/schema/sampling_settings.h"
 #include "safety/breaker.h"
 #include "safety/dictionary.h"
 #include "safety/epoch.h"
@@ -25,6 +26,7 @@ struct Settings {
   bool virtual_names = false;  // A virtual thread's whole stack has a frame for its name as its root.
   bool cpu_frames = false;     // A sample of a running thread has a root frame for its CPU.
   bool policy_frames = false;  // A stack has one for its thread's scheduling policy.
+  Features features;
 };
 
 // All that capture writes to between two restarts or rotations. Making one touches no page.
@@ -47,8 +49,12 @@ class Generation {
         store_(shape, memory_.bytes().subspan(store_offset, shape.bytes())),
         calls_(cache_memory_.bytes().first(call_bytes())),
         cache_(cache_memory_.bytes().subspan(call_bytes())),
-        settings_{std::clamp(settings.max_depth, 1U, most_depth(shape.ring_bytes)), settings.native_frames,
-                  settings.virtual_names, settings.cpu_frames, settings.policy_frames},
+        settings_{std::clamp(settings.max_depth, 1U, most_depth(shape.ring_bytes)),
+                  settings.native_frames,
+                  settings.virtual_names,
+                  settings.cpu_frames,
+                  settings.policy_frames,
+                  settings.features},
         breaker_({Address::of(memory_.bytes().data()), Address::of(std::to_address(memory_.bytes().end()))}) {
   }
 

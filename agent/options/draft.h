@@ -20,6 +20,8 @@ struct Draft {
   bool live_only = false;
   bool leak_only = false;
   bool no_free = false;
+  std::vector<Metric> companions;  // Their options choose nothing for a stop or a dump.
+  bool nostop = false;
 };
 
 inline constexpr std::string_view kLogLevelNames = "debug info warn error none";

@@ -4,6 +4,7 @@
 
 #include "agent/options/counting.h"
 #include "agent/options/draft.h"
+#include "agent/options/narrowing.h"
 #include "agent/options/selecting.h"
 #include "agent/options/tracing.h"
 #include "agent/options/values.h"
@@ -61,6 +62,7 @@ constexpr std::string_view value_of(Metric metric) {
   const MetricTraits& traits = traits_of(metric);
   if (metric == Metric::kTrace) return "[METHOD]";
   if (traits.interval_from != metric) return "";
+  if (traits.interval == MetricTraits::Interval::kPeriod) return "[PERIOD]";
   if (traits.unit == "ns") return traits.unasked ? "TIME" : "[TIME]";
   return traits.unit == "bytes" ? "[SIZE]" : "[N]";
 }
@@ -69,6 +71,10 @@ template <Metric kEvent>
 Status event(Draft& draft, std::string_view value) {
   if (kEvent == Metric::kTrace) return add_traced(draft, value);
   if (traits_of(kEvent).unasked) return tune(draft.options, kEvent, value);
+  if (traits_of(kEvent).companion) {
+    draft.companions.push_back(kEvent);
+    return value.empty() ? Ok{} : tune(draft.options, kEvent, value);
+  }
   draft.live_only |= kEvent == Metric::kLive;
   draft.leak_only |= kEvent == Metric::kLeak;
   return add_event(draft, kEvent, value_of(kEvent).empty() ? "" : value);
@@ -141,6 +147,12 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kEvents, "interval", "-i --interval", "TIME", "Time between samples of cpu (10ms, at least 100us), or of wall when cpu is off. With only Java methods, record every Nth call", text<&Draft::interval>},
   {kEvents, "all", "--all", "", kAllHelp, add_all_events},
   {kEvents, "nofree", "--nofree", "", "With nativemem: do not follow frees, so that there is no leak event", on<&Draft::no_free>},
+  {kEvents, "ttsp", "--ttsp", "", "Keep only the samples taken while the JVM waits for threads to reach a safepoint, and record each wait", set_ttsp},
+  {kEvents, "begin", "--begin", "FUNCTION", "Keep only samples inside windows, which open when this native function is entered", set_begin},
+  {kEvents, "end", "--end", "FUNCTION", "The native function whose entry closes a window", set_end},
+  {kEvents, "nostop", "--nostop", "", "Record the windows, and keep the samples outside them too", on<&Draft::nostop>},
+  {kEvents, "filter", "--filter", "[IDS]", "Keep only the samples of these threads, as in 4021;4030-4039, and of those that the Java API adds", set_filter},
+  {kEvents, "features", "-F --features", "LIST", "Add frames: comptask (the method being compiled), vtable (a call's receiver) or pcaddr (the address); join them with +", set_features, kFeatureNames},
   {kEvents, "jstackdepth", "-j --jstackdepth", "N", "The most frames in a stack (2048)", set_stack_depth},
   {kEvents, "cstack", "--cstack", "MODE", "'no' leaves native frames out; fp, dwarf, vm and vmx all keep them", set_native_stacks, kNativeStackModes},
   {kEvents, "alluser", "--all-user", "", "Leave kernel frames out", on<&Options::all_user>},
@@ -211,7 +223,6 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kCommand, "", "-h --help", "", "Print this help"},
 
   {kIgnored, "clock", "--clock", "SOURCE", "JFR ticks are always those of CLOCK_MONOTONIC and System.nanoTime"},
-  {kIgnored, "features", "-F --features", "LIST", "There is one stack walker, with nothing to switch"},
   {kIgnored, "jfropts", "--jfropts", "LIST", "A recording always has the same parts"},
   {kIgnored, "mcache", "", "[N]", "Method names need no cache setting"},
   {kIgnored, "nobatch", "--nobatch", "", "Wall samples have one form"},
@@ -219,12 +230,6 @@ constexpr auto kOwnRows = std::to_array<Row>({
   {kIgnored, "width", "--width", "N", "The flame graph fits its window"},
   {kIgnored, "height", "--height", "N", "The flame graph fits its window"},
 
-  {kRefused, "ttsp", "--ttsp", "", "Time-to-safepoint profiling"},
-  {kRefused, "begin", "--begin", "FUNCTION", "Profiling between two native functions"},
-  {kRefused, "end", "--end", "FUNCTION", "Profiling between two native functions"},
-  {kRefused, "nostop", "--nostop", "", "Profiling between two native functions"},
-  {kRefused, "proc", "--proc", "[PERIOD]", "Sampling other processes"},
-  {kRefused, "filter", "--filter", "[IDS]", "Choosing threads by id"},
   {kRefused, "server", "", "ADDRESS", "Listening for commands inside the JVM"},
 });
 // clang-format on

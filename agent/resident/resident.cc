@@ -122,6 +122,7 @@ constinit ResidentTable table{
     .sweep_contexts = sweep_contexts,
     .watch_native_memory = watch_native_memory,
     .watch_native_locks = watch_native_locks,
+    .probe_function = probe_function,
 };
 
 }  // namespace

@@ -24,12 +24,13 @@ enum class Event : uint8_t {
   kHolder,   // weight: nanoseconds that other threads waited for a lock which this one held.
   kPinned,   // weight: nanoseconds that a virtual thread kept its carrier waiting. Its class is the reason.
   kSpan,     // weight: its length, from `time` on. Its class is its name, and it has no stack.
-
-  kMalloc,      // As kAlloc, for native memory. It has no class.
-  kUnfreed,     // As kLive, for a kMalloc.
+  kMalloc,   // As kAlloc, for native memory. It has no class.
+  kUnfreed,  // As kLive, for a kMalloc.
   kNativeLock,  // As kMonitor. It has no class.
   kTrace,    // weight: `count` times the length of one call, which began at `time`. The method is the leaf.
   kCounter,  // weight: how often a perf event happened. Its class is that event's name.
+  kWindow,   // weight and detail: its length, from `time` on. Its thread opened it, and it has no stack.
+  kProcess,  // weight: its CPU time since its last sample. Its class is its name. See process_fields.h.
 };
 }  // namespace record
 
@@ -87,6 +88,9 @@ inline constexpr auto kEvents = [] {
       {Metric::kCounter, "belay.CounterSample", "Perf Event Sample",
        {{{kThread, "sampledThread"}, {kStack, "stackTrace"}, {kText, "event"}, {kWeight, "weight"},
          {kCount, "samples"}}}},
+      {Metric::kWindow, "profiler.Window", "Profiling Window", {{{kWeight, "duration"}, {kThread, "eventThread"}}}},
+      // These come after kProcessFields.
+      {Metric::kProc, "profiler.ProcessSample", "Process Sample", {{{kWeight, "cpuTime"}, {kText, "process"}}}},
   });
   // clang-format on
 }();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent/schema/metrics.h"
+#include "agent/schema/narrowing.h"
 #include "agent/schema/traced_methods.h"
 
 namespace belay {
@@ -27,6 +28,15 @@ struct CounterSettings {
   std::shared_ptr<perf::Helper> helper;
 
   bool operator==(const CounterSettings&) const = default;
+};
+
+// Frames that are added to the stacks of running threads.
+struct Features {
+  bool comptask = false;
+  bool vtable = false;
+  bool pcaddr = false;
+
+  bool operator==(const Features&) const = default;
 };
 
 // What to sample, and how often.
@@ -49,6 +59,9 @@ struct SamplingSettings {
   bool record_policy = false;
   bool native_frames = true;  // False with cstack=no.
   uint32_t jstackdepth = 2048;
+  Features features;
+  WindowEdges window;  // There is one if, and only if, kWindow is among the events.
+  Narrowing narrowing;
   int cpu_signal = 0;  // 0 leaves the choice to the profiler.
   int wall_signal = 0;
   uint64_t memlimit_bytes = uint64_t{64} << 20;

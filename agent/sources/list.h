@@ -9,12 +9,14 @@
 #include "agent/sources/lock/locks.h"
 #include "agent/sources/native/native_locks.h"
 #include "agent/sources/native/native_memory.h"
+#include "agent/sources/proc/processes.h"
 #include "agent/sources/sources.h"
 #include "agent/sources/span/spans.h"
 #include "agent/sources/trace/trace.h"
 #include "agent/sources/virtual/pinned.h"
 #include "agent/sources/virtual/unmounted.h"
 #include "agent/sources/wall/wall.h"
+#include "agent/sources/window/windows.h"
 
 namespace belay::sources {
 
@@ -44,13 +46,15 @@ class SourceList final : public Sources {
   NativeLocks native_locks{host_};
   JvmWatch jvm_watch{host_};
   Trace trace{host_, safepoints};
+  Windows windows{host_};
+  Processes processes{host_};
 
  private:
   // They start and tick in this order, and begin and stop in reverse. So the pause in which allocation begins
   // is seen by the rest, and the holders know who waits.
   void each(auto use) {
     use(trace, alloc, counter, cpu, wall, locks, holders, unmounted, pinned, cpu_audit, spans, native_memory,
-        native_locks, jvm_watch);
+        native_locks, jvm_watch, windows, processes);
   }
 
   bool offer(const siginfo_t& info, const ucontext_t& context);

@@ -67,6 +67,8 @@ void sleepers(Bench& bench);
 void spans(Bench& bench);
 // tracing.cc
 void tracing(Bench& bench);
+// narrowed.cc
+void narrowed(Bench& bench);
 // lifecycle.cc
 Figures attach_cost(Lab& lab, const std::string& library, int classes);  // Milliseconds and megabytes.
 void attach(Bench& bench);

@@ -19,6 +19,7 @@ constexpr auto kBenchmarks =
                                                                   {"virtual", virtual_tax},
                                                                   {"spans", spans},
                                                                   {"trace", tracing},
+                                                                  {"narrowed", narrowed},
                                                                   {"attach", attach},
                                                                   {"startup", startup},
                                                                   {"restart", restart},

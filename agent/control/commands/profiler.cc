@@ -47,6 +47,7 @@ void note_difference(const options::Options& leader, Session& beside) {
   if (own.record_cpu != leader.record_cpu) names.emplace_back("record-cpu");
   if (own.record_policy != leader.record_policy) names.emplace_back("sched");
   if (own.target_cpu != leader.target_cpu) names.emplace_back("target-cpu");
+  if (own.features != leader.features) names.emplace_back("features");
   if (own.has(Metric::kCpu) && leader.has(Metric::kCpu) && own.engine != CpuEngine::kAuto &&
       own.engine != leader.engine)
     names.emplace_back("CPU engine");

@@ -26,6 +26,7 @@ SamplingSettings Feeds::wanted() const {
       all.traced.insert(all.traced.end(), own.traced.begin(), own.traced.end());
     if (own.has(Metric::kCounter) && !all.has(Metric::kCounter)) all.counter = own.counter;
     if (all.wall_signal == 0) all.wall_signal = own.wall_signal;
+    if (own.window.any()) all.window = own.window;
     for (const Metric metric : kEveryMetric) {
       if (traits_of(metric).interval_from != metric || !own.takes(metric)) continue;
       all.interval_of(metric) =

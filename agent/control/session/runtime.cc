@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "agent/control/session/function_search.h"
 #include "agent/control/session/symbol_lookup.h"
 #include "agent/control/shared_state.h"
 #include "agent/plumbing/formatted.h"
@@ -102,7 +103,8 @@ Runtime::Runtime(const resident::ResidentTable& resident, std::string build, JNI
             .budget = memory_budget(),
             .reclaimer = reclaimer_,
             .find_vm_symbols = [this](const auto& wanted) { return find_vm_symbols(wanted); },
-            .locate_symbol = [this](const std::string& name) { return locate_symbol(name); }},
+            .locate_symbol = [this](const std::string& name) { return locate_symbol(name); },
+            .find_functions = [this](std::string_view name) { return find_functions(name); }},
       search_{.budget = &memory_budget()},
       sources_(make_sources(host_)) {
   capture_.set_bell(shared_state().bell);
@@ -150,6 +152,14 @@ Result<Address> Runtime::locate_symbol(const std::string& name) const {
   std::vector<profile::Module> files;
   if (modules_ != nullptr) std::ranges::transform(modules_->modules(), std::back_inserter(files), file_of);
   return look_up_symbol(name, files, search_);
+}
+
+Result<std::vector<AddressRange>> Runtime::find_functions(std::string_view name) const {
+  if (modules_ == nullptr) return Error{"the loaded libraries cannot be listed"};
+  const auto find = [&](const native::Module& module, const std::function<bool(std::string_view)>& wanted) {
+    return profile::find_symbols(file_of(module), wanted, search_);
+  };
+  return control::find_functions(*modules_, find, name);
 }
 
 uint64_t Runtime::own_cpu_ns() const {

@@ -43,11 +43,14 @@ class Sampler final : private sources::Outlet {
   void count(uint64_t ProfileCounters::* counter, uint64_t amount) override;
   void warn(const std::string& text) override { feeds_.warn(text); }
   void add_jvm_events(std::span<const profile::JvmEvent> events) override;
+  bool wants(pid_t thread) override;
 
   Status start(Subscriber& first, bool resumes);
   Status join(Subscriber& subscriber, bool takes_lead);
   Status follow_wishes();
   void set_sampled(const SamplingSettings& sampled);
+  void narrow_capture();
+  Status follow_choices(const Subscriber& subscriber);
   void leave_tripped_generation();
   void introduce(const Subscriber& subscriber);
   void describe_sources(const Subscriber& subscriber);

@@ -15,7 +15,7 @@ void load_and_unload(Lab& lab) {
   const std::string plugins = copy_plugins(lab, kPlugins);
   Jvm& jvm = lab.launch();
   jvm.belay(Words{"start", "-e", finest_cpu_event(), "-i", "250us", "--nativemem", "16k", "--nativelock", "0",
-                  "--trace", "Neighbour.runPlugins"} +
+                  "--trace", "Neighbour.runPlugins", "--nostop", "--ttsp", "--proc", "1"} +
             (lab.is_belay() ? counter_flags() : Words{}));
   for (int i = 0; i < lab.size(20, 400); ++i) {
     jvm.send("Neighbour.runPlugins", plugins, kPlugins, 300, 0);

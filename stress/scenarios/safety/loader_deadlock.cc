@@ -14,7 +14,8 @@ void attach_repeatedly(Lab& lab, Jvm& jvm) {
   jvm.call("Cpu.simmer");
   for (int i = 0; i < attaches; i += 2) {
     if (i % 10 == 0 && lab.is_belay()) jvm.use_command(lab.install(text("copy-", i), lab.library()).command);
-    jvm.belay(Words{"start", "-e", "cpu", "-i", "1ms", "--nativemem", "16k", "--nativelock", "0"} +
+    jvm.belay(Words{"start", "-e", "cpu", "-i", "1ms", "--nativemem", "16k", "--nativelock", "0", "--nostop",
+                    "--begin", "SafepointSynchronize::begin", "--end", "SafepointSynchronize::end"} +
               (i % 10 == 0 && lab.is_belay() ? Words{"--trace", "Cpu.burn*"} : Words{}) +
               (lab.is_belay() ? counter_flags() : Words{}));
     jvm.belay({"stop", "-o", "collapsed"});

@@ -10,7 +10,7 @@ void restart_race(Lab& lab) {
       lab.jdk().version == 17 && !lab.sanitized() ? lab.size(200, 10'000) : lab.size(50, 1000);
   const std::string file = lab.path("period.jfr");
   std::string options = text("event=cpu,alloc=1k,lock=0,", lab.holders_option(),
-                             "nativemem=16k,nativelock=0,", "jfr,file=", file);
+                             "nativemem=16k,nativelock=0,", lab.window_options(), "jfr,file=", file);
   // It adds two safepoints to each restart.
   if (lab.is_belay() && lab.size(0, 1) == 1) options += ",trace=java.util.concurrent.locks.LockSupport.park*";
   // Opening a perf event on each thread takes time, so the brief run has it in few batches.

@@ -5,6 +5,9 @@
 
 #include "agent/profile/readers/jfr/jvm_events.h"
 
+#include "agent/plumbing/formatted.h"
+#include "agent/profile/encoding/jfr_process.h"
+
 namespace belay::profile::jfr {
 namespace {
 
@@ -156,6 +159,11 @@ void ChunkReader::read_sample(const Value& event, const SampleType& type, const 
   if (counts) sample.class_name = profile_.intern(about_.counted_event());
   sample.time = profile_.info().sample_time_at(wall);
   read_context(event, context, sample);
+  if (const std::string values = sample.event == Event::kProcess ? process_values_of(event) : "";
+      !values.empty()) {
+    sample.labels = profile_.intern(values);
+    sample.class_name = profile_.intern(formatted("{} ({})", event["name"].text(), event["pid"].number()));
+  }
   file_.threads.insert(profile_.threads()[sample.thread].os_id);
   if (type.name == kLiveOutlineType || type.name == kLeakOutlineType)
     return add_to_outline(sample, event["samples"].number());
