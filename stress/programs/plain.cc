@@ -34,6 +34,13 @@ extern "C" {
   std::printf("slept %ld\n", micros_of(CLOCK_MONOTONIC) - began);
 }
 
+[[gnu::noinline]] void plain_leak() {
+  for (int i = 0; i < 16; ++i) {
+    void* block = std::malloc(size_t{8} << 20);
+    asm volatile("" : : "r"(block) : "memory");
+  }
+}
+
 }  // extern "C"
 
 namespace {
@@ -86,7 +93,8 @@ struct Step {
   void (*take)();
 };
 
-constexpr std::array<Step, 7> kSteps = {{{"work", work},
+constexpr std::array<Step, 8> kSteps = {{{"work", work},
+                                         {"leak", plain_leak},
                                          {"sleep", plain_sleep},
                                          {"sigwait", wait_for_own_signal},
                                          {"descriptors", take_all_descriptors},

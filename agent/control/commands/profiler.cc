@@ -5,6 +5,7 @@
 #include "agent/control/survival.h"
 #include "agent/options/table.h"
 #include "agent/perf/event.h"
+#include "agent/perf/event_name.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
@@ -150,7 +151,7 @@ Reply Profiler::start(Request request) {
   budget.set_limit(started ? request.options.memlimit_bytes : earlier_limit);
   if (!started) {
     runtime_->free_retired();
-    return Reply::failure(started.error().message);
+    return refusal_of(request, started.error());
   }
 
   sampler_->feeds().keep(&fresh->session());
@@ -159,6 +160,16 @@ Reply Profiler::start(Request request) {
   forget_ended();
   for (const auto& one : beside_) note_difference(main_->session().options(), one->session());
   return started_reply(*main_);
+}
+
+// Only the process can tell a mistyped event from the name of one of its functions.
+Reply Profiler::refusal_of(const Request& request, const Error& error) const {
+  const Result<perf::EventName> name = perf::parse_event_name(request.options.counter.name);
+  const bool names_nothing = request.options.has(Metric::kCounter) && name &&
+                             name->kind == perf::EventName::Kind::kBreakpoint && !name->subject.empty() &&
+                             !runtime_->locate_symbol(name->subject);
+  return Reply::failure(error.message,
+                        names_nothing ? resident::Verdict::kBadOptions : resident::Verdict::kFailed);
 }
 
 Reply Profiler::start_beside(const Request& request) {
@@ -170,7 +181,7 @@ Reply Profiler::start_beside(const Request& request) {
   auto fresh = std::make_unique<OwnedSession>(*sampler_, backlog_, request, nullptr);
   if (const Status started = fresh->session().start(false, request.file, request.series, request.sweeper);
       !started)
-    return Reply::failure(started.error().message);
+    return refusal_of(request, started.error());
   note_difference(sampler_->feeds().leader().options(), fresh->session());
   return started_reply(*beside_.emplace_back(std::move(fresh)));
 }

@@ -49,6 +49,7 @@ class Profiler {
   Status prepare();
   void leave_runtime_without_jvm();
   Reply start(Request request);
+  Reply refusal_of(const Request& request, const Error& error) const;
   Reply start_beside(const Request& request);
   Reply stop_or_dump(const Request& request);
   void forget_ended();

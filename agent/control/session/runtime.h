@@ -59,11 +59,11 @@ class Runtime {
   std::optional<std::string> debug_info_hint() const;
   // What is known when a recording begins. Without a `service`, it is named for the main class.
   profile::Info begin_info(const std::string& service) const;
+  Result<Address> locate_symbol(const std::string& name) const;
 
  private:
   std::string property(const char* name) const;
   std::vector<sources::VmSymbol> find_vm_symbols(const std::function<bool(std::string_view)>& wanted) const;
-  Result<Address> locate_symbol(const std::string& name) const;
   Result<std::vector<AddressRange>> find_functions(std::string_view name) const;
 
   const std::string build_;

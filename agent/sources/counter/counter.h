@@ -24,6 +24,7 @@ class Counter final : public Source {
   Status start(const SamplingSettings& settings) override;
   Status begin() override;
   void stop() override;
+  bool needs_jvm() const override { return false; }
   Report describe(Metric metric) const override;
   bool goes_on(const SamplingSettings& before, const SamplingSettings& after) override {
     return Source::goes_on(before, after) && before.counter == after.counter &&

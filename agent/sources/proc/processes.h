@@ -15,6 +15,7 @@ class Processes final : public Source {
 
   Status start(const SamplingSettings& settings) override;
   void stop() override;
+  bool needs_jvm() const override { return false; }
   Report describe(Metric /*metric*/) const override { return {.engine = "procfs", .interval = period_}; }
   uint64_t next_tick() const override { return unseen_.empty() ? next_round_ : 0; }
   void tick(uint64_t now) override;

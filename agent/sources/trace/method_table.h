@@ -28,8 +28,8 @@ class MethodTable {
     std::atomic<uint64_t> least_ns{0};
     std::atomic<uint32_t> every{0};  // Zero once no session wants it.
     std::atomic<uint64_t> calls{0};
-    Throttle::Meter timing;
-    Throttle::Meter recording;
+    CallThrottle::Meter timing;
+    CallThrottle::Meter recording;
     bool told_timing = false;  // These two are the worker's.
     bool told_recording = false;
   };

@@ -12,7 +12,7 @@ namespace belay::sources {
 // Bounds how often something is done for the calls of all traced methods. It is done for one in 2^shift of a
 // method's calls. The shift grows by one whenever the method has used up its share, so a burst of any size
 // costs a few shares even if the worker is late.
-class Throttle {
+class CallThrottle {
  public:
   // One method's.
   struct Meter {
@@ -20,7 +20,7 @@ class Throttle {
     std::atomic<uint32_t> used{0};  // In this period.
   };
 
-  explicit constexpr Throttle(uint32_t per_period) : per_period_(per_period) {}
+  explicit constexpr CallThrottle(uint32_t per_period) : per_period_(per_period) {}
 
   // On any thread.
   void spend(Meter& meter, uint32_t amount) {

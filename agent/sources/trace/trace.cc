@@ -60,7 +60,7 @@ void Trace::note_throttling() const {
   MethodTable& table = *instrumenter_.table();
   for (size_t id = 0; id < table.size(); ++id) {
     MethodTable::Entry& method = *table.find(id);
-    const auto tell = [&](const Throttle::Meter& meter, bool& told, std::string_view text) {
+    const auto tell = [&](const CallThrottle::Meter& meter, bool& told, std::string_view text) {
       if (meter.shift.load() != 0 && !std::exchange(told, true))
         table.remark(JavaMethod::of_key(method.key), text);
     };

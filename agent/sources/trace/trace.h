@@ -33,8 +33,8 @@ class Trace final : public Source {
   Probe probe_;
   Instrumenter instrumenter_{host_};
   // For each tending, which comes ten times a second.
-  Throttle timing_{65'536};
-  Throttle recording_{2048};
+  CallThrottle timing_{65'536};
+  CallThrottle recording_{2048};
   std::atomic<uint64_t> began_{0};
   // A note stays in a profile, and a class may yet load. So an unmatched pattern is noted only for a reader.
   bool being_read_ = false;

@@ -36,6 +36,7 @@ Status copy_all_choices(const Host& host) {
     marks.give_room(*room);
   }
   marks.choose_none();
+  if (!host.has_jvm()) return Ok{};
   const LocalFrame frame(host.jni,
                          static_cast<jint>(std::min<size_t>(host.vm.java_threads().size() + 64, 65536)));
   for (jthread thread : all_threads(host.jvmti)) {

@@ -59,6 +59,8 @@ Result<std::vector<const void*>> Windows::probe_in_jvm(std::span<const std::stri
 }
 
 Status Windows::probe_both(const WindowEdges& wanted) {
+  if (wanted.ttsp && !host_.has_jvm())
+    return Error{"ttsp needs a JVM, and the profiler began in this process without one"};
   const auto begins = wanted.ttsp ? probe_in_jvm(kSafepointRequested) : probe_named("begin", wanted.begin);
   if (!begins) return begins.error();
   const auto ends = wanted.ttsp ? probe_in_jvm(kSafepointReached) : probe_named("end", wanted.end);

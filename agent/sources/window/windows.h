@@ -22,6 +22,7 @@ class Windows final : public Source {
   Status start(const SamplingSettings& settings) override;
   Status begin() override;
   void stop() override;
+  bool needs_jvm() const override { return false; }
   Report describe(Metric metric) const override;
   bool goes_on(const SamplingSettings& /*before*/, const SamplingSettings& after) override {
     threshold_ = after.interval_of(Metric::kWindow);

@@ -93,7 +93,7 @@ void native_functions(Lab& lab) {
   require_count(lab, jvm, {"-e", "mem:counted_stock/8:w"}, "Counted.restocks", 300);
 }
 
-void brief_threads(Lab& lab) {
+void brief_counted_threads(Lab& lab) {
   skip_without_breakpoints();
   Jvm& jvm = launch_counted(lab);
   jvm.belay({"start", "-e", "Shelf::restock"});
@@ -185,6 +185,7 @@ void counter_refusals(Lab& lab) {
     require_mention("the refusal of " + event, jvm.try_belay({"start", "-e", event}).err, reason);
   };
   require_refusal("Shelf::restok", "Did you mean Shelf::restock");
+  require_near("the status for an unknown event", jvm.try_belay({"start", "-e", "bogus"}).status, 100, 0);
   require_refusal("Shelf::label", "2 symbols match");
   require_refusal("page-fault", "Did you mean 'page-faults'?");
   require_refusal("nowhere/event=1,umask=2/", "no PMU 'nowhere'");
@@ -257,7 +258,7 @@ const Scenario kCounters{
     {{"page-faults", page_faults, Jdks::kEvery},
      {"beside-others", counter_beside_others},
      {"functions", native_functions},
-     {"brief-threads", brief_threads},
+     {"brief-threads", brief_counted_threads},
      {"own-events", own_events},
      {"hot-function", hot_function},
      {"context-switches", context_switches},

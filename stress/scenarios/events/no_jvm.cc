@@ -24,7 +24,7 @@ Outcome require_exit(Lab& lab, const Command& command, int status) {
   return outcome;
 }
 
-Profile nanoseconds_in(Lab& lab, const std::string& file, const std::string& event) {
+Profile weights_in(Lab& lab, const std::string& file, const std::string& event) {
   return Profile(lab.belay({"convert", "-e", event, "-t", "--total", "-o", "collapsed", file}));
 }
 
@@ -35,18 +35,20 @@ void require_plain_work(const Profile& cpu, int times = 1) {
 }
 
 void preloaded_plain(Lab& lab) {
-  const Outcome outcome = require_exit(lab,
-                                       plain_program(lab, {"sigwait", "work", "fork", "sleep", "fail"},
-                                                     "start,cpu=1ms,wall=10ms,alloc,file=a.jfr"),
-                                       7);
+  const Outcome outcome =
+      require_exit(lab,
+                   plain_program(lab, {"sigwait", "work", "fork", "sleep", "leak", "fail"},
+                                 "start,cpu=1ms,wall=10ms,alloc,nativemem,leak,file=a.jfr"),
+                   7);
   require(outcome.err.empty() && !contains(outcome.out, "interrupted"), "it was disturbed: ", outcome.all());
   require_near("the signal that it waited for", number_after(outcome.out, "signal "), SIGTERM, 0);
-  const Profile cpu = nanoseconds_in(lab, "a.jfr", "cpu");
+  const Profile cpu = weights_in(lab, "a.jfr", "cpu");
   require_plain_work(cpu);
   require_near("the helper's share of its function", cpu.under("plain_thread").percent("[helper tid="), 100,
                0);
   const double slept = number_after(outcome.out, "slept ") * 1e3;
-  require_near("ns asleep", nanoseconds_in(lab, "a.jfr", "wall").count("plain_sleep"), slept, slept / 20);
+  require_near("ns asleep", weights_in(lab, "a.jfr", "wall").count("plain_sleep"), slept, slept / 20);
+  require_near("MB leaked", weights_in(lab, "a.jfr", "leak").count("plain_leak") / (1 << 20), 128, 1);
   require_mention("the summary", lab.belay({"convert", "a.jfr"}), "alloc needs a JVM");
 }
 
@@ -80,7 +82,7 @@ void preloaded_java(Lab& lab) {
   command.words = {lab.jdk().home + "/bin/java", "-cp", lab.asset("workloads.jar"), "Launched", "200"};
   command.prepare = nullptr;
   require_exit(lab, command, 0);
-  require_near("ms burnt", nanoseconds_in(lab, "a.jfr", "cpu").count("Cpu.burn") / 1e6, 200, 60);
+  require_near("ms burnt", weights_in(lab, "a.jfr", "cpu").count("Cpu.burn") / 1e6, 200, 60);
 }
 
 void plain_through_run(Lab& lab) {
@@ -94,7 +96,7 @@ void plain_through_run(Lab& lab) {
   require_exit(lab, command, 7);
   require(read_file(lab.path("three")) == "3\n" && read_file(lab.path("four")).empty(),
           "the script's files were written to");
-  const Profile cpu = nanoseconds_in(lab, "run.jfr", "cpu");
+  const Profile cpu = weights_in(lab, "run.jfr", "cpu");
   require_plain_work(cpu, 2);
   require_near("ms burnt", cpu.count("Cpu.burn") / 1e6, 200, 60);
 }

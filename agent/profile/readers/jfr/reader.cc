@@ -81,7 +81,6 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input, bool being_written
   const uint64_t version = ByteCursor(input.peek(jfr::kHeaderBytes).substr(jfr::kMagic.size())).big_endian(4);
   uint64_t damaged_bytes = skip_to_next_chunk(input);
   bool readable = false;
-  bool begun = false;
   bool cut_short = false;
   bool left_open = false;
   jfr::FileState file;
@@ -105,7 +104,6 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input, bool being_written
         snapshot.after_chunk(reader, chunk.size() == size && !ends_in_spare_room(bytes));
     }
     left_open = chunk.size() == size && ends_in_spare_room(bytes) && file.pid != 0;
-    begun |= chunk.id_of(jfr::kSpareRoomType) != 0;
     cut_short |= chunk.size() < size;
     damaged_bytes += chunk.damaged_bytes();
     input.skip(chunk.size());
@@ -118,8 +116,6 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input, bool being_written
                                            file.pid,
                                            {file.threads.begin(), file.threads.end()}}});
   }
-  // Its writer was killed between its first page and its metadata.
-  if (!readable && begun && !cut_short && damaged_bytes == 0) return Notes();
   if (!readable) return why_no_chunk_is_readable(version, cut_short);
 
   const Result<Notes> unread = file.inventory.finish(profile);

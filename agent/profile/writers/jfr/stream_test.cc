@@ -135,9 +135,7 @@ TEST_F(JfrStreamTest, AFinishedStreamReadsAsADumpDoes) {
   ASSERT_TRUE(apply(stream.finish(kStart + (1000 * kMillisecond))));
   EXPECT_EQ(listing(read_back()), expected_listing());
   EXPECT_EQ(written(read_back(), {}), written(profile, {}));
-  // It has two chunks, and each begins with metadata that stands in for its own.
-  EXPECT_LT(contents_of(path).size(),
-            2 * (written(profile, {.format = Format::kJfr}).size() + jfr::empty_metadata_event().size()));
+  EXPECT_LT(contents_of(path).size(), 2 * written(profile, {.format = Format::kJfr}).size());
 }
 
 TEST_F(JfrStreamTest, AWriteThatFailsPartWayLeavesAValidFile) {
