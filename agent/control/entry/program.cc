@@ -23,6 +23,8 @@ constinit std::atomic<pid_t> profiled_program{0};
 [[gnu::destructor]] void on_program_exit() {
   if (profiled_program.load() != getpid()) return;
   survive("the program's exit", [] {
+    // A JVM that came later tells of its own end, and may be gone by now.
+    if (resident::join().resident->vm() != nullptr) return;
     (void)with_backend(nullptr, false, [](const resident::BackendTable& backend) { backend.on_vm_death(); });
   });
 }

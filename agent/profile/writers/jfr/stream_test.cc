@@ -135,7 +135,9 @@ TEST_F(JfrStreamTest, AFinishedStreamReadsAsADumpDoes) {
   ASSERT_TRUE(apply(stream.finish(kStart + (1000 * kMillisecond))));
   EXPECT_EQ(listing(read_back()), expected_listing());
   EXPECT_EQ(written(read_back(), {}), written(profile, {}));
-  EXPECT_LT(contents_of(path).size(), 2 * written(profile, {.format = Format::kJfr}).size());
+  // It has two chunks, and each opens with metadata that a dump does without.
+  EXPECT_LT(contents_of(path).size(),
+            2 * (written(profile, {.format = Format::kJfr}).size() + jfr::opening_metadata_event(0).size()));
 }
 
 TEST_F(JfrStreamTest, AWriteThatFailsPartWayLeavesAValidFile) {
