@@ -15,22 +15,21 @@ struct Start {
   std::function<void()> work;
 };
 
-void change_mask(int how, std::initializer_list<int> signals) {
+// Any signal but a fault or one of sampling is the application's, which may wait for it with sigwait.
+void leave_signals_to_application() {
   sigset_t mask;
+  sigfillset(&mask);
+  for (const int signal : {SIGILL, SIGFPE, SIGTRAP, SIGURG, SIGPROF}) sigdelset(&mask, signal);
+  pthread_sigmask(SIG_BLOCK, &mask, nullptr);
   sigemptyset(&mask);
-  for (const int signal : signals) sigaddset(&mask, signal);
-  pthread_sigmask(how, &mask, nullptr);
+  for (const int fault : {SIGSEGV, SIGBUS}) sigaddset(&mask, fault);
+  pthread_sigmask(SIG_UNBLOCK, &mask, nullptr);
 }
 
 void* run(void* argument) {
   const std::unique_ptr<Start> start(static_cast<Start*>(argument));
   pthread_setname_np(pthread_self(), start->name);
-  // What the creator blocks stays blocked, since the application may be waiting for it elsewhere.
-  change_mask(SIG_BLOCK, {SIGPIPE, SIGXFSZ});
-  // It may also begin to wait for these later, as a preloaded library's threads are there before its own.
-  change_mask(SIG_BLOCK, {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD, SIGIO,
-                          SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU});
-  change_mask(SIG_UNBLOCK, {SIGSEGV, SIGBUS});
+  leave_signals_to_application();
   survive(start->name, [&] { start->work(); });
   return nullptr;
 }

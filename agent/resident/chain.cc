@@ -44,6 +44,7 @@ bool Chain::step_in_front(int signal, const Handlers& handlers, const struct sig
     levels_[level] = {found, front_};
     used_.store(used + 1, std::memory_order_release);  // Acquired in pass_down.
   }
+  spent_.fetch_and(~(1U << level));
   ours.sa_sigaction = handlers[level];
   struct sigaction replaced{};
   if (libc::direct_sigaction(signal, &ours, &replaced) != 0) return false;
@@ -82,6 +83,10 @@ const struct sigaction* Chain::pass_down(size_t level, int signal, siginfo_t* in
   }
   const struct sigaction& next = levels_[level].replaced;
   if (!has_handler(next)) return &next;
+  // A crash handler may return, and count on the fault's coming again to end the process.
+  static constexpr struct sigaction kByDefault{};
+  if ((next.sa_flags & SA_RESETHAND) != 0 && ((spent_.fetch_or(1U << level) >> level) & 1) != 0)
+    return &kByDefault;
   link = reinterpret_cast<ucontext_t*>(seen | (uintptr_t{1} << level));
   call_handler(next, signal, info, context);
   link = received;

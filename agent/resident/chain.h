@@ -57,7 +57,8 @@ class Chain {
 
   std::array<Level, kLevels> levels_{};  // Each is written once, before it counts as used.
   std::atomic<size_t> used_{0};
-  size_t front_ = 0;  // One more than the level last seen in front.
+  mutable std::atomic<uint32_t> spent_{0};  // Levels whose handler has SA_RESETHAND, and has had its signal.
+  size_t front_ = 0;                        // One more than the level last seen in front.
 };
 
 }  // namespace belay::resident

@@ -8,6 +8,14 @@ namespace {
 
 constinit std::array<Chain, NSIG> signal_chains{};
 
+// A perf event's may be a late one of ours. Any other, such as a failed assertion's, does what it would have.
+[[gnu::noinline]] void end_by_own_trap(const struct sigaction& last, const siginfo_t& info) {
+  constexpr int kFromPerfEvent = 6;
+  if (info.si_code == kFromPerfEvent || last.sa_handler != SIG_DFL) return;
+  libc::direct_sigaction(SIGTRAP, &last, nullptr);
+  raise(SIGTRAP);
+}
+
 // The thread may have next to no stack left, so nothing here has a frame to speak of.
 void handle_signal_at(size_t level, int signal, siginfo_t* info, void* context) {
   // The active backend is first, since an earlier one may have had the same descriptor numbers.
@@ -16,7 +24,8 @@ void handle_signal_at(size_t level, int signal, siginfo_t* info, void* context) 
   for (const BackendTable* backend : known_backends()) {
     if (backend != active && backend->on_signal(info, context)) return;
   }
-  signal_chains[signal].pass_down(level, signal, info, context, nullptr);
+  const struct sigaction* last = signal_chains[signal].pass_down(level, signal, info, context, nullptr);
+  if (signal == SIGTRAP && last != nullptr) end_by_own_trap(*last, *info);
 }
 
 constexpr const Handlers& kSignalHandlers = kHandlersCalling<handle_signal_at>;

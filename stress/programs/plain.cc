@@ -2,7 +2,10 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
+#include <utility>
 
 #include "agent/control/entry/asprof.h"
 #include "stress/shims/spin.h"
@@ -60,19 +64,53 @@ void work() {
 void wait_for_own_signal() {
   sigset_t set;
   sigemptyset(&set);
-  sigaddset(&set, SIGTERM);
+  for (const int signal : {SIGTERM, SIGRTMIN}) sigaddset(&set, signal);
   pthread_sigmask(SIG_BLOCK, &set, nullptr);
-  kill(getpid(), SIGTERM);
+  for (const int signal : {SIGTERM, SIGRTMIN}) kill(getpid(), signal);
   usleep(50'000);
   std::printf("signal %d\n", sigwaitinfo(&set, nullptr));
 }
 
+constexpr int kTaken = 100;
+
 // As a daemon does. Its own file then gets every number that the profiler had.
 void take_all_descriptors() {
-  constexpr int kTaken = 100;
-  const int own = open("own.txt", O_WRONLY | O_CREAT, 0600);
+  const int own = open("own.txt", O_RDWR | O_CREAT, 0600);
   for (int number = 3; number < kTaken; ++number) dup2(own, number);
   dprintf(own, "mine");
+  lseek(own, 0, SEEK_SET);
+}
+
+void check_descriptors() {
+  for (int number = 3; number < kTaken; ++number) {
+    if (lseek(number, 0, SEEK_CUR) != 0) std::printf("descriptor %d was read or closed\n", number);
+  }
+}
+
+// Its handler returns, and the fault's second coming is to end it.
+void crash_with_one_shot_handler() {
+  struct sigaction once{};
+  once.sa_handler = [](int /*signal*/) {
+    static int calls = 0;
+    if (++calls > 1) _exit(1);
+  };
+  once.sa_flags = SA_RESETHAND;
+  sigaction(SIGSEGV, &once, nullptr);
+  usleep(500'000);  // For the profiler to step in front of it.
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  *static_cast<volatile char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 1;
+}
+
+// As when a signal's handler calls exit. malloc_stats prints while it holds the allocator's lock.
+void exit_inside_allocator() {
+  stderr = fopencookie(nullptr, "w", {.write = [](void*, const char*, size_t) -> ssize_t {
+                         static bool first = true;
+                         if (std::exchange(first, false)) std::exit(3);
+                         return 0;
+                       }});
+  setbuf(stderr, nullptr);
+  malloc_stats();
 }
 
 void fork_and_exit() {
@@ -93,18 +131,21 @@ struct Step {
   void (*take)();
 };
 
-constexpr std::array<Step, 8> kSteps = {{{"work", work},
-                                         {"leak", plain_leak},
-                                         {"sleep", plain_sleep},
-                                         {"sigwait", wait_for_own_signal},
-                                         {"descriptors", take_all_descriptors},
-                                         {"fork", fork_and_exit},
-                                         {"leave",
-                                          [] {
-                                            start_helper();
-                                            pthread_exit(nullptr);
-                                          }},
-                                         {"fail", [] { std::exit(7); }}}};
+constexpr std::array<Step, 11> kSteps = {{{"check", check_descriptors},
+                                          {"crash", crash_with_one_shot_handler},
+                                          {"exit-in-malloc", exit_inside_allocator},
+                                          {"work", work},
+                                          {"leak", plain_leak},
+                                          {"sleep", plain_sleep},
+                                          {"sigwait", wait_for_own_signal},
+                                          {"descriptors", take_all_descriptors},
+                                          {"fork", fork_and_exit},
+                                          {"leave",
+                                           [] {
+                                             start_helper();
+                                             pthread_exit(nullptr);
+                                           }},
+                                          {"fail", [] { std::exit(7); }}}};
 
 }  // namespace
 

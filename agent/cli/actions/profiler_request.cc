@@ -93,7 +93,8 @@ Outcome<Answer> ProfilerRequest::ask(AgentConnection& agent, const std::string& 
 
 Outcome<Answer> ProfilerRequest::start(AgentConnection& agent, bool own_file,
                                        std::optional<std::chrono::milliseconds> lease) {
-  Outcome<Descriptor> helper = call.options.fdtransfer ? start_perf_helper(jvm, call.options) : Descriptor();
+  Outcome<Descriptor> helper =
+      call.options.fdtransfer ? start_perf_helper(jvm, agent.fd(), call.options) : Descriptor();
   if (!helper) return helper.error();
   wire::Command command{.lease = lease};
   TemporaryFile created;

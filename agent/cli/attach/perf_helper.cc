@@ -20,8 +20,9 @@ namespace {
 // The JVM may be another user's, so nothing that it asks for is taken on trust.
 class EventOpener {
  public:
-  EventOpener(const Process& jvm, const options::Options& options, std::optional<perf::Event> counter)
-      : jvm_(jvm), program_(file_id("exe", jvm.folder())), counter_(std::move(counter)) {
+  EventOpener(const Process& jvm, ucred owner, const options::Options& options,
+              std::optional<perf::Event> counter)
+      : jvm_(jvm), owner_(owner), program_(file_id("exe", jvm.folder())), counter_(std::move(counter)) {
     if (options.has(Metric::kCpu) && options.engine == CpuEngine::kPerf)
       clock_ = perf::Event::cpu_clock(options.target_cpu);
     allows_kernel_ = !options.all_user && (clock_ || (counter_ && !counter_->name.traps()));
@@ -39,6 +40,8 @@ class EventOpener {
     wire::Grant grant = granting(event->open(opening));
     // By now the id could be a stranger's, or the process could be running a set-user-id program.
     if (!file_id("stat", task.get()) || file_id("exe", jvm_.folder()) != program_) return {ESRCH};
+    if (const Identity now = jvm_.identity(); now.user != owner_.uid || now.group != owner_.gid)
+      return {EPERM};
     return grant;
   }
 
@@ -70,6 +73,7 @@ class EventOpener {
   }
 
   const Process& jvm_;
+  const ucred owner_;  // As it connected, which was before `program_` could be read.
   const bool in_namespace_ = numbers_in(jvm_.status("NSpid")).size() > 1;
   const std::optional<FileId> program_;
   std::optional<perf::Event> clock_;
@@ -111,7 +115,7 @@ Result<perf::Event> counter_in(const Process& jvm, const options::Options& optio
 
 }  // namespace
 
-Outcome<Descriptor> start_perf_helper(const Process& jvm, const options::Options& options) {
+Outcome<Descriptor> start_perf_helper(const Process& jvm, int connection, const options::Options& options) {
   std::optional<perf::Event> counter;
   if (options.has(Metric::kCounter)) {
     Result<perf::Event> event = counter_in(jvm, options);
@@ -121,6 +125,9 @@ Outcome<Descriptor> start_perf_helper(const Process& jvm, const options::Options
   const auto failure = [] {
     return command_failed("Could not start the helper for fdtransfer: " + last_error());
   };
+  ucred owner{};
+  socklen_t size = sizeof owner;
+  if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &owner, &size) != 0) return failure();
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return failure();
   Descriptor for_jvm(ends[0]);
@@ -130,7 +137,7 @@ Outcome<Descriptor> start_perf_helper(const Process& jvm, const options::Options
   if (child == 0) {
     if (fork() != 0) _exit(0);  // So that the command has no child to wait for.
     leave_command({for_helper.get(), jvm.folder()});
-    EventOpener opener(jvm, options, std::move(counter));
+    EventOpener opener(jvm, owner, options, std::move(counter));
     serve_openings(wire::Connection(std::move(for_helper)), opener);
     _exit(0);
   }

@@ -149,6 +149,11 @@ std::vector<sources::VmSymbol> Runtime::find_vm_symbols(
 }
 
 Result<Address> Runtime::locate_symbol(const std::string& name) const {
+  // The loader knows which malloc is in use, and which memcpy suits the processor. But it gives our hooks
+  // too.
+  const Address exported = Address::of(dlsym(RTLD_DEFAULT, name.c_str()));
+  const native::Module* owner = modules_ != nullptr ? modules_->find(exported) : nullptr;
+  if (exported && (owner == nullptr || !owner->path.starts_with("/memfd:libbelay"))) return exported;
   std::vector<profile::Module> files;
   if (modules_ != nullptr) std::ranges::transform(modules_->modules(), std::back_inserter(files), file_of);
   return look_up_symbol(name, files, search_);

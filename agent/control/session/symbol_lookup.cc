@@ -1,7 +1,5 @@
 #include "agent/control/session/symbol_lookup.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -64,8 +62,6 @@ class SymbolMatcher {
 
 Result<Address> look_up_symbol(const std::string& name, const std::vector<profile::Module>& modules,
                                const profile::SymbolSearch& search) {
-  // The loader knows which malloc is in use, and which memcpy suits the processor.
-  if (void* exported = dlsym(RTLD_DEFAULT, name.c_str())) return Address::of(exported);
   SymbolMatcher matcher(name);
   std::map<uint64_t, std::string> found;
   for (const profile::Module& module : modules) {

@@ -1,5 +1,6 @@
 // Installs the hooks on native functions.
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <span>
@@ -72,6 +73,10 @@ const char* HookFamily::install() {
   if (passes_ == kPassesAfter.size() || now() - first_pass_at_ < kPassesAfter[passes_]) return nullptr;
   if (!faults_guarded())
     return passes_ > 0 ? nullptr : "another library has replaced the handler for SIGSEGV";
+  // Its own calls go through no slot, so frees would be missed.
+  if (!of_locks_ && passes_ == 0 &&
+      code_around(reinterpret_cast<void*>(find_export("malloc"))).contains(Address(getauxval(AT_ENTRY))))
+    return "the program has its allocator linked in";
   for (int waits = 0; waits < kMostWaits; ++waits, usleep(1000)) {
     if (const ForkGuard guard; guard.holds()) {
       make_pass();

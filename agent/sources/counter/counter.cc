@@ -78,6 +78,7 @@ ThreadCounter* Counter::open(pid_t thread, uint64_t first_period) {
   counter->throttle = Throttle(least_period_);
   counter->period = first_period;
   counter->allowance = {};
+  counter->may_be_closed = !host_.has_jvm();
   counter->descriptor.store(event.descriptor());
   opening_.by_trap ? event.enable() : event.start(signal_);
   return counter;

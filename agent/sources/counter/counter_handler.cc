@@ -10,7 +10,7 @@ namespace belay::sources {
 
 uint64_t ThreadCounter::count() const {
   uint64_t value = 0;
-  syscall(SYS_read, descriptor.load(), &value, sizeof value);
+  if (!may_be_closed || event->is_ours()) syscall(SYS_read, descriptor.load(), &value, sizeof value);
   return value;
 }
 

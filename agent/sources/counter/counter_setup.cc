@@ -23,6 +23,9 @@ Status Counter::check(const SamplingSettings& settings) const {
     return Error{
         formatted("Another session samples {}, and only one perf event can run at a time", event_.name.text)};
   }
+  if (settings.has(Metric::kNativeLock) && settings.counter.name.starts_with("pthread_"))
+    return Error{
+        "A pthread function cannot be counted beside nativelock, whose hooks call others in its place"};
   return check_target_cpu(settings);
 }
 
@@ -87,6 +90,8 @@ Status Counter::choose_delivery(const SamplingSettings& settings) {
   if (wanted >= SIGRTMIN) return Error{"Perf events cannot use a real-time signal safely"};
   opening_.by_trap = event_.name.precedes_waits && wanted == 0;
   repeats_waits_ = event_.name.precedes_waits && wanted != 0;
+  if (!host_.has_jvm() && opening_.with_kernel && (opening_.by_trap || wanted != 0))
+    return Error{formatted("{} needs a JVM, since its signal could end a program that calls exec", name)};
   if (opening_.by_trap && !perf::traps_wait_for_user_code()) {
     return Error{formatted(
         "Before Linux 6.11, each sample of {} can make a system call fail with EINTR. If the application "

@@ -15,6 +15,7 @@ struct ThreadCounter {
   std::atomic<pid_t> thread{0};     // Negative once it has died.
   std::atomic<int> descriptor{-1};  // Set last: until then the rest is its opener's.
   std::optional<PerfEvent> event;
+  bool may_be_closed = false;          // By a program with no JVM, which may close all that it did not open.
   std::atomic<uint64_t> accounted{0};  // The part of the count that was recorded, or was the profiler's.
 
   // The thread's.

@@ -60,6 +60,8 @@ Status Cpu::start(const SamplingSettings& settings) {
 std::optional<std::string> Cpu::probe_perf(const SamplingSettings& settings) {
   // When the queue of a real-time signal overflows, a perf event sends SIGIO, which ends the process.
   if (settings.cpu_signal >= SIGRTMIN) return "perf events cannot use a real-time signal safely";
+  if (settings.cpu_signal != 0 && !host_.has_jvm())
+    return "with no JVM, a chosen signal could end a program that calls exec";
   with_kernel_ = !settings.all_user && open_perf_event(current_task(), interval_.load(), true) != nullptr;
   if (with_kernel_) return std::nullopt;
   if (open_perf_event(current_task(), interval_.load(), false) == nullptr) {

@@ -14,6 +14,11 @@
 
 namespace belay::sources {
 
+bool PerfEvent::is_ours() const {
+  uint64_t id = 0;
+  return ioctl(descriptor_, PERF_EVENT_IOC_ID, &id) == 0 && id == id_;
+}
+
 void PerfEvent::continue_with(uint64_t period) {
   if (const uint32_t earlier = signals_.fetch_add(1, std::memory_order_relaxed); earlier != 0) {
     if (earlier % kSignalsAtOnePeriod == 0) vary(period, earlier / kSignalsAtOnePeriod);

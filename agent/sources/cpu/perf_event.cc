@@ -27,6 +27,7 @@ std::unique_ptr<PerfEvent> PerfEvent::open(pid_t thread, uint64_t first_period, 
 bool PerfEvent::adopt(Descriptor opened, pid_t thread, Budget* for_ring) {
   thread_ = thread;
   descriptor_ = opened.release();
+  if (descriptor_ >= 0) ioctl(descriptor_, PERF_EVENT_IOC_ID, &id_);
   // The kernel opens an event on a thread of any process that we may trace, and the signal would end that
   // one.
   if (descriptor_ < 0 || resident::has_ended(thread)) return false;
@@ -46,7 +47,7 @@ PerfEvent::~PerfEvent() {
     munmap(ring_, ring_bytes());
     budget_->give_back(ring_bytes());
   }
-  if (descriptor_ >= 0) {
+  if (descriptor_ >= 0 && is_ours()) {
     stop();  // A child process between fork and exec keeps the event alive.
     close(descriptor_);
   }

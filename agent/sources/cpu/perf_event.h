@@ -44,6 +44,8 @@ class PerfEvent {
 
   int descriptor() const { return descriptor_; }
   pid_t thread() const { return thread_; }
+  // Signal-safe. False once the program has closed the descriptor, whose number may be its own by now.
+  bool is_ours() const;
 
   // The first period repeats until the thread has answered, and counts once. PERF_EVENT_IOC_REFRESH would end
   // it after one, but that deadlocks the kernel's timer interrupt on Linux 6.16 and 6.17.
@@ -66,6 +68,7 @@ class PerfEvent {
   void vary(uint64_t period, uint32_t stretch) const;
 
   int descriptor_ = -1;
+  uint64_t id_ = 0;
   pid_t thread_ = 0;
   perf_event_mmap_page* ring_ = nullptr;
   Budget* budget_ = nullptr;

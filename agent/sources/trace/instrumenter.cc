@@ -12,6 +12,7 @@ namespace {
 
 // For a class to get from the hook into the JVM's list.
 constexpr uint64_t kClassLoadingTime = resident::kNanosPerSecond / 10;
+constexpr uint64_t kSlowestClassLoading = 60 * resident::kNanosPerSecond;
 
 }  // namespace
 
@@ -69,7 +70,9 @@ bool Instrumenter::gains_probes(const LoadedClasses& loaded, const LoadedClasses
 
 void Instrumenter::follow(const std::vector<TracePattern>& patterns) {
   const std::vector<TracePattern> before = std::exchange(patterns_, patterns);
-  const std::set<std::string> stale = table_->set_patterns(patterns);
+  std::set<std::string> stale = table_->set_patterns(patterns);
+  stale.merge(std::exchange(doubtful_, {}));
+  if (patterns.empty() && resident::now() < new_class_at_.load() + kSlowestClassLoading) doubtful_ = stale;
   const bool any_new = std::ranges::any_of(patterns, [&](const TracePattern& pattern) {
     return std::ranges::count(before, pattern.typed, &TracePattern::typed) == 0;
   });
@@ -131,6 +134,7 @@ void Instrumenter::retransform_at_once(std::span<const LoadedClasses::Class* con
     threw(host_.jni);
     const jvmtiError error = jvmti->RetransformClasses(1, &one->type);
     if (error == JVMTI_ERROR_NONE) continue;
+    doubtful_.insert(one->name);
     JvmtiText name(jvmti);
     jvmti->GetErrorName(error, name.out());
     table_->remark({one->name, "*"},

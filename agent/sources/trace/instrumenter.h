@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,6 +42,8 @@ class Instrumenter {
   std::map<std::string, std::string> unmatched_;  // Notes, by pattern as typed.
   std::shared_ptr<MethodTable> table_;
   Published<MethodTable> published_;
+  // Classes that may have kept probes past a stop, whose ids would be other methods' in the next session.
+  std::set<std::string> doubtful_;
   uint64_t catch_up_at_ = 0;
   std::atomic<uint64_t> new_class_at_{0};  // When a class was last given probes as it was loaded.
 };

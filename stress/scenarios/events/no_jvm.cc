@@ -71,6 +71,20 @@ void plain_takes_descriptors(Lab& lab) {
   }
 }
 
+void plain_takes_counters(Lab& lab) {
+  skip_without_perf_events();
+  const Outcome outcome = require_exit(
+      lab, plain_program(lab, {"@start,event=page-faults", "descriptors", "@stop,collapsed", "check"}), 0);
+  require(outcome.out.empty(), outcome.out);
+}
+
+void plain_ends_badly(Lab& lab) {
+  require_exit(lab, plain_program(lab, {"crash"}, "start,file=a.jfr"), 128 + SIGSEGV);
+  require_exit(lab, plain_program(lab, {"work", "exit-in-malloc"}, "start,cpu=1ms,total,file=a.collapsed"),
+               3);
+  require_plain_work(Profile(read_file(lab.path("a.collapsed"))));
+}
+
 void plain_main_leaves(Lab& lab) {
   require_exit(lab, plain_program(lab, {"leave"}, "start,cpu=1ms,total,file=a.collapsed"), 0);
   require_near("ms in the helper", Profile(read_file(lab.path("a.collapsed"))).count("plain_thread") / 1e6,
@@ -106,6 +120,8 @@ const Scenario kNoJvm{"no-jvm",
                       {{"preloaded", preloaded_plain},
                        {"c-api", plain_by_api},
                        {"descriptors", plain_takes_descriptors},
+                       {"counters", plain_takes_counters},
+                       {"bad-ends", plain_ends_badly},
                        {"main-leaves", plain_main_leaves},
                        {"java", preloaded_java},
                        {"run", plain_through_run}}};
