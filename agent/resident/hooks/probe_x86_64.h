@@ -26,9 +26,7 @@ class Probe {
     for (uint8_t* at = first; at + kJumpBytes <= first + size;) {
       const Instruction instruction = measure(at);
       if (instruction.size == 0 || at + instruction.size > first + size) break;
-      // When a uprobe is removed, the kernel puts the file's first byte back.
-      const bool keeps_first_byte = at != first || instruction.leaves;
-      if (keeps_first_byte && instruction.movable && instruction.size >= kJumpBytes &&
+      if (instruction.movable && instruction.size >= kJumpBytes &&
           offset_in_block(at) + kJumpBytes <= kBlockBytes)
         return Probe(function, at, instruction);
       if (instruction.leaves) break;

@@ -15,7 +15,7 @@ probed_seven: .quad 7
   .text
   .p2align 6
 probed_leaf:
-  nop; mov probed_seven(%rip), %rax; add %rdi, %rax; ret
+  mov probed_seven(%rip), %rax; add %rdi, %rax; ret
   .p2align 6
 probed_with_live_state:
   endbr64; movd %edi, %xmm0; push %rdi; pop %rcx; cmp $-1, %ecx; mov $6, %eax
@@ -36,18 +36,15 @@ probed_leaf_twin:
 probed_after_branch:
   test %rdi, %rdi; jz 1f; 1: mov $7, %eax; add %rdi, %rax; ret
   .p2align 6
-probed_first:
-  mov $7, %eax; add %rdi, %rax; ret
-  .p2align 6
 probed_pointer:
-  nop; mov 0x100(%rdi), %rax; ret
+  mov 0x100(%rdi), %rax; ret
   .p2align 6
 )");
 
 extern "C" {
 long probed_leaf(long), probed_with_live_state(long), probed_call(long), probed_jump(long),
     probed_across_blocks(long);
-long probed_leaf_twin(long), probed_after_branch(long), probed_pointer(long), probed_first(long);
+long probed_leaf_twin(long), probed_after_branch(long), probed_pointer(long);
 }
 
 namespace belay::resident {
@@ -86,7 +83,7 @@ TEST(Probe, IsPlacedInARunningFunctionAndChangesNoResult) {
 }
 
 TEST(Probe, IsRefusedWhereNoInstructionCanBeReplaced) {
-  for (const auto function : {probed_leaf_twin, probed_after_branch, probed_pointer, probed_first})
+  for (const auto function : {probed_leaf_twin, probed_after_branch, probed_pointer})
     EXPECT_STRNE(probe(function), nullptr);
   EXPECT_EQ(probed_after_branch(1), 8);
 }

@@ -20,23 +20,33 @@ bool PerfEvent::is_ours() const {
 }
 
 void PerfEvent::continue_with(uint64_t period) {
-  if (const uint32_t earlier = signals_.fetch_add(1, std::memory_order_relaxed); earlier != 0) {
-    if (earlier % kSignalsAtOnePeriod == 0) vary(period, earlier / kSignalsAtOnePeriod);
-    return;
-  }
+  if (!in_first_period_.exchange(false, std::memory_order_relaxed)) return;
   ioctl(descriptor_, PERF_EVENT_IOC_PERIOD, &period);
   if (!has_ring()) return;
   first_periods_end_.store(std::atomic_ref(ring_->data_head).load(std::memory_order_acquire),
                            std::memory_order_relaxed);
 }
 
-// A loop whose rounds fit the period would always be found at the same point. So stretches of samples come a
-// little sooner, and then later by as much. Not every one, since a change forgets the time since the last.
-void PerfEvent::vary(uint64_t period, uint32_t stretch) const {
-  const uint64_t least = period / kSignalsAtOnePeriod;  // It moves a stretch's samples on by a whole period.
-  const uint64_t change = least + (hash_word(thread_, (stretch + 1) / 2) % (2 * least));
-  const uint64_t varied = stretch % 2 == 0 ? period + change : period - change;
-  ioctl(descriptor_, PERF_EVENT_IOC_PERIOD, &varied);
+// A loop whose rounds fit the period would be found at the same points. So a few samples come sooner, and
+// then as many later by as much. A change forgets the time since the period ended, so it is not made at every
+// signal, nor for one that may have waited for a system call.
+void PerfEvent::vary(uint64_t period, bool is_prompt) {
+  constexpr uint32_t kSignalsAtOnePeriod = 4;
+  if (is_prompt) {
+    const uint32_t signals = prompt_signals_.fetch_add(1, std::memory_order_relaxed) + 1;
+    if (signals % kSignalsAtOnePeriod != 0) return;
+    const uint32_t stretch = signals / kSignalsAtOnePeriod;
+    const uint64_t change = hash_word(thread_, (stretch + 1) / 2) % (period / 4);
+    period = stretch % 2 == 0 ? period + change : period - change;
+  }
+  if (is_varied_.exchange(is_prompt, std::memory_order_relaxed) || is_prompt)
+    ioctl(descriptor_, PERF_EVENT_IOC_PERIOD, &period);
+}
+
+bool PerfEvent::overflowed_in_kernel() const {
+  constexpr size_t kBareSampleBytes = 2 * sizeof(uint64_t);  // A header, and a call chain's length of zero.
+  return has_ring() && std::atomic_ref(ring_->data_head).load(std::memory_order_acquire) - ring_->data_tail >
+                           kBareSampleBytes;
 }
 
 bool PerfEvent::take_overflow(Overflow& overflow) const {
@@ -93,6 +103,7 @@ void Cpu::on_perf_signal(const Pin& pin, int descriptor, const ucontext_t& conte
   PerfEvent* event = events_[descriptor].get(pin);
   if (event->thread() != current_task()) return;  // Late, from an event that had this descriptor before.
   event->continue_with(interval_.load());
+  event->vary(interval_.load(), !event->overflowed_in_kernel());
   // With a ring, the periods that end during a rest wait there.
   const uint32_t due = event->has_ring() ? 0 : 1;
   host_.count_attempts(due);

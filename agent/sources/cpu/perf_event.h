@@ -55,24 +55,25 @@ class PerfEvent {
 
   // The rest is for the thread's own signal handler.
 
-  // At each signal. The periods that follow are so long on average.
   void continue_with(uint64_t period);
+  // At each signal. The periods that follow are so long on average.
+  void vary(uint64_t period, bool is_prompt);
+  // Or more than once, since the ring was last emptied.
+  bool overflowed_in_kernel() const;
   // Without kernel frames there is no ring, and each signal is one period.
   bool has_ring() const { return ring_ != nullptr; }
   // False when the ring is empty.
   bool take_overflow(Overflow& overflow) const;
 
  private:
-  static constexpr uint32_t kSignalsAtOnePeriod = 32;
-
-  void vary(uint64_t period, uint32_t stretch) const;
-
   int descriptor_ = -1;
   uint64_t id_ = 0;
   pid_t thread_ = 0;
   perf_event_mmap_page* ring_ = nullptr;
   Budget* budget_ = nullptr;
-  std::atomic<uint32_t> signals_{0};
+  std::atomic<bool> in_first_period_{true};
+  std::atomic<uint32_t> prompt_signals_{0};
+  std::atomic<bool> is_varied_{false};
   std::atomic<uint64_t> first_periods_end_{0};  // A position in the ring.
 };
 
