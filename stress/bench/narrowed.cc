@@ -34,8 +34,10 @@ void narrowed(Bench& bench) {
             }
           });
         };
-        const double filtered = session(jvm, "event=wall,interval=10ms,filter=" + jvm.call("Chosen.ownId"),
-                                        [] { sleep_for(kSeconds); });
+        const double filtered = session(jvm, "event=wall,interval=10ms,filter", [&] {
+          jvm.call("Chosen.addSelf");
+          sleep_for(kSeconds);
+        });
         return Figures{(windows(kWindows) - windows(0)) * 1e9 / (kWindows * kBursts),
                        100 * filtered / kSeconds};
       });

@@ -6,9 +6,10 @@
 namespace belay::sources {
 namespace {
 
-// The first of each is where the JVM's own counter of this time starts or stops.
-constexpr auto kSafepointRequested = std::to_array<std::string_view>(
-    {"_ZN14RuntimeService22record_safepoint_beginE", "_ZN20SafepointSynchronize5beginE"});
+// Where the JVM's own counter of this time starts and stops. SafepointSynchronize::begin read half as much
+// again.
+constexpr auto kSafepointRequested =
+    std::to_array<std::string_view>({"_ZN14RuntimeService22record_safepoint_beginE"});
 constexpr auto kSafepointReached = std::to_array<std::string_view>(
     {"_ZN14RuntimeService29record_safepoint_synchronizedE", "_ZN16SafepointTracing12synchronizedE"});
 

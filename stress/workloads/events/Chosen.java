@@ -32,4 +32,8 @@ public final class Chosen {
     private static void sleepForGood() throws InterruptedException {
         new Semaphore(0).acquire();
     }
+
+    public static void addSelf() {
+        Natives.filter(null, true);
+    }
 }
