@@ -27,17 +27,20 @@ void PerfEvent::continue_with(uint64_t period) {
                            std::memory_order_relaxed);
 }
 
-// A loop whose rounds fit the period would be found at the same points. So a few samples come sooner, and
-// then as many later by as much. A change forgets the time since the period ended, so it is not made at every
-// signal, nor for one that may have waited for a system call.
+// A loop whose rounds fit the period would be found at the same points. So the samples wander at random, up
+// to two periods from their due time. A change forgets the time since the period ended, so it is not made at
+// every signal, nor for one that may have waited for a system call.
 void PerfEvent::vary(uint64_t period, bool is_prompt) {
   constexpr uint32_t kSignalsAtOnePeriod = 4;
   if (is_prompt) {
     const uint32_t signals = prompt_signals_.fetch_add(1, std::memory_order_relaxed) + 1;
     if (signals % kSignalsAtOnePeriod != 0) return;
-    const uint32_t stretch = signals / kSignalsAtOnePeriod;
-    const uint64_t change = hash_word(thread_, (stretch + 1) / 2) % (period / 4);
-    period = stretch % 2 == 0 ? period + change : period - change;
+    const auto whole = static_cast<int64_t>(period);
+    int64_t step = static_cast<int64_t>(hash_word(thread_, signals) % (2 * period)) - whole;
+    const int64_t late = late_by_.load(std::memory_order_relaxed);
+    if (late + step > 2 * whole || late + step < -2 * whole) step = -step;
+    late_by_.store(late + step, std::memory_order_relaxed);
+    period = static_cast<uint64_t>(whole + (step / kSignalsAtOnePeriod));
   }
   if (is_varied_.exchange(is_prompt, std::memory_order_relaxed) || is_prompt)
     ioctl(descriptor_, PERF_EVENT_IOC_PERIOD, &period);

@@ -73,6 +73,7 @@ class PerfEvent {
   Budget* budget_ = nullptr;
   std::atomic<bool> in_first_period_{true};
   std::atomic<uint32_t> prompt_signals_{0};
+  std::atomic<int64_t> late_by_{0};
   std::atomic<bool> is_varied_{false};
   std::atomic<uint64_t> first_periods_end_{0};  // A position in the ring.
 };

@@ -51,13 +51,14 @@ void split_inlined(Lab& lab) {
   require_near("samples that claim to have no position", profile.count("[anywhere in compiled Split"), 0, 0);
 }
 
-// At a fixed period, every sample would find the thread at the same point of its round.
+// At a fixed period, every sample would find the thread at the same point of its round. Neighbouring samples
+// are still alike, so with 4,000 of them 6 points are 4.7 standard deviations.
 void split_in_step(Lab& lab) {
   skip_without_perf_events();
   Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
   jvm.call("Split.runInStep", 200);
   jvm.belay({"start", "-e", "cpu-clock", "-i", "1ms"});
-  jvm.call("Split.runInStep", 2000);
+  jvm.call("Split.runInStep", 4000);
   const Profile split = jvm.stop().under("Split.runInStep");
   lab.note(text(split.percent(".sixty"), "/", split.percent(".thirty"), "/", split.percent(".ten")));
   for (const auto& [name, share] : {std::pair{".sixty", 60}, {".thirty", 30}, {".ten", 10}})
