@@ -1,7 +1,6 @@
 // How a perf event is to be counted, and how its signal is to come.
 
 #include <pthread.h>
-#include <sys/resource.h>
 
 #include <cerrno>
 
@@ -54,9 +53,7 @@ Status Counter::start(const SamplingSettings& settings) {
   least_period_ = interval_ = settings.interval_of(Metric::kCounter);
   report_ = {.engine = name->text, .interval = interval_};
   note_target_cpu(settings, report_);
-  rlimit descriptors{};
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptor_limit_ = static_cast<int>(std::min<rlim_t>(descriptors.rlim_cur, INT32_MAX));
+  descriptor_limit_ = PerfEvent::descriptor_limit();
   throttled_.store(false);
   cut_counts_.store(false);
   failure_.store(0);
@@ -66,7 +63,6 @@ Status Counter::start(const SamplingSettings& settings) {
 }
 
 Status Counter::choose_scope(const SamplingSettings& settings) {
-  constexpr uint64_t kLeastMemoryForKernelNames = uint64_t{24} << 20;
   const auto opens = [&] { return static_cast<bool>(open_descriptor(current_task(), kOutOfReach)); };
   opening_.with_kernel = !settings.counter.user_only && !event_.name.traps();
   if (!opens()) {
@@ -78,8 +74,8 @@ Status Counter::choose_scope(const SamplingSettings& settings) {
                   "fdtransfer allows it.",
                   event_.name.text));
   }
-  kernel_frames_ =
-      opening_.with_kernel && settings.native_frames && settings.memlimit_bytes >= kLeastMemoryForKernelNames;
+  kernel_frames_ = opening_.with_kernel && settings.native_frames &&
+                   settings.memlimit_bytes >= PerfEvent::kLeastMemoryForKernelNames;
   return Ok{};
 }
 

@@ -1,6 +1,5 @@
 #include "agent/sources/cpu/cpu.h"
 
-#include <sys/resource.h>
 #include <sys/time.h>
 
 #include <algorithm>
@@ -13,31 +12,20 @@
 #include "safety/hash.h"
 
 namespace belay::sources {
-namespace {
-
-// They take 2 to 4 MB, which a smaller limit needs for the profile.
-constexpr uint64_t kLeastForKernelNames = uint64_t{24} << 20;
-
-int descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
-}
-
-}  // namespace
 
 Status Cpu::start(const SamplingSettings& settings) {
   const uint64_t interval = settings.interval_of(Metric::kCpu);
   report_ = {.interval = interval};
   unsampled_threads_ = 0;
   random_ = resident::now();
-  descriptor_limit_ = descriptor_limit();
+  descriptor_limit_ = PerfEvent::descriptor_limit();
   interval_.store(interval);
   target_cpu_.store(settings.target_cpu);
   helper_ = settings.cpu_helper;
   note_target_cpu(settings, report_);
   most_due_at_a_tick_.store(static_cast<uint32_t>(1 + (kernel_tick() / interval)));
-  kernel_frames_.store(settings.native_frames && settings.memlimit_bytes >= kLeastForKernelNames);
+  kernel_frames_.store(settings.native_frames &&
+                       settings.memlimit_bytes >= PerfEvent::kLeastMemoryForKernelNames);
   engine_ = settings.engine == CpuEngine::kAuto ? CpuEngine::kCtimer : settings.engine;
   if (const auto obstacle = engine_ == CpuEngine::kPerf ? probe_perf(settings) : std::nullopt) {
     return Error{formatted("Perf events are not available: {}. Try event cpu", *obstacle)};

@@ -3,14 +3,22 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "agent/perf/event.h"
 #include "agent/resident/task.h"
 
 namespace belay::sources {
+
+int PerfEvent::descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
+}
 
 std::unique_ptr<PerfEvent> PerfEvent::open(pid_t thread, uint64_t first_period, bool with_kernel,
                                            Budget& budget, int cpu, perf::Helper* helper) {

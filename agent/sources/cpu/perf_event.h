@@ -21,6 +21,9 @@ class PerfEvent {
   static size_t ring_bytes() { return size_t{2} * machine::page_size(); }  // A control page and a data page.
   // A thread that blocks the signal is interrupted at its first period for good.
   static constexpr uint64_t kShortestFirstPeriod = 100'000;
+  // They take 2 to 4 MB, which a smaller memlimit needs for the profile.
+  static constexpr uint64_t kLeastMemoryForKernelNames = uint64_t{24} << 20;
+  static int descriptor_limit();  // The process's.
 
   // Periods that ended in the same place. `kernel_pcs` is empty for user code.
   struct Overflow {
