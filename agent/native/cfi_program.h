@@ -61,6 +61,8 @@ class CfiProgram {
     kValOffset = 0x14,
     kValOffsetSf = 0x15,
     kValExpression = 0x16,
+    kNegateRaStateWithPc = 0x2c,
+    kNegateRaState = 0x2d,
     kGnuArgsSize = 0x2e,
     kGnuNegativeOffsetExtended = 0x2f,
     kAdvanceLoc = 0x40,
@@ -73,6 +75,8 @@ class CfiProgram {
     const uint8_t operand = opcode & 0x3f;
     switch (opcode == operand ? opcode : opcode - operand) {
       case kNop:
+      case kNegateRaState:  // Every return address is stripped of its signature.
+      case kNegateRaStateWithPc:
         return;
       case kGnuArgsSize:
         reader.uleb();

@@ -133,6 +133,9 @@ std::optional<Failure> read_cie(Memory& memory, Address cie, Fde& fde) {
       case 'L':  // The encoding of the exception table's address.
         data.byte();
         break;
+      case 'B':  // Return addresses are signed with the second key.
+      case 'G':  // The frame's memory is tagged.
+        break;
       default:
         data.fail(Failure::kUnsupported);
     }

@@ -24,6 +24,12 @@ std::optional<Address> return_address(auto& memory, const Rule& /*rule*/, const 
   return memory.template load<Address>(slot);
 }
 
+// The C library's signal trampoline has an FDE, which tells all that a walk needs.
+Result<Rule, Failure> rule_by_code(auto& /*memory*/, Address /*pc*/) { return Failure::kNoFde; }
+Result<Cursor, Failure> with_interrupted_registers(auto& /*memory*/, Cursor caller, Address /*fp_slot*/) {
+  return caller;
+}
+
 // DWARF's register numbers.
 inline constexpr uint64_t kFpRegister = 6;
 inline constexpr uint64_t kSpRegister = 7;

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "safety/platform/machine.h"
+#include "safety/result.h"
 
 namespace belay::native {
 

@@ -23,6 +23,7 @@ template <MemoryPolicy Memory>
 // module and `pc`, so it can be cached; so can any failure but kUnreadable and kNoFde.
 template <MemoryPolicy Memory>
 Result<Rule, Failure> find_rule(Memory& memory, const Image& module, Address pc) {
+  if (const auto rule = cpu::rule_by_code(memory, pc); rule || rule.error() != Failure::kNoFde) return rule;
   const auto fde = find_fde(memory, module, pc);
   if (fde) return CfiProgram<Memory>(memory, *fde, pc).run();
   // Programs linked against an old glibc, as JDK launchers are, have no FDE for _start.
@@ -64,7 +65,8 @@ Result<Cursor, Failure> step(Memory& memory, const Rule& rule, const Cursor& cal
   }
   const auto fp = memory.template load<Address>(fp_slot);
   if (!fp) return Failure::kUnreadable;
-  return Cursor{*pc, cfa, *fp};
+  const Cursor caller{*pc, cfa, *fp};
+  return rule.signal_frame ? cpu::with_interrupted_registers(memory, caller, fp_slot) : caller;
 }
 
 }  // namespace belay::native

@@ -1,5 +1,5 @@
 set(in_handlers backends.cc chain.cc contexts/table.cc faults.cc hooks/hook_entry_${BELAY_PROCESSOR}.cc signals.cc
-  hooks/native_calls.cc)
+  hooks/hooked_calls.cc hooks/native_calls.cc)
 belay_glob(sources tests EXCEPT ${in_handlers})
 belay_folder(resident SIGNAL_SAFE ${in_handlers} SOURCES ${sources} USES belay_safety belay_plumbing belay_jni)
 

@@ -63,6 +63,7 @@ Membership join() {
   Membership& membership = belay_seat.membership;
   if (membership.resident != nullptr) return membership;
 
+  machine::detect_features();
   belay_seat.build = own_build_name();
   std::atomic<const ResidentTable*>& seated = first_seat()->resident;
   membership = {.resident = seated.load(), .build = belay_seat.build.data()};

@@ -1,5 +1,12 @@
 #include "safety/platform/machine_aarch64.h"
 
+#include <sys/auxv.h>
+
+// The compiler's atomic helpers read this. libgcc's own definition comes with a static constructor.
+extern "C" {
+[[gnu::visibility("hidden")]] constinit bool has_atomic_instructions asm("__aarch64_have_lse_atomics") = false;
+}
+
 asm(R"(
   .macro belay_save first, second, offset
   stp \first, \second, [sp, \offset]
@@ -31,6 +38,7 @@ asm(R"(
   .type belay_recoverable_call, @function
 belay_recoverable_call:
   .cfi_startproc
+  hint #34  // bti c
   sub sp, sp, 176
   .cfi_adjust_cfa_offset 176
   belay_each_saved_pair belay_save
@@ -55,6 +63,7 @@ belay_abandoned_call:
   .hidden belay_abandon_call_now
   .type belay_abandon_call_now, @function
 belay_abandon_call_now:
+  hint #34
   mov sp, x0
   mov w0, 0
   b belay_abandoned_call
@@ -65,6 +74,7 @@ belay_abandon_call_now:
   .type belay_call_on_stack, @function
 belay_call_on_stack:
   .cfi_startproc
+  hint #34
   sub sp, sp, 16
   .cfi_adjust_cfa_offset 16
   belay_save x29, x30, 0
@@ -88,6 +98,8 @@ belay_call_on_stack:
 namespace belay::machine {
 
 extern "C" [[gnu::visibility("hidden")]] const char belay_abandoned_call[];
+
+void detect_features() { has_atomic_instructions = (getauxval(AT_HWCAP) & HWCAP_ATOMICS) != 0; }
 
 void abandon_call(ucontext_t& context, Address recovery_sp) {
   // A call to a bad address leaves the mark of a branch, which would demand a landing pad where we resume.

@@ -3,9 +3,11 @@
 // What every folder may know of the processor. Signal-safe.
 
 #include <elf.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 
@@ -26,6 +28,7 @@ namespace belay::machine {
 
 inline constexpr const char* kFolderName = "aarch64";  // What paths call it.
 inline constexpr uint16_t kElfMachine = EM_AARCH64;
+inline constexpr uint32_t kChosenFunctionRelocation = R_AARCH64_IRELATIVE;
 constexpr bool fills_import_slot(uint64_t relocation_type) {
   return relocation_type == R_AARCH64_JUMP_SLOT || relocation_type == R_AARCH64_GLOB_DAT;
 }
@@ -37,6 +40,8 @@ inline constexpr uintptr_t kUserAddresses = uintptr_t{1} << 52;
 
 inline constexpr int kFpRegister = 29;
 inline constexpr int kLinkRegister = 30;
+inline constexpr int kInstructionBytes = 4;
+inline constexpr uint32_t kSystemCall = 0xd4000001;  // svc #0
 
 // Where a walk is: the registers that it carries from a frame to its caller.
 struct Cursor {
@@ -116,10 +121,44 @@ inline Cursor cursor_of(const ucontext_t& context) {
           Address(context.uc_mcontext.regs[kLinkRegister])};
 }
 
+// Of the function whose __builtin_frame_address(0) this is, into which it must be inlined: the frame record
+// does not tell where the frame ends.
+[[gnu::always_inline]] inline Cursor caller_of(const void* frame) {
+#ifdef __clang__
+  const void* end = __builtin_sponentry();
+#else
+  const void* end = __builtin_dwarf_cfa();
+#endif
+  const auto* words = static_cast<const uintptr_t*>(frame);
+  return {without_signature(Address(words[1])), Address::of(end), Address(words[0])};
+}
+
 // Where the interrupted function will return to, if it has made no frame.
 inline Address leaf_return_address(const ucontext_t& context) {
   return without_signature(Address(context.uc_mcontext.regs[kLinkRegister]));
 }
+
+inline bool is_system_call(Address code) {
+  uint32_t instruction = 0;
+  return guarded_load(code, instruction) && instruction == kSystemCall;
+}
+
+// Whether the signal came as the thread returned from rt_sigprocmask, whose number is still in x8.
+inline bool follows_unblocking(const ucontext_t& context) {
+  const auto& registers = context.uc_mcontext.regs;
+  return registers[8] == SYS_rt_sigprocmask && registers[0] == 0 &&
+         is_system_call(pc_of(context) - kInstructionBytes);
+}
+
+// Whether the signal ended a system call early, which has failed or is about to run again.
+inline bool interrupts_system_call(const ucontext_t& context) {
+  return (static_cast<int64_t>(context.uc_mcontext.regs[0]) == -EINTR &&
+          is_system_call(pc_of(context) - kInstructionBytes)) ||
+         is_system_call(pc_of(context));
+}
+
+// Lets atomic operations use single instructions, where the processor has them. They work without it.
+void detect_features();
 
 inline void fail_guarded_instruction(ucontext_t& context, Address resume) {
   constexpr uint64_t kCarryFlag = uint64_t{1} << 29;

@@ -28,6 +28,7 @@ namespace belay::machine {
 
 inline constexpr const char* kFolderName = "amd64";  // What paths call it.
 inline constexpr uint16_t kElfMachine = EM_X86_64;
+inline constexpr uint32_t kChosenFunctionRelocation = R_X86_64_IRELATIVE;
 constexpr bool fills_import_slot(uint64_t relocation_type) {
   return relocation_type == R_X86_64_JUMP_SLOT || relocation_type == R_X86_64_GLOB_DAT;
 }
@@ -37,7 +38,6 @@ inline int page_size() { return 4096; }
 inline constexpr size_t kSmallestPageSize = 4096;
 inline constexpr size_t kLargestPageSize = 4096;
 inline constexpr uintptr_t kUserAddresses = uintptr_t{1} << 56;
-inline constexpr uint64_t kKernelCode = 0xffffffff00000000;  // All of it lies in the 4 GB from here.
 
 // Where a walk is: the registers that it carries from a frame to its caller.
 struct Cursor {
@@ -102,6 +102,8 @@ inline bool interrupts_system_call(const ucontext_t& context) {
   return (registers[REG_RCX] == registers[REG_RIP] && registers[REG_RAX] == -EINTR) ||
          registers[REG_RCX] == registers[REG_RIP] + kCallLength;
 }
+
+inline void detect_features() {}
 
 inline void fail_guarded_instruction(ucontext_t& context, Address resume) {
   constexpr greg_t kCarryFlag = 1;

@@ -4,14 +4,8 @@
 #include <charconv>
 
 #include "agent/plumbing/descriptor.h"
-#include "safety/platform/machine.h"
 
 namespace belay::profile {
-namespace {
-
-uint64_t offset_in_kernel(uint64_t address) { return address - machine::kKernelCode; }
-
-}  // namespace
 
 KernelSymbols::KernelSymbols(const Descriptor& file, const std::function<void()>& meanwhile) {
   constexpr size_t kTypeColumn = 17;  // "ffffffff81000000 T name\t[module]"
@@ -29,11 +23,14 @@ KernelSymbols::KernelSymbols(const Descriptor& file, const std::function<void()>
     uint64_t address = 0;
     std::from_chars(line->data(), line->data() + line->size(), address, 16);
     if (address == 0) break;
+    // Modules lie within 2 GB of the kernel, which is listed first.
+    if (starts_.empty()) lowest_ = address - INT32_MAX;
+    const uint64_t offset = address - lowest_;
     const std::string_view name = line->substr(kNameColumn, line->find('\t') - kNameColumn);
     // Every function has a __pfx_ symbol for the padding before it, where nothing runs.
-    if (offset_in_kernel(address) > UINT32_MAX || name.starts_with("__pfx_")) continue;
+    if (offset > UINT32_MAX || name.starts_with("__pfx_")) continue;
     starts_.push_back(
-        {static_cast<uint32_t>(offset_in_kernel(address)), static_cast<uint32_t>(names_.size())});
+        {static_cast<uint32_t>(offset), static_cast<uint32_t>(names_.size())});
     names_.insert(names_.end(), name.begin(), name.end());
     names_.push_back('\0');
   }
@@ -43,7 +40,7 @@ KernelSymbols::KernelSymbols(const Descriptor& file, const std::function<void()>
 std::optional<std::string> KernelSymbols::function_at(uint64_t pc) const {
   // The file gives no sizes. Beyond this, the code is something loaded since it was read.
   constexpr uint32_t kLargestFunction = 64U << 10;
-  const uint64_t offset = offset_in_kernel(pc);
+  const uint64_t offset = pc - lowest_;
   auto start = std::ranges::upper_bound(starts_, offset, {}, &Start::offset);
   if (offset > UINT32_MAX || start == starts_.begin()) return std::nullopt;
   --start;

@@ -23,10 +23,11 @@ class KernelSymbols {
 
  private:
   struct Start {
-    uint32_t offset;  // From machine::kKernelCode.
+    uint32_t offset;  // From lowest_.
     uint32_t name;
   };
 
+  uint64_t lowest_ = 0;
   std::deque<Start> starts_;
   std::deque<char> names_;  // Each ends with a NUL.
 };

@@ -1,7 +1,4 @@
-// What runs on the thread that enters a hooked function.
-
-#include "agent/resident/actions.h"
-#include "agent/resident/backends.h"
+// The ways from a stub to hooked_calls.cc.
 
 asm(R"(
   .pushsection .text.belay_hook_entry, "ax", @progbits
@@ -26,11 +23,6 @@ belay_hook_entry:
   .size belay_hook_entry, . - belay_hook_entry
   .popsection
 )");
-
-extern "C" [[gnu::used]] void belay_on_hooked_call(const void* function, const uint64_t* arguments) {
-  const belay::resident::ErrnoGuard errno_guard;
-  belay::resident::active_backend()->on_hooked_call(function, arguments);
-}
 
 // A probe is in the middle of its function, where any register may be live. The upper halves of the vector
 // registers need no saving, since nothing on this way uses AVX or the C library's string functions.
@@ -68,9 +60,3 @@ belay_probe_entry:
   .size belay_probe_entry, . - belay_probe_entry
   .popsection
 )");
-
-extern "C" [[gnu::used]] void belay_on_probed_call(const void* function) {
-  const belay::resident::ErrnoGuard errno_guard;
-  const belay::resident::BackendTable* backend = belay::resident::active_backend();
-  if (backend->has_windows()) backend->on_probed_call(function);
-}

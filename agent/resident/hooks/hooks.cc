@@ -24,7 +24,7 @@ uint8_t* page_around(uint8_t* code) {
 
 // The address is only a hint, so no other mapping can be harmed.
 uint8_t* map_page_near(uint8_t* code) {
-  constexpr intptr_t kStep = intptr_t{16} << 20;
+  constexpr intptr_t kStep = cpu::kReach / 64;
   for (intptr_t distance = -cpu::kReach; distance < cpu::kReach; distance += kStep) {
     void* hint = reinterpret_cast<void*>(reinterpret_cast<intptr_t>(page_around(code)) + distance + kStep);
     void* page = mmap(hint, machine::page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -38,7 +38,7 @@ uint8_t* map_page_near(uint8_t* code) {
 }
 
 // Taking the right to write away again interrupts the other processors, so none keeps the old instructions.
-bool patch(uint8_t* at, std::span<const uint8_t> bytes) {
+[[maybe_unused]] bool patch(uint8_t* at, std::span<const uint8_t> bytes) {
   uint8_t* first = page_around(at);
   const size_t size = at + bytes.size() - first;
   if (mprotect(first, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
@@ -47,7 +47,7 @@ bool patch(uint8_t* at, std::span<const uint8_t> bytes) {
   return true;
 }
 
-bool pass_a_safepoint(jvmtiEnv* jvmti, JNIEnv* jni) {
+[[maybe_unused]] bool pass_a_safepoint(jvmtiEnv* jvmti, JNIEnv* jni) {
   const LocalFrame frame(jni);
   jvmtiStackInfo* stacks = nullptr;
   jint count = 0;
@@ -58,13 +58,34 @@ bool pass_a_safepoint(jvmtiEnv* jvmti, JNIEnv* jni) {
 
 // The jump covers several instructions, and a thread may be between them. So the function first returns at
 // once, which takes one instruction, until a safepoint has shown that no thread is inside it.
-const char* place_jump(jvmtiEnv* jvmti, JNIEnv* jni, const cpu::Detour& detour, const uint8_t* stub) {
-  auto first = cpu::kReturnAtOnce;
+template <typename Detour>
+const char* place_jump(jvmtiEnv* jvmti, JNIEnv* jni, const Detour& detour, const uint8_t* stub) {
+  auto first = Detour::kReturnAtOnce;
   std::copy_n(detour.entry(), first.size(), first.begin());
-  if (!patch(detour.entry(), cpu::kReturnAtOnce)) return "the system forbids changing the JVM's code";
+  if (!patch(detour.entry(), Detour::kReturnAtOnce)) return "the system forbids changing the JVM's code";
   const bool placed = pass_a_safepoint(jvmti, jni) && patch(detour.site(), detour.jump_to(stub));
   patch(detour.entry(), first);
   return placed ? nullptr : "the JVM could not be paused to change its code";
+}
+
+const char* place_jump(jvmtiEnv* /*jvmti*/, JNIEnv* /*jni*/, const cpu::Probe& probe, const uint8_t* stub) {
+  uint8_t* page = page_around(probe.site());
+  if (mprotect(page, machine::page_size(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+    return "the system forbids changing code";
+  probe.place(stub);
+  mprotect(page, machine::page_size(), PROT_READ | PROT_EXEC);
+  return nullptr;
+}
+
+const char* install(jvmtiEnv* jvmti, JNIEnv* jni, const auto& plan) {
+  uint8_t* stub = map_page_near(plan.site());
+  if (stub == nullptr) return "no memory is free near its code";
+  plan.write_stub(stub);
+  const char* failure = mprotect(stub, machine::page_size(), PROT_READ | PROT_EXEC) == 0
+                            ? place_jump(jvmti, jni, plan, stub)
+                            : "the system forbids new code";
+  if (failure != nullptr) munmap(stub, machine::page_size());
+  return failure;
 }
 
 }  // namespace
@@ -75,17 +96,8 @@ const char* hook_function(jvmtiEnv* jvmti, JNIEnv* jni, void* function) {
   if (free == hooked.end()) return "too many functions are hooked";
   const auto detour = cpu::Detour::plan(function);
   if (!detour) return "its first instructions are not the usual ones; another tool may have hooked it";
-  uint8_t* stub = map_page_near(detour->entry());
-  if (stub == nullptr) return "no memory is free near the JVM's code";
-  detour->write_stub(stub);
-  const char* failure = mprotect(stub, machine::page_size(), PROT_READ | PROT_EXEC) == 0
-                            ? place_jump(jvmti, jni, *detour, stub)
-                            : "the system forbids new code";
-  if (failure != nullptr) {
-    munmap(stub, machine::page_size());
-  } else {
-    *free = function;
-  }
+  const char* failure = install(jvmti, jni, *detour);
+  if (failure == nullptr) *free = function;
   return failure;
 }
 
@@ -98,19 +110,9 @@ const char* probe_function(void* function, size_t size) {
   if (!probe)
     return "before its first branch it has no instruction that can be replaced safely while it may be "
            "running";
-  uint8_t* stub = map_page_near(probe->site());
-  if (stub == nullptr) return "no memory is free near its code";
-  probe->write_stub(stub);
-  uint8_t* page = page_around(probe->site());
-  if (mprotect(stub, machine::page_size(), PROT_READ | PROT_EXEC) != 0 ||
-      mprotect(page, machine::page_size(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
-    munmap(stub, machine::page_size());
-    return "the system forbids changing code";
-  }
-  probe->place(stub);
-  mprotect(page, machine::page_size(), PROT_READ | PROT_EXEC);
-  *free = function;
-  return nullptr;
+  const char* failure = install(nullptr, nullptr, *probe);
+  if (failure == nullptr) *free = function;
+  return failure;
 }
 
 }  // namespace belay::resident

@@ -13,7 +13,6 @@ namespace belay::resident::cpu {
 // Half of what a jump can span, so that moved instructions still reach their data.
 inline constexpr intptr_t kReach = intptr_t{1} << 30;
 inline constexpr uint8_t kReturn = 0xc3;
-inline constexpr std::array kReturnAtOnce = {kReturn};
 
 // Passes %r10 and the argument registers to the backend, and goes on at %r11.
 extern "C" void belay_hook_entry();
@@ -23,6 +22,7 @@ extern "C" void belay_hook_entry();
 class Detour {
  public:
   static constexpr size_t kJumpBytes = 5;
+  static constexpr std::array kReturnAtOnce = {kReturn};
 
   // Empty if the function opens in a way that cannot be moved.
   static std::optional<Detour> plan(void* function) {

@@ -1,8 +1,16 @@
 #pragma once
 
+#include <string_view>
+
 #include "agent/hotspot/vm.h"
 
 namespace belay::sources {
+
+// The bytes by which a stub is recognised.
+struct StubShape {
+  std::string_view opening;
+  std::string_view before_slow_path;
+};
 
 // On JDK 8, but for G1, code from C1 gets new buffers without calling the JVM, and so is never sampled. This
 // has its stubs jump to their slow paths for good, which is all that -XX:-FastTLABRefill leaves of them.
