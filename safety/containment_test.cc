@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "safety/platform/sanitizer.h"
+#include "safety/platform/test_machine.h"
 #include "safety/safe_access.h"
 #include "safety/standalone_fault_handler.h"
 #include "safety/test_signals.h"
@@ -159,7 +160,7 @@ TEST_F(ContainmentTest, OtherThreadsWorkDoesNotClaimOurFault) {
   inside.wait();
   ucontext_t below_every_stack{};
   getcontext(&below_every_stack);
-  below_every_stack.uc_mcontext.gregs[REG_RSP] = 0;
+  machine::set_register(below_every_stack, machine::kSpOffset, Address());
   EXPECT_FALSE(abandon_contained_work({}, below_every_stack));
   judged.count_down();
 }
@@ -173,9 +174,8 @@ TEST_F(ContainmentDeathTest, DoesNotClaimAFaultAfterTheWork) {
 
 TEST_F(ContainmentDeathTest, DoesNotClaimAFaultInCodeThatTheWorkCalled) {
   // Another library's function, which reads its argument.
-  constexpr std::array<uint8_t, 3> kCode = {0x8a, 0x07, 0xc3};
   const GuardedPage library;
-  std::ranges::copy(kCode, library.bytes().begin());
+  std::memcpy(library.bytes().data(), machine::kReadsItsArgument.data(), sizeof machine::kReadsItsArgument);
   mprotect(library.bytes().data(), GuardedPage::kSize, PROT_READ | PROT_EXEC);
   const auto theirs = reinterpret_cast<void (*)(void*)>(library.bytes().data());
   EXPECT_EXIT(run_contained(breaker, "call", theirs, reinterpret_cast<void*>(page.guard().value())),

@@ -88,9 +88,10 @@ TEST_F(SafeAccessTest, LeavesAForeignFaultUntouchedForTheNextHandler) {
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* context) {
     const mcontext_t& registers = static_cast<ucontext_t*>(context)->uc_mcontext;
-    const mcontext_t before = registers;
+    std::array<char, sizeof registers> before{};
+    std::memcpy(before.data(), &registers, before.size());
     if (handle_fault(*info, context)) return;
-    if (std::memcmp(before.gregs, registers.gregs, sizeof before.gregs) == 0) ++passed_on;
+    if (std::memcmp(before.data(), &registers, before.size()) == 0) ++passed_on;
     mprotect(info->si_addr, 1, PROT_READ | PROT_WRITE);
   };
   sigaction(SIGSEGV, &action, nullptr);

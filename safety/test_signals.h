@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "safety/address.h"
+#include "safety/platform/machine.h"
 
 namespace belay {
 
@@ -50,7 +51,7 @@ class ScopedHandler {
 // A page of zeros, and after it one that faults.
 class GuardedPage {
  public:
-  static constexpr size_t kSize = 4096;
+  static constexpr size_t kSize = machine::kLargestPageSize;
 
   GuardedPage()
       : begin_(

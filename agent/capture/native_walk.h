@@ -6,7 +6,7 @@
 
 #include "agent/capture/frame_writer.h"
 #include "agent/hotspot/walk/cpu.h"
-#include "agent/native/unwind.h"
+#include "agent/native/sleeping.h"
 
 namespace belay::capture {
 
@@ -106,6 +106,8 @@ class NativeWalk {
     if (rule->root()) return End::kRoot;
     if (!at.registers.fp && rule->cfa_base == native::Base::kFp)
       at.registers.fp = recover_fp(pc, at.registers.sp);
+    if (at.interrupted && modules_ != nullptr)
+      native::add_return_address(memory_, *modules_, *rule, at.registers);
     const auto caller = native::step(memory_, *rule, at.registers);
     if (!caller) return broken(break_of(caller.error()));
     at = {*caller, rule->signal_frame};

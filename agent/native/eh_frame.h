@@ -20,6 +20,7 @@ struct Fde {
   AddressRange initial_instructions;
   AddressRange instructions;
   uint64_t load_bias = 0;  // To add to its addresses. Those of .eh_frame need none.
+  uint32_t code_size = 0;
   bool in_debug_frame = false;
   uint8_t code_alignment = 0;
   int8_t data_alignment = 0;
@@ -154,6 +155,7 @@ Result<Fde, Failure> read_fde(Memory& memory, DwarfReader<Memory>& reader, Addre
   if (pc < fde.first_pc) reader.fail(Failure::kBadTable);
   if (static_cast<uint64_t>(pc - fde.first_pc) >= code_size) reader.fail(Failure::kNoFde);
   if (const auto failure = reader.failure()) return *failure;
+  fde.code_size = static_cast<uint32_t>(code_size);
   fde.instructions = reader.rest();
   return fde;
 }

@@ -1,11 +1,15 @@
 // Optimised code without frame pointers, for the tests to load and unwind.
 
 #include <alloca.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+
+#include "safety/platform/test_machine.h"
 
 namespace {
 
@@ -14,7 +18,7 @@ void keep(const void* memory) { asm volatile("" : : "r"(memory) : "memory"); }
 // Uses the frame pointer's register for a number, so only the tables say where the caller's value is.
 [[gnu::noinline]] void recurse(int depth, void (*leaf)()) {
   std::array<char, 200 + BELAY_VARIANT> local;
-  asm volatile("mov $1, %%ebp" : : : "rbp");
+  belay::machine::spoil_frame_pointer();
   if (depth == 0) {
     leaf();
   } else {
@@ -27,6 +31,11 @@ void keep(const void* memory) { asm volatile("" : : "r"(memory) : "memory"); }
   void* local = alloca(size);
   recurse(2, leaf);
   keep(local);
+}
+
+[[gnu::noinline]] void send_by_system_call(int signal) {
+  syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), signal);
+  keep(&signal);
 }
 
 }  // namespace
@@ -46,6 +55,11 @@ void call_libc_and_vdso() {
     snprintf(text.data(), text.size(), "%d at %ld", numbers[0], time(nullptr));
     keep(&text);
   });
+}
+
+void signal_by_system_call(int signal) {
+  send_by_system_call(signal);
+  keep(&signal);
 }
 
 void call_with_realigned_stack() {

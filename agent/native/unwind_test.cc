@@ -2,24 +2,20 @@
 
 #include <gtest/gtest.h>
 
-#define UNW_LOCAL_ONLY
-#include <libunwind.h>
+#include <sys/auxv.h>
 
 #include <random>
 #include <set>
 
+#include "agent/native/sleeping.h"
 #include "agent/native/test_loading.h"
+#include "agent/native/test_stepping.h"
 #include "safety/standalone_fault_handler.h"
 #include "safety/test_memory.h"
 #include "safety/test_signals.h"
 
 namespace belay::native {
 namespace {
-
-constexpr size_t kMostFrames = 200;
-
-// Each frame's pc and sp.
-using Frames = std::vector<std::pair<uintptr_t, uintptr_t>>;
 
 struct Walk {
   Frames frames;
@@ -44,8 +40,8 @@ Walk walk(Memory& memory, const ModuleTable& modules, const ucontext_t& context)
   for (bool interrupted = true; result.frames.size() < kMostFrames;) {
     result.frames.emplace_back(frame.pc.value(), frame.sp.value());
     const Address pc = interrupted ? frame.pc : frame.pc - 1;
-    const Module* module = modules.find(pc);
-    const auto rule = module != nullptr ? find_rule(memory, *module, pc) : Failure::kNoFde;
+    const Module* module = modules.find(pc);  // An emulator may have its signal trampoline in none.
+    const auto rule = find_rule(memory, module != nullptr ? static_cast<const Image&>(*module) : Image{}, pc);
     if (rule && rule->root()) break;
     const auto caller = rule ? step(memory, *rule, frame) : rule.error();
     if (!caller) {
@@ -59,32 +55,6 @@ Walk walk(Memory& memory, const ModuleTable& modules, const ucontext_t& context)
   return result;
 }
 
-// libunwind takes locks. It is safe in these tests' handlers only because their signals are synchronous, and
-// interrupt neither it, malloc nor dlopen.
-Frames reference_walk(ucontext_t context) {
-  unw_cursor_t cursor;
-  unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME);
-  Frames frames;
-  do {
-    auto& [pc, sp] = frames.emplace_back();
-    unw_get_reg(&cursor, UNW_REG_IP, &pc);
-    unw_get_reg(&cursor, UNW_REG_SP, &sp);
-  } while (frames.size() < kMostFrames && unw_step(&cursor) > 0);
-  return frames;
-}
-
-// Traps after every instruction of `work`.
-[[gnu::naked]] void single_step(void (* /*work*/)()) {
-  asm(R"(
-    pushf; .cfi_adjust_cfa_offset 8
-    pushf; .cfi_adjust_cfa_offset 8
-    orl $0x100, (%rsp)
-    popf; .cfi_adjust_cfa_offset -8
-    call *%rdi
-    popf; .cfi_adjust_cfa_offset -8
-    ret)");
-}
-
 class UnwindTest : public testing::Test {
  protected:
   struct Tally {
@@ -96,35 +66,38 @@ class UnwindTest : public testing::Test {
 
   UnwindTest() { install_standalone_fault_handler(); }
 
-  // A walk may stop early and say why, but no frame of it may differ from libunwind's.
+  // A walk may stop early and say why, but no frame of it may differ from the other unwinder's.
   Tally compare_at_every_instruction(void (*work)()) {
-    constexpr uint8_t kReturnInstruction = 0xc3;
     Tally tally;
     Frames before_return;
-    const ScopedHandler<SIGTRAP> handler([&](ucontext_t& context) {
+    Address guessed_caller;
+    single_step(work, [&](ucontext_t& context) {
       if (HasFailure()) return;
       const Walk ours = walk(live, modules, context);
       const std::string& path = modules.find(machine::pc_of(context))->path;
       tally.leaf_files.insert(path.substr(path.rfind('/') + 1));
       if (ours.failure == Failure::kNoFde) {
         ++tally.without_fde;
+        guessed_caller = step(live, leaf_rule(), machine::cursor_of(context))->pc;
         return;
       }
+      // A PLT leads to a function that has the same caller.
+      if (guessed_caller) {
+        EXPECT_EQ(std::exchange(guessed_caller, {}).value(), ours.frames.at(1).first);
+      }
       Frames reference = reference_walk(context);
-      // libunwind loses a frame at the `ret` of a function that realigned its stack, so a `ret` is judged
-      // by where it leads.
+      // A return that confuses it is judged by where it leads.
       if (!before_return.empty()) {
         before_return.erase(before_return.begin());
         EXPECT_EQ(std::exchange(before_return, {}), reference) << "on returning to " << path;
       }
-      if (!ours.failure && SafeAccess::load<uint8_t>(machine::pc_of(context)) == kReturnInstruction) {
+      if (!ours.failure && confuses_reference(machine::pc_of(context))) {
         before_return = reference = ours.frames;
       }
       if (ours.failure == Failure::kUnsupported) reference.resize(ours.frames.size());
       ++(ours.failure ? tally.unsupported : tally.whole);
       EXPECT_EQ(ours.frames, reference) << "in " << path;
     });
-    single_step(work);
     return tally;
   }
 
@@ -141,21 +114,23 @@ class UnwindTest : public testing::Test {
   ModuleTable modules = *ModuleTable::scan();
 };
 
-TEST_F(UnwindTest, AgreesWithLibunwindAtEveryInstruction) {
+TEST_F(UnwindTest, AgreesWithAnotherUnwinderAtEveryInstruction) {
   const auto work = library.function("call_libc_and_vdso");
   work();  // So that libc's own calls are bound.
   const Tally tally = compare_at_every_instruction(work);
   EXPECT_GT(tally.whole, 1000);
-  EXPECT_EQ(tally.unsupported + tally.without_fde, 0);
-  EXPECT_EQ(tally.leaf_files, (std::set<std::string>{"[vdso]", "libc.so.6", "libfirst.so", "native_test"}));
+  EXPECT_EQ(tally.unsupported, 0);
+  EXPECT_EQ(tally.without_fde == 0, kPltHasFde);
+  std::set<std::string> files{"libc.so.6", "libfirst.so", "native_test"};
+  if (getauxval(AT_SYSINFO_EHDR) != 0) files.insert("[vdso]");
+  EXPECT_EQ(tally.leaf_files, files);
 }
 
-// The loader's trampoline keeps its frame in a register that we do not follow.
 TEST_F(UnwindTest, IsRightOrSaysSoDuringLazyBinding) {
   const Tally tally = compare_at_every_instruction(lazy_library.function("call_with_realigned_stack"));
   EXPECT_GT(tally.whole, 50);
-  EXPECT_GT(tally.unsupported, 100);
-  EXPECT_EQ(tally.without_fde, 0);
+  EXPECT_TRUE(kFollowsLazyBinding ? tally.unsupported == 0 : tally.unsupported > 100) << tally.unsupported;
+  EXPECT_EQ(tally.without_fde == 0, kPltHasFde);
 }
 
 // GCC keeps the CFA in a scratch register for a few instructions at each end of such a function.
@@ -163,7 +138,7 @@ TEST_F(UnwindTest, FollowsARealignedStack) {
   const Tally tally = compare_at_every_instruction(library.function("call_with_realigned_stack"));
   EXPECT_GT(tally.whole, 50);
   EXPECT_LT(tally.unsupported, 20);
-  EXPECT_EQ(tally.without_fde, 0);
+  EXPECT_EQ(tally.without_fde == 0, kPltHasFde);
 }
 
 TEST_F(UnwindTest, CrossesASignalFrame) {
@@ -173,6 +148,24 @@ TEST_F(UnwindTest, CrossesASignalFrame) {
     EXPECT_EQ(ours.signal_frames, 1);
     EXPECT_EQ(ours.frames, reference_walk(context));
   });
+}
+
+TEST_F(UnwindTest, LeavesASystemCallByThePcAndSpAlone) {
+  Frames truth;
+  Cursor asleep;
+  const ScopedHandler<SIGUSR1> handler([&](ucontext_t& context) {
+    truth = reference_walk(context);
+    asleep = {machine::pc_of(context), machine::sp_of(context)};
+    for (const Address pc : {asleep.pc, Address(truth.at(1).first) - 1}) {
+      const Rule rule = *find_rule(live, *modules.find(pc), pc);
+      add_return_address(live, modules, rule, asleep);
+      const auto caller = step(live, rule, asleep);
+      ASSERT_TRUE(caller);
+      asleep = *caller;
+    }
+  });
+  library.function<void(int)>("signal_by_system_call")(SIGUSR1);
+  EXPECT_EQ(std::pair(asleep.pc.value(), asleep.sp.value()), truth.at(2));
 }
 
 TEST_F(UnwindTest, WhicheverReadFailsTheWalkEndsThereAndSaysSo) {
@@ -228,8 +221,8 @@ TEST_F(UnwindTest, GuessedRulesStepUpButNeverDown) {
   const Address pc(1);
   EXPECT_EQ(*step(stack, frame_pointer_rule(), {pc, Address(0xf0), Address(0x100)}),
             (Cursor{Address(0x44), Address(0x110), Address(0x180)}));
-  EXPECT_EQ(*step(stack, leaf_rule(), {pc, Address(0x108), Address(7)}),
-            (Cursor{Address(0x44), Address(0x110), Address(7)}));
+  const auto [leaf, its_caller] = leaf_and_caller(Address(0x108), Address(0x44));
+  EXPECT_EQ(*step(stack, leaf_rule(), leaf), its_caller);
   EXPECT_EQ(step(stack, frame_pointer_rule(), {pc, Address(0x110), Address(0x100)}).error(),
             Failure::kBadFrame);
   EXPECT_EQ(step(stack, frame_pointer_rule(), {pc, Address(0xf0), Address()}).error(), Failure::kUnknownFp);

@@ -23,11 +23,14 @@ if(BELAY_TESTS)
     # With only a GNU hash table, the symbols of the loaded image must be counted.
     target_link_options(${name} PRIVATE LINKER:--hash-style=gnu,${linking})
     add_custom_command(TARGET ${name} POST_BUILD
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/symbols/split_test_library $<TARGET_FILE:${name}>)
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/symbols/split_test_library $<TARGET_FILE:${name}>
+        ${CMAKE_OBJCOPY} ${CMAKE_OBJDUMP})
   endfunction()
   # The build id is "belay-id".
   belay_symbols_library(profile_test_library --build-id=0x62656c61792d6964)
-  belay_symbols_library(profile_anonymous_library --build-id=none,-z,ibtplt)
+  set(other_plt_x86_64 ibtplt)
+  set(other_plt_aarch64 pac-plt)
+  belay_symbols_library(profile_anonymous_library --build-id=none,-z,${other_plt_${BELAY_PROCESSOR}})
 
   add_library(profile_test_support STATIC test_support.cc test_requests.cc)
   target_compile_options(profile_test_support PRIVATE -O0)

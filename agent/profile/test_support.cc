@@ -29,9 +29,10 @@ std::string padded(std::string record) {
 std::span<std::byte> map_region(int descriptor, size_t offset) {
   const size_t size = Recorder::kShape.bytes();
   const int flags = descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-  return {static_cast<std::byte*>(
-              mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, descriptor, static_cast<off_t>(offset))),
-          size};
+  const size_t slack = offset % getpagesize();
+  void* mapped = mmap(nullptr, slack + size, PROT_READ | PROT_WRITE, flags, descriptor,
+                      static_cast<off_t>(offset - slack));
+  return {static_cast<std::byte*>(mapped) + slack, size};
 }
 
 }  // namespace
@@ -186,7 +187,10 @@ std::string contents_of(const std::string& path) {
 
 Recorder::Recorder(int descriptor, size_t offset)
     : region_(map_region(descriptor, offset)), store_(kShape, region_) {}
-Recorder::~Recorder() { munmap(region_.data(), region_.size()); }
+Recorder::~Recorder() {
+  const uintptr_t slack = Address::of(region_.data()).value() % getpagesize();
+  munmap(region_.data() - slack, slack + region_.size());
+}
 
 Dictionary::Id Recorder::entry(std::string_view bytes) {
   return *store_.dictionary().intern(pin_, {++entries_, 0, 0}, std::as_bytes(std::span(bytes)));

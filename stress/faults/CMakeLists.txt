@@ -1,7 +1,7 @@
 set(agent ${PROJECT_SOURCE_DIR}/agent)
 
 add_library(belay_faults OBJECT
-  failing_reads_x86_64.cc failpoints.cc faults.cc system_calls.cc tsan_gate_x86_64.cc tsan_guards.cc)
+  failing_reads.cc failpoints.cc faults.cc system_calls.cc tsan_gate.cc tsan_guards.cc)
 target_compile_definitions(belay_faults PRIVATE BELAY_LAB)
 
 # Keeps files of the product in objects of their own, so that a variant of the library can replace them.

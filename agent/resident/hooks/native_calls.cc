@@ -52,9 +52,8 @@ constexpr uint64_t size_asked(Shape shape, Word first, Word second, Word third) 
 }
 
 // What an allocator maps or allocates for itself is counted as it hands it out.
-void report_allocation(Watch& watch, size_t row, const void* frame, Word address, uint64_t size) {
+void report_allocation(Watch& watch, size_t row, const machine::Cursor& caller, Word address, uint64_t size) {
   const ErrnoGuard errno_guard;
-  const machine::Cursor caller = machine::caller_of(frame);
   const Watch::Allocation allocation{.call = {kNativeFunctions[row].shown, caller},
                                      .countdown = &countdown_in(watch),
                                      .address = native_hooks.allocator.contains(caller.pc) ? 0 : address,
@@ -69,7 +68,8 @@ void report_allocation(Watch& watch, size_t row, const void* frame, Word address
   Word address = result;
   if (shape == Shape::kPosixMemalign)
     address = static_cast<int>(result) == 0 ? *reinterpret_cast<Word*>(first) : 0;
-  report_allocation(watch, row, __builtin_frame_address(0), address, size_asked(shape, first, second, third));
+  report_allocation(watch, row, machine::caller_of(__builtin_frame_address(0)), address,
+                    size_asked(shape, first, second, third));
   return result;
 }
 
@@ -97,7 +97,8 @@ template <size_t kRow>
                                       Word sixth) {
   const Word mapped = call_at(native_hooks.originals[kRow], address, size, third, flags, fifth, sixth);
   if (Watch* watch = native_hooks.memory_watch.load(std::memory_order_acquire)) {
-    report_allocation(*watch, kRow, __builtin_frame_address(0), mapped == kMapFailed ? 0 : mapped,
+    report_allocation(*watch, kRow, machine::caller_of(__builtin_frame_address(0)),
+                      mapped == kMapFailed ? 0 : mapped,
                       kNativeFunctions[kRow].shape == Shape::kRemap ? third : size);
   }
   return mapped;

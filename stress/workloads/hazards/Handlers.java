@@ -1,9 +1,9 @@
 import java.lang.reflect.Proxy;
 
-/** Other libraries' signal handlers, at their worst. See shims/handlers_x86_64.cc. */
+/** Other libraries' signal handlers, at their worst. See shims/handlers.cc. */
 public final class Handlers {
     static {
-        System.load(System.getProperty("lab.assets") + "/handlers_x86_64.so");
+        System.load(System.getProperty("lab.assets") + "/handlers.so");
     }
 
     /** Library 0 or 1 puts its SIGSEGV handler in front, unless it is there. It passes on what is not its own. */

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <span>
 
+#include "safety/platform/test_machine.h"
 #include "stress/faults/faults.h"
 
 extern "C" {
@@ -18,22 +19,25 @@ extern "C" {
 namespace belay::faults {
 
 void choose_failing_reads() {
-  constexpr uint8_t kHalt = 0xf4;
-  static constinit std::array<uint8_t, 16384> first_bytes{};
+  using machine::Opcode;
+  static constinit std::array<Opcode, 16384> originals{};
   if (!is_wanted(Kind::kFailedRead)) return;
   const std::span table(guarded_reads_begin, guarded_reads_end);
   for (size_t read = 0; read < table.size() / 2; ++read) {
     const int32_t& distance = table[2 * read];
     if (distance == 0) continue;
     const uintptr_t address = reinterpret_cast<uintptr_t>(&distance) + distance;
-    volatile uint8_t& instruction = *reinterpret_cast<uint8_t*>(address);
-    if (first_bytes.at(read) == 0) {
+    volatile Opcode& instruction = *reinterpret_cast<Opcode*>(address);
+    if (originals.at(read) == 0) {
       mprotect(reinterpret_cast<void*>(address - (address % getpagesize())), 1,
                PROT_READ | PROT_WRITE | PROT_EXEC);
-      first_bytes[read] = instruction;
+      originals[read] = instruction;
     }
-    const uint8_t wanted = draw(Kind::kFailedRead) != 0 ? kHalt : first_bytes[read];
-    if (instruction != wanted) instruction = wanted;
+    const Opcode wanted = draw(Kind::kFailedRead) != 0 ? machine::kRaisesSegv : originals[read];
+    if (instruction == wanted) continue;
+    instruction = wanted;
+    __builtin___clear_cache(reinterpret_cast<char*>(address),
+                            reinterpret_cast<char*>(address + sizeof wanted));
   }
 }
 

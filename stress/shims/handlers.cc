@@ -14,7 +14,11 @@
 #include <cstring>
 #include <ctime>
 
+#include "safety/platform/test_machine.h"
+
 namespace {
+
+namespace machine = belay::machine;
 
 using Handler = void (*)(int, siginfo_t*, void*);
 
@@ -44,13 +48,11 @@ void report(int number, siginfo_t* info, void* context) {
   if (info->si_addr != reporters_page + Which)
     return reporters[Which].previous.sa_sigaction(number, info, context);
   ++reporters[Which].own_faults;
-  static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP] += 2;
+  auto& interrupted = *static_cast<ucontext_t*>(context);
+  machine::set_register(interrupted, machine::kPcOffset,
+                        machine::pc_of(interrupted) + machine::kOneLoadBytes);
 }
 constexpr std::array<Handler, 2> kReporters = {report<0>, report<1>};
-
-void load_in_two_bytes(const volatile char* from) {
-  asm volatile("movb (%%rdi), %%al" : : "D"(from) : "rax", "memory");
-}
 
 struct sigaction saved;
 struct sigaction before_jumper;
@@ -99,7 +101,7 @@ void Java_Handlers_stepInFront(JNIEnv* /*env*/, jclass /*type*/, jint which) {
 
 jint Java_Handlers_faultOnPurpose(JNIEnv* /*env*/, jclass /*type*/, jint which) {
   reporters[which].own_faults = 0;
-  load_in_two_bytes(reporters_page + which);
+  machine::one_load(reporters_page + which);
   return reporters[which].own_faults;
 }
 
@@ -146,7 +148,7 @@ jint Java_Handlers_resetProfilersSignals(JNIEnv* /*env*/, jclass /*type*/) {
 void Java_Handlers_startSampler(JNIEnv* /*env*/, jclass /*type*/) {
   start_timer([](int, siginfo_t*, void*) {
     ++samples_begun;
-    load_in_two_bytes(reporters_page);
+    machine::one_load(reporters_page);
     ++samples_ended;
   });
 }
@@ -161,7 +163,7 @@ void Java_Handlers_crash(JNIEnv* /*env*/, jclass /*type*/) { crash_for_real(); }
 void Java_Handlers_crashOverProfiler(JNIEnv* /*env*/, jclass /*type*/) {
   dl_iterate_phdr(find_profiler, nullptr);
   start_timer([](int, siginfo_t*, void* context) {
-    const auto pc = static_cast<uintptr_t>(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]);
+    const uintptr_t pc = machine::pc_of(*static_cast<ucontext_t*>(context)).value();
     if (pc - profiler_begin < profiler_size && ++samples_begun == 20) crash_for_real();
   });
 }

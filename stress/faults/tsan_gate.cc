@@ -14,6 +14,7 @@
 #include <initializer_list>
 
 #include "safety/platform/sanitizer.h"
+#include "safety/platform/test_machine.h"
 
 #if defined(BELAY_TSAN)
 #define BELAY_UNINSTRUMENTED [[clang::disable_sanitizer_instrumentation]]
@@ -52,7 +53,7 @@ int note_forbidden_code(dl_phdr_info* file, size_t /*size*/, void* /*unused*/) {
 }
 
 BELAY_UNINSTRUMENTED void gate(int signal, siginfo_t* info, void* context) {
-  const auto pc = static_cast<uintptr_t>(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]);
+  const uintptr_t pc = static_cast<uintptr_t*>(context)[belay::machine::kPcOffset / sizeof(uintptr_t)];
   for (size_t i = 0; i < forbidden_count; ++i) {
     if (pc >= forbidden[i].begin && pc < forbidden[i].end) return;
   }
