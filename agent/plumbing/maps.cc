@@ -45,11 +45,13 @@ std::optional<std::vector<FileMapping>> read_file_mappings(const Descriptor& map
 }
 
 Result<std::vector<FileMapping>> own_file_mappings() {
-  // /proc/self/maps is empty once the main thread has exited, but only Linux 3.17 has the alternative.
-  Descriptor maps("/proc/thread-self/maps", O_RDONLY);
-  if (!maps) maps = Descriptor("/proc/self/maps", O_RDONLY);
-  if (auto mappings = read_file_mappings(maps)) return *std::move(mappings);
-  return system_error(maps ? "cannot read" : "cannot open", "/proc/self/maps");
+  // The first is empty once the main thread has exited. The second needs Linux 3.17, and under qemu-user it is
+  // the emulator's own.
+  for (const char* path : {"/proc/self/maps", "/proc/thread-self/maps"}) {
+    auto mappings = read_file_mappings(Descriptor(path, O_RDONLY));
+    if (mappings && !mappings->empty()) return *std::move(mappings);
+  }
+  return system_error("cannot read", "/proc/self/maps");
 }
 
 }  // namespace belay

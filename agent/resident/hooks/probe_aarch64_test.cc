@@ -16,6 +16,7 @@ probed_seven: .quad 7
   .text
   .macro probed name
   .p2align 6
+  .globl \name
 \name:
   .endm
 probed probed_leaf
