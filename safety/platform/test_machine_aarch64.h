@@ -20,6 +20,7 @@ inline constexpr std::array<Opcode, 2> kReadsItsArgument = {0x39400000, 0xd65f03
 inline constexpr int kOneLoadBytes = 4;
 inline void one_load(const volatile char* from) { asm volatile("ldrb wzr, [%0]" : : "r"(from) : "memory"); }
 
+// Only in a function that has a frame record: GCC saves x29 for no other reason.
 [[gnu::always_inline]] inline void spoil_frame_pointer() { asm volatile("mov x29, 1" : : : "x29"); }
 
 }  // namespace belay::machine
