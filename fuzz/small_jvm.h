@@ -99,6 +99,7 @@ class SmallJvm {
                            .descriptors_end = {.offset = 56},
                            .scopes = {.offset = 60},
                            .metadata = {.offset = 64},
+                           .metadata_end = {.offset = 8},
                            .deopt_handler = {.offset = 68},
                            .method_handle_deopt_handler = {.offset = 68},
                            .descriptor_size = 8,

@@ -42,7 +42,7 @@ constexpr uint64_t as_word(std::string_view text) {
   return word;
 }
 
-// Only JDK 25 records a blob's kind. On all of them the first eight bytes of its name tell.
+// The tables give a blob's kind only from JDK 25. On every JDK the first eight bytes of its name tell.
 constexpr BlobKind kind_of_name(uint64_t first_bytes) {
   switch (first_bytes) {
     case as_word("nmethod"):
@@ -110,7 +110,7 @@ bool holds_continuation_stubs(Reader<Memory>& read, const Blob& blob) {
 // Where the blob's frame is whole; zero if it never says so.
 template <MemoryPolicy Memory>
 Address frame_complete(Reader<Memory>& read, const Layout& layout, const Blob& blob) {
-  // The field has 16 bits on JDK 25, and no prologue needs more.
+  // The field has 16 bits on JDK 23 to 27, and no prologue needs more.
   const auto offset = read.template get<int16_t>(blob.address + layout.blob.frame_complete);
   return offset < 0 ? Address() : read.place(blob.address, layout.blob.code) + offset;
 }

@@ -66,11 +66,19 @@ class LayoutReader {
                     .code = pointer_or_offset({"CodeBlob::_code_begin"}, {"CodeBlob::_code_offset"}),
                     .upcall_frame_data = optional_field({"UpcallStub::_frame_data_offset"}),
                     .upcall_anchor = optional_field({"UpcallStub::FrameData::jfa"})};
+    // These have no rows for it. The stub's own fields are its receiver and then that offset.
+    if (layout_.java_version == 22 || layout_.java_version == 23) {
+      layout_.blob.upcall_frame_data = size({"RuntimeBlob"}) + kWordSize;
+      layout_.blob.upcall_anchor = 0;
+    }
   }
 
   void read_nmethods() {
     const int immutable = optional_field({"nmethod::_immutable_data"});
     const bool data_is_apart = immutable != kAbsent;
+    const BlobAddress deopt_handler = pointer_or_offset(
+        {"CompiledMethod::_deopt_handler_begin"},
+        {"nmethod::_deopt_handler_entry_offset", "nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"});
     layout_.nmethod = {
         .method = field({"nmethod::_method", "CompiledMethod::_method"}),
         .compile_id = field({"nmethod::_compile_id"}),
@@ -84,20 +92,34 @@ class LayoutReader {
         .scopes = data_is_apart ? BlobAddress{immutable, field({"nmethod::_scopes_data_offset"})}
                                 : pointer_or_offset({"CompiledMethod::_scopes_data_begin"},
                                                     {"nmethod::_scopes_data_offset"}),
-        .metadata = data_is_apart ? BlobAddress{field({"CodeBlob::_mutable_data"}),
-                                                field({"CodeBlob::_relocation_size"})}
-                                  : BlobAddress{.offset = field({"nmethod::_metadata_offset"})},
-        .deopt_handler = pointer_or_offset({"CompiledMethod::_deopt_handler_begin"},
-                                           {"nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"}),
+        .deopt_handler = deopt_handler,
         .method_handle_deopt_handler =
-            pointer_or_offset({"CompiledMethod::_deopt_mh_handler_begin"},
-                              {"nmethod::_deopt_mh_handler_offset", "nmethod::_deoptimize_mh_offset"}),
-        .mutable_size = optional_field({"CodeBlob::_mutable_data_size"}),
+            tables_.offset({"nmethod::_deopt_handler_entry_offset"})
+                ? deopt_handler
+                : pointer_or_offset({"CompiledMethod::_deopt_mh_handler_begin"},
+                                    {"nmethod::_deopt_mh_handler_offset", "nmethod::_deoptimize_mh_offset"}),
         .descriptor_size = size({"PcDesc"}),
         .descriptor_pc = field({"PcDesc::_pc_offset"}),
         .descriptor_scope = field({"PcDesc::_scope_decode_offset"}),
         .reference_maps = field({"CodeBlob::_oop_maps"}),
         .reference_map_count = field({"ImmutableOopMapSet::_count", "OopMapSet::_om_count"})};
+    read_metadata(data_is_apart);
+  }
+
+  // It comes before the scopes up to JDK 22, ends the blob on 23 and 24, and is outside the blob from 25.
+  void read_metadata(bool scopes_are_apart) {
+    Layout::Nmethod& nmethod = layout_.nmethod;
+    if (const auto outside = tables_.offset({"CodeBlob::_mutable_data"})) {
+      nmethod.metadata = {*outside, field({"CodeBlob::_relocation_size"})};
+      nmethod.metadata_end = {*outside, field({"CodeBlob::_mutable_data_size"})};
+    } else if (scopes_are_apart) {
+      nmethod.metadata = {.offset = field({"CodeBlob::_data_offset"})};
+      nmethod.metadata_skip = field({"nmethod::_metadata_offset"});
+      nmethod.metadata_end = {.offset = layout_.blob.size};
+    } else {
+      nmethod.metadata = {.offset = field({"nmethod::_metadata_offset"})};
+      nmethod.metadata_end = nmethod.scopes;
+    }
   }
 
   void read_methods() {

@@ -54,8 +54,9 @@ struct Layout {
 
   struct Nmethod {
     int method, compile_id, level, original_pc, stubs, handlers;
-    BlobAddress descriptors, descriptors_end, scopes, metadata, deopt_handler, method_handle_deopt_handler;
-    int mutable_size;  // Absent before JDK 25, when the scopes follow the metadata.
+    BlobAddress descriptors, descriptors_end, scopes, metadata, metadata_end;
+    int metadata_skip = kAbsent;  // JDK 23 and 24 add this 16-bit offset to `metadata`.
+    BlobAddress deopt_handler, method_handle_deopt_handler;  // The same from JDK 26.
     int descriptor_size, descriptor_pc, descriptor_scope;
     int reference_maps, reference_map_count;
   } nmethod{};

@@ -37,7 +37,12 @@ class Nmethod {
   bool is_top_tier() { return read_.u8(blob_ + fields_.level) >= kTopTier; }
   // After the method's body come the stubs that its calls go through, then its exception and deopt handlers.
   Address stubs() { return blob_ + read_.i32(blob_ + fields_.stubs); }
-  Address handlers() { return blob_ + read_.i32(blob_ + fields_.handlers); }
+  Address handlers() {
+    const int32_t offset = read_.i32(blob_ + fields_.handlers);
+    // From JDK 26 C2 has no exception handler, and the deopt handler's entry follows a call, which is
+    // shorter than a word.
+    return offset >= 0 ? blob_ + offset : read_.place(blob_, fields_.deopt_handler) - (kWordSize - 1);
+  }
 
   // Deoptimizing a frame swaps its return address for a handler's, and keeps the true one in the frame.
   bool is_deopt_handler(Address pc) {
@@ -76,7 +81,7 @@ class Nmethod {
     const int64_t method_number = stream.number();
     // Stored plus one. A method's entry is -1, which belongs to its first line.
     const uint32_t index = std::max(stream.number(), 1U) - 1;
-    return {.method = read_.word(read_.place(blob_, fields_.metadata).word(method_number - 1)),
+    return {.method = read_.word(metadata().word(method_number - 1)),
             .bytecode_index = static_cast<int32_t>(index),
             .caller = caller};
   }
@@ -93,10 +98,8 @@ class Nmethod {
   void for_each_other_method(Visit visit) {
     constexpr int kMostEntries = 512;
     const Address own = method();
-    const Address first = read_.place(blob_, fields_.metadata);
-    const Address end = fields_.mutable_size == kAbsent
-                            ? read_.place(blob_, fields_.scopes)
-                            : read_.place(blob_, {fields_.metadata.pointer, fields_.mutable_size});
+    const Address first = metadata();
+    const Address end = read_.place(blob_, fields_.metadata_end);
     for (Address at = first; at < std::min(end, first.word(kMostEntries)) && !read_.failed();
          at = at.word(1)) {
       const Address entry = read_.word(at);
@@ -109,6 +112,11 @@ class Nmethod {
 
  private:
   static constexpr uint8_t kTopTier = 4;
+
+  Address metadata() {
+    const int skip = fields_.metadata_skip;
+    return read_.place(blob_, fields_.metadata) + (skip == kAbsent ? 0 : read_.u16(blob_ + skip));
+  }
 
   int64_t descriptor_count() {
     return (read_.place(blob_, fields_.descriptors_end) - read_.place(blob_, fields_.descriptors)) /

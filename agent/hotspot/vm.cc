@@ -4,6 +4,7 @@
 
 #include "agent/hotspot/continuations.h"
 #include "agent/hotspot/heap/objects.h"
+#include "agent/hotspot/inspector.h"
 #include "agent/hotspot/method.h"
 #include "agent/hotspot/stub_names.h"
 #include "agent/hotspot/walk/known_stack.h"
@@ -126,10 +127,12 @@ std::optional<JavaThread> Vm::java_thread_of(JNIEnv* jni, jobject thread) const 
   return java_thread_at(Address(jni->GetLongField(thread, eetop_)));
 }
 
-Address Vm::native_function(jmethodID method) const {
+Address Vm::park_function(JNIEnv* jni) const {
+  const LocalFrame frame(jni);
+  Inspector java(jni, libjvm_, tables_, layout_);
+  const Address address = java.method(java.unsafe_klass(), "park");
+  if (!address) return {};
   Reader<SafeAccess> read;
-  const Address address = read.word(Address::of(method));
-  if (!method_names(read, layout_, address)) return {};
   const bool is_native = (read.u16(address + layout_.method.access_flags) & kNativeAccessFlag) != 0;
   return is_native ? read.word(address + layout_.method.size) : Address();
 }

@@ -76,9 +76,8 @@ class Vm {
     return is_java_thread(memory, layout_, thread) ? thread : Address();
   }
 
-  // The function that a native method is bound to now. Zero if it is not native. Until it is first
-  // called or registered, that is a function of the JVM's that throws UnsatisfiedLinkError.
-  Address native_function(jmethodID method) const;
+  // The function that Unsafe.park is bound to now. Zero if it cannot be found.
+  Address park_function(JNIEnv* jni) const;
 
  private:
   Vm(void* libjvm, Tables tables, const Layout& layout)

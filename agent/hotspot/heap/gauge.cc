@@ -28,8 +28,11 @@ HeapGauge::HeapGauge(const Tables& tables) {
   } else if (is_on("UseShenandoahGC")) {
     concurrent_ = true;
     const Address global = pointee(tables.heap_field({"ShenandoahHeap::_global_generation"}));
-    used_ = {global ? field_in(tables, global, {"ShenandoahGeneration::_used"})
-                    : tables.heap_field({"ShenandoahHeap::_used"})};
+    const Address free_set = pointee(tables.heap_field({"ShenandoahHeap::_free_set"}));
+    // A JDK has one of the three.
+    used_ = {tables.heap_field({"ShenandoahHeap::_used"}),
+             field_in(tables, global, {"ShenandoahGeneration::_used"}),
+             field_in(tables, free_set, {"ShenandoahFreeSet::_total_global_used"})};
     committed_ = {tables.heap_field({"ShenandoahHeap::_committed"})};
   } else if (is_on("UseZGC")) {
     concurrent_ = true;

@@ -80,7 +80,7 @@ Layout::Objects learn_objects(JNIEnv* jni, const Tables& tables, int java_versio
       .klass_base = static_value<Address>(*klass_base),
       .klass_shift = narrow_klass ? static_value<int32_t>(*klass_shift) : kAbsent,
       .klass_in_mark = is_on("UseCompactObjectHeaders"),
-      .monitor_in_mark = !is_on("UseObjectMonitorTable"),
+      .monitor_in_mark = !flag_value<bool>(tables, "UseObjectMonitorTable").value_or(java_version >= 28),
       .collecting = collecting,
       .collections = always_followed ? tables.heap_field({"CollectedHeap::_total_collections"}) : Address()};
 }

@@ -5,13 +5,13 @@
 namespace belay::sources {
 namespace {
 
-// No row names the sampler's gap. From JDK 11 to 25 it follows the count of bytes, which follows the buffer.
+// No row names the sampler's gap. From JDK 11 to 27 it follows the count of bytes, which follows the buffer.
 // Every thread draws it at random when it is born, so it is neither a pointer nor a small count, unless
 // another build has set it to one.
 bool holds_sampler_gaps(const hotspot::Vm& vm, int offset) {
   constexpr uint64_t kAboveAnyGap = uint64_t{1} << 36;
   constexpr uint64_t kAboveSmallCounts = 1024;
-  if (vm.java_version() < 11 || vm.java_version() > 25) return false;
+  if (vm.java_version() < 11 || vm.java_version() > 27) return false;
   std::set<uint64_t> drawn;
   for (const hotspot::JavaThread& thread : vm.java_threads()) {
     const uint64_t gap = hotspot::Reader<SafeAccess>().u64(thread.address + offset);
@@ -36,7 +36,7 @@ Result<Tlabs> Tlabs::find(const hotspot::Vm& vm) {
   const auto top = tables.offset({"ThreadLocalAllocBuffer::_top"});
   const auto end = tables.offset({"ThreadLocalAllocBuffer::_end"});
   const auto desired = tables.offset({"ThreadLocalAllocBuffer::_desired_size"});
-  const auto refills = tables.offset({"ThreadLocalAllocBuffer::_number_of_refills"});
+  const auto refills = tables.offset({"ThreadLocalAllocBuffer::_num_refills", "ThreadLocalAllocBuffer::_number_of_refills"});
   if (!buffer || !allocated || !start || !top || !end || !desired || !refills) {
     return Error{"Allocations cannot be sampled: this JVM does not describe its threads' allocation buffers"};
   }

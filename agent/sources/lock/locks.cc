@@ -240,8 +240,9 @@ bool Locks::goes_on(const SamplingSettings& before, const SamplingSettings& afte
 }
 
 const char* Locks::hook_park() {
-  return host_.resident.hook_park(host_.jni, &host_.vm, [](const void* vm, jmethodID method) {
-    return reinterpret_cast<void*>(static_cast<const hotspot::Vm*>(vm)->native_function(method).value());
+  return host_.resident.hook_park(host_.jni, &host_, [](const void* context, jmethodID /*park*/) {
+    const auto* host = static_cast<const Host*>(context);
+    return reinterpret_cast<void*>(host->vm.park_function(host->jni).value());
   });
 }
 
