@@ -1,6 +1,6 @@
 #pragma once
 
-// The walker's seam for the processor, whose files add the layout of frames, Registers and Lookahead.
+// The walker's seam for the processor, whose files add the layout of frames, Registers and a Model.
 // Signal-safe.
 
 #include <cstdint>
@@ -20,7 +20,7 @@ enum class Exit : uint8_t {
   kReturn,
   kTailJump,      // Out of the code, directly.
   kJumpMemory,    // As a vtable stub does.
-  kJumpRegister,  // See Lookahead::jump_target.
+  kJumpRegister,  // See Model::jump_target.
   kJumpTable,     // A switch, or the interpreter's dispatch.
   kDeadEnd,
 };
@@ -35,12 +35,12 @@ struct LookaheadRules {
   int most_instructions = 0;
   int quiet_instructions = 0;  // So many in a row that ignore the stack mean that the frame is whole,
   Address quiet_from;          // counting from this address on.
-  bool stop_at_leave = false;
+  bool stop_at_leave = false;  // Stop where the interpreter begins to take its frame down.
   int anchor_field = kAbsent;  // Stop where the code saves its sp at this offset in the JavaThread.
 };
 
 }  // namespace cpu
 }  // namespace belay::hotspot
 
-#include BELAY_FOR_PROCESSOR(frames)     // IWYU pragma: export
-#include BELAY_FOR_PROCESSOR(lookahead)  // IWYU pragma: export
+#include BELAY_FOR_PROCESSOR(frames)  // IWYU pragma: export
+#include BELAY_FOR_PROCESSOR(model)   // IWYU pragma: export

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string>
 
-#include "agent/hotspot/walk/cpu.h"
+#include "agent/hotspot/walk/lookahead.h"
 #include "safety/test_memory.h"
 
 namespace belay::hotspot::cpu {
@@ -119,7 +119,7 @@ TEST_F(Following, CarriesTheReturnAddressThroughAnAdapter) {
   ASSERT_EQ(follow("58 4c8bec 4883ec20 48890424 89742408 488b4b38 ffe1"), Exit::kJumpRegister);
   EXPECT_TRUE(ahead->enters_interpreter());
   EXPECT_EQ(ahead->load(ahead->sp()), word_at(0));
-  EXPECT_EQ(ahead->sender_sp(), kSp.word(1));
+  EXPECT_EQ(ahead->sender_sp(Layout{}), kSp.word(1));
   EXPECT_EQ(ahead->jump_target(), Address());
 }
 

@@ -9,6 +9,7 @@
 #include "agent/hotspot/nmethod.h"
 #include "agent/hotspot/walk/cpu.h"
 #include "agent/hotspot/walk/frame.h"
+#include "agent/hotspot/walk/lookahead.h"
 
 namespace belay::hotspot {
 
@@ -102,8 +103,8 @@ class TopFrame {
       // Whoever unwinds native code checks a return address outside the code cache.
       return layout_.code.bounds.contains(caller.pc) ? checked(caller) : caller;
     }
-    if (exit == cpu::Exit::kJumpRegister && blob.kind == BlobKind::kAdapter) {
-      if (ahead.enters_interpreter()) caller.sp = ahead.sender_sp();
+    if (blob.kind == BlobKind::kAdapter) {
+      if (ahead.enters_interpreter()) caller.sp = ahead.sender_sp(layout_);
       return checked(caller);
     }
     // A compiler's stub may jump with its frame in place. The shared ones, which declare where theirs is
