@@ -6,6 +6,7 @@
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/reader.h"
 #include "agent/hotspot/tables.h"
+#include "agent/hotspot/walk/cpu.h"
 #include "safety/platform/machine.h"
 
 namespace belay::hotspot {
@@ -153,7 +154,8 @@ class LayoutReader {
                       .pc = field({"JavaFrameAnchor::_last_Java_pc"}),
                       .fp = field({"JavaFrameAnchor::_last_Java_fp"}),
                       .in_call_wrapper = field({"JavaCallWrapper::_anchor"}),
-                      .call_wrapper_slot = constant({"frame::entry_frame_call_wrapper_offset"})};
+                      .call_wrapper_slot = static_cast<int>(
+                          tables_.constant({"frame::entry_frame_call_wrapper_offset"}).value_or(cpu::kCallWrapperSlot))};
     int64_t guard_pages = 0;
     for (const char* zone : {"StackRedPages", "StackYellowPages", "StackReservedPages"}) {
       guard_pages += flag_value<int64_t>(tables_, zone).value_or(0);

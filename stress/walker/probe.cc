@@ -22,17 +22,13 @@ jvmtiEnv* jvmti;
 void* libjvm;
 hotspot::Vm* vm;
 Recording* recording;
-struct sigaction jvm_fault_action;
+std::array<struct sigaction, NSIG> jvm_actions;
 timer_t timer;
 itimerspec timer_delay;
 volatile bool stepping;
 uint64_t native_steps;
 capture::Generation* failing_generation;  // While it is set, samples go to fail_each_read.
 FailureCounts failures;
-
-void on_fault(int signal, siginfo_t* info, void* context) {
-  if (!handle_fault(*info, context)) jvm_fault_action.sa_sigaction(signal, info, context);
-}
 
 void on_sample(int /*signal*/, siginfo_t* /*info*/, void* raw_context) {
   const auto& context = *static_cast<ucontext_t*>(raw_context);
@@ -55,22 +51,31 @@ void on_timer(int signal, siginfo_t* info, void* context) {
 void on_step(int signal, siginfo_t* info, void* raw_context) {
   constexpr uint64_t kNativeStride = 13;
   auto& context = *static_cast<ucontext_t*>(raw_context);
-  machine::set_stepping(context, stepping);
+  machine::stop_stepping(context);
   if (vm->layout().code.bounds.contains(machine::pc_of(context)) || ++native_steps % kNativeStride == 0) {
     on_sample(signal, info, raw_context);
   }
+  machine::set_stepping(context, stepping);
+}
+
+void on_fault(int signal, siginfo_t* info, void* context) {
+  if (handle_fault(*info, context)) return;
+  const bool stopped = machine::stop_stepping(*static_cast<ucontext_t*>(context));
+  jvm_actions[signal].sa_sigaction(signal, info, context);
+  if (stopped) on_step(signal, info, context);
 }
 
 void handle(int signal, void (*handler)(int, siginfo_t*, void*), struct sigaction* previous = nullptr) {
   struct sigaction action{};
   action.sa_sigaction = handler;
-  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  // A walk may fault while it samples the outcome of the JVM's own fault.
+  action.sa_flags = SA_SIGINFO | SA_RESTART | (signal == SIGSEGV ? SA_NODEFER : 0);
   sigaddset(&action.sa_mask, SIGPROF);
   sigaction(signal, &action, previous);
 }
 
 void JNICALL on_vm_init(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/) {
-  handle(SIGSEGV, on_fault, &jvm_fault_action);
+  for (const int signal : {SIGSEGV, SIGILL}) handle(signal, on_fault, &jvm_actions[signal]);
   handle(SIGPROF, on_timer);
   handle(SIGTRAP, on_step);
   auto read = hotspot::Vm::read(libjvm);
