@@ -22,7 +22,7 @@ class TopFrame {
 
   // `method` is zero when no frame is left of it, or none is begun. `caller.pc` is zero on failure.
   [[gnu::noinline]] InterpretedFrame in_interpreter() {
-    cpu::Lookahead ahead(read_, stack_, registers_);
+    cpu::Lookahead<Memory> ahead(read_, stack_, registers_);
     const cpu::LookaheadRules rules{.code = layout_.code.interpreter,
                                     .most_instructions = kMostInMethod,
                                     .quiet_instructions = cpu::kQuietInInterpreter,
@@ -69,7 +69,7 @@ class TopFrame {
   static bool never(Address /*return_address*/) { return false; }
 
   [[gnu::noinline]] Cursor follow_method(const Blob& blob, cpu::Route route) {
-    cpu::Lookahead ahead(read_, stack_, registers_);
+    cpu::Lookahead<Memory> ahead(read_, stack_, registers_);
     const bool frameless = blob.frame_bytes <= 0;  // A method handle's linker.
     const cpu::LookaheadRules rules{
         .code = blob.range(),
@@ -87,7 +87,7 @@ class TopFrame {
   }
 
   [[gnu::noinline]] Cursor follow_stub(const Blob& blob, cpu::Route route, Address return_address) {
-    cpu::Lookahead ahead(read_, stack_, registers_);
+    cpu::Lookahead<Memory> ahead(read_, stack_, registers_);
     const cpu::LookaheadRules rules{
         .code = blob.range(),
         .route = route,
