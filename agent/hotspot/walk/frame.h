@@ -77,12 +77,14 @@ struct InterpretedFrame {
 template <typename Load>
 [[gnu::always_inline]] inline InterpretedFrame interpreted_frame_at(const Layout& layout, Address fp,
                                                                     Load load) {
+  const Address end = fp.word(cpu::kCallerSpSlot);
+  const Address pc = cpu::saved_pc(end, load);
+  // An interpreted caller is found by fp, and on arm64 its callee may take over the room above its saved sp.
+  const Address sp = layout.code.interpreter.contains(pc) ? end : load(fp.word(cpu::kSenderSpSlot));
   return {.method = load(fp.word(cpu::kMethodSlot)),
           .pool_cache = load(fp.word(cpu::pool_cache_slot(layout))),
           .bytecode = load(fp.word(cpu::bytecode_slot(layout))),
-          .caller = {.pc = cpu::saved_pc(fp.word(cpu::kCallerSpSlot), load),
-                     .sp = load(fp.word(cpu::kSenderSpSlot)),
-                     .fp = load(fp.word(cpu::kSavedFpSlot))}};
+          .caller = {.pc = pc, .sp = sp, .fp = load(fp.word(cpu::kSavedFpSlot))}};
 }
 
 // The caller of a whole frame of fixed size that ends at `sp`.

@@ -98,7 +98,7 @@ class FrozenFrames {
         const Address locals = fp.word(read_.template get<int64_t>(fp.word(cpu::locals_slot(layout_))));
         if (locals.word(1) >= frames.end) break;
         sp = fp.word(cpu::kCallerSpSlot);
-        own_sp = fp.word(static_cast<int64_t>(frame.caller.sp.value()));
+        own_sp = fp.word(read_.template get<int64_t>(fp.word(cpu::kSenderSpSlot)));
         continue;
       }
       const Blob blob = find_blob(read_, layout_, pc);
