@@ -77,9 +77,10 @@ class LayoutReader {
   void read_nmethods() {
     const int immutable = optional_field({"nmethod::_immutable_data"});
     const bool data_is_apart = immutable != kAbsent;
-    const BlobAddress deopt_handler = pointer_or_offset(
-        {"CompiledMethod::_deopt_handler_begin"},
-        {"nmethod::_deopt_handler_entry_offset", "nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"});
+    const BlobAddress deopt_handler =
+        pointer_or_offset({"CompiledMethod::_deopt_handler_begin"},
+                          {"nmethod::_deopt_handler_entry_offset", "nmethod::_deopt_handler_offset",
+                           "nmethod::_deoptimize_offset"});
     layout_.nmethod = {
         .method = field({"nmethod::_method", "CompiledMethod::_method"}),
         .compile_id = field({"nmethod::_compile_id"}),
@@ -150,12 +151,13 @@ class LayoutReader {
   }
 
   void read_threads() {
-    layout_.anchor = {.sp = field({"JavaFrameAnchor::_last_Java_sp"}),
-                      .pc = field({"JavaFrameAnchor::_last_Java_pc"}),
-                      .fp = field({"JavaFrameAnchor::_last_Java_fp"}),
-                      .in_call_wrapper = field({"JavaCallWrapper::_anchor"}),
-                      .call_wrapper_slot = static_cast<int>(
-                          tables_.constant({"frame::entry_frame_call_wrapper_offset"}).value_or(cpu::kCallWrapperSlot))};
+    layout_.anchor = {
+        .sp = field({"JavaFrameAnchor::_last_Java_sp"}),
+        .pc = field({"JavaFrameAnchor::_last_Java_pc"}),
+        .fp = field({"JavaFrameAnchor::_last_Java_fp"}),
+        .in_call_wrapper = field({"JavaCallWrapper::_anchor"}),
+        .call_wrapper_slot = static_cast<int>(
+            tables_.constant({"frame::entry_frame_call_wrapper_offset"}).value_or(cpu::kCallWrapperSlot))};
     int64_t guard_pages = 0;
     for (const char* zone : {"StackRedPages", "StackYellowPages", "StackReservedPages"}) {
       guard_pages += flag_value<int64_t>(tables_, zone).value_or(0);

@@ -26,16 +26,16 @@ constexpr int64_t signed_field(uint32_t instruction, int lowest, int width) {
 inline constexpr uint32_t kSp = 31;
 
 inline constexpr uint32_t kNop = 0xd503201f;
-inline constexpr uint32_t kLandingPad = 0xd503245f;                     // bti c
-inline constexpr Pattern kHint = {0xfffff01f, 0xd503201f};              // Those two, paciasp and the like.
-inline constexpr Pattern kJump = {0xfc000000, 0x14000000};              // b
-inline constexpr Pattern kCall = {0xfc000000, 0x94000000};              // bl
-inline constexpr Pattern kBranchOnFlags = {0xff000000, 0x54000000};     // b.cond
-inline constexpr Pattern kBranchOnZero = {0x7e000000, 0x34000000};      // cbz, cbnz
-inline constexpr Pattern kBranchOnBit = {0x7e000000, 0x36000000};       // tbz, tbnz
-inline constexpr Pattern kJumpToRegister = {0xfea00000, 0xd6000000};    // br, ret, and their signed forms
-inline constexpr Pattern kCallToRegister = {0xfee00000, 0xd6200000};    // blr, likewise
-inline constexpr Pattern kComputeAddress = {0x1f000000, 0x10000000};    // adr, adrp
+inline constexpr uint32_t kLandingPad = 0xd503245f;                   // bti c
+inline constexpr Pattern kHint = {0xfffff01f, 0xd503201f};            // Those two, paciasp and the like.
+inline constexpr Pattern kJump = {0xfc000000, 0x14000000};            // b
+inline constexpr Pattern kCall = {0xfc000000, 0x94000000};            // bl
+inline constexpr Pattern kBranchOnFlags = {0xff000000, 0x54000000};   // b.cond
+inline constexpr Pattern kBranchOnZero = {0x7e000000, 0x34000000};    // cbz, cbnz
+inline constexpr Pattern kBranchOnBit = {0x7e000000, 0x36000000};     // tbz, tbnz
+inline constexpr Pattern kJumpToRegister = {0xfea00000, 0xd6000000};  // br, ret, and their signed forms
+inline constexpr Pattern kCallToRegister = {0xfee00000, 0xd6200000};  // blr, likewise
+inline constexpr Pattern kComputeAddress = {0x1f000000, 0x10000000};  // adr, adrp
 inline constexpr Pattern kLoadOrStore = {0x0a000000, 0x08000000};
 
 constexpr uint32_t jump_by(int64_t distance) {

@@ -4,7 +4,8 @@
 
 // The compiler's atomic helpers read this. libgcc's own definition comes with a static constructor.
 extern "C" {
-[[gnu::visibility("hidden")]] constinit bool has_atomic_instructions asm("__aarch64_have_lse_atomics") = false;
+[[gnu::visibility("hidden")]] constinit bool has_atomic_instructions asm("__aarch64_have_lse_atomics") =
+    false;
 }
 
 asm(R"(

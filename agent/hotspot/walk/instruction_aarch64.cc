@@ -137,9 +137,8 @@ Instruction vector_list(uint32_t word) {
   if (!bit(word, 23)) return {.base = or_sp(word, 5)};
   const Register index = or_zero(word, 16);
   const int bytes = kRegisters[field(word, 12, 4)] * (bit(word, 30) ? 16 : 8);
-  return {.base = or_sp(word, 5),
-          .index = index,
-          .step = static_cast<int16_t>(index == kNoRegister ? bytes : 0)};
+  return {
+      .base = or_sp(word, 5), .index = index, .step = static_cast<int16_t>(index == kNoRegister ? bytes : 0)};
 }
 
 Instruction load_or_store(uint32_t word) {

@@ -171,6 +171,13 @@ TEST_F(Following, TakesAFarJumpForADirectOne) {
   EXPECT_EQ(follow({kPageInX8, kAddToX8, kJumpToX8}), Exit::kTailJump);
 }
 
+TEST_F(Following, ComesBackFromAJumpThatWasGivenAReturnAddress) {
+  constexpr uint32_t kSkipOne = 0x14000002;
+  constexpr uint32_t kReturnToPrevious = 0x10fffffe;  // adr x30, .-4
+  EXPECT_EQ(follow({kSkipOne, kCall, kReturnToPrevious, 0x14001000}), Exit::kSettled);
+  EXPECT_EQ(follow({kSkipOne, kCall, kReturnToPrevious, kPageInX8, kAddToX8, kJumpToX8}), Exit::kSettled);
+}
+
 TEST_F(Following, FallsIntoAnUnrolledLoop) {
   EXPECT_EQ(follow({0x10000009, 0xcb080929, 0xd61f0120, kRet}), Exit::kReturn);
 }

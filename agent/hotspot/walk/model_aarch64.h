@@ -41,7 +41,16 @@ class Model {
   bool failed() const { return read_.failed() || stack_.overflowed(); }
   Instruction fetch(Address pc) {
     const uint64_t words = read_.u64(pc - Instruction::length);
-    return decode(static_cast<uint32_t>(words >> 32), static_cast<uint32_t>(words), pc);
+    const Instruction instruction =
+        decode(static_cast<uint32_t>(words >> 32), static_cast<uint32_t>(words), pc);
+    if (instruction.operation != Operation::kJump) return instruction;
+    // C1 calls one stub by putting an address to return to in lr, and jumping.
+    const int jump_words = instruction.base == kNoRegister ? 1 : 3;
+    const Instruction before = instruction_at(read_, pc - (jump_words * Instruction::length));
+    const bool calls = before.operation == Operation::kConstant && before.target == kLr &&
+                       before.value < static_cast<int64_t>(pc.value()) - (jump_words * Instruction::length);
+    return calls ? Instruction{.operation = Operation::kJump, .target = kLr, .value = before.value}
+                 : instruction;
   }
   Address destination(const Instruction& jump, Address /*next*/) const {
     return jump.base == kNoRegister ? Address(jump.value) : registers_.get(jump.base);

@@ -28,6 +28,7 @@ class Walker {
     if (!has_anchor()) return checked(Step::kNoSavedFrame);
     if (is_deoptimizing()) return checked(Step::kDeoptimizing);
     at_ = frame_of_anchor(own_anchor());
+    anchored_sp_ = at_.sp;
     note_freeze_point();
     return walk_callers();
   }
@@ -137,11 +138,13 @@ class Walker {
       at_.sp = read_.word(own_anchor() + layout_.anchor.sp);
       const Step step = pop_frame(blob, Step::kBadStubFrame);
       if (poll) at_.pc = poll;
+      anchored_sp_ = at_.sp;
       return step;
     }
     const Cursor caller = top.out_of_stub(blob, poll);
     if (!caller.pc && has_anchor()) {
       at_ = frame_of_anchor(own_anchor());
+      anchored_sp_ = at_.sp;
       return Step::kNext;
     }
     in_leaf_caller_ = true;
@@ -207,6 +210,10 @@ class Walker {
     if (!is_older(at_.sp) || blob.frame_bytes <= 0) return Step::kBadCompiledFrame;
     const size_t first = sink_.size();
     Step step = java_.add_at_call(blob, at_.pc, at_.sp);
+    if (step == Step::kBadCompiledFrame && at_.sp == anchored_sp_ && sink_.size() == first) {
+      step = java_.add_running(blob, at_.pc - 1);
+      return step == Step::kNext ? pop_frame(blob, Step::kBadCompiledFrame) : step;
+    }
     if (step != Step::kNext) return step;
     const bool is_wrapper = blob.kind == BlobKind::kNativeWrapper;
     if (!is_wrapper) remember_call(blob, first);
@@ -227,6 +234,7 @@ class Walker {
   [[gnu::noinline]] Step step_stub(const Blob& blob) {
     if (blob.kind == BlobKind::kUpcall) return step_upcall(blob);
     if (is_return_barrier(blob)) return step_return_barrier();
+    if (at_.sp == anchored_sp_) anchored_sp_ = at_.sp + blob.frame_bytes;
     const Step step = add_stub(blob);
     return step == Step::kNext ? pop_frame(blob, Step::kBadStubFrame) : step;
   }
@@ -321,6 +329,9 @@ class Walker {
   JavaFrames<Memory, Sink> java_;
   Cursor at_;
   bool in_leaf_caller_ = false;  // The frame at at_ called a stub, so it may not be at a described call.
+  // Of the frame that the anchor vouches for, itself or through stubs. Its call need not be described: an
+  // entry barrier's is not, nor C1's to release a monitor.
+  Address anchored_sp_;
   std::array<FreezePoint, 2> freeze_points_;
   size_t freeze_point_count_ = 0;
 };

@@ -29,8 +29,7 @@ KernelSymbols::KernelSymbols(const Descriptor& file, const std::function<void()>
     const std::string_view name = line->substr(kNameColumn, line->find('\t') - kNameColumn);
     // Every function has a __pfx_ symbol for the padding before it, where nothing runs.
     if (offset > UINT32_MAX || name.starts_with("__pfx_")) continue;
-    starts_.push_back(
-        {static_cast<uint32_t>(offset), static_cast<uint32_t>(names_.size())});
+    starts_.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(names_.size())});
     names_.insert(names_.end(), name.begin(), name.end());
     names_.push_back('\0');
   }
