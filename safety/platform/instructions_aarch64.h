@@ -62,4 +62,12 @@ constexpr uint64_t computed_address(uint32_t instruction, uint64_t pc) {
   return field(instruction, 31, 1) != 0 ? ((pc >> kPageBits) + distance) << kPageBits : pc + distance;
 }
 
+// Where a PLT stub at `pc` finds its function, if it opens with `adrp x16, slot; ldr x17, [x16, slot]`.
+constexpr std::optional<uint64_t> plt_slot(uint32_t first, uint32_t second, uint64_t pc) {
+  constexpr Pattern kPageToX16 = {0x9f00001f, 0x90000010};
+  constexpr Pattern kSlotToX17 = {0xffc003ff, 0xf9400211};
+  if (!kPageToX16.matches(first) || !kSlotToX17.matches(second)) return std::nullopt;
+  return computed_address(first, pc) + (field(second, 10, 12) * sizeof(uint64_t));
+}
+
 }  // namespace belay::machine::a64
