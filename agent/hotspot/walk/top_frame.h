@@ -9,6 +9,7 @@
 #include "agent/hotspot/nmethod.h"
 #include "agent/hotspot/walk/cpu.h"
 #include "agent/hotspot/walk/frame.h"
+#include "agent/hotspot/walk/lookahead.h"
 
 namespace belay::hotspot {
 
@@ -21,7 +22,7 @@ class TopFrame {
 
   // `method` is zero when no frame is left of it, or none is begun. `caller.pc` is zero on failure.
   [[gnu::noinline]] InterpretedFrame in_interpreter() {
-    cpu::Lookahead ahead(read_, stack_, registers_);
+    cpu::Lookahead<Memory> ahead(read_, stack_, registers_);
     const cpu::LookaheadRules rules{.code = layout_.code.interpreter,
                                     .most_instructions = kMostInMethod,
                                     .quiet_instructions = cpu::kQuietInInterpreter,
@@ -68,7 +69,7 @@ class TopFrame {
   static bool never(Address /*return_address*/) { return false; }
 
   [[gnu::noinline]] Cursor follow_method(const Blob& blob, cpu::Route route) {
-    cpu::Lookahead ahead(read_, stack_, registers_);
+    cpu::Lookahead<Memory> ahead(read_, stack_, registers_);
     const bool frameless = blob.frame_bytes <= 0;  // A method handle's linker.
     const cpu::LookaheadRules rules{
         .code = blob.range(),
@@ -86,7 +87,7 @@ class TopFrame {
   }
 
   [[gnu::noinline]] Cursor follow_stub(const Blob& blob, cpu::Route route, Address return_address) {
-    cpu::Lookahead ahead(read_, stack_, registers_);
+    cpu::Lookahead<Memory> ahead(read_, stack_, registers_);
     const cpu::LookaheadRules rules{
         .code = blob.range(),
         .route = route,
@@ -102,8 +103,8 @@ class TopFrame {
       // Whoever unwinds native code checks a return address outside the code cache.
       return layout_.code.bounds.contains(caller.pc) ? checked(caller) : caller;
     }
-    if (exit == cpu::Exit::kJumpRegister && blob.kind == BlobKind::kAdapter) {
-      if (ahead.enters_interpreter()) caller.sp = ahead.sender_sp();
+    if (blob.kind == BlobKind::kAdapter) {
+      if (ahead.enters_interpreter()) caller.sp = ahead.sender_sp(layout_);
       return checked(caller);
     }
     // A compiler's stub may jump with its frame in place. The shared ones, which declare where theirs is
