@@ -38,9 +38,26 @@ emulate_jdk() {
   local root=$1 real=$1/usr/lib/jvm/java-$2-openjdk-arm64 home=$JDK_CACHE/arm64-jdk-$2 program
   mkdir -p "$home/bin"
   find "$real" -mindepth 1 -maxdepth 1 ! -name bin -exec ln -sfn -t "$home" {} +
+  [[ -x $home/bin/java ]] && return
   for program in "$real"/bin/*; do
     printf '#!/bin/bash\nexec qemu-aarch64-static -cpu %s -L %q %q "$@"\n' "$ARM64_PROCESSOR" "$root" "$program" \
       >"$home/bin/${program##*/}"
   done
   chmod +x "$home"/bin/*
+}
+
+# Debian 12 has the libraries to build with, and JDK 17. ci/cmake/arm64.cmake knows this folder.
+DEBIAN_12=$JDK_CACHE/arm64
+unpack_debian_12() {
+  unpack_packages "$DEBIAN_12" bookworm libc6 libstdc++6 libgcc-s1 zlib1g openjdk-17-{jre,jdk}-headless \
+    lib{gtest,gmock,deflate,iberty}-dev liblzma{5,-dev} libunwind{8,-dev} libarchive-dev libcurl4-openssl-dev
+  emulate_jdk "$DEBIAN_12" 17
+}
+
+# Debian 13 has JDK 21 and 25, and signs return addresses in them and in its C library.
+DEBIAN_13=$JDK_CACHE/arm64-trixie
+unpack_debian_13() {
+  unpack_packages "$DEBIAN_13" trixie libc6 libstdc++6 libgcc-s1 zlib1g openjdk-{21,25}-{jre,jdk}-headless
+  emulate_jdk "$DEBIAN_13" 21
+  emulate_jdk "$DEBIAN_13" 25
 }

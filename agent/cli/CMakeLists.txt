@@ -25,6 +25,6 @@ if(BELAY_TESTS)
   target_compile_options(cutting_mmap PRIVATE -fno-sanitize=all)
   add_dependencies(cli_test belay cutting_mmap)
   target_compile_definitions(cli_test PRIVATE BELAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-    BELAY_COMMAND="$<TARGET_FILE:belay>" BELAY_CUTTING_MMAP="$<TARGET_FILE:cutting_mmap>")
+    BELAY_COMMAND="${BELAY_COMMAND}" BELAY_CUTTING_MMAP="$<TARGET_FILE:cutting_mmap>")
   target_link_options(cli_test PRIVATE LINKER:--build-id=0x0123456789abcdef01)
 endif()

@@ -46,7 +46,7 @@ if(BELAY_TESTS)
   set_tests_properties(profile_tools PROPERTIES LABELS jvm)
 
   belay_test(profile_report SOURCES report_test.cc USES profile_test_support)
-  target_compile_definitions(profile_report_test PRIVATE BELAY_COMMAND="$<TARGET_FILE:belay>")
+  target_compile_definitions(profile_report_test PRIVATE BELAY_COMMAND="${BELAY_COMMAND}")
   add_dependencies(profile_report_test belay)
   set_tests_properties(profile_report PROPERTIES LABELS jvm)
 endif()

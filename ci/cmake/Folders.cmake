@@ -45,6 +45,19 @@ if(BELAY_TESTS)
   find_package(GTest REQUIRED)
 endif()
 
+# How the tests run the command. A shell cannot run a cross build's, so there emulated/ stands in for the build.
+set(BELAY_COMMAND ${PROJECT_BINARY_DIR}/bin/belay)
+if(BELAY_TESTS AND CMAKE_CROSSCOMPILING_EMULATOR)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+  foreach(name belay asprof)
+    file(GENERATE OUTPUT emulated/bin/${name} FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+      CONTENT "#!/bin/sh\nexec '${emulator}' '${PROJECT_BINARY_DIR}/bin/${name}' \"$@\"\n")
+  endforeach()
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
+  file(CREATE_LINK ../lib ${PROJECT_BINARY_DIR}/emulated/lib SYMBOLIC)
+  set(BELAY_COMMAND ${PROJECT_BINARY_DIR}/emulated/bin/belay)
+endif()
+
 # belay_glob(SOURCES TESTS [EXCEPT ...]) lists the .cc files in and under this folder, without test_*.cc
 # and those for other processors.
 function(belay_glob sources_variable tests_variable)
