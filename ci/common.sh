@@ -109,3 +109,9 @@ prepare_test_build() {
 }
 
 build() { cmake --build "$@" --parallel "$(nproc)"; }
+
+# ctest shows nothing of a test that passed, whatever it left out. This lists that, for its last run in a folder.
+list_skipped() {
+  sed -nE '/: Skipped$/{n;h}; /^\[  SKIPPED \].*ms\)$/{G;s/^.{13}(.*) \(.*ms\)\n/SKIP \1: /}; /^SKIP/p' \
+    "$1/Testing/Temporary/LastTest.log"
+}
