@@ -50,8 +50,9 @@ set(BELAY_COMMAND ${PROJECT_BINARY_DIR}/bin/belay)
 if(BELAY_TESTS AND CMAKE_CROSSCOMPILING_EMULATOR)
   list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
   foreach(name belay asprof)
-    file(GENERATE OUTPUT emulated/bin/${name} FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
-      CONTENT "#!/bin/sh\nexec '${emulator}' '${PROJECT_BINARY_DIR}/bin/${name}' \"$@\"\n")
+    file(GENERATE OUTPUT emulated/bin/${name}
+      CONTENT "#!/bin/sh\nexec '${emulator}' '${PROJECT_BINARY_DIR}/bin/${name}' \"$@\"\n"
+      FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
   endforeach()
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
   file(CREATE_LINK ../lib ${PROJECT_BINARY_DIR}/emulated/lib SYMBOLIC)
