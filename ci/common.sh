@@ -103,6 +103,7 @@ prepare_test_build() {
   packages+=(libgoogle-perftools-dev)
   # The same goes for libdebuginfod.so.1.
   packages+=(libdebuginfod-dev xz-utils)
+  packages+=(musl patchelf)
   has go || packages+=(golang-go)
   has mvn || packages+=(maven)
   prepare_build "${packages[@]}" "$@"

@@ -1,8 +1,10 @@
 belay_folder(safety
   SIGNAL_SAFE containment.cc dictionary.cc epoch.cc fault_handler.cc safe_access.cc side_stacks.cc
               platform/machine_${BELAY_PROCESSOR}.cc
-  SOURCES mapping.cc platform/loaded_code.cc wait_for_readers.cc
+  SOURCES mapping.cc platform/libc.cc platform/loaded_code.cc wait_for_readers.cc
   USES Threads::Threads)
+
+add_library(belay_stand_ins OBJECT platform/stand_ins_glibc.cc)
 
 belay_test(safety
   SOURCES containment_test.cc dictionary_test.cc epoch_test.cc mapping_test.cc safe_access_test.cc

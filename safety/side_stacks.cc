@@ -15,8 +15,10 @@ namespace {
 
 constexpr uint64_t bit_of(int signal) { return uint64_t{1} << (signal - 1); }
 // As a handler of ours finds it. The kernel and the C library keep the last ones for themselves.
-constexpr uint64_t kAllButFaults = ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) |
-                                     bit_of(SIGKILL) | bit_of(SIGSTOP) | libc::kReservedSignals);
+uint64_t mask_of_handlers() {
+  return ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGKILL) |
+           bit_of(SIGSTOP) | libc::reserved_signals());
+}
 
 struct Call {
   const ucontext_t* context;
@@ -64,7 +66,7 @@ size_t SideStacks::claim() {
 bool SideStacks::run(const ucontext_t* context, void (*work)(void*), void* argument) {
   uint64_t mask = 0;
   // In a handler too, since another library's may have called ours under a mask of its own.
-  set_mask(kAllButFaults, &mask);
+  set_mask(mask_of_handlers(), &mask);
   const size_t index = claim();
   if (index != kCount) {
     Call call{context, work, argument};
@@ -76,7 +78,7 @@ bool SideStacks::run(const ucontext_t* context, void (*work)(void*), void* argum
     }
     taken_[index / 64].fetch_and(~(uint64_t{1} << (index % 64)), std::memory_order_release);  // For claim.
   }
-  if (mask != kAllButFaults) set_mask(mask, nullptr);
+  if (mask != mask_of_handlers()) set_mask(mask, nullptr);
   return index != kCount;
 }
 

@@ -14,7 +14,7 @@ add_custom_target(belay_stress_assets DEPENDS ${assets}/workloads.jar)
 add_dependencies(belay_stress_assets belay_jar)
 
 file(MAKE_DIRECTORY ${assets})
-foreach(file faults/tsan.supp pages/explore.js pages/time.js)
+foreach(file faults/tsan.supp musl/glibc_names.c musl/jdk-on-musl pages/explore.js pages/time.js)
   configure_file(${file} ${assets}/ COPYONLY)
 endforeach()
 

@@ -7,6 +7,7 @@
 #include "agent/capture/frame_writer.h"
 #include "agent/hotspot/walk/cpu.h"
 #include "agent/native/unwind.h"
+#include "safety/platform/libc.h"
 
 namespace belay::capture {
 
@@ -98,6 +99,7 @@ class NativeWalk {
 
   std::optional<End> step(Address pc, Position& at) {
     const auto rule = rule_at(pc, at.interrupted);
+    if (!rule && libc::lacks_unwind_tables(pc)) return step_by_code(at);
     if (!rule && rule.error() == native::Failure::kNoFde) {
       if (module_->debug_frame != nullptr && module_->debug_frame->ask()) met_unknown_code_ = true;
       if (at.interrupted && step_out_of_leaf(at)) return std::nullopt;
@@ -118,6 +120,41 @@ class NativeWalk {
     if (!caller || !is_return_address(caller->pc)) return false;
     at = {*caller, false};
     return true;
+  }
+
+  // Every thread starts in the C library, and most sleep there or ask it the time.
+  std::optional<End> step_by_code(Position& at) {
+    using hotspot::cpu::Route;
+    if (!at.interrupted && libc::is_root(at.registers.pc)) return End::kRoot;
+    for (const Route route : {Route::kStraight, Route::kForward, Route::kMixed}) {
+      const machine::Cursor caller = follow_to_return(at, route);
+      if (!caller.pc || !is_return_address(caller.pc)) continue;
+      at = {caller, false};
+      return std::nullopt;
+    }
+    return broken(record::Break::kNoUnwindRule);
+  }
+
+  // The pc is zero unless the route reaches a return.
+  [[gnu::noinline]] machine::Cursor follow_to_return(const Position& at, hotspot::cpu::Route route) {
+    namespace cpu = hotspot::cpu;
+    constexpr int kMostInstructions = 1024;
+    constexpr int64_t kLargestFrame = 16384;
+    const Address sp = at.registers.sp;
+    hotspot::Reader<Memory&> read(memory_);
+    cpu::Lookahead ahead(read, {sp - kLargestFrame, sp + kLargestFrame}, cpu::Registers(at.registers));
+    bool passed_call = !at.interrupted;
+    const cpu::Exit exit = ahead.follow(at.registers.pc,
+                                        {.code = module_->code,
+                                         .route = route,
+                                         .most_instructions = kMostInstructions,
+                                         .quiet_instructions = kMostInstructions},
+                                        [&](Address /*return_address*/) { return !(passed_call = true); });
+    const machine::Cursor caller = ahead.after_return();
+    // After a call that never returns comes another function, whose return is a word out of step.
+    const bool strayed = passed_call && caller.sp.value() % cpu::kFrameAlignment != 0;
+    const bool leaves = exit == cpu::Exit::kReturn || exit == cpu::Exit::kJumpMemory;
+    return leaves && !strayed && caller.sp >= sp ? caller : machine::Cursor{};
   }
 
   // The kernel does not tell a sleeping thread's fp, and the C library may not have saved it.

@@ -20,7 +20,7 @@ target_link_libraries(belay_entry PRIVATE belay_jni)
 # take the place of archive members that define the same symbols.
 function(belay_library_from target name)
   set(exports ${PROJECT_SOURCE_DIR}/agent/control/entry/exports.map)
-  add_library(${target} MODULE $<TARGET_OBJECTS:belay_entry> ${ARGN})
+  add_library(${target} MODULE $<TARGET_OBJECTS:belay_entry> $<TARGET_OBJECTS:belay_stand_ins> ${ARGN})
   target_link_libraries(${target} PRIVATE belay_control ${CMAKE_DL_LIBS} Threads::Threads rt)
   # Handlers and hooks point into a copy for good, hence nodelete.
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "agent/control/survival.h"
+#include "safety/platform/libc.h"
 
 namespace belay::control {
 namespace {
@@ -28,6 +29,7 @@ void leave_signals_to_application() {
 
 void* run(void* argument) {
   const std::unique_ptr<Start> start(static_cast<Start*>(argument));
+  libc::note_thread_start(Address::of(__builtin_return_address(0)));
   pthread_setname_np(pthread_self(), start->name);
   leave_signals_to_application();
   survive(start->name, [&] { start->work(); });

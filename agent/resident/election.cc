@@ -6,6 +6,7 @@
 
 #include "agent/resident/image.h"
 #include "agent/resident/resident.h"
+#include "safety/platform/libc.h"
 #include "safety/platform/loaded_code.h"
 #include "safety/platform/machine.h"
 
@@ -63,6 +64,7 @@ Membership join() {
   Membership& membership = belay_seat.membership;
   if (membership.resident != nullptr) return membership;
 
+  libc::look_up();
   belay_seat.build = own_build_name();
   std::atomic<const ResidentTable*>& seated = first_seat()->resident;
   membership = {.resident = seated.load(), .build = belay_seat.build.data()};

@@ -12,7 +12,7 @@ namespace belay::sources {
 inline std::optional<pthread_key_t> make_thread_key(void (*at_thread_end)(void* value) = nullptr) {
   pthread_key_t key = 0;
   if (pthread_key_create(&key, at_thread_end) != 0) return std::nullopt;
-  if (key < libc::kKeysWithoutAllocation) return key;
+  if (libc::key_needs_no_allocation(key)) return key;
   pthread_key_delete(key);
   return std::nullopt;
 }

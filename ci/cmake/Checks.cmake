@@ -23,6 +23,13 @@ add_dependencies(check_signal_safety ${signal_safe_targets})
 if(TARGET belay_library AND NOT BELAY_SANITIZER)
   add_custom_target(check_library ALL COMMAND ${checks}/library $<TARGET_FILE:belay_library>
     COMMENT "Checking libbelay.so" VERBATIM)
+  # Another system's static libraries may use more of glibc, which need not stop its users' builds.
+  find_file(BELAY_MUSL ld-musl-${BELAY_PROCESSOR}.so.1 PATHS /lib)
+  if(BELAY_MUSL)
+    add_custom_target(check_musl ALL
+      COMMAND ${checks}/musl $<$<NOT:$<BOOL:${BELAY_WERROR}>>:--warn> ${BELAY_MUSL} $<TARGET_FILE:belay_library>
+      COMMENT "Checking libbelay.so against musl" COMMAND_EXPAND_LISTS VERBATIM)
+  endif()
 endif()
 
 if(BELAY_TESTS)

@@ -23,7 +23,7 @@ constexpr bool kGated = true;
 constexpr bool kGated = false;
 #endif
 
-extern "C" decltype(sigaction) __real___sigaction;
+extern "C" [[gnu::weak]] decltype(sigaction) __real___sigaction;  // As in the product.
 
 namespace {
 

@@ -47,7 +47,21 @@ Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, cons
   return copy;
 }
 
+// Once a copy is deleted, any user may put a library under its name.
+bool is_safely_there(const Process& jvm, const std::string& path, uint64_t inode) {
+  const Result<Descriptor> file = jvm.open_path(path, O_PATH | O_NOFOLLOW);
+  const std::optional<struct stat> status = file ? file->status() : std::nullopt;
+  return status && S_ISREG(status->st_mode) && status->st_ino == inode &&
+         (status->st_uid == jvm.identity().user || status->st_uid == 0);
+}
+
 }  // namespace
+
+bool needs_file_of_loaded_library(const Process& jvm) {
+  return std::ranges::any_of(jvm.mapped_files(), [](const FileMapping& mapped) {
+    return libc::forgets_library_names(base_name(mapped.path));
+  });
+}
 
 Outcome<std::string> installed_path() {
   const std::optional<std::string> own = read_link_at(AT_FDCWD, "/proc/self/exe");
@@ -77,13 +91,6 @@ std::string spell_for_build(const std::string& path, uint64_t build) {
 }
 
 Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jvm) {
-  for (const FileMapping& mapped : jvm.mapped_files()) {
-    if (base_name(mapped.path).starts_with(libc::kOtherLoader)) {
-      return Failure{formatted("Process {} runs on {}, and the library needs {}", jvm.pid(), libc::kOtherName,
-                               libc::kName),
-                     formatted("Use a JDK image that is based on {}.", libc::kName)};
-    }
-  }
   const Outcome<std::string> path = path_in_jvm.empty() ? installed_path() : absolute(path_in_jvm);
   if (!path) return path.error();
   // A library that the JVM cannot see may still be one that this command can, and then it is copied.
@@ -106,7 +113,9 @@ std::optional<std::string> Library::name_of_loaded_copy(const Process& jvm) cons
     if (!name.starts_with(prefix)) continue;
     // The kernel shows the path with its links resolved, so the name itself says which folder was asked for.
     const auto folder = static_cast<size_t>(name[prefix.size()] - '0');
-    if (folder < kFoldersForCopies.size()) return formatted("{}/{}", kFoldersForCopies[folder], name);
+    if (folder >= kFoldersForCopies.size()) continue;
+    const std::string copy = formatted("{}/{}", kFoldersForCopies[folder], name);
+    if (!needs_file_of_loaded_library(jvm) || is_safely_there(jvm, copy, mapped.inode)) return copy;
   }
   return std::nullopt;
 }

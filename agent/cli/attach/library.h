@@ -23,6 +23,9 @@ struct LoadableLibrary {
 // The path of the library that was installed with this command.
 Outcome<std::string> installed_path();
 
+// On musl a copy has to stay, or each command would have the JVM load another.
+bool needs_file_of_loaded_library(const Process& jvm);
+
 struct Library {
   // The one that was installed with this command, or else `path_in_jvm`.
   static Outcome<Library> find(const Process& jvm, const std::string& path_in_jvm);

@@ -58,6 +58,7 @@ struct Loader {
     Outcome<Greeting> greeting = load_as(loadable->name);
     // The JVM may yet get to the request, and another user must not be able to take the name by then.
     if (unanswered && !attachment.jvm().has_exited()) loadable->copy.keep();
+    if (greeting && needs_file_of_loaded_library(attachment.jvm())) loadable->copy.keep();
     return greeting;
   }
 
@@ -71,9 +72,8 @@ struct Loader {
     const std::string why(trimmed(reply->text));
     if (why.find("EnableDynamicAgentLoading") != std::string::npos) return agents_forbidden();
     unopened = why.find("return code") == std::string::npos;
-    return Failure{
-        formatted("The JVM could not load {}{}{}", library.path, why.empty() ? "" : ": ", why),
-        "Check that the library is Belay's, and is built for the JVM's architecture and C library."};
+    return Failure{formatted("The JVM could not load {}{}{}", library.path, why.empty() ? "" : ": ", why),
+                   "Check that the library is Belay's, and is built for the JVM's architecture."};
   }
 
   Outcome<Greeting> await_greeting() const {

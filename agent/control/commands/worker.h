@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -9,6 +8,7 @@
 
 #include "agent/control/commands/profiler.h"
 #include "agent/control/threads.h"
+#include "agent/plumbing/condition.h"
 
 namespace belay::control {
 
@@ -45,7 +45,7 @@ class Worker {
   const std::function<std::unique_ptr<Profiler>()> make_profiler_;
 
   mutable std::mutex mutex_;
-  std::condition_variable changed_;
+  Condition changed_;
   std::deque<std::shared_ptr<Ticket>> queue_;
   bool in_job_ = false;
   bool started_ = false;

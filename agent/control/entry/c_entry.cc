@@ -11,6 +11,7 @@
 #include "agent/control/survival.h"
 #include "agent/hotspot/tables.h"
 #include "agent/resident/election.h"
+#include "safety/platform/libc.h"
 
 namespace belay::control {
 namespace {
@@ -24,7 +25,7 @@ bool has_loaded_classes(void* libjvm) {
 
 // Null unless the process has one that has started.
 JavaVM* find_vm() {
-  void* libjvm = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
+  void* libjvm = libc::open_loaded("libjvm.so");
   if (libjvm == nullptr) return nullptr;
   const auto list =
       reinterpret_cast<decltype(&JNI_GetCreatedJavaVMs)>(dlsym(libjvm, "JNI_GetCreatedJavaVMs"));

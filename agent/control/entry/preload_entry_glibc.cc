@@ -2,8 +2,10 @@
 // loader's lock. This runs only if the library came with the program, once the loader has finished.
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "agent/control/entry/gateway.h"
 #include "agent/control/entry/program.h"
@@ -12,6 +14,7 @@
 #include "agent/plumbing/formatted.h"
 #include "agent/resident/election.h"
 #include "agent/wire/launch.h"
+#include "safety/platform/libc.h"
 
 namespace belay::control {
 namespace {
@@ -37,20 +40,38 @@ void run_preloaded(const char* options) {
   if (!reached) log_error(reached.error().message);
 }
 
+void start_if_asked() {
+  const char* options = secure_getenv(wire::kPreloadVariable);
+  if (options == nullptr || *options == 0) return;
+  survive("the program's start", [&] { run_preloaded(options); });
+  dlerror();  // What we did not find is no error of the program's.
+  errno = 0;
+}
+
+using Main = int(int count, char** arguments, char** environment);
+constinit Main* main_of_program = nullptr;
+
+// It ends in a tail call, so the stack is as it would have been.
+int start_before_main(int count, char** arguments, char** /*environment*/) {
+  start_if_asked();
+  return main_of_program(count, arguments, environ);
+}
+
 }  // namespace
 }  // namespace belay::control
 
-extern "C" JNIEXPORT int belay_start_main(void* main, int count, char** arguments, void* init, void* fini,
-                                          void* loader_fini, void* stack_end) asm("__libc_start_main");
+extern "C" JNIEXPORT int belay_start_main(belay::control::Main* main, int count, char** arguments, void* init,
+                                          void* fini, void* loader_fini,
+                                          void* stack_end) asm("__libc_start_main");
 
-int belay_start_main(void* main, int count, char** arguments, void* init, void* fini, void* loader_fini,
-                     void* stack_end) {
+int belay_start_main(belay::control::Main* main, int count, char** arguments, void* init, void* fini,
+                     void* loader_fini, void* stack_end) {
   const auto start = reinterpret_cast<decltype(&belay_start_main)>(dlsym(RTLD_NEXT, "__libc_start_main"));
-  if (const char* options = secure_getenv(belay::wire::kPreloadVariable);
-      options != nullptr && *options != 0) {
-    belay::control::survive("the program's start", [&] { belay::control::run_preloaded(options); });
-    dlerror();  // What we did not find is no error of the program's.
-    errno = 0;
+  // musl has yet to set the environment and the stack protector's value, and to run any constructor.
+  if (belay::libc::is_musl()) {
+    belay::control::main_of_program = std::exchange(main, belay::control::start_before_main);
+  } else {
+    belay::control::start_if_asked();
   }
   return start(main, count, arguments, init, fini, loader_fini, stack_end);
 }

@@ -14,6 +14,7 @@
 #include "agent/resident/election.h"
 #include "agent/sources/tasks.h"
 #include "safety/bell.h"
+#include "safety/platform/libc.h"
 
 namespace belay::control {
 namespace {
@@ -68,7 +69,7 @@ void on_main_thread_end(void* /*unused*/) {
 }  // namespace
 
 bool has_jvm_library() {
-  void* libjvm = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
+  void* libjvm = libc::open_loaded("libjvm.so");
   if (libjvm != nullptr) dlclose(libjvm);
   return libjvm != nullptr;
 }

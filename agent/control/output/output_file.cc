@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 
-#include <condition_variable>
 #include <deque>
 
 #include "agent/control/shared_state.h"
 #include "agent/control/survival.h"
 #include "agent/control/threads.h"
+#include "agent/plumbing/condition.h"
 #include "agent/plumbing/deadline.h"
 #include "agent/plumbing/formatted.h"
 
@@ -45,7 +45,7 @@ struct OutputFile::Shared {
   OpenFile file;  // For the file's thread.
 
   std::mutex mutex;
-  std::condition_variable changed;
+  Condition changed;
   std::deque<Step> steps;  // The first may be running.
   size_t queued_bytes = 0;
   uint64_t progress = 0;

@@ -12,6 +12,7 @@
 #include "agent/plumbing/words.h"
 #include "agent/profile/symbols/names.h"
 #include "agent/sources/host.h"
+#include "safety/platform/libc.h"
 #include "safety/platform/machine.h"
 
 namespace belay::control {
@@ -91,7 +92,7 @@ bool keep_loaded(const native::Module& module) {
   Dl_info library{};
   SafeAccess memory;
   return dladdr(reinterpret_cast<void*>(module.code.begin.value()), &library) != 0 &&
-         dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != nullptr &&
+         libc::open_loaded(library.dli_fname, RTLD_NODELETE) != nullptr &&
          native::still_loaded(memory, module);
 }
 

@@ -13,6 +13,7 @@
 #include "agent/resident/clock.h"
 #include "agent/resident/image.h"
 #include "agent/sources/jvm_handles.h"
+#include "safety/platform/libc.h"
 #include "safety/platform/loaded_code.h"
 
 namespace belay::control {
@@ -48,7 +49,7 @@ void release_spare_copies(const native::ModuleTable& table) {
 void* open_libjvm(JavaVM* vm) {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(inside_libjvm(vm).value()), &library) == 0) return nullptr;
-  return dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  return libc::open_loaded(library.dli_fname);
 }
 
 std::string describe(const Fault& fault) {

@@ -18,7 +18,7 @@ constexpr auto kWaitingMethods = std::to_array<std::array<std::string_view, 2>>(
     {"java/lang/Thread", "sleep"}, {"java/lang/Thread", "join"},
     {"java/util/concurrent/ForkJoinPool", "managedBlock"}, {"java/util/concurrent/ForkJoinPool", "unmanagedBlock"},
     {"java/util/concurrent/ForkJoinPool", "compensatedBlock"}});
-constexpr auto kCLibraries = std::to_array<std::string_view>({"libc.", "libc-", "libpthread", libc::kOtherLoader});
+constexpr auto kCLibraries = std::to_array<std::string_view>({"libc.", "libc-", "libpthread", libc::kSingleFile});
 constexpr auto kJvmWaitingCode = std::to_array<std::string_view>({
     "os::", "Platform", "PosixSemaphore::", "Monitor::", "MonitorLocker::", "Mutex::", "Parker::", "[belay]"});
 constexpr auto kAllocatingCode = std::to_array<std::string_view>({

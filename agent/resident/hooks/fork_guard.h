@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "agent/resident/clock.h"
+#include "safety/platform/libc.h"
 
 namespace belay::resident {
 
@@ -15,7 +16,7 @@ class ForkGuard {
  public:
   ForkGuard() {
     static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, [] { pthread_atfork(before_fork, after_fork, after_fork); });
+    pthread_once(&once, [] { libc::call_around_forks(before_fork, after_fork); });
     looking_.store(true);
   }
   ForkGuard(const ForkGuard&) = delete;

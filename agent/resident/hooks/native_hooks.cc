@@ -46,7 +46,8 @@ void HookFamily::find_originals() {
     const NativeFunction& function = kNativeFunctions[row];
     if (function.is_lock() != of_locks_) continue;
     const uintptr_t original = find_export(function.symbol, function.of_allocator ? allocator : 0);
-    if (original == 0) continue;
+    // A wrapper's block would be counted twice.
+    if (original == 0 || libc::wraps_other_allocator(function.symbol, Address(original))) continue;
     native_hooks.originals[row] = original;
     if (function.attempt != nullptr &&
         (function.shape != NativeFunction::Shape::kRwlock || libc::can_try_rwlocks()))

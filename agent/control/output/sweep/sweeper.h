@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "agent/control/output/log.h"
 #include "agent/control/output/sweep/retention.h"
+#include "agent/plumbing/condition.h"
 
 namespace belay::control {
 
@@ -40,7 +40,7 @@ class Sweeper : public std::enable_shared_from_this<Sweeper> {
   Retention retention_;  // For its thread.
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  Condition changed_;
   Retention::Hints hints_;
   uint64_t asked_ = 0;
   uint64_t begun_ = 0;  // These two give the last request that a sweep has covered.

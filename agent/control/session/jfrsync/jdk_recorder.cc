@@ -1,11 +1,11 @@
 #include "agent/control/session/jfrsync/jdk_recorder.h"
 
-#include <condition_variable>
 #include <deque>
 
 #include "agent/control/session/jfrsync/flight_recording.h"
 #include "agent/control/survival.h"
 #include "agent/control/threads.h"
+#include "agent/plumbing/condition.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/schema/events.h"
 
@@ -50,7 +50,7 @@ struct JdkRecorder::Shared {
   JdkChunkReader reader;
 
   std::mutex mutex;
-  std::condition_variable changed;
+  Condition changed;
   std::deque<Step> steps;  // The first may be running.
   std::optional<Error> refusal;
   News news;
