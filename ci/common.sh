@@ -81,6 +81,8 @@ find_build_jdk() { find_jdk 17 || find_jdk 21 || find_jdk 25; }
 prepare_build() {
   local packages=(cmake ninja-build g++ libfmt-dev libcli11-dev nlohmann-json3-dev libprotozero-dev libdeflate-dev)
   packages+=(libunwind-dev liblzma-dev libiberty-dev libarchive-dev)
+  # What libarchive needs, to be linked statically.
+  packages+=(zlib1g-dev libbz2-dev liblz4-dev libzstd-dev nettle-dev)
   # Only its headers are used, and its flavours exclude each other.
   installed libcurl4-gnutls-dev || installed libcurl4-nss-dev || packages+=(libcurl4-openssl-dev)
   if ! find_build_jdk >/dev/null; then
@@ -96,7 +98,22 @@ prepare_build() {
   export JAVA_HOME
 }
 
-# The same, for the tests too.
+OLDEST_GLIBC=2.17
+
+# Exports BELAY_OLD_GLIBC, so that the library is linked as in the packages.
+use_old_glibc() {
+  local folder=$JDK_CACHE/glibc-$OLDEST_GLIBC processor
+  if [[ ! -e $folder/x86_64 ]]; then
+    has micromamba || return
+    rm -rf "$folder"
+    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
+      sysroot_linux-{64,aarch64}="$OLDEST_GLIBC" >/dev/null || return
+    for processor in aarch64 x86_64; do ln -s "$processor-conda-linux-gnu/sysroot" "$folder/$processor"; done
+  fi
+  export BELAY_OLD_GLIBC=$folder
+}
+
+# Prepares as prepare_build does, for the tests too.
 prepare_test_build() {
   local packages=(libgtest-dev libgmock-dev protobuf-compiler libjemalloc2 procps)
   # The package with libtcmalloc.so.4 has had several names; this one depends on it everywhere.
@@ -107,6 +124,7 @@ prepare_test_build() {
   has go || packages+=(golang-go)
   has mvn || packages+=(maven)
   prepare_build "${packages[@]}" "$@"
+  use_old_glibc || echo "The library is linked against this system's glibc, unlike that of the packages."
 }
 
 build() { cmake --build "$@" --parallel "$(nproc)"; }

@@ -1,17 +1,19 @@
 belay_glob(sources tests EXCEPT main.cc)
-belay_folder(cli SOURCES ${sources} USES belay_wire belay_profile Threads::Threads ${CMAKE_DL_LIBS})
+belay_folder(cli SOURCES ${sources} USES belay_wire belay_profile belay_bridge Threads::Threads ${CMAKE_DL_LIBS})
 # The command mostly waits, so its build time matters more than its speed.
 target_compile_options(belay_cli PRIVATE -O1)
+# It runs belay-bridge where the loader that the program names is missing.
+target_compile_definitions(belay_cli PRIVATE BELAY_OTHER_LOADER="/lib/ld-musl-${BELAY_PROCESSOR}.so.1")
 
-find_path(BELAY_UNWIND_INCLUDE libunwind-ptrace.h REQUIRED)
-find_path(BELAY_CURL_INCLUDE curl/curl.h REQUIRED)
-target_include_directories(belay_cli SYSTEM PRIVATE ${BELAY_UNWIND_INCLUDE} ${BELAY_CURL_INCLUDE})
-
-add_executable(belay main.cc)
-target_link_libraries(belay PRIVATE belay_cli belay_profile)
+add_library(belay_main OBJECT main.cc)
+target_link_libraries(belay_main PUBLIC belay_cli belay_profile)
+add_executable(belay)
+target_link_libraries(belay PRIVATE belay_main)
+add_dependencies(belay belay-bridge)
 target_link_options(belay PRIVATE LINKER:--gc-sections)
 if(NOT BELAY_SANITIZER)
-  target_link_options(belay PRIVATE -static-libstdc++ -static-libgcc)
+  # The linker warns of each function that would load glibc's modules after all, such as getpwuid.
+  target_link_options(belay PRIVATE -static-pie $<$<BOOL:${BELAY_WERROR}>:LINKER:--fatal-warnings>)
 endif()
 set_target_properties(belay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 foreach(name asprof profiler.sh)
@@ -21,7 +23,8 @@ endforeach()
 
 belay_test(cli SOURCES ${tests} USES belay_cli profile_test_support)
 if(BELAY_TESTS)
-  add_library(cutting_mmap MODULE test_cutting_mmap.cc)
+  add_executable(cutting_mmap test_cutting_mmap.cc)
+  target_link_libraries(cutting_mmap PRIVATE belay_main)
   target_compile_options(cutting_mmap PRIVATE -fno-sanitize=all)
   add_dependencies(cli_test belay cutting_mmap)
   target_compile_definitions(cli_test PRIVATE BELAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

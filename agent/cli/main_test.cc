@@ -49,8 +49,8 @@ TEST(Command, SurvivesALibraryThatIsCutShortWhileItsNamesAreMapped) {
 
   const std::string output = directory.path() + "/out.collapsed";
   const auto recover_cutting = [&](const std::string& file) {
-    const std::string command = formatted("BELAY_CUT='{}' LD_PRELOAD='{}' '{}' recover -f '{}' '{}'", file,
-                                          BELAY_CUTTING_MMAP, BELAY_COMMAND, output, box->path());
+    const std::string command =
+        formatted("BELAY_CUT='{}' '{}' recover -f '{}' '{}'", file, BELAY_CUTTING_MMAP, output, box->path());
     EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(cert-env33-c)
     return contents_of(output);
   };

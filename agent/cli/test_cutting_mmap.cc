@@ -1,5 +1,5 @@
-// Preloaded into the command. Once it maps a part of the file that BELAY_CUT names, the file ends a page
-// later.
+// Linked into a copy of the command. Once it maps a part of the file that BELAY_CUT names, the file ends a
+// page later.
 
 #include <sys/stat.h>
 #include <sys/syscall.h>

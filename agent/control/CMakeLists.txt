@@ -20,11 +20,12 @@ target_link_libraries(belay_entry PRIVATE belay_jni)
 # take the place of archive members that define the same symbols.
 function(belay_library_from target name)
   set(exports ${PROJECT_SOURCE_DIR}/agent/control/entry/exports.map)
-  add_library(${target} MODULE $<TARGET_OBJECTS:belay_entry> $<TARGET_OBJECTS:belay_stand_ins> ${ARGN})
-  target_link_libraries(${target} PRIVATE belay_control ${CMAKE_DL_LIBS} Threads::Threads rt)
+  add_library(${target} MODULE $<TARGET_OBJECTS:belay_entry> ${ARGN})
+  target_link_libraries(${target} PRIVATE belay_control)
+  belay_link_for_any_libc(${target})
   # Handlers and hooks point into a copy for good, hence nodelete.
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
-    LINKER:--version-script=${exports},--gc-sections,--build-id,-z,nodelete,-z,now,-z,relro,-z,noexecstack)
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports},--build-id,-z,nodelete,-z,relro,-z,noexecstack)
   if(NOT BELAY_SANITIZER)
     target_link_options(${target} PRIVATE LINKER:-z,defs)
   endif()

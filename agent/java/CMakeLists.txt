@@ -9,6 +9,6 @@ add_custom_command(OUTPUT classes.stamp DEPENDS ${sources}
 
 set(jar ${PROJECT_BINARY_DIR}/lib/belay.jar)
 add_custom_command(OUTPUT ${jar} DEPENDS classes.stamp belay_library ${CMAKE_CURRENT_BINARY_DIR}/MANIFEST.MF
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:belay_library> classes/belay/libbelay-linux-x64.so
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:belay_library> classes/belay/libbelay-${BELAY_PLATFORM}.so
   COMMAND ${BELAY_BUILD_JDK}/bin/jar cfm ${jar} MANIFEST.MF -C classes .)
 add_custom_target(belay_jar ALL DEPENDS ${jar})

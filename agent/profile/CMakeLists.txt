@@ -7,6 +7,13 @@ belay_folder(profile SOURCES ${sources}
   USES belay_record belay_perf belay_plumbing ${BELAY_LIBDEFLATE} ${BELAY_LIBLZMA} ${BELAY_LIBIBERTY} ${CMAKE_DL_LIBS})
 find_path(BELAY_ARCHIVE_INCLUDE archive.h REQUIRED)
 target_include_directories(belay_profile SYSTEM PRIVATE ${BELAY_ARCHIVE_INCLUDE})
+foreach(name archive z bz2 lz4 zstd nettle)
+  find_library(BELAY_LIB${name} lib${name}.a REQUIRED)
+  list(APPEND unpackers ${BELAY_LIB${name}})
+endforeach()
+# Only programs read inputs. Nothing of these may get into the library.
+target_link_libraries(belay_profile INTERFACE
+  "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${unpackers};${BELAY_LIBLZMA}>")
 target_compile_definitions(belay_profile PRIVATE JSON_NOEXCEPTION JSON_NO_IO)
 # It calls every write_as, and a specialization may not follow a call in the same unit.
 set_source_files_properties(writers/output.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

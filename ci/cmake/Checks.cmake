@@ -26,9 +26,10 @@ if(TARGET belay_library AND NOT BELAY_SANITIZER)
   # Another system's static libraries may use more of glibc, which need not stop its users' builds.
   find_file(BELAY_MUSL ld-musl-${BELAY_PROCESSOR}.so.1 PATHS /lib)
   if(BELAY_MUSL)
+    set(check ${checks}/musl $<$<NOT:$<BOOL:${BELAY_WERROR}>>:--warn> ${BELAY_MUSL})
     add_custom_target(check_musl ALL
-      COMMAND ${checks}/musl $<$<NOT:$<BOOL:${BELAY_WERROR}>>:--warn> ${BELAY_MUSL} $<TARGET_FILE:belay_library>
-      COMMENT "Checking libbelay.so against musl" COMMAND_EXPAND_LISTS VERBATIM)
+      COMMAND ${check} $<TARGET_FILE:belay_library> COMMAND ${check} $<TARGET_FILE:belay-bridge>
+      COMMENT "Checking libbelay.so and belay-bridge against musl" COMMAND_EXPAND_LISTS VERBATIM)
   endif()
 endif()
 

@@ -14,6 +14,9 @@ set(BELAY_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
 if(NOT EXISTS ${CMAKE_CURRENT_LIST_DIR}/../../safety/platform/machine_${BELAY_PROCESSOR}.h)
   message(FATAL_ERROR "Belay does not run on ${BELAY_PROCESSOR}")
 endif()
+# As file names spell it.
+string(REPLACE x86_64 x64 BELAY_PLATFORM linux-${BELAY_PROCESSOR})
+string(REPLACE aarch64 arm64 BELAY_PLATFORM ${BELAY_PLATFORM})
 set(other_processors x86_64 aarch64)
 list(REMOVE_ITEM other_processors ${BELAY_PROCESSOR})
 list(JOIN other_processors | BELAY_OTHER_PROCESSORS)
@@ -78,6 +81,19 @@ function(belay_folder name)
       -O2 -fno-exceptions -fno-stack-protector -fstack-usage -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
     target_sources(belay_${name} PRIVATE $<TARGET_OBJECTS:belay_${name}_signal_safe>)
     set_property(GLOBAL APPEND PROPERTY BELAY_SIGNAL_SAFE_TARGETS belay_${name}_signal_safe)
+  endif()
+endfunction()
+
+# belay_link_for_any_libc(TARGET) links a library or program that must run on glibc and on musl.
+function(belay_link_for_any_libc target)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:belay_stand_ins>)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} rt pthread)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,-z,now)
+  if(BELAY_OLD_GLIBC AND NOT BELAY_SANITIZER)
+    set(root ${BELAY_OLD_GLIBC}/${BELAY_PROCESSOR})
+    # These come before the compiler's own. A newer function is then undefined, or has a stand-in.
+    target_link_options(${target} PRIVATE -B${root}/usr/lib64 -L${root}/usr/lib64
+      LINKER:--sysroot=${root},-rpath-link,${root}/lib64)
   endif()
 endfunction()
 

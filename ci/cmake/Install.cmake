@@ -2,7 +2,7 @@
 # are fixed.
 
 install(TARGETS belay DESTINATION bin)
-install(TARGETS belay_library DESTINATION lib)
+install(TARGETS belay_library belay-bridge DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/lib/belay.jar DESTINATION lib)
 install(FILES agent/control/entry/asprof.h DESTINATION include)
 install(FILES README.md DESTINATION share/doc/belay OPTIONAL)
@@ -20,4 +20,4 @@ endfunction()
 belay_install_link(bin/asprof belay)
 belay_install_link(bin/profiler.sh belay)
 belay_install_link(lib/libasyncProfiler.so libbelay.so)
-belay_install_link(lib/pyroscope/libasyncProfiler-linux-x64.so ../libbelay.so)
+belay_install_link(lib/pyroscope/libasyncProfiler-${BELAY_PLATFORM}.so ../libbelay.so)

@@ -70,11 +70,13 @@ void call_around_forks(ForkHandler before, ForkHandler after) {
 
 // In these releases, trying a read-write lock can leave its waiters asleep for good (glibc bug 23844).
 bool can_try_rwlocks() {
-  return is_musl() || strverscmp(release_of_glibc(), "2.25") < 0 || strverscmp(release_of_glibc(), "2.30") >= 0;
+  return is_musl() || strverscmp(release_of_glibc(), "2.25") < 0 ||
+         strverscmp(release_of_glibc(), "2.30") >= 0;
 }
 
 bool wraps_other_allocator(std::string_view name, Address function) {
-  constexpr auto kWrappers = std::to_array<std::string_view>({"calloc", "posix_memalign", "memalign", "valloc"});
+  constexpr auto kWrappers =
+      std::to_array<std::string_view>({"calloc", "posix_memalign", "memalign", "valloc"});
   return musl.code.contains(function) && std::ranges::count(kWrappers, name) > 0;
 }
 

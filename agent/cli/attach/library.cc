@@ -1,4 +1,5 @@
 #include "agent/cli/attach/library.h"
+#include "agent/cli/base/installation.h"
 
 #include <sys/statvfs.h>
 
@@ -64,15 +65,9 @@ bool needs_file_of_loaded_library(const Process& jvm) {
 }
 
 Outcome<std::string> installed_path() {
-  const std::optional<std::string> own = read_link_at(AT_FDCWD, "/proc/self/exe");
-  if (!own) return Failure{"Could not read /proc/self/exe: " + last_error()};
-  const std::string folder = own->substr(0, own->rfind('/'));
-  for (const char* relative : {"/../lib/libbelay.so", "/libbelay.so"}) {
-    std::array<char, PATH_MAX> path{};
-    if (realpath((folder + relative).c_str(), path.data()) != nullptr) return std::string(path.data());
-  }
-  return Failure{formatted("There is no library at {}/../lib/libbelay.so", folder),
-                 "Keep bin/ and lib/ together, or name the library with --libpath."};
+  Outcome<std::string> path = installed_file("libbelay.so");
+  if (path) return path;
+  return Failure{path.error().cause, "Keep bin/ and lib/ together, or name the library with --libpath."};
 }
 
 std::string build_id_of(std::string_view elf) {

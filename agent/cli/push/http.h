@@ -15,8 +15,7 @@ struct Response {
   std::chrono::seconds retry_after{0};
 };
 
-// A connection to the receiver, through libcurl. That is loaded on demand, so that the command runs where it
-// is not installed.
+// A connection to the receiver, through the system's libcurl.
 class Http {
  public:
   static Outcome<std::unique_ptr<Http>> open(const Settings& settings);

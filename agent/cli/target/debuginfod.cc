@@ -1,11 +1,10 @@
 #include "agent/cli/target/debuginfod.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <memory>
 #include <set>
 
+#include "agent/cli/base/bridge.h"
 #include "agent/cli/base/folder_entry.h"
 #include "agent/cli/target/preconditions.h"
 #include "agent/cli/terminal/waiting.h"
@@ -23,33 +22,13 @@ bool has_servers() {
   return urls != nullptr && !trimmed(urls).empty();
 }
 
-// libdebuginfod, loaded on demand, so that the command runs where it is not installed.
-class Debuginfod {
- public:
-  explicit operator bool() const { return client_ != nullptr; }
-
-  // A failure is the negative of an errno.
-  Result<std::string, int> find(const std::string& build_id) const {
-    const auto find_debuginfo = function<int(void*, const char*, int, char**)>("debuginfod_find_debuginfo");
-    char* path = nullptr;
-    const int result =
-        find_debuginfo(client_.get(), build_id.data(), static_cast<int>(build_id.size()), &path);
-    if (result < 0) return result;
-    const Descriptor file(result);
-    return std::string(std::unique_ptr<char, decltype(&std::free)>(path, &std::free).get());
-  }
-
- private:
-  template <typename Function>
-  Function* function(const char* name) const {
-    return library_ != nullptr ? reinterpret_cast<Function*>(dlsym(library_, name)) : nullptr;
-  }
-
-  void* library_ = dlopen("libdebuginfod.so.1", RTLD_LAZY);
-  std::unique_ptr<void, void (*)(void*)> client_{
-      library_ != nullptr ? function<void*()>("debuginfod_begin")() : nullptr,
-      function<void(void*)>("debuginfod_end")};
-};
+// A failure is an errno.
+Result<std::string, int> find_on(Bridge& servers, const std::string& build_id) {
+  const std::optional<bridge::Fields> answer = servers.ask({build_id});
+  if (!answer) return EPIPE;
+  if (const int error = to_integer<int>(answer->front()).value_or(0); error != 0) return error;
+  return answer->back();
+}
 
 std::optional<profile::ElfFile> open_as_seen_by(const Process& jvm, const std::string& path) {
   Result<Descriptor> file = jvm.open_path(path, O_RDONLY);
@@ -103,17 +82,18 @@ Status hand_over(const Process& jvm, const std::string& build_id, const std::str
 
 std::string fetch_debug_file(const std::string& build_id) {
   if (!has_servers()) return {};
-  const Debuginfod servers;
+  const auto servers = Bridge::open(bridge::kDebugFile);
   if (!servers) return {};
-  const Result<std::string, int> path = servers.find(build_id);
+  const Result<std::string, int> path = find_on(**servers, build_id);
   return path ? absolute(*path) : "";
 }
 
 void supply_symbols(const Process& jvm, Console& console) {
   if (!has_servers() || (!jvm.is_closed() && libjvm_of(jvm).empty())) return;
-  const Debuginfod servers;
+  const auto servers = Bridge::open(bridge::kDebugFile);
   if (!servers)
-    return console.log(LogLevel::kWarn, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");
+    return console.log(LogLevel::kWarn, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed: " +
+                                            servers.error().cause);
   if (!jvm.shows_mapped_files())
     return console.log(LogLevel::kWarn, "debuginfod is not asked: only root may list this JVM's libraries");
   std::set<std::string> libraries;
@@ -124,13 +104,13 @@ void supply_symbols(const Process& jvm, Console& console) {
     const std::string id = id_if_stripped(jvm, library);
     if (id.empty()) continue;
     console.log(LogLevel::kInfo, "Asking debuginfod for the symbols of " + library);
-    const Result<std::string, int> path = servers.find(id);
+    const Result<std::string, int> path = find_on(**servers, id);
     if (path) {
       if (const Status left = hand_over(jvm, id, *path); !left)
         console.log(LogLevel::kWarn, formatted("No symbols for {}: {}", library, left.error().message));
-    } else if (path.error() != -ENOENT) {
+    } else if (path.error() != ENOENT) {
       // A server that is down would make every library wait out the same timeout.
-      return console.log(LogLevel::kWarn, "debuginfod failed: " + error_text(-path.error()));
+      return console.log(LogLevel::kWarn, "debuginfod failed: " + error_text(path.error()));
     }
   }
 }

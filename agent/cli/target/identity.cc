@@ -1,12 +1,15 @@
 #include "agent/cli/target/identity.h"
 
 #include <grp.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <map>
+
+#include "agent/cli/base/bridge.h"
+#include "agent/plumbing/text.h"
 
 namespace belay::cli {
 namespace {
@@ -25,11 +28,27 @@ bool set_groups(const Identity& identity) {
          setegid(identity.group) == 0;
 }
 
+// Empty if it has none. A static program cannot ask the system's name services itself.
+std::string look_up_user(uid_t user) {
+  const std::string id = std::to_string(user);
+  const std::string listed = read_file_at(AT_FDCWD, "/etc/passwd").value_or("");
+  for (std::string_view line : pieces(listed, '\n')) {
+    const std::string_view name = take_until(line, ":");
+    take_until(line, ":");
+    if (take_until(line, ":") == id) return std::string(name);
+  }
+  const auto services = Bridge::open(bridge::kUser);
+  const std::optional<bridge::Fields> answer = services ? (*services)->ask({id}) : std::nullopt;
+  return answer ? answer->front() : "";
+}
+
 }  // namespace
 
 std::string user_name(uid_t user) {
-  const passwd* entry = getpwuid(user);
-  return entry != nullptr ? entry->pw_name : std::to_string(user);
+  static std::map<uid_t, std::string> names;
+  const auto [entry, is_new] = names.try_emplace(user);
+  if (is_new) entry->second = look_up_user(user);
+  return entry->second.empty() ? std::to_string(user) : entry->second;
 }
 
 ActingAs::ActingAs(const Identity& identity) {

@@ -10,7 +10,6 @@ import java.nio.file.Paths;
 /** Finds the library, and holds its entry points. */
 final class Natives {
     private static final String PROPERTY = "belay.library";
-    private static final String RESOURCE = "libbelay-linux-x64.so";
 
     // Not a static initializer, whose failure would be told once and then hidden by NoClassDefFoundError.
     private static volatile boolean linked;
@@ -56,17 +55,27 @@ final class Natives {
         }
     }
 
-    private static void loadFromJar() throws IOException {
+    private static String libraryForThisPlatform() throws IOException {
         String platform = System.getProperty("os.name") + " " + System.getProperty("os.arch");
-        if (!platform.equals("Linux amd64")) {
-            throw new IOException("it runs on Linux amd64, not on " + platform);
+        switch (platform) {
+            case "Linux amd64":
+            case "Linux x86_64":
+                return "libbelay-linux-x64.so";
+            case "Linux aarch64":
+                return "libbelay-linux-arm64.so";
+            default:
+                throw new IOException("it runs on Linux amd64 and Linux aarch64, not on " + platform);
         }
+    }
+
+    private static void loadFromJar() throws IOException {
+        String library = libraryForThisPlatform();
         // Written in place, so that it stays readable and writable by this user alone.
         Path copy = Files.createTempFile("libbelay", ".so");
         try {
-            try (InputStream in = Natives.class.getResourceAsStream(RESOURCE);
+            try (InputStream in = Natives.class.getResourceAsStream(library);
                     OutputStream out = Files.newOutputStream(copy)) {
-                if (in == null) throw new IOException("the jar has no " + RESOURCE);
+                if (in == null) throw new IOException("this jar was built without " + library);
                 byte[] buffer = new byte[1 << 16];
                 for (int size = in.read(buffer); size >= 0; size = in.read(buffer)) {
                     out.write(buffer, 0, size);

@@ -2,7 +2,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
@@ -13,8 +12,6 @@
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
 #include "agent/profile/readers/readers.h"
-
-#define BELAY_FROM_ARCHIVE(name) reinterpret_cast<decltype(&(name))>(dlsym(library, #name))
 
 namespace belay::profile {
 namespace {
@@ -39,22 +36,6 @@ const Packing* packing_of(std::string_view start) {
   return found == kPackings.end() ? nullptr : found;
 }
 
-// Only what libarchive 3.1 has, which came with glibc 2.17.
-struct Libarchive {
-  void* library;
-  decltype(&archive_read_new) create = BELAY_FROM_ARCHIVE(archive_read_new);
-  decltype(&archive_read_free) destroy = BELAY_FROM_ARCHIVE(archive_read_free);
-  decltype(&archive_read_append_filter) use_filter = BELAY_FROM_ARCHIVE(archive_read_append_filter);
-  decltype(&archive_read_support_format_raw) use_raw = BELAY_FROM_ARCHIVE(archive_read_support_format_raw);
-  decltype(&archive_read_support_format_zip) use_zip = BELAY_FROM_ARCHIVE(archive_read_support_format_zip);
-  decltype(&archive_read_open) open = BELAY_FROM_ARCHIVE(archive_read_open);
-  decltype(&archive_read_next_header) next = BELAY_FROM_ARCHIVE(archive_read_next_header);
-  decltype(&archive_read_data) read = BELAY_FROM_ARCHIVE(archive_read_data);
-  decltype(&archive_entry_pathname) path_of = BELAY_FROM_ARCHIVE(archive_entry_pathname);
-  decltype(&archive_errno) error_number = BELAY_FROM_ARCHIVE(archive_errno);
-  decltype(&archive_error_string) explain = BELAY_FROM_ARCHIVE(archive_error_string);
-};
-
 struct Source {
   std::string_view bytes;
   uint64_t outer_size = 0;  // Of the file that they were unpacked from, if any.
@@ -73,29 +54,31 @@ la_ssize_t next_block(archive* /*reader*/, void* from, const void** block) {
 // limit sees.
 class Pass {
  public:
-  Pass(void* library, Source source) : lib_{library}, source_(source), packing_(*packing_of(source.bytes)) {}
+  explicit Pass(Source source) : source_(source), packing_(*packing_of(source.bytes)) {}
 
   // It keeps the first `room` bytes, and goes on to the end or to `enough`.
   Result<Unpacked> run(size_t room, size_t enough) {
     archive* reader = reader_.get();
     const bool zip = packing_.filter == ARCHIVE_FILTER_NONE;
     // A mere warning means that it would run another program.
-    if (reader == nullptr || (zip ? lib_.use_zip(reader) : lib_.use_raw(reader)) != ARCHIVE_OK ||
-        (!zip && lib_.use_filter(reader, packing_.filter) != ARCHIVE_OK))
+    if (reader == nullptr ||
+        (zip ? archive_read_support_format_zip(reader) : archive_read_support_format_raw(reader)) !=
+            ARCHIVE_OK ||
+        (!zip && archive_read_append_filter(reader, packing_.filter) != ARCHIVE_OK))
       return Error{formatted("this libarchive cannot read {}. Unpack it first", packing_.name)};
-    if (lib_.open(reader, &source_, nullptr, next_block, nullptr) != ARCHIVE_OK) return damaged();
+    if (archive_read_open(reader, &source_, nullptr, next_block, nullptr) != ARCHIVE_OK) return damaged();
     if (room > kKeptUnmeasured) out_.bytes.reserve(room);
     std::string block(kUnpackingStep, '\0');
     for (bool found = false;;) {
       archive_entry* entry = nullptr;
-      const int status = lib_.next(reader, &entry);
+      const int status = archive_read_next_header(reader, &entry);
       if (status == ARCHIVE_EOF) return std::move(out_);
       if (status < ARCHIVE_WARN) return damaged();
-      const bool wanted = !is_incidental(lib_.path_of(entry));
+      const bool wanted = !is_incidental(archive_entry_pathname(entry));
       if (wanted && found)
         return Error{"it holds more than one file. Unpack it, and name them or their folder"};
       found = found || wanted;
-      while (const la_ssize_t count = lib_.read(reader, block.data(), block.size())) {
+      while (const la_ssize_t count = archive_read_data(reader, block.data(), block.size())) {
         if (count < 0) return damaged();
         if (total_ += static_cast<uint64_t>(count); total_ > limit()) return too_large();
         if (wanted)
@@ -126,31 +109,26 @@ class Pass {
   }
 
   Result<Unpacked> damaged() {
-    if (lib_.error_number(reader_.get()) == ENOMEM) return Error{"there is no memory left to unpack it"};
-    const char* why = lib_.explain(reader_.get());
+    if (archive_errno(reader_.get()) == ENOMEM) return Error{"there is no memory left to unpack it"};
+    const char* why = archive_error_string(reader_.get());
     out_.damage = formatted("its {} data is cut short or cannot be unpacked", packing_.name);
     if (why != nullptr) out_.damage += formatted(" ({})", trimmed(why));
     return std::move(out_);
   }
 
-  Libarchive lib_;
   Source source_;
   const Packing& packing_;
-  std::unique_ptr<archive, decltype(&archive_read_free)> reader_{lib_.create(), lib_.destroy};
+  std::unique_ptr<archive, decltype(&archive_read_free)> reader_{archive_read_new(), archive_read_free};
   Unpacked out_;
   uint64_t total_ = 0;
 };
 
 // A large one is measured first, so that refusing it takes no memory.
 Result<Unpacked> unpack_layer(const Source& source, size_t enough) {
-  void* library = dlopen("libarchive.so.13", RTLD_LAZY);
-  if (library == nullptr)
-    return Error{formatted("it is compressed with {}. Install libarchive, or unpack it first ({})",
-                           packing_of(source.bytes)->name, dlerror())};
-  Pass first(library, source);
+  Pass first(source);
   Result<Unpacked> unpacked = first.run(kKeptUnmeasured, enough);
   if (!unpacked || first.total() <= kKeptUnmeasured) return unpacked;
-  return Pass(library, source).run(first.total(), enough);
+  return Pass(source).run(first.total(), enough);
 }
 
 }  // namespace

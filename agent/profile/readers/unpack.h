@@ -1,7 +1,7 @@
 #pragma once
 
-// Compressed inputs, through libarchive. It is loaded when one is met, so the command runs without it. Only
-// the command reads inputs: none of this is linked into the library.
+// Compressed inputs, through libarchive. Only the command reads inputs: none of this is linked into the
+// library.
 
 #include <cstdint>
 #include <string>

@@ -31,6 +31,9 @@ public final class ApiTest {
         System.setProperty("belay.library", "missing.so");
         for (int i = 0; i < 2; i++) Check.fails(UnsatisfiedLinkError.class, "missing.so", Belay::start);
         System.clearProperty("belay.library");
+        String processor = System.setProperty("os.arch", "ppc64le");
+        Check.fails(UnsatisfiedLinkError.class, "Linux amd64 and Linux aarch64, not on Linux ppc64le", Belay::start);
+        System.setProperty("os.arch", processor);
     }
 
     static void profiles() throws Exception {
