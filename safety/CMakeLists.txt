@@ -4,6 +4,8 @@ belay_folder(safety
   SOURCES mapping.cc platform/libc.cc platform/loaded_code.cc wait_for_readers.cc
   USES Threads::Threads)
 
+# It calls dlopen, which must stay out of the static command.
+set_source_files_properties(platform/libc.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(belay_stand_ins OBJECT platform/stand_ins_glibc.cc)
 
 belay_test(safety

@@ -2,6 +2,7 @@
 #include <sys/prctl.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <string_view>
 
 #include "agent/bridge/services.h"
@@ -40,4 +41,11 @@ int main(int argc, char** argv) {
   for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGPIPE}) signal(number, SIG_IGN);
   belay::bridge::serve(argv[1], argv[2]);
   return 0;
+}
+
+// Nothing here catches. The C++ runtime's own two use thread-local storage, and so name one C library's
+// loader.
+extern "C" {
+void* __cxa_get_globals() noexcept { std::abort(); }
+void* __cxa_get_globals_fast() noexcept { std::abort(); }
 }

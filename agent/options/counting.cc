@@ -26,8 +26,12 @@ bool names_a_counter(std::string_view name) {
   if (std::ranges::any_of(perf::common_event_names(), is_it) || has_any(":") || name.ends_with('/'))
     return true;
   if (name.empty() || has_any(".- =") || find_key(name) != nullptr) return false;
-  // malloc is one letter from alloc.
-  return has_any("_/") || suggest_event(name).empty() ||
+  // The C library's functions that look like a slip for an event. The command is static, and finds none.
+  constexpr auto kNearEvents = std::to_array<std::string_view>(
+      {"calloc", "clock",  "cproj", "ctime",  "flock",  "ftime",  "isnan",   "lockf",   "lockf64",
+       "lseek",  "malloc", "mlock", "mlock2", "mtrace", "ptrace", "pvalloc", "realloc", "rtime",
+       "scanf",  "srand",  "stime", "times",  "twalk",  "utime",  "utimes",  "valloc",  "vtimes"});
+  return has_any("_/") || suggest_event(name).empty() || std::ranges::count(kNearEvents, name) > 0 ||
          dlsym(RTLD_DEFAULT, std::string(name).c_str()) != nullptr;
 }
 

@@ -52,8 +52,8 @@ void four_events_on_musl(Lab& lab) {
   require_near("ns parked", waits.count("ReentrantLock$NonfairSync"), parked, parked / 10);
 
   // Every thread begins in musl and nearly every one sleeps there, where there are no unwind tables.
-  lab.note(text(wall.percent("[break"), "% of wall time in broken stacks"));
-  require_at_most("percent of the wall time in broken stacks", wall.percent("[break"), 1);
+  lab.note(text(wall.percent("break_"), "% of wall time in broken stacks"));
+  require_at_most("percent of the wall time in broken stacks", wall.percent("break_"), 1);
   wall.require_samples("VMThread::run", 500e6);
 }
 
