@@ -65,6 +65,7 @@ Membership join() {
   if (membership.resident != nullptr) return membership;
 
   libc::look_up();
+  machine::detect_features();
   belay_seat.build = own_build_name();
   std::atomic<const ResidentTable*>& seated = first_seat()->resident;
   membership = {.resident = seated.load(), .build = belay_seat.build.data()};
