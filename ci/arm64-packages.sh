@@ -61,3 +61,11 @@ unpack_debian_13() {
   emulate_jdk "$DEBIAN_13" 21
   emulate_jdk "$DEBIAN_13" 25
 }
+
+# Installs the cross compiler and the emulator, and unpacks what ci/cmake/arm64.cmake looks for.
+prepare_arm64_build() {
+  prepare_build g++-aarch64-linux-gnu qemu-user-static "$@"
+  unpack_packages "$JDK_CACHE/arm64" bookworm libc6 libstdc++6 libgcc-s1 musl zlib1g{,-dev} \
+    openjdk-17-{jre,jdk}-headless lib{gtest,gmock,deflate,iberty,archive,bz2,lz4,zstd}-dev nettle-dev \
+    liblzma{5,-dev} libunwind{8,-dev} libcurl4-openssl-dev
+}

@@ -26,7 +26,11 @@ char is_single_threaded asm("__libc_single_threaded") = 0;
 int create_key(pthread_key_t* key, void (*at_end)(void*)) asm("__pthread_key_create");
 int create_key(pthread_key_t* key, void (*at_end)(void*)) { return pthread_key_create(key, at_end); }
 
-// For unwinding an exception, which the library never does. An older unwinder is the static command's.
+// On arm64 the stack protector reads this, and glibc's loader, which defines it, would have to be there. Its
+// own address is as random as a value can be without a constructor.
+const void* stack_guard asm("__stack_chk_guard") = static_cast<const void*>(&stack_guard);
+
+// For unwinding an exception, which nothing that links this file does.
 int find_object(void* address, void* found) asm("_dl_find_object");
 int find_object(void* /*address*/, void* /*found*/) { return -1; }
 
