@@ -27,9 +27,11 @@ if(TARGET belay_library AND NOT BELAY_SANITIZER)
   find_file(BELAY_MUSL ld-musl-${BELAY_PROCESSOR}.so.1 PATHS /lib)
   if(BELAY_MUSL)
     set(check ${checks}/musl $<$<NOT:$<BOOL:${BELAY_WERROR}>>:--warn> ${BELAY_MUSL})
-    add_custom_target(check_musl ALL
-      COMMAND ${check} $<TARGET_FILE:belay_library> COMMAND ${check} $<TARGET_FILE:belay-bridge>
-      COMMENT "Checking libbelay.so and belay-bridge against musl" COMMAND_EXPAND_LISTS VERBATIM)
+    set(commands COMMAND ${check} $<TARGET_FILE:belay_library>)
+    if(TARGET belay-bridge)
+      list(APPEND commands COMMAND ${check} $<TARGET_FILE:belay-bridge>)
+    endif()
+    add_custom_target(check_musl ALL ${commands} COMMENT "Checking against musl" COMMAND_EXPAND_LISTS VERBATIM)
   endif()
 endif()
 
