@@ -49,8 +49,9 @@ emulate_jdk() {
 # Debian 12 has the libraries to build with, and JDK 17. ci/cmake/arm64.cmake knows this folder.
 DEBIAN_12=$JDK_CACHE/arm64
 unpack_debian_12() {
-  unpack_packages "$DEBIAN_12" bookworm libc6 libstdc++6 libgcc-s1 zlib1g openjdk-17-{jre,jdk}-headless \
-    lib{gtest,gmock,deflate,iberty}-dev liblzma{5,-dev} libunwind{8,-dev} libarchive-dev libcurl4-openssl-dev
+  unpack_packages "$DEBIAN_12" bookworm libc6 libstdc++6 libgcc-s1 musl zlib1g{,-dev} \
+    openjdk-17-{jre,jdk}-headless lib{gtest,gmock,deflate,iberty,archive,bz2,lz4,zstd}-dev nettle-dev \
+    liblzma{5,-dev} libunwind{8,-dev} libcurl4-openssl-dev
   emulate_jdk "$DEBIAN_12" 17
 }
 
@@ -60,12 +61,4 @@ unpack_debian_13() {
   unpack_packages "$DEBIAN_13" trixie libc6 libstdc++6 libgcc-s1 zlib1g openjdk-{21,25}-{jre,jdk}-headless
   emulate_jdk "$DEBIAN_13" 21
   emulate_jdk "$DEBIAN_13" 25
-}
-
-# Installs the cross compiler and the emulator, and unpacks what ci/cmake/arm64.cmake looks for.
-prepare_arm64_build() {
-  prepare_build g++-aarch64-linux-gnu qemu-user-static "$@"
-  unpack_packages "$JDK_CACHE/arm64" bookworm libc6 libstdc++6 libgcc-s1 musl zlib1g{,-dev} \
-    openjdk-17-{jre,jdk}-headless lib{gtest,gmock,deflate,iberty,archive,bz2,lz4,zstd}-dev nettle-dev \
-    liblzma{5,-dev} libunwind{8,-dev} libcurl4-openssl-dev
 }
