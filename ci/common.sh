@@ -100,9 +100,10 @@ prepare_build() {
 
 OLDEST_GLIBC=2.17
 
-# Exports BELAY_OLD_GLIBC, so that the library is linked as in the packages.
+# Exports BELAY_OLD_GLIBC, so that the library is linked as in the packages. They are built on Debian 12.
 use_old_glibc() {
   local folder=$JDK_CACHE/glibc-$OLDEST_GLIBC processor
+  grep -qsx VERSION_CODENAME=bookworm /etc/os-release || return
   if [[ ! -e $folder/x86_64 ]]; then
     has micromamba || return
     rm -rf "$folder"

@@ -7,13 +7,22 @@ permissions:
 
 jobs:
   ci:
-    runs-on: ubuntu-24.04
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {runner: ubuntu-24.04, command: .ci/run}
+          - {runner: ubuntu-24.04-arm, command: ci/test}
     steps:
       - uses: actions/checkout@v4
-      - run: .ci/run
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: ${{ matrix.command }}
       - if: failure()
         uses: actions/upload-artifact@v4
         with:
-          name: evidence
+          name: evidence-${{ matrix.runner }}
           path: /tmp/belay-stress-*

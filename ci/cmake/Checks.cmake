@@ -23,10 +23,10 @@ add_dependencies(check_signal_safety ${signal_safe_targets})
 if(TARGET belay_library AND NOT BELAY_SANITIZER)
   add_custom_target(check_library ALL COMMAND ${checks}/library $<TARGET_FILE:belay_library>
     COMMENT "Checking libbelay.so" VERBATIM)
-  # Another system's static libraries may use more of glibc, which need not stop its users' builds.
+  # Only a build as for the packages must pass. Another system's headers and libraries may use more of glibc.
   find_file(BELAY_MUSL ld-musl-${BELAY_PROCESSOR}.so.1 PATHS /lib)
   if(BELAY_MUSL)
-    set(check ${checks}/musl $<$<NOT:$<BOOL:${BELAY_WERROR}>>:--warn> ${BELAY_MUSL})
+    set(check ${checks}/musl $<$<NOT:$<BOOL:${BELAY_OLD_GLIBC}>>:--warn> ${BELAY_MUSL})
     set(commands COMMAND ${check} $<TARGET_FILE:belay_library>)
     if(TARGET belay-bridge)
       list(APPEND commands COMMAND ${check} $<TARGET_FILE:belay-bridge>)

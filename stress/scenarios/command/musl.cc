@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "stress/harness/scenario.h"
 
 namespace belay::stress {
@@ -11,7 +13,11 @@ constexpr int kOldestJdkOnMusl = 21;
 void needs_musl(Lab& lab) {
   lab.only_for_belay();
   lab.skip_under_sanitizer("its runtime needs glibc");
-  if (!contains(join(files_in("/lib/"), " "), "/ld-musl-")) skip("musl is not installed");
+  const std::string loader = line_with(join(files_in("/lib"), "\n"), "/ld-musl-");
+  if (loader.empty()) skip("musl is not installed");
+  // A build as for the packages has no such excuse.
+  if (std::getenv("BELAY_OLD_GLIBC") == nullptr && lab.run({loader, "--list", lab.library()}).status != 0)
+    skip("this system's build of the library uses more of glibc than that of the packages");
 }
 
 Jvm& launch_on_musl(Lab& lab, const Words& flags = {}, const Words& environment = {}) {
