@@ -2,9 +2,14 @@
 
 // All that agent/native/ knows of the processor. Signal-safe. Include rule.h for this.
 
+#include <ucontext.h>
+
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
+
+#include "safety/platform/libc.h"
 
 namespace belay::native {
 
@@ -24,8 +29,27 @@ std::optional<Address> return_address(auto& memory, const Rule& /*rule*/, const 
   return memory.template load<Address>(slot);
 }
 
-// The C library's signal trampoline has an FDE, which tells all that a walk needs.
-Result<Rule, Failure> rule_by_code(auto& /*memory*/, Address /*pc*/) { return Failure::kNoFde; }
+// kNoFde unless the code itself gives the rule. The signal trampoline is the C library's, and may have no
+// FDE. It is `nop; mov $SYS_rt_sigreturn, %rax; syscall`, where a handler returns past the nop.
+Result<Rule, Failure> rule_by_code(auto& memory, Address pc) {
+  if (!libc::lacks_unwind_tables(pc)) return Failure::kNoFde;
+  constexpr uint64_t kChooseAndCall = 0x0f'0000000f'c0c748;  // All but the last byte.
+  constexpr auto saved = [](int index) {
+    return static_cast<int16_t>(offsetof(ucontext_t, uc_mcontext) + (index * sizeof(greg_t)));
+  };
+  for (const int to_start : {1, 0, -7}) {
+    if (memory.template load<uint64_t>(pc + to_start) != kChooseAndCall) continue;
+    return Rule{.cfa_offset = saved(REG_RSP),
+                .fp_offset = saved(REG_RBP),
+                .return_offset = saved(REG_RIP),
+                .cfa_is_loaded = true,
+                .cfa_base = Base::kSp,
+                .fp_base = Base::kSp,
+                .return_base = Base::kSp,
+                .signal_frame = true};
+  }
+  return Failure::kNoFde;
+}
 Result<Cursor, Failure> with_interrupted_registers(auto& /*memory*/, Cursor caller, Address /*fp_slot*/) {
   return caller;
 }

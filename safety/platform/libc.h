@@ -87,11 +87,13 @@ bool wraps_other_allocator(std::string_view name, Address function);
 
 inline void set_target_thread(sigevent& event, pid_t thread) { event._sigev_un._tid = thread; }
 
-// The file that is all of musl, less the processor's name.
+// The file that is all of musl on Alpine, less the processor's name. Elsewhere it is libc.so.
 inline constexpr std::string_view kSingleFile = "ld-musl";
 
 // Whether a process that has this file mapped finds its libraries by inode alone, and so only while they
 // have a name. glibc also knows the names by which it opened them.
-inline bool forgets_library_names(std::string_view file) { return file.starts_with(kSingleFile); }
+inline bool forgets_library_names(std::string_view file) {
+  return file.starts_with(kSingleFile) || file == "libc.so";
+}
 
 }  // namespace belay::libc

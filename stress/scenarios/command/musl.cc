@@ -13,8 +13,9 @@ constexpr int kOldestJdkOnMusl = 21;
 void needs_musl(Lab& lab) {
   lab.only_for_belay();
   lab.skip_under_sanitizer("its runtime needs glibc");
-  const std::string loader = line_with(join(files_in("/lib"), "\n"), "/ld-musl-");
-  if (loader.empty()) skip("musl is not installed");
+  const std::string listed = join(files_in("/lib"), "\n");
+  if (!contains(listed, "/ld-musl-")) skip("musl is not installed");
+  const std::string loader = line_with(listed, "/ld-musl-");
   // A build as for the packages has no such excuse.
   if (std::getenv("BELAY_OLD_GLIBC") == nullptr && lab.run({loader, "--list", lab.library()}).status != 0)
     skip("this system's build of the library uses more of glibc than that of the packages");
