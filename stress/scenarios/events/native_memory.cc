@@ -75,6 +75,8 @@ void odd_places(Lab& lab) {
   const Profile unfreed = jvm.stop({"--total"});
   require_near("megabytes of a signal handler", megabytes_under(unfreed, "NativeMemory.", "leak_in_handler"),
                1, 0);
+  require_near("those with the function that the signal interrupted",
+               megabytes_under(unfreed, "Java_NativeMemory_allocateInOddPlaces", "leak_in_handler"), 1, 0);
   require_near("megabytes of a thread's end", unfreed.count("leak_at_thread_end") / kNativeMegabyte, 1, 0);
   // The child shares the blackbox's rings.
   double megabytes = 0;
