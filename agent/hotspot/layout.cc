@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <string>
 
+#include "agent/hotspot/defaults/layout.h"
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/reader.h"
 #include "agent/hotspot/tables.h"
-#include "agent/hotspot/walk/cpu.h"
 #include "safety/platform/machine.h"
 
 namespace belay::hotspot {

@@ -31,9 +31,6 @@ inline constexpr int kSavedFpSlot = 0;
 inline constexpr int kReturnSlot = 1;
 inline constexpr int kCallerSpSlot = 2;
 
-// Words from the fp of a call from native code, for a JVM whose tables do not say.
-inline constexpr int kCallWrapperSlot = -8;
-
 // Words from an interpreted frame's fp.
 inline constexpr int kSenderSpSlot = -1;
 inline constexpr int kMethodSlot = -3;

@@ -30,9 +30,6 @@ inline constexpr int kSavedFpSlot = 0;
 inline constexpr int kReturnSlot = 1;
 inline constexpr int kCallerSpSlot = 2;
 
-// Words from the fp of a call from native code, for a JVM whose tables do not say.
-inline constexpr int kCallWrapperSlot = -6;
-
 // Words from an interpreted frame's fp. The tables give only the first, and not on JDK 8.
 inline constexpr int kSenderSpSlot = -1;
 inline constexpr int kMethodSlot = -3;
