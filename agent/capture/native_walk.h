@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "agent/capture/frame_writer.h"
-#include "agent/hotspot/walk/cpu.h"
+#include "agent/hotspot/walk/lookahead.h"
 #include "agent/native/sleeping.h"
 #include "safety/platform/libc.h"
 
@@ -144,7 +144,8 @@ class NativeWalk {
     constexpr int64_t kLargestFrame = 16384;
     const Address sp = at.registers.sp;
     hotspot::Reader<Memory&> read(memory_);
-    cpu::Lookahead ahead(read, {sp - kLargestFrame, sp + kLargestFrame}, cpu::Registers(at.registers));
+    cpu::Lookahead<Memory&> ahead(read, {sp - kLargestFrame, sp + kLargestFrame},
+                                  cpu::Registers(at.registers));
     bool passed_call = !at.interrupted;
     const cpu::Exit exit = ahead.follow(at.registers.pc,
                                         {.code = module_->code,
