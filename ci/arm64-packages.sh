@@ -49,8 +49,9 @@ emulate_jdk() {
 # Debian 12 has the libraries to build with, and JDK 17. ci/cmake/arm64.cmake knows this folder.
 DEBIAN_12=$JDK_CACHE/arm64
 unpack_debian_12() {
-  unpack_packages "$DEBIAN_12" bookworm libc6 libstdc++6 libgcc-s1 zlib1g openjdk-17-{jre,jdk}-headless \
-    lib{gtest,gmock,deflate,iberty}-dev liblzma{5,-dev} libunwind{8,-dev} libarchive-dev libcurl4-openssl-dev
+  unpack_packages "$DEBIAN_12" bookworm libc6 libstdc++6 libgcc-s1 musl zlib1g{,-dev} \
+    openjdk-17-{jre,jdk}-headless lib{gtest,gmock,deflate,iberty,archive,bz2,lz4,zstd}-dev nettle-dev \
+    liblzma{5,-dev} libunwind{8,-dev} libcurl4-openssl-dev
   emulate_jdk "$DEBIAN_12" 17
 }
 
