@@ -33,6 +33,13 @@ bool is_asleep(long thread) {
   return read_any && std::strstr(text.data(), ") S ") != nullptr;
 }
 
+pthread_mutexattr_t checking_errors() {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
+  return attributes;
+}
+
 struct Contest {
   int kind;  // The waiter wants: the mutex, to read, to write.
   int millis;
@@ -87,10 +94,16 @@ JNIEXPORT void Java_NativeLocks_lockAlone(JNIEnv* /*jni*/, jclass /*type*/, jint
   }
 }
 
+JNIEXPORT void Java_NativeLocks_lockAgain(JNIEnv* /*jni*/, jclass /*type*/, jint times) {
+  const pthread_mutexattr_t attributes = checking_errors();
+  pthread_mutex_t checked;
+  pthread_mutex_init(&checked, &attributes);
+  for (int i = 0; i <= times; ++i) pthread_mutex_lock(&checked);
+  pthread_mutex_unlock(&checked);
+}
+
 JNIEXPORT jboolean Java_NativeLocks_errorsAreKept(JNIEnv* /*jni*/, jclass /*type*/) {
-  pthread_mutexattr_t attributes;
-  pthread_mutexattr_init(&attributes);
-  pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
+  pthread_mutexattr_t attributes = checking_errors();
   static pthread_mutex_t checked;
   pthread_mutex_init(&checked, &attributes);
   const timespec long_ago{};

@@ -4,77 +4,18 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <set>
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
-#include "agent/profile/symbols/names.h"
+#include "agent/profile/symbols/name_matcher.h"
 #include "agent/sources/host.h"
 #include "safety/platform/machine.h"
 
 namespace belay::control {
 namespace {
-
-// Compares symbols with the name that the user gave, and remembers those that come close.
-class NameMatcher {
- public:
-  explicit NameMatcher(std::string_view typed)
-      : typed_(typed),
-        is_prefix_(typed.ends_with('*')),
-        stem_(typed.substr(0, typed.size() - (is_prefix_ ? 1 : 0))) {}
-
-  // A symbol with a dot is a part that the compiler split off, and one with an at sign is another's function.
-  bool matches(std::string_view symbol) {
-    if (symbol.find_first_of(".@") != kNowhere) return symbol == typed_;
-    if (is_named(symbol)) return true;
-    // Demangling all would take seconds, and a slip leaves one part of a name whole.
-    const auto is_in_symbol = [&](std::string_view part) { return symbol.find(part) != kNowhere; };
-    if (symbol.starts_with("_Z") && std::ranges::none_of(parts_, is_in_symbol)) return false;
-    const std::string name = profile::demangle(std::string(symbol)).name;
-    if (is_named(name)) return true;
-    if (is_slip_from(name)) {
-      keep(slips_, name);
-    } else if (name.find(stem_) != kNowhere || name.ends_with(last_part())) {
-      keep(relatives_, name);
-    }
-    return false;
-  }
-
-  std::string near_matches() const {
-    const std::set<std::string>& near = slips_.empty() ? relatives_ : slips_;
-    return near.empty() ? "" : formatted(" Did you mean {}?", alternatives({near.begin(), near.end()}));
-  }
-
- private:
-  static void keep(std::set<std::string>& names, const std::string& name) {
-    constexpr size_t kMostNamed = 5;
-    if (names.size() < kMostNamed) names.insert(name);
-  }
-
-  bool is_named(std::string_view name) const { return is_prefix_ ? name.starts_with(stem_) : name == stem_; }
-  std::string last_part() const { return formatted("::{}", parts_.empty() ? stem_ : parts_.back()); }
-
-  // But for their common ends, both are a few letters.
-  bool is_slip_from(std::string_view name) const {
-    constexpr size_t kMostLetters = 2;
-    const std::string one = lowercase(stem_);
-    const std::string other = lowercase(name);
-    const size_t head = std::ranges::mismatch(one, other).in1 - one.begin();
-    const size_t tail =
-        std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).first - one.rbegin();
-    return std::max(one.size(), other.size()) <=
-           std::min({head + tail, one.size(), other.size()}) + kMostLetters;
-  }
-
-  const std::string_view typed_;
-  const bool is_prefix_;
-  const std::string_view stem_;
-  const std::vector<std::string_view> parts_ = pieces(stem_, ':');
-  std::set<std::string> slips_;
-  std::set<std::string> relatives_;
-};
 
 // A probe there could be reached from a probe.
 bool serves_probes(const native::Module& module) {
@@ -105,12 +46,14 @@ struct FoundFunction {
 
 Result<std::vector<AddressRange>> find_functions(const native::ModuleTable& modules, const FindSymbols& find,
                                                  std::string_view name) {
-  NameMatcher matcher(name);
+  profile::NameMatcher matcher(name);
   std::vector<FoundFunction> found;
   for (const native::Module& module : modules.modules()) {
     size_t room = 16 * sources::kMostNamedFunctions;  // With aliases and variables.
     const auto wanted = [&](std::string_view symbol) {
-      return room > 0 && matcher.matches(symbol) && room-- > 0;
+      // One with a dot is a part that the compiler split off, and one with an at sign is another's function.
+      const bool is_whole = symbol.find_first_of(".@") == kNowhere;
+      return room > 0 && (is_whole ? matcher.matches(symbol) : symbol == name) && room-- > 0;
     };
     for (const profile::ElfSymbol& symbol : find(module, wanted)) {
       const Address begin(module.load_bias + symbol.address);

@@ -9,8 +9,8 @@
 
 namespace belay::control {
 
-// The one function or variable of this process that has the name: mangled, or as a profile shows it, with or
-// without parameters. A * at its end matches anything. The error has near matches, or those to choose from.
+// The one function or variable of this process that has the name, as profile::NameMatcher takes it. The error
+// has near matches, or those to choose from.
 Result<Address> look_up_symbol(const std::string& name, const std::vector<profile::Module>& modules,
                                const profile::SymbolSearch& search);
 

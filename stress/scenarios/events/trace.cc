@@ -149,27 +149,44 @@ void verified_jdk(Lab& lab) {
   require_at_least("classes that were rewritten and verified", changed, lab.size(80, 2000));
 }
 
-// The JVM frees a class's old versions and their compiled code when it collects. Before JDK 21 it keeps some
-// after any agent's retransformation: see docs/tracing.md.
-void many_cycles(Lab& lab) {
-  const std::string options = "trace=Traced$Target.*:1ms,trace=java.util.Properties.getProperty";
-  Jvm& jvm = launch_traced(lab, compile_only({"Traced*", "java/lang/BelayProbe"}));
+struct Growth {
+  double metaspace_kb;
+  double code_kb;
+};
+
+// Of two classes that are retransformed at each start and stop. `run_ten` does ten of each.
+Growth growth_in_cycles(Lab& lab, std::string_view whose, const Words& flags, auto run_ten) {
+  Jvm& jvm = launch_traced(lab, flags + compile_only({"Traced*", "java/lang/BelayProbe"}));
   jvm.call("Natives.load", lab.library());
   const auto used_after = [&](int cycles) {
     for (int done = 0; done < cycles; done += 10) {
-      jvm.call("Traced.cycles", 10, options);
+      run_ten(jvm);
       jvm.call("Stage.collectGarbage");
     }
-    return std::pair(number(jvm.call("Traced.metaspaceKb")), number(jvm.call("Stage.codeCacheKb")));
+    return Growth{number(jvm.call("Traced.metaspaceKb")), number(jvm.call("Stage.codeCacheKb"))};
   };
+  const int first = lab.size(10, 100);
   const int cycles = lab.size(20, 1000);
-  const auto [metaspace, code] = used_after(lab.size(10, 100));
-  const auto [later_metaspace, later_code] = used_after(cycles);
-  lab.note(text(cycles, " cycles: metaspace ", metaspace, " to ", later_metaspace, " KB, code cache ", code,
-                " to ", later_code, " KB"));
-  require_redefinitions(jvm, "Traced$Target", 2 * (lab.size(10, 100) + cycles));
-  require_at_most("KB of metaspace", later_metaspace, metaspace + 512);
-  require_at_most("KB of code cache", later_code, code + 512);
+  const Growth before = used_after(first);
+  const Growth after = used_after(cycles);
+  require_redefinitions(jvm, "Traced$Target", 2 * (first + cycles));
+  const Growth growth{after.metaspace_kb - before.metaspace_kb, after.code_kb - before.code_kb};
+  lab.note(text(cycles, " cycles of ", whose, ": metaspace ", growth.metaspace_kb, " KB, code cache ",
+                growth.code_kb, " KB"));
+  return growth;
+}
+
+Growth growth_in_sessions(Lab& lab, const Words& flags = {}) {
+  return growth_in_cycles(lab, "trace", flags, [](Jvm& jvm) {
+    jvm.call("Traced.cycles", 10, "trace=Traced$Target.*:1ms,trace=java.util.Properties.getProperty");
+  });
+}
+
+void many_cycles(Lab& lab) {
+  const Growth traced = growth_in_sessions(lab);
+  const Growth bare = growth_in_cycles(lab, "a bare agent", {}, [](Jvm& jvm) { jvm.call("Traced.bareCycles", 10); });
+  require_at_most("KB of metaspace", traced.metaspace_kb, bare.metaspace_kb + 512);
+  require_at_most("KB of code cache", traced.code_kb, bare.code_kb + 512);
 }
 
 const Scenario kTrace{"trace",

@@ -195,6 +195,23 @@ public final class Traced {
         }
     }
 
+    /** The same with no profiler, under shims/bare_agent.cc, which changes no code. */
+    public static void bareCycles(int count) {
+        System.load(System.getProperty("lab.assets") + "/bare_agent.so");
+        for (int i = 0; i < count; i++) {
+            retransformBoth();
+            tiny(20_000);
+            property();
+            retransformBoth();
+        }
+    }
+
+    private static void retransformBoth() {
+        if (retransform(Target.class) != 0 || retransform(Properties.class) != 0) fail();
+    }
+
+    private static native int retransform(Class<?> changed);
+
     public static long metaspaceKb() {
         long used = 0;
         for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
