@@ -40,6 +40,8 @@ class NativeWalk {
   record::Break failure() const { return failure_; }
   // Whether the worker should look at the modules again.
   bool met_unknown_code() const { return met_unknown_code_; }
+  // Whether it has read anything but its own frames and their libraries.
+  bool strayed() const { return strayed_; }
 
  private:
   static constexpr uint64_t kRuleKey = UINT64_MAX;  // No compile id is this.
@@ -62,6 +64,7 @@ class NativeWalk {
 
   End broken(record::Break reason) {
     failure_ = reason;
+    strayed_ = true;
     return End::kBroken;
   }
 
@@ -70,6 +73,7 @@ class NativeWalk {
   }
 
   std::optional<AddressRange> find_listed(Address pc, native::Image& image) {
+    strayed_ = true;
     return modules_ != nullptr ? native::find_listed(memory_, modules_->first_link(), pc, image)
                                : std::nullopt;
   }
@@ -108,6 +112,10 @@ class NativeWalk {
       at.registers.fp = recover_fp(pc, at.registers.sp);
     const auto caller = native::step(memory_, *rule, at.registers);
     if (!caller) return broken(break_of(caller.error()));
+    strayed_ = strayed_ || rule->signal_frame;
+    if constexpr (requires { memory_.mark_saved_fp(); }) {
+      if (rule->fp_base != native::Base::kUndefined && caller->fp != at.registers.fp) memory_.mark_saved_fp();
+    }
     at = {*caller, rule->signal_frame};
     return std::nullopt;
   }
@@ -178,6 +186,7 @@ class NativeWalk {
   Dictionary::Id module_id_ = 0;
   record::Break failure_ = record::Break::kBadNativeFrame;
   bool met_unknown_code_ = false;
+  bool strayed_ = false;
 };
 
 }  // namespace belay::capture

@@ -28,10 +28,14 @@ struct SampleInContext {
   record::SampleContext ids;
 };
 
+void count_cost(const Host& host, uint64_t began) {
+  constexpr uint64_t kSurelyPreempted = 500'000;
+  host.capture_ns.fetch_add(std::min(resident::now() - began, kSurelyPreempted), std::memory_order_relaxed);
+}
+
 // On a side stack.
 void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample, const ucontext_t* context,
-                 std::optional<uint32_t> strand) {
-  constexpr uint64_t kSurelyPreempted = 500'000;
+                 std::optional<uint32_t> strand, Address place = {}) {
   const uint64_t began = resident::now();
   if (!host.resident.faults_guarded())
     return host.capture.lose(record::Loss::kHandlerDisplaced, sample.count);
@@ -45,9 +49,9 @@ void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample
   if (context != nullptr) {
     host.capture.from_signal(pin, labelled.sample, *context);
   } else {
-    host.capture.from_callback(pin, labelled.sample);
+    host.capture.from_callback(pin, labelled.sample, {place, began});
   }
-  host.capture_ns.fetch_add(std::min(resident::now() - began, kSurelyPreempted), std::memory_order_relaxed);
+  count_cost(host, began);
 }
 
 }  // namespace
@@ -67,9 +71,27 @@ void Host::record_in_handler(const capture::Sample& sample, const ucontext_t& co
 
 void Host::record_in_callback(const capture::Sample& sample) const {
   const Pin pin = epochs.pin();
+  const Address place = Address::of(__builtin_frame_address(0));
+  if (!record_repeat(pin, sample, place)) record_by_walking(pin, sample, place);
+}
+
+[[gnu::noinline]] bool Host::record_repeat(const Pin& pin, const capture::Sample& sample,
+                                           Address place) const {
+  if (!sampling.load()) return false;
+  const capture::Arrival arrival{place, resident::now()};
+  if (!capture.may_repeat(pin, sample, arrival)) return false;
+  Context own;
+  const SampleInContext labelled(sample, contexts().of_thread(0, {}, own) ? &own : nullptr);
+  if (!capture.from_repeat(pin, labelled.sample, arrival)) return false;
+  count_attempts(sample.count);
+  count_cost(*this, arrival.time);
+  return true;
+}
+
+void Host::record_by_walking(const Pin& pin, const capture::Sample& sample, Address place) const {
   if (!sampling.load()) return;
   count_attempts(sample.count);
-  auto work = [&] { contain_sampling([&] { take_sample(*this, pin, sample, nullptr, {}); }); };
+  auto work = [&] { contain_sampling([&] { take_sample(*this, pin, sample, nullptr, {}, place); }); };
   if (!stacks.run_in_callback(work)) capture.lose(record::Loss::kTooManyThreads, sample.count);
 }
 

@@ -89,9 +89,7 @@ Decoded Decoder::decode(const Pin& pin, std::span<const std::byte> bytes, bool k
     if (raw->event == record::Event::kTrace) {
       // Its class tells only which sessions it is for.
       const Dictionary::Id method = std::exchange(raw->class_id, 0);
-      if (reweigher_ != nullptr &&
-          !reweigher_->takes_call(*raw, method == 0 ? "" : entry(pin, method).value_or("")))
-        return {};
+      if (reweigher_ != nullptr && !reweigher_->takes_call(*raw, method_key(pin, method))) return {};
     }
     return decode_sample(pin, *raw, bytes.subspan(sizeof *raw), keep);
   }
@@ -243,6 +241,11 @@ std::optional<Frame> Decoder::native_frame(const Pin& pin, record::Frame frame) 
 Frame Decoder::plain_frame(Origin origin, std::string_view name) {
   return {.function = profile_.intern(Function{.name = profile_.intern(name), .origin = origin}),
           .type = origin == Origin::kKernel ? FrameType::kKernel : FrameType::kNative};
+}
+
+const std::string& Decoder::method_key(const Pin& pin, Dictionary::Id id) {
+  if (id != last_method_.first) last_method_ = {id, id == 0 ? "" : entry(pin, id).value_or("")};
+  return last_method_.second;
 }
 
 StringId Decoder::class_of(const Pin& pin, Dictionary::Id id) {

@@ -68,6 +68,7 @@ class Decoder {
   std::optional<Frame> java_frame(const Pin& pin, record::Frame frame);
   std::optional<Frame> native_frame(const Pin& pin, record::Frame frame);
   Frame plain_frame(Origin origin, std::string_view name);
+  const std::string& method_key(const Pin& pin, Dictionary::Id id);
   StringId class_of(const Pin& pin, Dictionary::Id id);
   StringId text_of(const Pin& pin, Dictionary::Id id);
   std::optional<std::string> entry(const Pin& pin, Dictionary::Id id) const;
@@ -80,6 +81,7 @@ class Decoder {
   DenseMap<uint64_t, FrameId> frames_;  // By record::Frame::bits. A cache, dropped when it grows large.
   DenseMap<Dictionary::Id, StringId> classes_;  // Likewise.
   std::array<Path, 8> paths_;
+  std::pair<Dictionary::Id, std::string> last_method_;
 };
 
 }  // namespace belay::profile

@@ -16,8 +16,10 @@ bool is_slip_of(std::string_view typed, std::string_view name) {
   const std::string one = lowercase(typed);
   const std::string other = lowercase(name);
   const size_t head = std::ranges::mismatch(one, other).in1 - one.begin();
-  const size_t tail = std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).first - one.rbegin();
-  return std::max(one.size(), other.size()) <= std::min({head + tail, one.size(), other.size()}) + kMostLetters;
+  const size_t tail =
+      std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).first - one.rbegin();
+  return std::max(one.size(), other.size()) <=
+         std::min({head + tail, one.size(), other.size()}) + kMostLetters;
 }
 
 }  // namespace

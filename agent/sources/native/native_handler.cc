@@ -10,24 +10,26 @@ namespace belay::sources {
 
 bool HookedSource::wants(const resident::NativeCall& call) const {
   return admits() && !host_.breaker.tripped() && machine::thread_token() != worker_ &&
-         !is_own_code(call.caller.pc) && syscall(SYS_getpid) == process_;
+         !is_own_code(call.caller.pc) && process_.is_current();
 }
 
-void HookedSource::record(capture::Sample sample, const resident::NativeCall& call) const {
+void HookedSource::record(const Pin& pin, capture::Sample sample, const resident::NativeCall& call) const {
   sample.callee = call.function;
   sample.caller = &call.caller;
+  if (host_.record_repeat(pin, sample, call.caller.sp)) return;
   stack_t alternate{};
   syscall(SYS_sigaltstack, nullptr, &alternate);
-  (alternate.ss_flags & SS_ONSTACK) != 0 ? record_from(alternate, sample) : host_.record_in_callback(sample);
+  (alternate.ss_flags & SS_ONSTACK) != 0 ? record_from(alternate, pin, sample)
+                                         : host_.record_by_walking(pin, sample, call.caller.sp);
 }
 
 // The caller is another library's signal handler. A guarded read's fault would land on its frames, unless we
 // leave its stack as a handler of ours does.
-[[gnu::noinline]] void HookedSource::record_from(const stack_t& alternate,
+[[gnu::noinline]] void HookedSource::record_from(const stack_t& alternate, const Pin& pin,
                                                  const capture::Sample& sample) const {
   ucontext_t context;
   context.uc_stack = alternate;
-  auto work = [this, &sample] { host_.record_in_callback(sample); };
+  auto work = [this, &pin, &sample] { host_.record_by_walking(pin, sample, {}); };
   if (!host_.stacks.run_in_handler(context, work)) host_.attempt_in_vain(record::Loss::kTooManyThreads, 1);
 }
 
@@ -42,7 +44,8 @@ void NativeMemory::on_allocated(void* context, const resident::NativeMemoryWatch
   const Pin pin = self.host_.epochs.pin();
   if (!self.wants(allocation->call)) return;
   if (weight != due) state.limited.store(true);
-  self.record({.event = record::Event::kMalloc,
+  self.record(pin,
+              {.event = record::Event::kMalloc,
                .time = time,
                .weight = weight,
                .detail = allocation->size,
@@ -68,6 +71,7 @@ void NativeLocks::on_waited(void* context, const resident::NativeCall* call, uin
   const uint64_t from = std::max(began, self.started_at_.load());
   if (from >= ended || !self.wants(*call)) return;
   self.record(
+      pin,
       {.event = record::Event::kNativeLock, .time = from, .weight = ended - from, .detail = ended - began},
       *call);
 }

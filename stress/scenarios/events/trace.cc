@@ -184,7 +184,8 @@ Growth growth_in_sessions(Lab& lab, const Words& flags = {}) {
 
 void many_cycles(Lab& lab) {
   const Growth traced = growth_in_sessions(lab);
-  const Growth bare = growth_in_cycles(lab, "a bare agent", {}, [](Jvm& jvm) { jvm.call("Traced.bareCycles", 10); });
+  const Growth bare =
+      growth_in_cycles(lab, "a bare agent", {}, [](Jvm& jvm) { jvm.call("Traced.bareCycles", 10); });
   require_at_most("KB of metaspace", traced.metaspace_kb, bare.metaspace_kb + 512);
   require_at_most("KB of code cache", traced.code_kb, bare.code_kb + 512);
 }

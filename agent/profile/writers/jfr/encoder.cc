@@ -141,7 +141,7 @@ void Encoder::add_copies(std::string_view event, uint64_t copies, const Drain& d
 
 void Encoder::add_event(const Sample& sample) {
   batch_at_ = events_.size();
-  events_ += encoded(sample);
+  put_sample(events_, sample);
   batch_size_ = events_.size() - batch_at_;
   split_batch_.clear();
   if (sample.event != Event::kWall || sample.count == 1) return;
@@ -173,12 +173,18 @@ uint64_t Encoder::ticks_of(const Sample& sample) const {
   return sample.time == 0 ? profile_.info().start_monotonic_ns : sample.time;
 }
 
-// The sample's event, after those for what it cannot hold.
 std::string Encoder::encoded(const Sample& sample) {
+  std::string out;
+  put_sample(out, sample);
+  return out;
+}
+
+// The sample's event, after those for what it cannot hold.
+void Encoder::put_sample(std::string& out, const Sample& sample) {
   const std::string time = fields(ticks_of(sample));
   std::string ids;
   for (const auto& [name, id] : kTraceFields) put_field(ids, sample.trace.*id);
-  std::string values = time;
+  std::string& values = values_ = time;
   if (sample.event == Event::kProcess) values += process_field_bytes(profile_.strings()[sample.labels]);
   bool has_ids = false;
   for (const auto& [holds, name] : traits_of(sample.event).jfr_fields) {
@@ -187,7 +193,6 @@ std::string Encoder::encoded(const Sample& sample) {
     values += ids;
     has_ids = true;
   }
-  std::string out;
   // A timer's event has no weight of its own, and merged recordings can differ in their intervals.
   const EventInfo* timer =
       traits_of(metric_of(sample.event)).is_timer() ? profile_.info().find(metric_of(sample.event)) : nullptr;
@@ -199,7 +204,6 @@ std::string Encoder::encoded(const Sample& sample) {
   for (const auto& [key, value] : parse_labels(profile_.strings()[sample.labels]))
     put_event(out, TypeId::kLabel, time + fields(pools_.symbol(key), pools_.symbol(value)));
   put_event(out, type_of(sample.event), values);
-  return out;
 }
 
 uint64_t Encoder::value_of(Holds holds, const Sample& sample) {

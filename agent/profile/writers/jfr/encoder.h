@@ -70,12 +70,14 @@ class Encoder {
   void sum_allocation(const Sample& sample);
   uint64_t ticks_of(const Sample& sample) const;
   std::string encoded(const Sample& sample);
+  void put_sample(std::string& out, const Sample& sample);
   uint64_t value_of(JfrField::Holds holds, const Sample& sample);
 
   const Profile& profile_;
   Pools& pools_;
   Settings settings_;
   std::string events_;
+  std::string values_;  // Room for put_sample, which then allocates nothing.
   OpenBlocks blocks_{profile_};
   size_t events_described_ = 0;            // In this chunk.
   std::optional<EventInfo> main_counter_;  // The perf event that this chunk's execution samples count.
