@@ -40,6 +40,10 @@ struct NativeMemoryWatch {
   using Filter = std::array<std::atomic<uint8_t>, size_t{1} << kFilterBits>;
 
   static size_t place_of(uintptr_t word, int bits) { return (word * 0x9e3779b97f4a7c15) >> (64 - bits); }
+  // Every free reads the filter. The blocks of 4 KB share a cache line of it, so that it crowds out little.
+  static size_t place_in_filter(uintptr_t address) {
+    return place_of(address >> 12, kFilterBits) ^ ((address >> 6) % 64);
+  }
 
   void* context;
   void (*on_allocated)(void* context, const Allocation* allocation);

@@ -80,8 +80,8 @@ void Host::record_in_callback(const capture::Sample& sample) const {
   if (!sampling.load()) return false;
   const capture::Arrival arrival{place, resident::now()};
   if (!capture.may_repeat(pin, sample, arrival)) return false;
-  Context own;
-  const SampleInContext labelled(sample, contexts().of_thread(0, {}, own) ? &own : nullptr);
+  Context context;
+  const SampleInContext labelled(sample, contexts().of_thread(0, {}, context) ? &context : nullptr);
   if (!capture.from_repeat(pin, labelled.sample, arrival)) return false;
   count_attempts(sample.count);
   count_cost(*this, arrival.time);

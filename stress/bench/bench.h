@@ -60,6 +60,8 @@ double cpu_seconds_of(Jvm& jvm, Work work) {
 
 // costs.cc
 void frames(Bench& bench);
+void features(Bench& bench);
+void processes(Bench& bench);
 void events(Bench& bench);
 void pauses(Bench& bench);
 void counters(Bench& bench);

@@ -9,8 +9,8 @@ constexpr int kDepth = 500;
 constexpr double kDrainSeconds = 0.15;  // For work that a profiler leaves to a thread of its own.
 
 // Nanoseconds for one sample: on the sampled thread, and with the other threads' share.
-Figures sample_cost(Jvm& jvm, std::string_view where) {
-  jvm.call("Natives.execute", "start,event=cpu-clock,interval=500us");
+Figures sample_cost(Jvm& jvm, std::string_view where, std::string_view options = "") {
+  jvm.call("Natives.execute", text("start,event=cpu-clock,interval=500us", options));
   jvm.call("Costs.gaps", where, 200);
   sleep_for(kDrainSeconds);
   const double before = number(jvm.call("Natives.samples"));
@@ -60,6 +60,34 @@ double event_cost(Jvm& jvm, std::string_view options, std::string_view work, int
 void frames(Bench& bench) {
   compare_frames(bench, "compiled", "dontinline");
   compare_frames(bench, "interpreted", "exclude");
+}
+
+void features(Bench& bench) {
+  const auto jvms = bench.launch_each({}, [](Jvm& jvm) { jvm.call("Costs.chain", 1); });
+  bench.compare({"us per shallow sample with vtable, comptask and pcaddr, on the sampled thread",
+                 "the same without them"},
+                [&](const Contender& profiler) {
+                  Jvm& jvm = *jvms.at(profiler.name);
+                  return Figures{sample_cost(jvm, "shallow", ",features=vtable+comptask+pcaddr")[0] / 1e3,
+                                 sample_cost(jvm, "shallow")[0] / 1e3};
+                });
+}
+
+void processes(Bench& bench) {
+  constexpr int kOthers = 200;
+  constexpr double kSeconds = 3;
+  for (int i = 0; i < kOthers; ++i) bench.lab().spawn({.words = {find_program("sleep"), "3600"}});
+  const auto jvms = bench.launch_each({}, [](Jvm& /*jvm*/) {});
+  bench.compare({"ms of all threads in each second of proc=1s, with 200 more processes"},
+                [&](const Contender& profiler) {
+                  Jvm& jvm = *jvms.at(profiler.name);
+                  jvm.call("Natives.execute", "start,event=ctimer,interval=1s,proc=1s,file=" +
+                                                  bench.lab().path(profiler.name + ".jfr"));
+                  sleep_for(0.5);
+                  const double used = cpu_seconds_of(jvm, [] { sleep_for(kSeconds); });
+                  jvm.call("Natives.stop");
+                  return Figures{used * 1e3 / kSeconds};
+                });
 }
 
 void events(Bench& bench) {

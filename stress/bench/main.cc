@@ -11,6 +11,8 @@ namespace {
 
 constexpr auto kBenchmarks =
     std::to_array<std::pair<std::string_view, void (*)(Bench&)>>({{"frames", frames},
+                                                                  {"features", features},
+                                                                  {"proc", processes},
                                                                   {"events", events},
                                                                   {"native", native},
                                                                   {"pauses", pauses},

@@ -42,7 +42,7 @@ Watch::Countdown& countdown_in(Watch& watch) {
 }
 
 [[gnu::always_inline]] inline bool passes_filter(const Watch& watch, Word address) {
-  return watch.filter[Watch::place_of(address, Watch::kFilterBits)].load(std::memory_order_relaxed) != 0;
+  return watch.filter[Watch::place_in_filter(address)].load(std::memory_order_relaxed) != 0;
 }
 
 constexpr uint64_t size_asked(Shape shape, Word first, Word second, Word third) {

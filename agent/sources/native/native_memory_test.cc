@@ -81,7 +81,8 @@ TEST(UnfreedBlocks, AreNotLostWhileOthersComeAndGoAndTheWorkerReleasesThem) {
       for (uint64_t time = own + 1; time < 60'000; time += addresses.size()) {
         const size_t slot = blocks->add(addresses[own], time);
         if (own == 0) offered = (time * 16) + slot;
-        ASSERT_TRUE(own == 0 || (blocks->holds(slot, time) && (*filter)[0] != 0));
+        ASSERT_TRUE(own == 0 || (blocks->holds(slot, time) &&
+                                 (*filter)[NativeWatch::place_in_filter(addresses[own])] != 0));
         blocks->remove(addresses[own]);
         ASSERT_FALSE(blocks->holds(slot, time));
       }
@@ -90,7 +91,19 @@ TEST(UnfreedBlocks, AreNotLostWhileOthersComeAndGoAndTheWorkerReleasesThem) {
   for (std::thread& thread : threads) thread.join();
   done = true;
   worker.join();
-  EXPECT_EQ((*filter)[0], 0);
+  for (const uintptr_t address : addresses) EXPECT_EQ((*filter)[NativeWatch::place_in_filter(address)], 0);
+}
+
+TEST(UnfreedBlocks, AreRefusedBeforeTheirCountInTheFilterOverflows) {
+  const auto filter = std::make_unique<NativeWatch::Filter>();
+  const auto blocks = std::make_unique<UnfreedBlocks>(*filter);
+  size_t followed = 0;
+  for (uintptr_t address = 64, offered = 0; offered < 256; address += 64) {
+    if (NativeWatch::place_in_filter(address) != 0) continue;
+    followed += blocks->add(address, ++offered) != UnfreedBlocks::kSlots ? 1 : 0;
+  }
+  EXPECT_EQ(followed, 255);
+  EXPECT_EQ((*filter)[0], 255);
 }
 
 TEST(UnfreedBlocks, OneWhoseFreeWasMissedGoesWhenItsAddressIsSampledAgain) {

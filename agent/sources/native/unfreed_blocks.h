@@ -23,7 +23,10 @@ class UnfreedBlocks {
     for (size_t index = first; index < first + kWays; ++index) {
       uint64_t none = 0;
       if (times_[index].load() != 0 || !times_[index].compare_exchange_strong(none, kChanging)) continue;
-      ++count_at(address);
+      if (!count_in(address)) {
+        times_[index].store(0);
+        break;
+      }
       addresses_[index].store(address);
       times_[index].store(time);
       return index;
@@ -60,10 +63,16 @@ class UnfreedBlocks {
   static constexpr size_t kWays = kSlots >> kBucketBits;
   static constexpr uint64_t kChanging = UINT64_MAX;
 
-  // All blocks of one place in the filter share a bucket, so a count cannot overflow.
   static size_t first_slot(uintptr_t address) { return Watch::place_of(address, kBucketBits) * kWays; }
-  std::atomic<uint8_t>& count_at(uintptr_t address) {
-    return filter_[Watch::place_of(address, Watch::kFilterBits)];
+  std::atomic<uint8_t>& count_at(uintptr_t address) { return filter_[Watch::place_in_filter(address)]; }
+
+  // False if the count would overflow, or others keep changing it.
+  bool count_in(uintptr_t address) {
+    uint8_t count = count_at(address).load();
+    for (size_t tries = 0; tries < kWays && count != UINT8_MAX; ++tries) {
+      if (count_at(address).compare_exchange_strong(count, count + 1)) return true;
+    }
+    return false;
   }
 
   Watch::Filter& filter_;
