@@ -150,44 +150,59 @@ void verified_jdk(Lab& lab) {
 }
 
 struct Growth {
+  int cycles;
   double metaspace_kb;
   double code_kb;
+
+  // The JVM frees in batches, so the level wanders. An old version of the two classes takes about 4 KB.
+  bool is_flat() const { return std::max(metaspace_kb, code_kb) <= 64 + (cycles / 4.0); }
+  std::string shown() const {
+    return text(cycles, " cycles added ", metaspace_kb, " KB of metaspace and ", code_kb, " KB of code");
+  }
 };
 
-// Of two classes that are retransformed at each start and stop. `run_ten` does ten of each.
-Growth growth_in_cycles(Lab& lab, std::string_view whose, const Words& flags, auto run_ten) {
+// Of two classes that are retransformed at each start and stop. The call does ten of each.
+Growth growth_in_cycles(Lab& lab, const Words& flags, const auto&... call) {
   Jvm& jvm = launch_traced(lab, flags + compile_only({"Traced*", "java/lang/BelayProbe"}));
   jvm.call("Natives.load", lab.library());
   const auto used_after = [&](int cycles) {
     for (int done = 0; done < cycles; done += 10) {
-      run_ten(jvm);
+      jvm.call(call...);
       jvm.call("Stage.collectGarbage");
     }
-    return Growth{number(jvm.call("Traced.metaspaceKb")), number(jvm.call("Stage.codeCacheKb"))};
+    return std::pair(number(jvm.call("Traced.metaspaceKb")), number(jvm.call("Stage.codeCacheKb")));
   };
-  const int first = lab.size(10, 100);
-  const int cycles = lab.size(20, 1000);
-  const Growth before = used_after(first);
-  const Growth after = used_after(cycles);
+  const int first = lab.size(30, 100);
+  const int cycles = lab.size(30, 1000);
+  const auto [metaspace, code] = used_after(first);
+  const auto [later_metaspace, later_code] = used_after(cycles);
   require_redefinitions(jvm, "Traced$Target", 2 * (first + cycles));
-  const Growth growth{after.metaspace_kb - before.metaspace_kb, after.code_kb - before.code_kb};
-  lab.note(text(cycles, " cycles of ", whose, ": metaspace ", growth.metaspace_kb, " KB, code cache ",
-                growth.code_kb, " KB"));
-  return growth;
+  return {cycles, later_metaspace - metaspace, later_code - code};
 }
 
 Growth growth_in_sessions(Lab& lab, const Words& flags = {}) {
-  return growth_in_cycles(lab, "trace", flags, [](Jvm& jvm) {
-    jvm.call("Traced.cycles", 10, "trace=Traced$Target.*:1ms,trace=java.util.Properties.getProperty");
-  });
+  return growth_in_cycles(lab, flags, "Traced.cycles", 10,
+                          "trace=Traced$Target.*:1ms,trace=java.util.Properties.getProperty");
 }
 
-void many_cycles(Lab& lab) {
+// A class's old version stays until the code that was compiled from it is freed, which older JVMs put off
+// while their code cache has room. A small one shows what they keep for good.
+void flat_cycles(Lab& lab) {
+  const Growth traced =
+      growth_in_sessions(lab, lab.jdk().version < 21 ? Words{"-XX:ReservedCodeCacheSize=3m"} : Words{});
+  require(traced.is_flat(), traced.shown());
+  lab.note(traced.shown());
+}
+
+// Where an agent that changes nothing makes the JVM grow, trace cannot pass.
+void cycles_with_default_code_cache(Lab& lab) {
+  if (lab.size(0, 1) == 0) skip("only --full has cycles enough to compare two agents");
   const Growth traced = growth_in_sessions(lab);
-  const Growth bare =
-      growth_in_cycles(lab, "a bare agent", {}, [](Jvm& jvm) { jvm.call("Traced.bareCycles", 10); });
-  require_at_most("KB of metaspace", traced.metaspace_kb, bare.metaspace_kb + 512);
-  require_at_most("KB of code cache", traced.code_kb, bare.code_kb + 512);
+  if (traced.is_flat()) return lab.note(traced.shown());
+  const Growth bare = growth_in_cycles(lab, {}, "Traced.bareCycles", 10);
+  const std::string both = text(traced.shown(), ". Under an agent that changes nothing, ", bare.shown());
+  require(!bare.is_flat(), both);
+  skip("this JVM keeps old versions of classes: " + both);
 }
 
 const Scenario kTrace{"trace",
@@ -197,7 +212,8 @@ const Scenario kTrace{"trace",
                        {"hot", hot_method},
                        {"bad-methods", bad_methods},
                        {"verified", verified_jdk},
-                       {"cycles", many_cycles, Jdks::kOne, 21}}};
+                       {"cycles", flat_cycles},
+                       {"cycles-default-cache", cycles_with_default_code_cache}}};
 
 }  // namespace
 }  // namespace belay::stress
