@@ -170,6 +170,9 @@ TEST(Parse, TracePatternsChooseMethodsAndCalls) {
   EXPECT_EQ(least("ab/C.get.()V"), -1);
   EXPECT_EQ(options.traced[2].filter.every, 10);
   EXPECT_EQ(accepted("start,cpu,trace=a.B.c,interval=1000000").traced[0].filter.every, 1);
+  const Options counted = accepted("start,event=page-faults,trace=a.B.c,interval=100");
+  EXPECT_EQ(counted.interval_of(Metric::kCounter), 100);
+  EXPECT_EQ(counted.traced[0].filter.every, 1);
   EXPECT_EQ(accepted("trace=a.B.\xF0\x90\x90\x80").traced[0].name, "\xED\xA0\x81\xED\xB0\x80");
 }
 

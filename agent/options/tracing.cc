@@ -72,7 +72,8 @@ Status settle_traced(Draft& draft) {
                                         }).filter.least_ns;
 
   const auto takes_interval = [&](Metric metric) {
-    return traits_of(metric).is_timer() && std::ranges::count(draft.tuned, metric) == 0;
+    return (traits_of(metric).is_timer() || metric == Metric::kCounter) &&
+           std::ranges::count(draft.tuned, metric) == 0;
   };
   if (!draft.interval || std::ranges::any_of(options.events, takes_interval)) return Ok{};
   const Result<uint64_t> every = parse_count(*draft.interval, 0, INT32_MAX);

@@ -348,6 +348,36 @@ TEST(Stored, FilesWithSpansSayWhyOneWasSlow) {
   }
 }
 
+// The program allocated 24 blocks of a megabyte and kept 8, waited 5 times, made 7 calls and had 3 windows.
+// The JVM's own allocations and faults come on top. It was killed.
+TEST(Stored, FilesHaveNativeEventsCallsCountersWindowsAndProcesses) {
+  const Directory directory;
+  const std::string box = directory.path() + "/v2.blackbox";
+  ASSERT_EQ(std::system(("gunzip <'" BELAY_TESTDATA "/stored/v2-events.blackbox.gz' >'" + box + "'").c_str()),
+            0);
+  Profile recovered;
+  Profile recorded;
+  ASSERT_TRUE(recover_into(recovered, box));
+  EXPECT_THAT(*read_into(recorded, BELAY_TESTDATA "/stored/v2-events.jfr"), IsEmpty());
+  EXPECT_EQ(recovered.totals(Metric::kCounter).count, 2726);
+  EXPECT_EQ(recorded.totals(Metric::kCounter).count, 2722);
+  for (const Profile* profile : {&recovered, &recorded}) {
+    const auto megabytes = [&](Metric event) {
+      uint64_t bytes = 0;
+      std::istringstream lines(
+          written(*profile, {.format = Format::kCollapsed, .event = event, .total = true}));
+      for (std::string line; std::getline(lines, line);)
+        bytes += line.find("EachWay") != line.npos ? std::stoull(line.substr(line.rfind(' '))) : 0;
+      return bytes >> 20;
+    };
+    EXPECT_EQ(megabytes(Metric::kNativeMem), 24);
+    EXPECT_EQ(megabytes(Metric::kLeak), 8);
+    for (const auto& [metric, count] :
+         {std::pair(Metric::kNativeLock, 5), {Metric::kTrace, 7}, {Metric::kWindow, 3}, {Metric::kProc, 6}})
+      EXPECT_EQ(profile->totals(metric).count, count) << name_of(metric);
+  }
+}
+
 // One JVM wrote both, and was killed. The blackbox also has the wall samples of a session that ran beside.
 TEST(Stored, FilesOfVersion2TellOfTheirJvmsDeath) {
   const Directory directory;
