@@ -4,6 +4,7 @@
 
 #include <map>
 #include <random>
+#include <sstream>
 
 #include "agent/profile/encoding/gzip.h"
 #include "agent/profile/readers/input.h"

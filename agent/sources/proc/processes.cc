@@ -54,7 +54,10 @@ void Processes::look_at_some(size_t most) {
 void Processes::look_at(pid_t pid) {
   constexpr uint64_t kLeastPercent = 1;                           // Of one CPU, or of the machine's memory.
   constexpr uint64_t kShortest = resident::kNanosPerSecond / 10;  // The kernel counts in hundredths.
-  const auto stat = parse_process_stat(read_file_at(AT_FDCWD, formatted("/proc/{}/stat", pid)).value_or(""));
+  std::array<char, 1024> line;  // One read gives all the fields that are needed.
+  const Descriptor file(formatted("/proc/{}/stat", pid), O_RDONLY);
+  const ssize_t size = file ? read(file.get(), line.data(), line.size()) : 0;
+  const auto stat = parse_process_stat({line.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))});
   if (!stat) return;
   const Seen now{stat->started, stat->user_time + stat->system_time, resident::read_clock(CLOCK_BOOTTIME)};
   Seen& before = seen_[pid];
