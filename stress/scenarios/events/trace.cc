@@ -185,24 +185,34 @@ Growth growth_in_sessions(Lab& lab, const Words& flags = {}) {
                           "trace=Traced$Target.*:1ms,trace=java.util.Properties.getProperty");
 }
 
-// A class's old version stays until the code that was compiled from it is freed, which older JVMs put off
-// while their code cache has room. A small one shows what they keep for good.
-void flat_cycles(Lab& lab) {
-  const Growth traced =
-      growth_in_sessions(lab, lab.jdk().version < 21 ? Words{"-XX:ReservedCodeCacheSize=3m"} : Words{});
-  require(traced.is_flat(), traced.shown());
-  lab.note(traced.shown());
+Growth growth_under_bare_agent(Lab& lab, const Words& flags = {}) {
+  return growth_in_cycles(lab, flags, "Traced.bareCycles", 10);
 }
 
 // Where an agent that changes nothing makes the JVM grow, trace cannot pass.
+[[noreturn]] void skip_if_jvm_grows(const Growth& traced, const Growth& bare) {
+  const std::string both = text(traced.shown(), ". Under an agent that changes nothing, ", bare.shown());
+  require(!bare.is_flat(), both);
+  skip("this JVM grows at any retransformation: " + both);
+}
+
+// A class's old version stays until the code that was compiled from it is freed, which older JVMs put off
+// while their code cache has room. A small one shows what they keep for good, and none of that may be ours.
+void flat_cycles(Lab& lab) {
+  const Words flags = lab.jdk().version < 21 ? Words{"-XX:ReservedCodeCacheSize=3m"} : Words{};
+  const Growth traced = growth_in_sessions(lab, flags);
+  if (traced.is_flat()) return lab.note(traced.shown());
+  const Growth bare = growth_under_bare_agent(lab, flags);
+  const Growth ours{traced.cycles, traced.metaspace_kb - bare.metaspace_kb, traced.code_kb - bare.code_kb};
+  require(ours.is_flat(), "beyond an agent that changes nothing, ", ours.shown());
+  skip_if_jvm_grows(traced, bare);
+}
+
 void cycles_with_default_code_cache(Lab& lab) {
   if (lab.size(0, 1) == 0) skip("only --full has cycles enough to compare two agents");
   const Growth traced = growth_in_sessions(lab);
-  if (traced.is_flat()) return lab.note(traced.shown());
-  const Growth bare = growth_in_cycles(lab, {}, "Traced.bareCycles", 10);
-  const std::string both = text(traced.shown(), ". Under an agent that changes nothing, ", bare.shown());
-  require(!bare.is_flat(), both);
-  skip("this JVM keeps old versions of classes: " + both);
+  if (!traced.is_flat()) skip_if_jvm_grows(traced, growth_under_bare_agent(lab));
+  lab.note(traced.shown());
 }
 
 const Scenario kTrace{"trace",
