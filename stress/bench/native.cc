@@ -10,6 +10,7 @@ void native(Bench& bench) {
   constexpr int kSamples = 10'000;
   constexpr int kTables = 1000;
   constexpr int kFewTables = 3;
+  constexpr int kWaits = 2000;
   Jvm& bare = bench.lab().launch();
   const auto jvms = bench.launch_each({}, [](Jvm& /*jvm*/) {});
   const std::string file = ",file=" + bench.lab().path("native.jfr");
@@ -30,7 +31,7 @@ void native(Bench& bench) {
        "ns for a free mutex and its unlock, under nativelock", "the same, with no profiler",
        "us for a malloc and its free, under nativemem=0",
        "us more for each allocation of that program, under nativemem=0",
-       "us for a wait that ends at once, under nativelock=0"},
+       "us of both threads for a contended mutex, under nativelock=10us", "the same, with no profiler"},
       [&](const Contender& profiler) {
         Jvm& jvm = *jvms.at(profiler.name);
         const auto tables = with_and_without(jvm, "nativemem=512k", "NativeMemory.buildTables", kTables);
@@ -38,8 +39,8 @@ void native(Bench& bench) {
         const auto locks = with_and_without(jvm, "nativelock=10us", "NativeLocks.lockAlone", kCalls);
         const auto all = with_and_without(jvm, "nativemem=0", "NativeMemory.dropSmall", kSamples, 64);
         const auto varied = with_and_without(jvm, "nativemem=0", "NativeMemory.buildTables", kFewTables);
-        const auto waits = with_and_without(jvm, "nativelock=0", "NativeLocks.lockAgain", kSamples);
-        require_at_least("waits that were recorded", number(jvm.call("Natives.samples")), kSamples);
+        const auto waits = with_and_without(jvm, "nativelock=10us", "NativeLocks.awaitOften", kWaits);
+        require_at_least("waits that were recorded", number(jvm.call("Natives.samples")), kWaits / 10.0);
         constexpr double kEach = 1e9 / kCalls;
         return Figures{100 * tables.first / tables.second,
                        pairs.first * kEach,
@@ -48,7 +49,8 @@ void native(Bench& bench) {
                        locks.second * kEach,
                        all.first * 1e6 / kSamples,
                        (varied.first - varied.second) * 1e6 / (kFewTables * 3000),
-                       waits.first * 1e6 / kSamples};
+                       waits.first * 1e6 / kWaits,
+                       waits.second * 1e6 / kWaits};
       });
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <jni.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,13 +34,6 @@ bool is_asleep(long thread) {
   return read_any && std::strstr(text.data(), ") S ") != nullptr;
 }
 
-pthread_mutexattr_t checking_errors() {
-  pthread_mutexattr_t attributes;
-  pthread_mutexattr_init(&attributes);
-  pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
-  return attributes;
-}
-
 struct Contest {
   int kind;  // The waiter wants: the mutex, to read, to write.
   int millis;
@@ -64,6 +58,28 @@ void* hold(void* argument) {
   usleep(contest.millis * 1000);
   contest.surely_waited = nanos() - began;
   contest.unlock();
+  return nullptr;
+}
+
+struct Turns {
+  int count;
+  sem_t held;
+  sem_t done;
+};
+
+void await_post(sem_t& semaphore) {
+  while (sem_wait(&semaphore) != 0) continue;
+}
+
+void* hold_in_turns(void* argument) {
+  Turns& turns = *static_cast<Turns*>(argument);
+  for (int i = 0; i < turns.count; ++i) {
+    pthread_mutex_lock(&mutex);
+    sem_post(&turns.held);
+    usleep(100);
+    pthread_mutex_unlock(&mutex);
+    await_post(turns.done);
+  }
   return nullptr;
 }
 
@@ -94,16 +110,25 @@ JNIEXPORT void Java_NativeLocks_lockAlone(JNIEnv* /*jni*/, jclass /*type*/, jint
   }
 }
 
-JNIEXPORT void Java_NativeLocks_lockAgain(JNIEnv* /*jni*/, jclass /*type*/, jint times) {
-  const pthread_mutexattr_t attributes = checking_errors();
-  pthread_mutex_t checked;
-  pthread_mutex_init(&checked, &attributes);
-  for (int i = 0; i <= times; ++i) pthread_mutex_lock(&checked);
-  pthread_mutex_unlock(&checked);
+JNIEXPORT void Java_NativeLocks_awaitOften(JNIEnv* /*jni*/, jclass /*type*/, jint times) {
+  Turns turns{.count = times};
+  sem_init(&turns.held, 0, 0);
+  sem_init(&turns.done, 0, 0);
+  pthread_t holder{};
+  pthread_create(&holder, nullptr, hold_in_turns, &turns);
+  for (int i = 0; i < times; ++i) {
+    await_post(turns.held);
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&mutex);
+    sem_post(&turns.done);
+  }
+  pthread_join(holder, nullptr);
 }
 
 JNIEXPORT jboolean Java_NativeLocks_errorsAreKept(JNIEnv* /*jni*/, jclass /*type*/) {
-  pthread_mutexattr_t attributes = checking_errors();
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
   static pthread_mutex_t checked;
   pthread_mutex_init(&checked, &attributes);
   const timespec long_ago{};

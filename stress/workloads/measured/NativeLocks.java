@@ -12,8 +12,8 @@ public final class NativeLocks {
 
     public static native void lockAlone(int times);
 
-    /** Asks for a mutex that this thread holds. A hook finds it busy, and the wait fails at once. */
-    public static native void lockAgain(int times);
+    /** Waits so many times for a mutex that another thread holds for a tenth of a millisecond. */
+    public static native void awaitOften(int times);
 
     /** Whether a deadlock, a timeout and a dead owner are still reported. */
     public static native boolean errorsAreKept();
