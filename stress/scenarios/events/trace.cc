@@ -154,7 +154,7 @@ struct Growth {
   double metaspace_kb;
   double code_kb;
 
-  // The JVM frees in batches, so the level wanders. An old version of the two classes takes about 4 KB.
+  // The JVM frees in batches, so the level wanders. Keeping a cycle's old versions takes about 4 KB.
   bool is_flat() const { return std::max(metaspace_kb, code_kb) <= 64 + (cycles / 4.0); }
   std::string shown() const {
     return text(cycles, " cycles added ", metaspace_kb, " KB of metaspace and ", code_kb, " KB of code");
@@ -172,7 +172,7 @@ Growth growth_in_cycles(Lab& lab, const Words& flags, const auto&... call) {
     }
     return std::pair(number(jvm.call("Traced.metaspaceKb")), number(jvm.call("Stage.codeCacheKb")));
   };
-  const int first = lab.size(30, 100);
+  const int first = lab.size(20, 100);
   const int cycles = lab.size(30, 1000);
   const auto [metaspace, code] = used_after(first);
   const auto [later_metaspace, later_code] = used_after(cycles);
@@ -189,30 +189,32 @@ Growth growth_under_bare_agent(Lab& lab, const Words& flags = {}) {
   return growth_in_cycles(lab, flags, "Traced.bareCycles", 10);
 }
 
-// Where an agent that changes nothing makes the JVM grow, trace cannot pass.
-[[noreturn]] void skip_if_jvm_grows(const Growth& traced, const Growth& bare) {
-  const std::string both = text(traced.shown(), ". Under an agent that changes nothing, ", bare.shown());
-  require(!bare.is_flat(), both);
-  skip("this JVM grows at any retransformation: " + both);
+void flat_cycles(Lab& lab) {
+  const Growth traced = growth_in_sessions(lab);
+  require(traced.is_flat(), traced.shown());
+  lab.note(traced.shown());
 }
 
 // A class's old version stays until the code that was compiled from it is freed, which older JVMs put off
 // while their code cache has room. A small one shows what they keep for good, and none of that may be ours.
-void flat_cycles(Lab& lab) {
-  const Words flags = lab.jdk().version < 21 ? Words{"-XX:ReservedCodeCacheSize=3m"} : Words{};
-  const Growth traced = growth_in_sessions(lab, flags);
-  if (traced.is_flat()) return lab.note(traced.shown());
-  const Growth bare = growth_under_bare_agent(lab, flags);
-  const Growth ours{traced.cycles, traced.metaspace_kb - bare.metaspace_kb, traced.code_kb - bare.code_kb};
-  require(ours.is_flat(), "beyond an agent that changes nothing, ", ours.shown());
-  skip_if_jvm_grows(traced, bare);
-}
-
-void cycles_with_default_code_cache(Lab& lab) {
+// Where an agent that changes nothing makes the JVM grow, trace cannot pass.
+void cycles_on_older_jdks(Lab& lab) {
+  if (lab.jdk().version >= 21) skip("trace/cycles covers this JDK");
   if (lab.size(0, 1) == 0) skip("only --full has cycles enough to compare two agents");
+  const Words sweeping = {"-XX:ReservedCodeCacheSize=3m"};
+  const Growth kept = growth_in_sessions(lab, sweeping);
+  if (!kept.is_flat()) {
+    const Growth bare = growth_under_bare_agent(lab, sweeping);
+    const Growth ours{kept.cycles, kept.metaspace_kb - bare.metaspace_kb, kept.code_kb - bare.code_kb};
+    require(ours.is_flat(), "beyond an agent that changes nothing, ", ours.shown());
+  }
   const Growth traced = growth_in_sessions(lab);
-  if (!traced.is_flat()) skip_if_jvm_grows(traced, growth_under_bare_agent(lab));
-  lab.note(traced.shown());
+  if (traced.is_flat()) return lab.note(traced.shown());
+  const Growth bare = growth_under_bare_agent(lab);
+  const std::string all = text(traced.shown(), ". With a small code cache, ", kept.shown(),
+                               ". Under an agent that changes nothing, ", bare.shown());
+  require(!bare.is_flat(), all);
+  skip("this JVM grows at any retransformation: " + all);
 }
 
 const Scenario kTrace{"trace",
@@ -222,8 +224,8 @@ const Scenario kTrace{"trace",
                        {"hot", hot_method},
                        {"bad-methods", bad_methods},
                        {"verified", verified_jdk},
-                       {"cycles", flat_cycles},
-                       {"cycles-default-cache", cycles_with_default_code_cache}}};
+                       {"cycles", flat_cycles, Jdks::kOne, 21},
+                       {"cycles-before-21", cycles_on_older_jdks}}};
 
 }  // namespace
 }  // namespace belay::stress
