@@ -12,6 +12,9 @@ public final class NativeLocks {
 
     public static native void lockAlone(int times);
 
+    /** Waits so many times for a mutex that another thread holds for a tenth of a millisecond. */
+    public static native void awaitOften(int times);
+
     /** Whether a deadlock, a timeout and a dead owner are still reported. */
     public static native boolean errorsAreKept();
 }
