@@ -4,12 +4,12 @@
 # Pointer authentication with the architecture's own cipher is ten times slower to emulate.
 ARM64_PROCESSOR=max,pauth-impdef=on
 
-# unpack_packages FOLDER SUITE PACKAGE... does nothing if the folder exists. The machine's own package lists
+# unpack_packages FOLDER SUITE PACKAGE... does nothing if the folder has these. The machine's own package lists
 # stay as they are.
 unpack_packages() {
   local root=$1 suite=$2 work package link mirror
   shift 2
-  [[ -d $root ]] && return
+  [[ -f $root/packages && $(<"$root/packages") == "$*" ]] && return
   mkdir -p "$JDK_CACHE"
   work=$(mktemp -d "$root.XXXXXX")
   mkdir -p "$work"/{lists/partial,root}
@@ -29,7 +29,9 @@ unpack_packages() {
   find "$work/root" -type l -lname '/*' | while read -r link; do
     ln --symbolic --relative --force --no-dereference "$work/root$(readlink "$link")" "$link"
   done
-  mv "$work/root" "$root"
+  mkdir -p "$root"
+  cp --archive --link --remove-destination "$work/root"/. "$root"
+  echo "$*" >"$root/packages"
   rm -rf "$work"
 }
 

@@ -21,7 +21,7 @@ uint64_t mask_of_handlers() {
 }
 
 struct Call {
-  const ucontext_t* context;
+  const stack_t* alternate;
   void (*work)(void*);
   void* argument;
 };
@@ -35,11 +35,11 @@ void set_mask(const uint64_t& mask, uint64_t* previous) {
 void continue_handler(void* argument) {
   const Call& call = *static_cast<Call*>(argument);
   const int saved_errno = errno;
-  const stack_t& alternate = call.context->uc_stack;
+  const stack_t& alternate = *call.alternate;
   const Address begin = Address::of(alternate.ss_sp);
   const bool came_from_alternate =
       AddressRange{begin, begin + static_cast<int64_t>(alternate.ss_size)}.contains(
-          Address::of(call.context));
+          Address::of(call.alternate));
   stack_t before{};
   const stack_t none{.ss_flags = SS_DISABLE};
   if (came_from_alternate) syscall(SYS_sigaltstack, &none, &before);
@@ -63,15 +63,15 @@ size_t SideStacks::claim() {
   return kCount;
 }
 
-bool SideStacks::run(const ucontext_t* context, void (*work)(void*), void* argument) {
+bool SideStacks::run(const stack_t* alternate, void (*work)(void*), void* argument) {
   uint64_t mask = 0;
   // In a handler too, since another library's may have called ours under a mask of its own.
   set_mask(mask_of_handlers(), &mask);
   const size_t index = claim();
   if (index != kCount) {
-    Call call{context, work, argument};
+    Call call{alternate, work, argument};
     std::byte* top = memory_ + ((index + 1) * kStackBytes);
-    if (context != nullptr) {
+    if (alternate != nullptr) {
       machine::belay_call_on_stack(continue_handler, &call, top);
     } else {
       machine::belay_call_on_stack(work, argument, top);

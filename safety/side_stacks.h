@@ -26,10 +26,15 @@ class SideStacks {
   // `memory` has kBytes. The lowest free stack is taken, so few pages are ever touched.
   explicit SideStacks(std::byte* memory) : memory_(memory) {}
 
-  // Both return false, without running `work`, when every stack is taken.
+  // These return false, without running `work`, when every stack is taken.
   template <typename Work>
   bool run_in_handler(const ucontext_t& context, Work& work) {
-    return run(&context, [](void* argument) { (*static_cast<Work*>(argument))(); }, &work);
+    return run_in_handler(context.uc_stack, work);
+  }
+  // `alternate` describes the thread's alternate stack, and lies on the stack that the handler is using.
+  template <typename Work>
+  bool run_in_handler(const stack_t& alternate, Work& work) {
+    return run(&alternate, [](void* argument) { (*static_cast<Work*>(argument))(); }, &work);
   }
   template <typename Work>
   bool run_in_callback(Work& work) {
@@ -42,7 +47,7 @@ class SideStacks {
   }
 
  private:
-  bool run(const ucontext_t* context, void (*work)(void*), void* argument);
+  bool run(const stack_t* alternate, void (*work)(void*), void* argument);
   size_t claim();
 
   std::byte* memory_;

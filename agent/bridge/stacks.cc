@@ -13,6 +13,7 @@
 #include "agent/bridge/services.h"
 #include "agent/plumbing/deadline.h"
 #include "agent/plumbing/descriptor.h"
+#include "safety/platform/machine.h"
 
 namespace belay::bridge {
 namespace {
@@ -68,11 +69,38 @@ bool is_in_a_file(uint64_t pc, std::span<const std::string> bounds) {
   return false;
 }
 
+// libunwind leaves the signature on another process's return addresses, so it is taken off whatever is read
+// that points into a file without one. The readers are passed nothing of ours.
+class Unsigning {
+ public:
+  static inline std::span<const std::string> file_bounds;
+
+  static unw_accessors_t over(const unw_accessors_t* ptrace) {
+    original_ = ptrace;
+    unw_accessors_t readers = *ptrace;
+    readers.access_mem = read<&unw_accessors_t::access_mem>;
+    readers.access_reg = read<&unw_accessors_t::access_reg>;
+    return readers;
+  }
+
+ private:
+  template <auto kReader, typename Where>
+  static int read(unw_addr_space_t space, Where where, unw_word_t* word, int writes, void* context) {
+    const int status = (original_->*kReader)(space, where, word, writes, context);
+    const uint64_t bare = status == 0 ? machine::without_signature(Address(*word)).value() : 0;
+    if (status == 0 && bare != *word && is_in_a_file(bare, file_bounds)) *word = bare;
+    return status;
+  }
+
+  static inline const unw_accessors_t* original_ = nullptr;
+};
+
 class Unwinder {
  public:
   Unwinder() { api_.set_caching(space_.get(), UNW_CACHE_GLOBAL); }
 
   Fields stack_of(pid_t thread, int most_frames, std::span<const std::string> file_bounds) {
+    Unsigning::file_bounds = file_bounds;
     const HeldThread held(thread);
     if (!held.problem().empty()) return {held.problem()};
     const std::unique_ptr<void, void (*)(void*)> context(api_.create_context(thread), api_.destroy_context);
@@ -111,8 +139,9 @@ class Unwinder {
   }
 
   Libunwind api_;
-  std::unique_ptr<unw_addr_space, void (*)(unw_addr_space_t)> space_{
-      api_.create_space(api_.ptrace_accessors, 0), api_.destroy_space};
+  unw_accessors_t readers_ = Unsigning::over(api_.ptrace_accessors);
+  std::unique_ptr<unw_addr_space, void (*)(unw_addr_space_t)> space_{api_.create_space(&readers_, 0),
+                                                                     api_.destroy_space};
   std::map<uint64_t, Place> places_;
 };
 

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <thread>
 
+#include "agent/native/test_stepping.h"
 #include "safety/standalone_fault_handler.h"
 
 namespace belay::capture {
@@ -105,6 +106,32 @@ TEST_F(CaptureTest, RecordsKernelFramesThenNativeOnesToTheRoot) {
   EXPECT_TRUE(text(sample.frames.at(1).id()).ends_with("/capture_test"));
   EXPECT_EQ(sample.frames.back().kind(), FrameKind::kNative);
   EXPECT_EQ(attempted(), 3);
+}
+
+// It has no unwind tables on some processors, nor has the PLT on the way to it.
+TEST_F(CaptureTest, LeavesTheVdsoFromEveryInstruction) {
+  const auto ask_the_time = [] {
+    timespec time{};
+    timeval day{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    gettimeofday(&day, nullptr);
+  };
+  ask_the_time();  // So that the calls are bound.
+  sample_here({});
+  const Frame root = take().at(0).frames.back();
+  int in_vdso = 0;
+  native::single_step(ask_the_time, [&](ucontext_t& context) {
+    // The kernel changes the time more often than we step, and the vDSO would read it again for ever.
+    if (in_vdso > 400) return;
+    const native::Module& module = *modules.find(machine::pc_of(context));
+    in_vdso += module.path == "[vdso]" ? 1 : 0;
+    capture.from_signal(pin, {}, context);
+    EXPECT_EQ(take().at(0).frames.back(), root)
+        << module.path << std::hex << "+" << machine::pc_of(context).value() - module.load_bias;
+  });
+  if (getauxval(AT_SYSINFO_EHDR) == 0) GTEST_SKIP() << "There is no vDSO, as under qemu-user";
+  EXPECT_GT(in_vdso, 20);
 }
 
 TEST_F(CaptureTest, MarksAStackThatIsTooDeep) {

@@ -2,6 +2,8 @@
 
 // Walks native frames until it meets the JVM's generated code or the thread's root. Signal-safe.
 
+#include <sys/auxv.h>
+
 #include <optional>
 
 #include "agent/capture/frame_writer.h"
@@ -103,7 +105,7 @@ class NativeWalk {
 
   std::optional<End> step(Address pc, Position& at) {
     const auto rule = rule_at(pc, at.interrupted);
-    if (!rule && libc::lacks_unwind_tables(pc)) return step_by_code(at);
+    if (!rule && (libc::lacks_unwind_tables(pc) || is_vdso_without_tables())) return step_by_code(at);
     if (!rule && rule.error() == native::Failure::kNoFde) {
       if (module_->debug_frame != nullptr && module_->debug_frame->ask()) met_unknown_code_ = true;
       if (at.interrupted && step_out_of_leaf(at)) return std::nullopt;
@@ -122,6 +124,11 @@ class NativeWalk {
     }
     at = {*caller, rule->signal_frame};
     return std::nullopt;
+  }
+
+  // As arm64's has been since Linux 5.8.
+  bool is_vdso_without_tables() const {
+    return !module_->eh_frame_hdr && module_->header == Address(getauxval(AT_SYSINFO_EHDR));
   }
 
   // The JVM's copy routines are assembly with no unwind tables, and push nothing.

@@ -78,7 +78,7 @@ class UnwindTest : public testing::Test {
       tally.leaf_files.insert(path.substr(path.rfind('/') + 1));
       if (ours.failure == Failure::kNoFde) {
         ++tally.without_fde;
-        guessed_caller = step(live, leaf_rule(), machine::cursor_of(context))->pc;
+        if (path != "[vdso]") guessed_caller = step(live, leaf_rule(), machine::cursor_of(context))->pc;
         return;
       }
       // A PLT leads to a function that has the same caller.

@@ -26,6 +26,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffun
 add_compile_definitions(BELAY_VERSION="${PROJECT_VERSION}" BELAY_PROCESSOR=${BELAY_PROCESSOR})
 if(BELAY_PROCESSOR STREQUAL aarch64)
   add_compile_options(-mbranch-protection=standard -Wno-psabi)
+  # As on x86-64, so that the same input gives the same hashes and figures.
+  add_compile_options(-fsigned-char -ffp-contract=off)
   add_link_options(LINKER:-z,max-page-size=65536)
 endif()
 if(BELAY_WERROR)
@@ -78,7 +80,7 @@ endfunction()
 # Most of the time goes to the standard library's templates, which files in one unit share.
 function(belay_compile_together target)
   if(BELAY_UNITS)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${BELAY_FILES_IN_UNIT})
     # One file's locals would shadow another's private names.
     target_compile_options(${target} PRIVATE -Wno-shadow "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-subobject-linkage>")
   endif()

@@ -48,6 +48,9 @@ struct Cursor {
   bool operator==(const Cursor&) const = default;
 };
 
+// Return addresses are never signed.
+constexpr Address without_signature(Address pointer) { return pointer; }
+
 template <typename Integer>
 [[gnu::always_inline]] inline bool guarded_load(Address from, Integer& value) {
   bool failed = false;

@@ -27,10 +27,8 @@ void HookedSource::record(const Pin& pin, capture::Sample sample, const resident
 // leave its stack as a handler of ours does.
 [[gnu::noinline]] void HookedSource::record_from(const stack_t& alternate, const Pin& pin,
                                                  const capture::Sample& sample) const {
-  ucontext_t context;
-  context.uc_stack = alternate;
   auto work = [this, &pin, &sample] { host_.record_by_walking(pin, sample, {}); };
-  if (!host_.stacks.run_in_handler(context, work)) host_.attempt_in_vain(record::Loss::kTooManyThreads, 1);
+  if (!host_.stacks.run_in_handler(alternate, work)) host_.attempt_in_vain(record::Loss::kTooManyThreads, 1);
 }
 
 void NativeMemory::on_allocated(void* context, const resident::NativeMemoryWatch::Allocation* allocation) {
