@@ -21,6 +21,8 @@ using testing::HasSubstr;
 
 TEST(Command, SaysThatItRanOutOfMemory) {
   if (sanitizer::kEnabled) GTEST_SKIP() << "A sanitizer needs more addresses than any such limit leaves";
+  if (contents_of("/proc/thread-self/maps").find("/qemu-") != std::string::npos)
+    GTEST_SKIP() << "qemu-user needs more addresses than the limit leaves";
   const Directory directory;
   const std::string output = directory.write("out.collapsed", "earlier 1\n");
   const std::string command =

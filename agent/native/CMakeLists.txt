@@ -19,7 +19,7 @@ if(BELAY_TESTS)
 
   set(loader_x86_64 /lib64/ld-linux-x86-64.so.2)
   set(loader_aarch64 ${BELAY_ARM64_ROOT}/lib/ld-linux-aarch64.so.1)
-  add_test(NAME native_under_loader COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} ${loader_${BELAY_PROCESSOR}}
+  add_test(NAME native_under_loader COMMAND ${BELAY_EMULATOR} ${loader_${BELAY_PROCESSOR}}
     $<TARGET_FILE:native_test> --gtest_filter=ModulesTest.Lists*)
   set_tests_properties(native_under_loader PROPERTIES LABELS unit TIMEOUT 300)
 endif()

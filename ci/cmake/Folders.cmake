@@ -50,18 +50,31 @@ if(BELAY_TESTS)
   find_package(GTest REQUIRED)
 endif()
 
-# How the tests run the command. A shell cannot run a cross build's, so there emulated/ stands in for the build.
-set(BELAY_COMMAND ${PROJECT_BINARY_DIR}/bin/belay)
-if(BELAY_TESTS AND CMAKE_CROSSCOMPILING_EMULATOR)
-  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
-  foreach(name belay asprof)
-    file(GENERATE OUTPUT emulated/bin/${name}
-      CONTENT "#!/bin/sh\nexec '${emulator}' '${PROJECT_BINARY_DIR}/bin/${name}' \"$@\"\n"
+# belay_emulate(TARGET) lets a cross build's program run under the emulator with this machine's own root.
+function(belay_emulate target)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    target_link_options(${target} PRIVATE ${BELAY_EMULATED_LINKING})
+    set_target_properties(${target} PROPERTIES CROSSCOMPILING_EMULATOR "${BELAY_EMULATOR}")
+  endif()
+endfunction()
+
+# belay_for_shell(VARIABLE PROGRAM) gives a path by which a shell can run a program that is static or emulated.
+# In a cross build that is a script in emulated/, which also stands in for the build in the lab.
+function(belay_for_shell variable program)
+  set(${variable} ${program} PARENT_SCOPE)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    cmake_path(GET program FILENAME name)
+    set(folder ${PROJECT_BINARY_DIR}/emulated)
+    list(JOIN BELAY_EMULATOR " " emulator)
+    file(GENERATE OUTPUT ${folder}/bin/${name} CONTENT "#!/bin/sh\nexec ${emulator} '${program}' \"$@\"\n"
       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
-  endforeach()
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
-  file(CREATE_LINK ../lib ${PROJECT_BINARY_DIR}/emulated/lib SYMBOLIC)
-  set(BELAY_COMMAND ${PROJECT_BINARY_DIR}/emulated/bin/belay)
+    file(MAKE_DIRECTORY ${folder})
+    file(CREATE_LINK ../lib ${folder}/lib SYMBOLIC)
+    set(${variable} ${folder}/bin/${name} PARENT_SCOPE)
+  endif()
+endfunction()
+if(BELAY_TESTS)
+  belay_for_shell(BELAY_COMMAND ${PROJECT_BINARY_DIR}/bin/belay)
 endif()
 
 # belay_glob(SOURCES TESTS [EXCEPT ...]) lists the .cc files in and under this folder, without test_*.cc
@@ -125,6 +138,7 @@ function(belay_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_executable(${name}_test ${arg_SOURCES})
   belay_compile_together(${name}_test)
+  belay_emulate(${name}_test)
   # Optimising GoogleTest's macros triples the build time and buys nothing.
   target_compile_options(${name}_test PRIVATE -O0)
   target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)

@@ -17,4 +17,8 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,-rpath-link,${BELAY_ARM64_ROOT}/lib/aarch64-linux-gnu)
 
 # Pointer authentication with the architecture's own cipher is ten times slower to emulate.
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64-static -cpu max,pauth-impdef=on -L ${BELAY_ARM64_ROOT})
+set(BELAY_EMULATOR qemu-aarch64-static -cpu max,pauth-impdef=on)
+set(CMAKE_CROSSCOMPILING_EMULATOR ${BELAY_EMULATOR} -L ${BELAY_ARM64_ROOT})
+# With -L, a program that opens "/" gets that folder. One that is linked in this way does not need it.
+set(BELAY_EMULATED_LINKING LINKER:--dynamic-linker=${BELAY_ARM64_ROOT}/lib/ld-linux-aarch64.so.1,--disable-new-dtags
+  LINKER:-rpath,${BELAY_ARM64_ROOT}/lib/aarch64-linux-gnu:${BELAY_ARM64_ROOT}/usr/lib/aarch64-linux-gnu)
