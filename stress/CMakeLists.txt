@@ -33,7 +33,8 @@ foreach(source ${shims})
   cmake_path(GET source STEM name)
   belay_shim(${name} ${source})
 endforeach()
-set_source_files_properties(shims/bare_frames.cc PROPERTIES COMPILE_OPTIONS "-g;-fno-asynchronous-unwind-tables")
+set_source_files_properties(shims/bare_frames.cc PROPERTIES
+  COMPILE_OPTIONS "-g;-fno-asynchronous-unwind-tables;-fno-unwind-tables")
 belay_shim(mixed_frames shims/bare_frames.cc shims/hidden_work.cc)
 
 add_executable(belay_plain programs/plain.cc)

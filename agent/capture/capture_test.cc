@@ -3,6 +3,7 @@
 #include "agent/capture/capture.h"
 
 #include <gtest/gtest.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

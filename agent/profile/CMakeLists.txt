@@ -26,7 +26,8 @@ endforeach()
 if(BELAY_TESTS)
   function(belay_symbols_library name linking)
     add_library(${name} SHARED symbols/test_library.cc)
-    target_compile_options(${name} PRIVATE -g -fno-exceptions -fno-asynchronous-unwind-tables -fno-sanitize=all)
+    target_compile_options(${name} PRIVATE -g -fno-exceptions -fno-asynchronous-unwind-tables -fno-unwind-tables
+      -fno-sanitize=all)
     # With only a GNU hash table, the symbols of the loaded image must be counted.
     target_link_options(${name} PRIVATE LINKER:--hash-style=gnu,${linking})
     add_custom_command(TARGET ${name} POST_BUILD

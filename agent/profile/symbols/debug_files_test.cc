@@ -112,6 +112,8 @@ TEST_P(DebugFilesTest, ADeletedLibraryKeepsEveryNameAndItsMappings) {
   void* page = mmap(nullptr, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (syscall(SYS_mremap, page, 1, 1, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, 0) == -1)
     GTEST_SKIP() << "it takes Linux 5.13";
+  if (access(static_cast<char*>(page), F_OK) != 0 && errno == EFAULT)
+    GTEST_SKIP() << "qemu-user loses the old page";
   const auto mappings = [&] {
     std::string lines;
     std::istringstream maps(contents_of("/proc/self/maps"));

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/maps.h"
@@ -65,6 +66,18 @@ bool have_same_bytes(const ElfBytes& memory, Address page, Address other) {
   return true;
 }
 
+// qemu-user accepts the flag, and then takes the old page for unmapped.
+bool can_move_and_keep() {
+  const int size = machine::page_size();
+  void* page = mmap(nullptr, size, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return false;
+  const Address twin = remap(Address::of(page), size, size, kDontUnmap);
+  const bool kept = twin && access(static_cast<char*>(page), F_OK) != 0 && errno == ENOENT;
+  if (twin) munmap(reinterpret_cast<void*>(twin.value()), size);
+  if (kept || !twin) munmap(page, size);
+  return kept;
+}
+
 // The kernel moves the page to a new mapping and leaves the old one, which reads it from the file again.
 Address map_again(const ElfBytes& memory, Address header) {
   const int page = machine::page_size();
@@ -80,6 +93,7 @@ Address map_again(const ElfBytes& memory, Address header) {
 // The loader unmaps nothing during the callback. Outside it, the address could be the application's by now.
 // Code that someone has patched must not be without its patch even for a moment.
 Address map_first_page(Address header) {
+  if (!can_move_and_keep()) return {};
   const ElfBytes memory = ElfBytes::of_own_memory();
   const bool may_be_code = is_as_in_its_file(header);
   Address twin;
