@@ -39,6 +39,8 @@ if(BELAY_TESTS)
   set(other_plt_x86_64 ibtplt)
   set(other_plt_aarch64 pac-plt)
   belay_symbols_library(profile_anonymous_library --build-id=none,-z,${other_plt_${BELAY_PROCESSOR}})
+  # glibc does not sign the slots of such a PLT, so nothing may call through it, as the C runtime would.
+  target_link_options(profile_anonymous_library PRIVATE $<$<STREQUAL:${BELAY_PROCESSOR},aarch64>:-nostartfiles>)
 
   add_library(profile_test_support STATIC test_support.cc test_requests.cc)
   target_compile_options(profile_test_support PRIVATE -O0)

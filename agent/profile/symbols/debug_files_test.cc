@@ -134,7 +134,7 @@ TEST_P(DebugFilesTest, APatchInADeletedLibrarysFirstPageStays) {
   auto* page = reinterpret_cast<char*>(loaded.module.header);
   ASSERT_EQ(mprotect(page, 1, PROT_READ | PROT_WRITE), 0);
   page[4095] = 'x';
-  ASSERT_EQ(mprotect(page, 1, PROT_READ), 0);
+  ASSERT_EQ(mprotect(page, 1, PROT_READ | PROT_EXEC), 0);  // Some linkers put code there.
   EXPECT_EQ(symbols().function_at(loaded.module, loaded.exported), "exported_function");
   EXPECT_EQ(page[4095], 'x');
 }

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 
+#include "agent/plumbing/descriptor.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/maps.h"
 #include "safety/hash.h"
@@ -48,13 +49,29 @@ bool starts_unchanged_at(const ElfBytes& memory, const dl_phdr_info& library, Ad
   return starts;
 }
 
+// Of the mapping that starts there. False if in doubt.
+bool has_no_written_page(Address mapping) {
+  constexpr size_t kLongestLine = 1 << 20;
+  const Descriptor smaps("/proc/self/smaps", O_RDONLY);
+  const std::string heading = formatted("{:08x}-", mapping.value());
+  StreamReader reader(smaps);
+  bool found = false;
+  while (const auto line = reader.next_line(kLongestLine)) {
+    found = found || line->starts_with(heading);
+    if (found && line->starts_with("Anonymous:") && !line->ends_with(" 0 kB")) return false;
+    if (found && line->starts_with("Swap:")) return line->ends_with(" 0 kB");
+  }
+  return false;
+}
+
 // False if in doubt. A page that was written to has become anonymous.
 bool is_as_in_its_file(Address page) {
   constexpr uint64_t kPresentOrSwapped = uint64_t{3} << 62;
   constexpr uint64_t kOfAFile = uint64_t{1} << 61;
   const auto entry = Descriptor("/proc/self/pagemap", O_RDONLY)
                          .read_as<uint64_t>(page.value() / machine::page_size() * sizeof(uint64_t));
-  return entry && ((*entry & kOfAFile) != 0 || (*entry & kPresentOrSwapped) == 0);
+  if (!entry) return has_no_written_page(page);  // That file is root's if the process is not dumpable.
+  return (*entry & kOfAFile) != 0 || (*entry & kPresentOrSwapped) == 0;
 }
 
 bool have_same_bytes(const ElfBytes& memory, Address page, Address other) {

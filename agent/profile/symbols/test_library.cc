@@ -13,6 +13,6 @@ extern "C" {
 
 void* exported_function() { return reinterpret_cast<void*>(&local_function); }
 
-int call_through_stub() { return getppid() + 1; }
+int call_through_stub() { return getppid() + getpid(); }
 }
 #pragma GCC visibility pop
