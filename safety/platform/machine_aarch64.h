@@ -157,6 +157,9 @@ inline bool interrupts_system_call(const ucontext_t& context) {
          is_system_call(pc_of(context));
 }
 
+// A breakpoint's signal comes before the kernel has stepped over the instruction, which then hits it again.
+inline constexpr bool kSignalRepeatsBreakpoint = true;
+
 // Lets atomic operations use single instructions, where the processor has them. They work without it.
 void detect_features();
 

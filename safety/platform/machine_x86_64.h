@@ -106,6 +106,8 @@ inline bool interrupts_system_call(const ucontext_t& context) {
          registers[REG_RCX] == registers[REG_RIP] + kCallLength;
 }
 
+inline constexpr bool kSignalRepeatsBreakpoint = false;
+
 inline void detect_features() {}
 
 inline void fail_guarded_instruction(ucontext_t& context, Address resume) {

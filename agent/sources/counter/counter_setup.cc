@@ -9,6 +9,7 @@
 #include "agent/sources/cpu/target_cpu.h"
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/tasks.h"
+#include "safety/platform/machine.h"
 
 namespace belay::sources {
 namespace {
@@ -111,7 +112,8 @@ Status Counter::begin() {
   constexpr uint64_t kPeriodPerEcho = 8;
   echo_ = 0;
   least_period_ = kOutOfReach;
-  echo_ = measure_echo();
+  const bool is_breakpoint = event_.name.kind == perf::EventName::Kind::kBreakpoint;
+  echo_ = measure_echo() + (is_breakpoint && machine::kSignalRepeatsBreakpoint ? 1 : 0);
   least_period_ = std::max(interval_, (echo_ * kPeriodPerEcho) + (repeats_waits_ ? 2 : 1));
   count_everywhere();
   return Ok{};
