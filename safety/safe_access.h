@@ -3,6 +3,7 @@
 // Reads that fail in place of crashing. Signal-safe. They need a SIGSEGV and SIGBUS handler that calls
 // handle_fault (fault_handler.h), and both signals unblocked.
 
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -39,6 +40,11 @@ struct SafeAccess {
     return machine::guarded_copy(from, to, size);
   }
 };
+
+// Guarded reads are relaxed: a weakly ordered processor may take them in any order, unless one gives another
+// its address. This keeps those before it ahead of those after it, as a second look at what another thread
+// changes must. Where loads are ordered anyway, it costs no instruction.
+[[gnu::always_inline]] inline void order_reads() { std::atomic_thread_fence(std::memory_order_acquire); }
 
 // Whether the address lies in the code of this library, or of the program that it is linked into.
 bool is_own_code(Address address);

@@ -195,7 +195,8 @@ class Capture::Visit {
  private:
   record::Counters& counters() const { return generation_->counters(); }
   void lose(Loss reason, uint64_t count) const {
-    counters().lost[static_cast<size_t>(reason)].fetch_add(count, std::memory_order_relaxed);
+    // Acquired in Drain::count, which must find the attempt too.
+    counters().lost[static_cast<size_t>(reason)].fetch_add(count, std::memory_order_release);
   }
 
   Capture& capture_;

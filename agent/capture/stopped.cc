@@ -30,7 +30,10 @@ bool Capture::read(const Stopped& thread, StoppedStack& stack) {
   const Generation* generation = generation_.get(epochs_.owner_pin());
   if (generation == nullptr) return false;
   stopped_room_.resize(generation->settings().max_depth + 1);
+  // The caller looks at the thread before and after, to confirm that it stood still.
+  order_reads();
   const auto size = walk_stopped(thread, stopped_room_.data(), stack.java_root);
+  order_reads();
   stack.frames.assign(stopped_room_.data(), stopped_room_.data() + size.value_or(0));
   return size.has_value();
 }

@@ -90,6 +90,7 @@ std::optional<VirtualThread> describe_virtual_thread(Reader<Memory>& read, const
     const Address at = bytes + fields.array_elements + static_cast<int64_t>(i * width);
     thread.name[i] = width == 1 ? read.u8(at) : read.u16(at);
   }
+  order_reads();
   const bool undisturbed =
       find() == object && bytes_of(object) == std::pair(name, bytes) && heap_stamp(read, layout) == stamp;
   return undisturbed && !read.failed() ? std::optional(thread) : std::nullopt;

@@ -30,9 +30,11 @@ bool read_thread_array(const Layout& layout, std::vector<Address>& threads) {
   const Address list = read.word(layout.thread_list.root);
   const Address array = read.word(list + layout.thread_list.array);
   const size_t length = read.get<uint32_t>(list + layout.thread_list.length);
+  order_reads();
   if (length > kMostThreads || read.word(layout.thread_list.root) != list) return false;
   threads.resize(length);
   read.copy(array, threads.data(), length * sizeof(Address));
+  order_reads();
   return read.word(layout.thread_list.root) == list && !read.failed();
 }
 
@@ -110,6 +112,7 @@ std::optional<JavaThread> Vm::java_thread_at(Address address) const {
   Reader<SafeAccess> read;
   if (!is_java_thread(read.memory(), layout_, address)) return std::nullopt;
   const int32_t state = read.i32(address + fields.state);
+  order_reads();  // A thread saves its frame before it leaves Java.
   const Address os_thread = read.word(address + fields.os_thread);
   if (!os_thread || state < kThreadNew || state > kThreadBlocked + 1) return std::nullopt;
   constexpr std::array kStates = {ThreadState::kNew, ThreadState::kInNative, ThreadState::kInVm,

@@ -228,7 +228,7 @@ profile::Decoded Drain::decode(const Pin& pin, Feed& feed, std::span<const std::
 void Drain::count(const Pin& pin) {
   const record::Counters& counters = generation_->counters();
   for (size_t loss = 0; loss < losses_counted_.size(); ++loss) {
-    const uint64_t lost = counters.lost[loss].load(std::memory_order_relaxed);
+    const uint64_t lost = counters.lost[loss].load(std::memory_order_acquire);
     const uint64_t more = lost - std::exchange(losses_counted_[loss], lost);
     if (more == 0) continue;
     lose(static_cast<record::Loss>(loss), more);

@@ -104,9 +104,14 @@ inline bool collector_is_pausing(const Layout& layout) {
 template <MemoryPolicy Memory>
 std::optional<uint64_t> heap_stamp(Reader<Memory>& read, const Layout& layout) {
   const Layout::Objects& objects = layout.objects;
-  if (!objects.collections || read.u8(objects.collecting) != 0) return std::nullopt;
+  if (!objects.collections) return std::nullopt;
+  order_reads();  // After what the stamp confirms.
   const uint64_t colors = objects.zgc.stale_colors ? read.u64(objects.zgc.stale_colors) : 0;
-  return colors + read.template get<uint32_t>(objects.collections);
+  const uint64_t stamp = colors + read.template get<uint32_t>(objects.collections);
+  order_reads();  // A pause is counted as it begins, so one that the count includes is seen next, or is over.
+  const bool pausing = read.u8(objects.collecting) != 0;
+  order_reads();  // Before what the next stamp will confirm.
+  return pausing ? std::nullopt : std::optional(stamp);
 }
 
 }  // namespace belay::hotspot

@@ -9,6 +9,7 @@ namespace {
 Address youngest_chunk(Reader<SafeAccess>& read, const Layout& layout, Address thread) {
   const Layout::Continuations& fields = layout.continuations;
   if (!thread || read_reference(read, layout, thread, fields.carrier)) return {};
+  order_reads();  // Its frames were frozen before it gave up its carrier.
   return read_reference(read, layout, read_reference(read, layout, thread, fields.own_continuation),
                         fields.tail);
 }

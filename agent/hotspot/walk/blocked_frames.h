@@ -25,6 +25,7 @@ inline uint64_t hash_blocked_frames(const Layout& layout, Address java_thread, A
   constexpr int64_t kMostBytes = 2048;
   Reader<SafeAccess> read;
   if (!java_thread || read.i32(java_thread + layout.thread.state) != kThreadBlocked) return 0;
+  order_reads();
   const Address anchor = java_thread + layout.thread.anchor;
   const Address sp = read.word(anchor + layout.anchor.sp);
   if (!sp || sp >= root || root - sp > kMostBytes) return 0;
@@ -35,6 +36,7 @@ inline uint64_t hash_blocked_frames(const Layout& layout, Address java_thread, A
     even = hash_word(even, read.u64(at));
     odd = hash_word(odd, read.u64(at.word(1)));
   }
+  order_reads();  // Before whatever confirms the hash.
   return read.failed() ? 0 : hash_word(hash_word(0, even), odd);
 }
 

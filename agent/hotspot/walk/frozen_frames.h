@@ -42,6 +42,7 @@ class FrozenFrames {
       if (!std::exchange(found, true)) drop_frames_just_frozen(frames.begin);
       step = add_chunk(frames);
     });
+    order_reads();
     const bool undisturbed =
         places != 0 && visit_chunks(find(), [](Address) {}) == places && heap_stamp(read_, layout_) == stamp;
     if (undisturbed && found && (step == Step::kNext || step == Step::kRefused)) return step;

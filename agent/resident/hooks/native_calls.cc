@@ -82,6 +82,7 @@ void report_allocation(Watch& watch, size_t row, const void* frame, Word address
 
 template <size_t kRow>
 Word in_place_of_heap_call(Word first, Word second, Word third) {
+  order_reads();  // The caller's read of its slot, then ours of the original, which was written first.
   constexpr Shape kShape = kNativeFunctions[kRow].shape;
   if (Watch* watch = native_hooks.memory_watch.load(std::memory_order_acquire)) [[likely]] {
     if ((kShape == Shape::kFree || kShape == Shape::kRealloc) && passes_filter(*watch, first)) [[unlikely]]
@@ -107,6 +108,7 @@ template <size_t kRow>
 // anonymous when it is remapped.
 template <size_t kRow>
 Word in_place_of_mapping_call(Word address, Word size, Word third, Word flags, Word fifth, Word sixth) {
+  order_reads();
   constexpr Shape kShape = kNativeFunctions[kRow].shape;
   if (Watch* watch = native_hooks.memory_watch.load(std::memory_order_acquire)) {
     const bool followed = (kShape != Shape::kMap || (flags & MAP_FIXED) != 0) &&
@@ -133,6 +135,7 @@ Word in_place_of_mapping_call(Word address, Word size, Word third, Word flags, W
 // An attempt can fail and yet have the lock, as with EOWNERDEAD. Only EBUSY leaves anything to do.
 template <size_t kRow>
 Word in_place_of_lock_call(Word lock, Word second, Word third) {
+  order_reads();
   const NativeLockWatch* watch = native_hooks.lock_watch.load(std::memory_order_acquire);
   if (watch == nullptr) return call_at(native_hooks.originals[kRow], lock, second, third);
   if (kNativeFunctions[kRow].attempt == nullptr) return wait_and_report(lock, second, third, kRow, *watch);

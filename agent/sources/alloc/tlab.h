@@ -28,9 +28,12 @@ class Tlabs {
     Tlab tlab;
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       const uint64_t earlier = read.u64(thread + allocated_);
+      order_reads();
       const uint64_t start = read.u64(thread + start_);
+      order_reads();
       const uint64_t top = read.u64(thread + top_);
       const uint64_t end = read.u64(thread + end_);
+      order_reads();
       tlab = {.allocated = earlier};
       if (read.u64(thread + start_) != start || read.u64(thread + allocated_) != earlier) continue;
       if (start != 0 && start <= top && top <= end)

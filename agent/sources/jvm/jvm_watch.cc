@@ -84,6 +84,7 @@ std::optional<SafepointCounters> JvmWatch::read_safepoints() const {
   // From JDK 13, that leaves out the time that threads took to stop.
   if (host_.vm.java_version() >= 13) counters.stopped_ns += read.u64(counters_[3]);
   counters.running_ns = read.u64(counters_[2]);
+  order_reads();
   counters.count = read.u64(counters_[0]);
   counters.at = resident::now();
   return read.failed() ? std::nullopt : std::optional(counters);
@@ -95,6 +96,7 @@ void JvmWatch::report(bool with_heap) {
   const uint64_t now = resident::now();
   const std::optional<SafepointCounters> safepoints = read_safepoints();
   const Reading heap = with_heap || now >= next_heap_reading_ ? read_heap() : std::nullopt;
+  order_reads();
   const uint64_t written = written_.load();
   const bool undisturbed = edges % 2 == 0 && edges_.load() == edges;
 

@@ -22,6 +22,8 @@ bool store_choice(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread, bool chosen) {
 
 void copy_choice(const Host& host, JNIEnv* jni, jthread thread, bool chosen) {
   const capture::Marks& marks = host.capture.marks();
+  // Either copy_all_choices sees the stored choice, or this sees its room and comes after its clearing.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
   if (!marks.has_room()) return;
   if (thread == nullptr) return marks.choose(resident::current_task(), chosen);
   if (!host.resident.faults_guarded()) return;
