@@ -17,7 +17,7 @@ foreach(folder plumbing perf record hotspot native resident capture sources prof
   add_subdirectory(agent/${folder})
 endforeach()
 if(BELAY_TESTS)
-  foreach(folder stress/faults stress stress/walker stress/clients fuzz)
+  foreach(folder stress/faults stress stress/walker stress/clients stress/models fuzz)
     add_subdirectory(${folder})
   endforeach()
 endif()
