@@ -13,9 +13,10 @@ namespace belay {
 // Wakes one thread, and takes none of the process's descriptors.
 class Bell {
  public:
-  // Signal-safe. Only the first ring since the last wait costs a system call.
+  // Signal-safe. Only the first ring since the last wait costs a system call. The others write too, or the
+  // woken thread could miss what was done before them.
   void ring() {
-    if (rung_.load() == 0 && rung_.exchange(1) == 0) syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
+    if (rung_.exchange(1) == 0) syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
   }
 
   // Whether it rang since the last wait. It may return early; null sets no limit.

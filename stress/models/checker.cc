@@ -10,6 +10,9 @@
 // These need the one above.
 #include <relacy/atomic.hpp>
 #include <relacy/context_base_impl.hpp>
+#include <relacy/stdlib/condition_variable.hpp>
+#include <relacy/stdlib/event.hpp>
+#include <relacy/stdlib/mutex.hpp>
 #include <relacy/test_suite.hpp>
 #include <relacy/var.hpp>
 
