@@ -22,15 +22,11 @@ size_t words_for(size_t bytes) {
   return (bytes / sizeof(uint64_t)) + (bytes % sizeof(uint64_t) != 0 ? 1 : 0);
 }
 
-// A guarded load that acquires what publish released.
+// A guarded load that a sanitizer sees. An entry needs no ordering of its own: its id came with it.
 template <typename T>
 [[gnu::always_inline]] inline std::optional<T> load_own(T& word) {
   std::optional<T> value = SafeAccess::load<T>(Address::of(&word));
-  if constexpr (sanitizer::kEnabled) {
-    if (value) value = std::atomic_ref(word).load(std::memory_order_acquire);
-  } else {
-    std::atomic_thread_fence(std::memory_order_acquire);
-  }
+  if (sanitizer::kEnabled && value) value = std::atomic_ref(word).load(std::memory_order_acquire);
   return value;
 }
 
@@ -99,6 +95,7 @@ Result<Dictionary::Id, Dictionary::Failure> Dictionary::probe(const Pin& pin, co
     Id& slot = table_[(hash + attempt) & (table_.size() - 1)];
     std::optional<Id> id = load_own(slot);
     if (!id) return Failure::kUnreadable;
+    order_reads();  // Acquires the entry that the exchange below released.
     if (*id == 0) {
       if (draft == 0) return Failure::kAbsent;
       if (std::atomic_ref(slot).compare_exchange_strong(*id, draft, std::memory_order_acq_rel)) return draft;

@@ -96,6 +96,7 @@ std::string class_of_monitor(const Layout& layout, Address monitor) {
   const Text text = class_name(read, layout, klass_of(read, layout.objects, object, mark));
   std::string name(text.size, '\0');
   read.copy(text.bytes, name.data(), name.size());
+  order_reads();
   return read.u64(object) == mark && !read.failed() ? name : std::string();
 }
 

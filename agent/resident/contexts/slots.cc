@@ -168,8 +168,9 @@ bool edit_context(const Caller& caller, void* argument, ContextEdit edit) {
   if (slot == kNoSlot) slot = take_slot(caller);
   if (slot == kNoSlot) return false;
   ContextTable::Scopes& scopes = context_table.load()->scopes[slot];
+  // Whoever reads it must also see that the slot has changed hands.
   if (context.labels != labels)
-    scopes.pyroscope_id.store(pyroscope_id_of(caller.jni, context), std::memory_order_relaxed);
+    scopes.pyroscope_id.store(pyroscope_id_of(caller.jni, context), std::memory_order_release);
   scopes.cell.write(context);
   leave_slot_if_idle(caller.jni, slot);
   return true;

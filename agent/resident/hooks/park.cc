@@ -4,6 +4,7 @@
 
 #include "agent/plumbing/jni_support.h"
 #include "agent/resident/backends.h"
+#include "safety/safe_access.h"
 
 namespace belay::resident {
 namespace {
@@ -19,6 +20,7 @@ constinit bool bound = false;
 
 // Only a time is kept across the park, so the thread can wake into any session, of any backend.
 void park(JNIEnv* jni, jobject unsafe, jboolean absolute, jlong time) {
+  order_reads();  // The JVM's read of this function's address, then ours of what was written before it.
   const uint64_t parked_at = active_backend()->on_parking(jni, absolute == JNI_FALSE ? time : 0);
   real_park.load(std::memory_order_acquire)(jni, unsafe, absolute, time);
   active_backend()->on_unparked(jni, parked_at);
