@@ -98,7 +98,7 @@ prepare_build() {
 
 # The same, for the tests too.
 prepare_test_build() {
-  local packages=(libgtest-dev libgmock-dev protobuf-compiler libjemalloc2 procps)
+  local packages=(libgtest-dev libgmock-dev protobuf-compiler libjemalloc2 procps relacy-dev)
   # The package with libtcmalloc.so.4 has had several names; this one depends on it everywhere.
   packages+=(libgoogle-perftools-dev)
   # The same goes for libdebuginfod.so.1.

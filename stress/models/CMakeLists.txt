@@ -12,7 +12,8 @@ endif()
 # The product's own files, with a call in place of each memory access. Little optimisation, so that each atomic
 # operation keeps its line.
 file(GLOB protocols CONFIGURE_DEPENDS protocols/*.cc)
-set(checked safety/containment.cc safety/dictionary.cc safety/epoch.cc safety/side_stacks.cc agent/record/ring.cc)
+set(checked safety/containment.cc safety/dictionary.cc safety/epoch.cc safety/side_stacks.cc agent/record/ring.cc
+  agent/resident/backends.cc agent/resident/contexts/table.cc)
 list(TRANSFORM checked PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(belay_protocols OBJECT ${checked} ${protocols})
 belay_compile_together(belay_protocols)

@@ -22,8 +22,6 @@ extern "C" char __data_start[], _end[];
 namespace belay::models {
 namespace {
 
-constexpr uint64_t kRandomExecutions = 20'000;
-
 // Relacy watches `new` while it runs.
 template <typename T>
 using RawVector = typename rl::vector<T>::type;
@@ -40,12 +38,14 @@ struct Byte {
 
 struct Search {
   const Model& model;
+  Effort effort;
   const Weakening& weakening;
   rl::map<const volatile void*, Byte>::type bytes;
   rl::set<Site>::type sites;
   RawVector<Step> steps;
   std::array<const uint32_t*, Model::kThreads> sleeps_on{};
   std::array<size_t, Model::kThreads> tokens{};
+  uint32_t cue = 0;
   const char* failure = nullptr;
   bool met_new_byte = false;
 
@@ -141,6 +141,7 @@ struct Suite : rl::test_suite<Suite, Model::kThreads> {
     search->steps.clear();
     search->sleeps_on = {};
     search->tokens = {};
+    search->cue = 0;
   }
   void thread(unsigned index) {
     if (const auto run = search->model.threads[index]) run();
@@ -161,8 +162,8 @@ void explore(Search& state, Verdict& verdict) {
   do {
     params = {};
     params.output_stream = params.progress_stream = &nowhere;
-    params.iteration_count = kRandomExecutions;
-    params.context_bound = state.model.preemptions;
+    params.iteration_count = state.effort.random_executions;
+    params.context_bound = state.model.preemptions + state.effort.more_preemptions;
     state.met_new_byte = false;
     state.failure = nullptr;
     search = &state;
@@ -179,8 +180,8 @@ void explore(Search& state, Verdict& verdict) {
 }  // namespace
 
 // Only at random does Relacy let a load miss two stores.
-Verdict check(const Model& model, const Weakening& weakening) {
-  Search state{model, weakening};
+Verdict check(const Model& model, Effort effort, const Weakening& weakening) {
+  Search state{model, effort, weakening};
   Verdict verdict;
   explore<rl::random_scheduler<Model::kThreads>>(state, verdict);
   if (verdict.failure.empty() && model.preemptions != Model::kOnlyAtRandom)
@@ -279,6 +280,13 @@ void futex_wake(const uint32_t* word) {
 void require(bool condition, const char* otherwise) {
   if (!condition) fail(otherwise);
 }
+
+void give_cue() {
+  search->cue = 1;
+  for (size_t other = 1; other < Model::kThreads; ++other) futex_wake(&search->cue);
+}
+
+void await_cue() { futex_wait(&search->cue, 0); }
 
 size_t thread_token() { return search->tokens[thread().index_]; }
 void set_thread_token(size_t token) { search->tokens[thread().index_] = token; }

@@ -47,7 +47,12 @@ struct Verdict {
   std::set<Site> sites;  // Those that met a variable which changes.
 };
 
-Verdict check(const Model& model, const Weakening& weakening = {});
+struct Effort {
+  uint64_t random_executions;
+  int more_preemptions;  // Than the model asks for.
+};
+
+Verdict check(const Model& model, Effort effort, const Weakening& weakening = {});
 
 // The rest is for the model's threads. Memory that no model shares is simply read and written.
 

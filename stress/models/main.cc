@@ -1,7 +1,8 @@
-// Usage: belay-models [--weaken]
+// Usage: belay-models [--deeper | --weaken]
 //
-// Checks every model. With --weaken, it then takes each guarantee from each atomic operation of the product's
-// that a model met, one at a time, and expects a model to fail, unless spare_orders.h says why none can.
+// Checks every model. --deeper tries more executions. --weaken takes each guarantee from each atomic
+// operation of the product's that a model met, one at a time. A model must then fail, unless survivors.h says
+// why none can.
 
 #include <algorithm>
 #include <iostream>
@@ -11,10 +12,13 @@
 
 #include "stress/models/checker.h"
 #include "stress/models/source_lines.h"
-#include "stress/models/spare_orders.h"
+#include "stress/models/survivors.h"
 
 namespace belay::models {
 namespace {
+
+constexpr Effort kUsual{.random_executions = 10'000, .more_preemptions = 0};
+constexpr Effort kDeeper{.random_executions = 500'000, .more_preemptions = 1};
 
 std::vector<Model>& registered() {
   static std::vector<Model> models;
@@ -45,15 +49,15 @@ void print_steps(const std::vector<Step>& steps) {
 
 using Users = std::map<Site, std::set<const Model*>>;
 
-bool check_all(Users& users) {
+bool check_all(Effort effort, Users& users) {
   bool passed = true;
   for (const Model& model : all_models()) {
-    const Verdict verdict = check(model);
+    const Verdict verdict = check(model, effort);
     const bool right = model.must_find != nullptr ? verdict.failure.find(model.must_find) != std::string::npos
                                                   : verdict.failure.empty();
     std::cout << (right ? "PASS " : "FAIL ") << model.name << ": "
               << (verdict.failure.empty() ? "nothing wrong" : verdict.failure) << " in " << verdict.executions
-              << " executions" << std::endl;
+              << " executions\n";
     if (!right) print_steps(verdict.steps);
     passed = passed && right;
     for (const Site& site : verdict.sites) users[site].insert(&model);
@@ -88,35 +92,48 @@ Trials plan_trials(const Users& users) {
 // Empty if no model fails.
 std::string first_failure(const Trial& trial) {
   for (const Model* model : trial.models) {
-    const Verdict verdict = check(*model, trial.weakening);
+    const Verdict verdict = check(*model, kUsual, trial.weakening);
     if (!verdict.failure.empty()) return model->name + (": " + verdict.failure);
   }
   return {};
 }
 
+const Survivor* find_survivor(const SourceLine& line, Operation operation, Guarantee guarantee) {
+  const auto found = std::ranges::find_if(kSurvivors, [&](const Survivor& row) {
+    return line.file.ends_with(row.file) && line.text.find(row.text) != std::string::npos &&
+           row.operation == operation && (row.guarantees & guarantee) != 0;
+  });
+  return found == kSurvivors.end() ? nullptr : &*found;
+}
+
 bool weaken_all(const Users& users) {
   const Trials trials = plan_trials(users);
+  std::set<const Survivor*> met;
   size_t caught = 0;
+  size_t needed = 0;
   bool passed = true;
   for (const auto& [key, trial] : trials) {
-    const SourceLine& line = std::get<SourceLine>(key);
-    const auto operation = std::get<Operation>(key);
-    const auto guarantee = std::get<Guarantee>(key);
-    const auto* spare = std::ranges::find_if(kSpareOrders, [&](const SpareOrder& row) {
-      return line.file.ends_with(row.file) && line.text.find(row.text) != std::string::npos &&
-             row.operation == operation && (row.guarantees & guarantee) != 0;
-    });
-    const bool is_spare = spare != std::end(kSpareOrders);
+    const auto& [line, operation, guarantee] = key;
+    const Survivor* listed = find_survivor(line, operation, guarantee);
     const std::string failure = first_failure(trial);
-    const bool right = failure.empty() == is_spare;
+    const bool right = failure.empty() == (listed != nullptr);
     std::cout << (right ? "PASS " : "FAIL ") << name_of(operation) << " without " << name_of(guarantee)
               << ", " << line << "\n     " << (failure.empty() ? "survived" : "caught by " + failure)
-              << (is_spare ? std::string(", and is listed as spare: ") + spare->reason : "") << std::endl;
+              << (listed != nullptr ? std::string(", and is listed: ") + listed->reason : "") << '\n';
+    met.insert(listed);
     caught += failure.empty() ? 0 : 1;
+    needed += listed != nullptr && listed->is_needed ? 1 : 0;
     passed = passed && right;
   }
-  std::cout << "The models caught " << caught << " of " << trials.size() << " weakenings\n";
-  return passed && caught != 0;
+  // This also tells of a model that no longer reaches the code that it is about.
+  for (const Survivor& row : kSurvivors) {
+    if (met.contains(&row)) continue;
+    std::cout << "FAIL no model met " << row.file << ": " << row.text << '\n';
+    passed = false;
+  }
+  std::cout << "The models caught " << caught << " of " << trials.size() << " weakenings. Of the rest, "
+            << needed << " are listed as beyond the checker.\n";
+  return passed;
 }
 
 }  // namespace
@@ -131,11 +148,14 @@ std::span<const Model> all_models() { return registered(); }
 }  // namespace belay::models
 
 int main(int count, char** words) {
-  const bool weakens = count == 2 && std::string_view(words[1]) == "--weaken";
-  if (count != 1 && !weakens) {
-    std::cerr << "Usage: belay-models [--weaken]\n";
+  using namespace belay::models;
+  const std::string_view flag = count > 1 ? words[1] : "";
+  if (count > 2 || (count == 2 && flag != "--deeper" && flag != "--weaken")) {
+    std::cerr << "Usage: belay-models [--deeper | --weaken]\n";
     return 2;
   }
-  belay::models::Users users;
-  return belay::models::check_all(users) && (!weakens || belay::models::weaken_all(users)) ? 0 : 1;
+  std::cout << std::unitbuf;
+  Users users;
+  if (!check_all(flag == "--deeper" ? kDeeper : kUsual, users)) return 1;
+  return flag != "--weaken" || weaken_all(users) ? 0 : 1;
 }

@@ -60,10 +60,8 @@ jobject thread_in(JNIEnv* jni, size_t slot, uint64_t key) {
 }
 
 void free_slot(JNIEnv* jni, ContextTable& table, size_t slot) {
-  if (!table.scopes[slot].cell.empty()) table.scopes[slot].cell.write({});
-  table.span_words[slot].store(0, std::memory_order_relaxed);
   if (jni != nullptr) jni->SetObjectArrayElement(virtual_threads.load(), static_cast<jsize>(slot), nullptr);
-  table.owners[slot].store(0, std::memory_order_release);  // Acquired in claim.
+  table.vacate(slot);
 }
 
 bool free_if_dead(JNIEnv* jni, ContextTable& table, size_t slot) {
@@ -87,17 +85,6 @@ bool leave_slot_at_thread_end(ContextTable& table) {
                      }) == 0;
   });
   return has_thread_end && pthread_setspecific(thread_end, &table) == 0;
-}
-
-size_t claim(ContextTable& table, uint64_t key) {
-  return table.probe(key, [&](size_t slot, size_t level) {
-    uint64_t none = 0;
-    if (table.owners[slot].load() != 0 || !table.owners[slot].compare_exchange_strong(none, key))
-      return false;
-    if (key >= kVirtualKey && !table.may_have_virtual[level].load())
-      table.may_have_virtual[level].store(true);
-    return true;
-  });
 }
 
 // The table grows only when the dead have no room to give.
@@ -140,9 +127,9 @@ size_t take_slot(const Caller& caller) {
   ContextTable* table = make_table();
   if (table != nullptr && caller.key != kVirtualKey &&
       (is_virtual ? prepare_for_virtual_threads(caller.jni) : leave_slot_at_thread_end(*table))) {
-    slot = claim(*table, caller.key);
+    slot = table->claim(caller.key);
     for (size_t tries = 0; slot == kNoSlot && tries < 64 && make_room(*table, caller); ++tries)
-      slot = claim(*table, caller.key);
+      slot = table->claim(caller.key);
   }
   if (slot == kNoSlot) add_to(Tally::kRefused);
   if (slot != kNoSlot && is_virtual)

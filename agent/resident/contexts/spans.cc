@@ -84,9 +84,7 @@ jlong attach(JNIEnv* jni, jclass /*type*/, jobject thread, jlong virtual_key, ji
     ThreadContext context;
     describe(jni, context, labels, size, trace_high, trace_low, span_id);
     context.context_id = pyroscope_id_of(jni, context);
-    word.store(0, std::memory_order_relaxed);
-    table.spans[slot].cell.write(context);
-    word.store(ContextTable::span_word(strand, start), std::memory_order_release);
+    table.enter_span(slot, ContextTable::span_word(strand, start), context);
     // Another thread may be ending a known span. Either it sees this word, or the caller sees that it ended.
     if (known_strand != 0) word.fetch_or(0);
   } else if (uint32_t none = 0; strand == 0) {

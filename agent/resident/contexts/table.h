@@ -42,7 +42,7 @@ class Cell {
       const uint64_t word = words_[i].load(std::memory_order_acquire);
       std::memcpy(reinterpret_cast<char*>(&context) + (i * 8), &word, 8);
     }
-    return version % 2 == 0 && version_.load() == version;
+    return version % 2 == 0 && version_.load(std::memory_order_relaxed) == version;
   }
 
  private:
@@ -81,9 +81,30 @@ struct ContextTable {
     return probe(key, [&](size_t slot, size_t) { return owners[slot].load() == key; });
   }
 
+  size_t claim(uint64_t key) {
+    return probe(key, [&](size_t slot, size_t level) {
+      uint64_t none = 0;
+      if (owners[slot].load() != 0 || !owners[slot].compare_exchange_strong(none, key)) return false;
+      if (key >= kVirtualKey && !may_have_virtual[level].load()) may_have_virtual[level].store(true);
+      return true;
+    });
+  }
+  void vacate(size_t slot) {
+    if (!scopes[slot].cell.empty()) scopes[slot].cell.write({});
+    span_words[slot].store(0, std::memory_order_relaxed);
+    owners[slot].store(0, std::memory_order_release);  // Acquired in claim.
+  }
+
   // Spans' starts are kept to about a millisecond, and wrap.
   static constexpr int kTickBits = 20;
   static uint64_t span_word(uint32_t strand, uint64_t start) { return (start >> kTickBits << 32) | strand; }
+
+  // For the slot's owner. A reader that finds the word unchanged has read that span's context.
+  void enter_span(size_t slot, uint64_t word, const ThreadContext& context) {
+    span_words[slot].store(0, std::memory_order_relaxed);
+    spans[slot].cell.write(context);
+    span_words[slot].store(word, std::memory_order_release);  // Acquired in read_slot.
+  }
 
   struct alignas(64) Scopes {
     Cell cell;

@@ -71,7 +71,7 @@ class Waiters {
       if (key <= kFilling) continue;
       Words words;
       for (size_t i = 0; i < words.size(); ++i) words[i] = waits_[slot][i].load(std::memory_order_acquire);
-      if (keys_[slot].load() == key && !visit(std::bit_cast<Wait>(words))) return;
+      if (keys_[slot].load(std::memory_order_relaxed) == key && !visit(std::bit_cast<Wait>(words))) return;
     }
   }
 
