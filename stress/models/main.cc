@@ -132,7 +132,7 @@ bool weaken_all(const Users& users) {
     passed = false;
   }
   std::cout << "The models caught " << caught << " of " << trials.size() << " weakenings. Of the rest, "
-            << needed << " are listed as beyond the checker.\n";
+            << needed << " are listed as needed all the same.\n";
   return passed;
 }
 

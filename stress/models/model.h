@@ -31,6 +31,11 @@ void require(bool condition, const char* otherwise);
 // Holds a thread back until another has got somewhere, which chance alone would seldom do. It orders nothing.
 void give_cue();
 void await_cue();
+template <void (*kRun)()>
+void on_cue() {
+  await_cue();
+  kRun();
+}
 
 // What machine::thread_token gives the calling thread. It is zero until this is called.
 void set_thread_token(size_t token);

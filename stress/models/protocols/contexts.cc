@@ -25,7 +25,6 @@ void write_cell() {
 }
 
 void read_cell() {
-  await_cue();
   ThreadContext context;
   require(!cell.read(context) || context == context_marked(context.span_id), "a context was torn");
 }
@@ -43,7 +42,6 @@ void enter_spans() {
 }
 
 void read_span() {
-  await_cue();
   resident::ContextInForce context;
   resident::peek_context(kKey, context);
   require(context.attached.span_id == context.strand, "a span had another's context");
@@ -56,31 +54,40 @@ constexpr uint64_t kRivalKey = [] {
   return key;
 }();
 
+size_t claim(uint64_t key) {
+  const size_t slot = table.claim(key);
+  ++table.spans[slot].next_strand;  // It is not atomic, and passes from owner to owner.
+  return slot;
+}
+
 void come_and_go() {
-  const size_t slot = table.claim(kKey);
+  const size_t slot = claim(kKey);
   table.enter_span(slot, ContextTable::span_word(kKey, 0), {.span_id = kKey});
   give_cue();
   table.vacate(slot);
 }
 
-void come_next() {
-  await_cue();
-  table.scopes[table.claim(kRivalKey)].cell.write({.span_name = kRivalKey});
-}
+void come() { table.scopes[claim(kRivalKey)].cell.write({.span_name = kRivalKey}); }
 
-void read_both() {
-  await_cue();
+void read_rival() {
   resident::ContextInForce context;
   resident::peek_context(kRivalKey, context);
   require(!context.in_span, "a thread had the span of the one before it");
+}
+
+void read_first() {
+  resident::ContextInForce context;
   resident::peek_context(kKey, context);
   require(context.attached.span_name == 0, "a thread had the context of the one after it");
 }
 
 const bool added =
-    add({.name = "context-cell", .threads = {write_cell, read_cell}, .preemptions = 1}) &&
-    add({.name = "spans", .threads = {enter_spans, read_span}, .preemptions = 1}) &&
-    add({.name = "context-slots", .threads = {come_and_go, come_next, read_both}, .preemptions = 0});
+    add({.name = "context-cell", .threads = {write_cell, on_cue<read_cell>}, .preemptions = 1}) &&
+    add({.name = "spans", .threads = {enter_spans, on_cue<read_span>}, .preemptions = 1}) &&
+    add({.name = "context-slots/first",
+         .threads = {come_and_go, on_cue<come>, on_cue<read_first>},
+         .preemptions = 1}) &&
+    add({.name = "context-slots/next", .threads = {come_and_go, come, read_rival}, .preemptions = 1});
 
 }  // namespace
 }  // namespace belay::models::labelling

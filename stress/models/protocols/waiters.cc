@@ -32,13 +32,9 @@ void wait_first() {
   waiters.leave(key);
 }
 
-void wait_next() {
-  await_cue();
-  enter(2);
-}
+void wait_next() { enter(2); }
 
 void look() {
-  await_cue();
   waiters.for_each([](const Wait& found) {
     const Wait whole = wait_marked(found.lock.hash);
     require(std::memcmp(&found, &whole, sizeof whole) == 0, "a wait was torn");
@@ -47,8 +43,9 @@ void look() {
 }
 
 // Each of a wait's 33 words can be stale or not, which is too many to try.
-const bool added =
-    add({.name = "waiters", .threads = {wait_first, wait_next, look}, .preemptions = Model::kOnlyAtRandom});
+const bool added = add({.name = "waiters",
+                        .threads = {wait_first, on_cue<wait_next>, on_cue<look>},
+                        .preemptions = Model::kOnlyAtRandom});
 
 }  // namespace
 }  // namespace belay::models::waiting
