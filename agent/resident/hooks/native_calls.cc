@@ -10,6 +10,7 @@
 #include "agent/resident/actions.h"
 #include "agent/resident/clock.h"
 #include "agent/resident/hooks/native_functions.h"
+#include "safety/safe_access.h"
 
 namespace belay::resident {
 
