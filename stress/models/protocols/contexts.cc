@@ -29,7 +29,7 @@ void read_cell() {
   require(!cell.read(context) || context == context_marked(context.span_id), "a context was torn");
 }
 
-constinit ContextTable table{};
+ContextTable table{};
 const bool published = (resident::context_table = &table) != nullptr;
 constexpr uint64_t kKey = 1;
 
