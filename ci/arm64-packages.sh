@@ -4,12 +4,12 @@
 # Pointer authentication with the architecture's own cipher is ten times slower to emulate.
 ARM64_PROCESSOR=max,pauth-impdef=on
 
-# unpack_packages FOLDER SUITE PACKAGE... does nothing if the folder exists. The machine's own package lists
+# unpack_packages FOLDER SUITE PACKAGE... does nothing if the folder has these. The machine's own package lists
 # stay as they are.
 unpack_packages() {
   local root=$1 suite=$2 work package link mirror
   shift 2
-  [[ -d $root ]] && return
+  [[ -f $root/packages && $(<"$root/packages") == "$*" ]] && return
   mkdir -p "$JDK_CACHE"
   work=$(mktemp -d "$root.XXXXXX")
   mkdir -p "$work"/{lists/partial,root}
@@ -29,7 +29,9 @@ unpack_packages() {
   find "$work/root" -type l -lname '/*' | while read -r link; do
     ln --symbolic --relative --force --no-dereference "$work/root$(readlink "$link")" "$link"
   done
-  mv "$work/root" "$root"
+  mkdir -p "$root"
+  cp --archive --link --remove-destination "$work/root"/. "$root"
+  echo "$*" >"$root/packages"
   rm -rf "$work"
 }
 
@@ -38,9 +40,27 @@ emulate_jdk() {
   local root=$1 real=$1/usr/lib/jvm/java-$2-openjdk-arm64 home=$JDK_CACHE/arm64-jdk-$2 program
   mkdir -p "$home/bin"
   find "$real" -mindepth 1 -maxdepth 1 ! -name bin -exec ln -sfn -t "$home" {} +
+  [[ -x $home/bin/java ]] && return
   for program in "$real"/bin/*; do
     printf '#!/bin/bash\nexec qemu-aarch64-static -cpu %s -L %q %q "$@"\n' "$ARM64_PROCESSOR" "$root" "$program" \
       >"$home/bin/${program##*/}"
   done
   chmod +x "$home"/bin/*
+}
+
+# Debian 12 has the libraries to build with, and JDK 17. ci/cmake/arm64.cmake knows this folder.
+DEBIAN_12=$JDK_CACHE/arm64
+unpack_debian_12() {
+  unpack_packages "$DEBIAN_12" bookworm libc6 libstdc++6 libgcc-s1 musl zlib1g{,-dev} \
+    openjdk-17-{jre,jdk}-headless lib{gtest,gmock,deflate,iberty,archive,bz2,lz4,zstd}-dev nettle-dev \
+    liblzma{5,-dev} libunwind{8,-dev} libcurl4-openssl-dev
+  emulate_jdk "$DEBIAN_12" 17
+}
+
+# Debian 13 has JDK 21 and 25, and signs return addresses in them and in its C library.
+DEBIAN_13=$JDK_CACHE/arm64-trixie
+unpack_debian_13() {
+  unpack_packages "$DEBIAN_13" trixie libc6 libstdc++6 libgcc-s1 zlib1g openjdk-{21,25}-{jre,jdk}-headless
+  emulate_jdk "$DEBIAN_13" 21
+  emulate_jdk "$DEBIAN_13" 25
 }

@@ -15,11 +15,13 @@ namespace {
 
 constexpr uint64_t bit_of(int signal) { return uint64_t{1} << (signal - 1); }
 // As a handler of ours finds it. The kernel and the C library keep the last ones for themselves.
-constexpr uint64_t kAllButFaults = ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) |
-                                     bit_of(SIGKILL) | bit_of(SIGSTOP) | libc::kReservedSignals);
+uint64_t mask_of_handlers() {
+  return ~(bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGKILL) |
+           bit_of(SIGSTOP) | libc::reserved_signals());
+}
 
 struct Call {
-  const ucontext_t* context;
+  const stack_t* alternate;
   void (*work)(void*);
   void* argument;
 };
@@ -33,11 +35,11 @@ void set_mask(const uint64_t& mask, uint64_t* previous) {
 void continue_handler(void* argument) {
   const Call& call = *static_cast<Call*>(argument);
   const int saved_errno = errno;
-  const stack_t& alternate = call.context->uc_stack;
+  const stack_t& alternate = *call.alternate;
   const Address begin = Address::of(alternate.ss_sp);
   const bool came_from_alternate =
       AddressRange{begin, begin + static_cast<int64_t>(alternate.ss_size)}.contains(
-          Address::of(call.context));
+          Address::of(call.alternate));
   stack_t before{};
   const stack_t none{.ss_flags = SS_DISABLE};
   if (came_from_alternate) syscall(SYS_sigaltstack, &none, &before);
@@ -61,22 +63,22 @@ size_t SideStacks::claim() {
   return kCount;
 }
 
-bool SideStacks::run(const ucontext_t* context, void (*work)(void*), void* argument) {
+bool SideStacks::run(const stack_t* alternate, void (*work)(void*), void* argument) {
   uint64_t mask = 0;
   // In a handler too, since another library's may have called ours under a mask of its own.
-  set_mask(kAllButFaults, &mask);
+  set_mask(mask_of_handlers(), &mask);
   const size_t index = claim();
   if (index != kCount) {
-    Call call{context, work, argument};
+    Call call{alternate, work, argument};
     std::byte* top = memory_ + ((index + 1) * kStackBytes);
-    if (context != nullptr) {
+    if (alternate != nullptr) {
       machine::belay_call_on_stack(continue_handler, &call, top);
     } else {
       machine::belay_call_on_stack(work, argument, top);
     }
     taken_[index / 64].fetch_and(~(uint64_t{1} << (index % 64)), std::memory_order_release);  // For claim.
   }
-  if (mask != kAllButFaults) set_mask(mask, nullptr);
+  if (mask != mask_of_handlers()) set_mask(mask, nullptr);
   return index != kCount;
 }
 

@@ -2,11 +2,14 @@
 
 // Walks native frames until it meets the JVM's generated code or the thread's root. Signal-safe.
 
+#include <sys/auxv.h>
+
 #include <optional>
 
 #include "agent/capture/frame_writer.h"
-#include "agent/hotspot/walk/cpu.h"
+#include "agent/hotspot/walk/lookahead.h"
 #include "agent/native/sleeping.h"
+#include "safety/platform/libc.h"
 
 namespace belay::capture {
 
@@ -40,6 +43,8 @@ class NativeWalk {
   record::Break failure() const { return failure_; }
   // Whether the worker should look at the modules again.
   bool met_unknown_code() const { return met_unknown_code_; }
+  // Whether it has read anything but its own frames and their libraries.
+  bool strayed() const { return strayed_; }
 
  private:
   static constexpr uint64_t kRuleKey = UINT64_MAX;  // No compile id is this.
@@ -62,6 +67,7 @@ class NativeWalk {
 
   End broken(record::Break reason) {
     failure_ = reason;
+    strayed_ = true;
     return End::kBroken;
   }
 
@@ -70,6 +76,7 @@ class NativeWalk {
   }
 
   std::optional<AddressRange> find_listed(Address pc, native::Image& image) {
+    strayed_ = true;
     return modules_ != nullptr ? native::find_listed(memory_, modules_->first_link(), pc, image)
                                : std::nullopt;
   }
@@ -98,6 +105,7 @@ class NativeWalk {
 
   std::optional<End> step(Address pc, Position& at) {
     const auto rule = rule_at(pc, at.interrupted);
+    if (!rule && (libc::lacks_unwind_tables(pc) || is_vdso_without_tables())) return step_by_code(at);
     if (!rule && rule.error() == native::Failure::kNoFde) {
       if (module_->debug_frame != nullptr && module_->debug_frame->ask()) met_unknown_code_ = true;
       if (at.interrupted && step_out_of_leaf(at)) return std::nullopt;
@@ -110,8 +118,17 @@ class NativeWalk {
       native::add_return_address(memory_, *modules_, *rule, at.registers);
     const auto caller = native::step(memory_, *rule, at.registers);
     if (!caller) return broken(break_of(caller.error()));
+    strayed_ = strayed_ || rule->signal_frame;
+    if constexpr (requires { memory_.mark_saved_fp(); }) {
+      if (rule->fp_base != native::Base::kUndefined && caller->fp != at.registers.fp) memory_.mark_saved_fp();
+    }
     at = {*caller, rule->signal_frame};
     return std::nullopt;
+  }
+
+  // As arm64's has been since Linux 5.8.
+  bool is_vdso_without_tables() const {
+    return !module_->eh_frame_hdr && module_->header == Address(getauxval(AT_SYSINFO_EHDR));
   }
 
   // The JVM's copy routines are assembly with no unwind tables, and push nothing.
@@ -120,6 +137,42 @@ class NativeWalk {
     if (!caller || !is_return_address(caller->pc)) return false;
     at = {*caller, false};
     return true;
+  }
+
+  // Every thread starts in the C library, and most sleep there or ask it the time.
+  std::optional<End> step_by_code(Position& at) {
+    using hotspot::cpu::Route;
+    if (!at.interrupted && libc::is_root(at.registers.pc)) return End::kRoot;
+    for (const Route route : {Route::kStraight, Route::kForward, Route::kMixed}) {
+      const machine::Cursor caller = follow_to_return(at, route);
+      if (!caller.pc || !is_return_address(caller.pc)) continue;
+      at = {caller, false};
+      return std::nullopt;
+    }
+    return broken(record::Break::kNoUnwindRule);
+  }
+
+  // The pc is zero unless the route reaches a return.
+  [[gnu::noinline]] machine::Cursor follow_to_return(const Position& at, hotspot::cpu::Route route) {
+    namespace cpu = hotspot::cpu;
+    constexpr int kMostInstructions = 1024;
+    constexpr int64_t kLargestFrame = 16384;
+    const Address sp = at.registers.sp;
+    hotspot::Reader<Memory&> read(memory_);
+    cpu::Lookahead<Memory&> ahead(read, {sp - kLargestFrame, sp + kLargestFrame},
+                                  cpu::Registers(at.registers));
+    bool passed_call = !at.interrupted;
+    const cpu::Exit exit = ahead.follow(at.registers.pc,
+                                        {.code = module_->code,
+                                         .route = route,
+                                         .most_instructions = kMostInstructions,
+                                         .quiet_instructions = kMostInstructions},
+                                        [&](Address /*return_address*/) { return !(passed_call = true); });
+    const machine::Cursor caller = ahead.after_return();
+    // After a call that never returns comes another function, whose return is a word out of step.
+    const bool strayed = passed_call && caller.sp.value() % cpu::kFrameAlignment != 0;
+    const bool leaves = exit == cpu::Exit::kReturn || exit == cpu::Exit::kJumpMemory;
+    return leaves && !strayed && caller.sp >= sp ? caller : machine::Cursor{};
   }
 
   // The kernel does not tell a sleeping thread's fp, and the C library may not have saved it.
@@ -180,6 +233,7 @@ class NativeWalk {
   Dictionary::Id module_id_ = 0;
   record::Break failure_ = record::Break::kBadNativeFrame;
   bool met_unknown_code_ = false;
+  bool strayed_ = false;
 };
 
 }  // namespace belay::capture

@@ -21,6 +21,8 @@ using testing::HasSubstr;
 
 TEST(Command, SaysThatItRanOutOfMemory) {
   if (sanitizer::kEnabled) GTEST_SKIP() << "A sanitizer needs more addresses than any such limit leaves";
+  if (contents_of("/proc/thread-self/maps").find("/qemu-") != std::string::npos)
+    GTEST_SKIP() << "qemu-user needs more addresses than the limit leaves";
   const Directory directory;
   const std::string output = directory.write("out.collapsed", "earlier 1\n");
   const std::string command =
@@ -49,8 +51,8 @@ TEST(Command, SurvivesALibraryThatIsCutShortWhileItsNamesAreMapped) {
 
   const std::string output = directory.path() + "/out.collapsed";
   const auto recover_cutting = [&](const std::string& file) {
-    const std::string command = formatted("BELAY_CUT='{}' LD_PRELOAD='{}' '{}' recover -f '{}' '{}'", file,
-                                          BELAY_CUTTING_MMAP, BELAY_COMMAND, output, box->path());
+    const std::string command =
+        formatted("BELAY_CUT='{}' '{}' recover -f '{}' '{}'", file, BELAY_CUTTING_MMAP, output, box->path());
     EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(cert-env33-c)
     return contents_of(output);
   };

@@ -8,7 +8,7 @@ if(BELAY_TESTS)
   function(belay_test_library name variant build_id)
     add_library(${name} MODULE test_library.cc)
     target_compile_definitions(${name} PRIVATE BELAY_VARIANT=${variant})
-    target_compile_options(${name} PRIVATE -O2 -fomit-frame-pointer)
+    target_compile_options(${name} PRIVATE -O2 $<$<STREQUAL:${BELAY_PROCESSOR},x86_64>:-fomit-frame-pointer>)
     target_link_options(${name} PRIVATE LINKER:--build-id=${build_id},-z,lazy)
     string(TOUPPER ${name} macro)
     target_compile_definitions(native_test PRIVATE BELAY_${macro}_LIBRARY="$<TARGET_FILE:${name}>")
@@ -19,7 +19,7 @@ if(BELAY_TESTS)
 
   set(loader_x86_64 /lib64/ld-linux-x86-64.so.2)
   set(loader_aarch64 ${BELAY_ARM64_ROOT}/lib/ld-linux-aarch64.so.1)
-  add_test(NAME native_under_loader COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} ${loader_${BELAY_PROCESSOR}}
+  add_test(NAME native_under_loader COMMAND ${BELAY_EMULATOR} ${loader_${BELAY_PROCESSOR}}
     $<TARGET_FILE:native_test> --gtest_filter=ModulesTest.Lists*)
   set_tests_properties(native_under_loader PROPERTIES LABELS unit TIMEOUT 300)
 endif()

@@ -7,6 +7,13 @@ belay_folder(profile SOURCES ${sources}
   USES belay_record belay_perf belay_plumbing ${BELAY_LIBDEFLATE} ${BELAY_LIBLZMA} ${BELAY_LIBIBERTY} ${CMAKE_DL_LIBS})
 find_path(BELAY_ARCHIVE_INCLUDE archive.h REQUIRED)
 target_include_directories(belay_profile SYSTEM PRIVATE ${BELAY_ARCHIVE_INCLUDE})
+foreach(name archive z bz2 lz4 zstd nettle)
+  find_library(BELAY_LIB${name} lib${name}.a REQUIRED)
+  list(APPEND unpackers ${BELAY_LIB${name}})
+endforeach()
+# Only programs read inputs. Nothing of these may get into the library.
+target_link_libraries(belay_profile INTERFACE
+  "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${unpackers};${BELAY_LIBLZMA}>")
 target_compile_definitions(belay_profile PRIVATE JSON_NOEXCEPTION JSON_NO_IO)
 # It calls every write_as, and a specialization may not follow a call in the same unit.
 set_source_files_properties(writers/output.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -46,7 +53,7 @@ if(BELAY_TESTS)
   set_tests_properties(profile_tools PROPERTIES LABELS jvm)
 
   belay_test(profile_report SOURCES report_test.cc USES profile_test_support)
-  target_compile_definitions(profile_report_test PRIVATE BELAY_COMMAND="$<TARGET_FILE:belay>")
+  target_compile_definitions(profile_report_test PRIVATE BELAY_COMMAND="${BELAY_COMMAND}")
   add_dependencies(profile_report_test belay)
   set_tests_properties(profile_report PROPERTIES LABELS jvm)
 endif()

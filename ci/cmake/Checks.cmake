@@ -23,6 +23,16 @@ add_dependencies(check_signal_safety ${signal_safe_targets})
 if(TARGET belay_library AND NOT BELAY_SANITIZER)
   add_custom_target(check_library ALL COMMAND ${checks}/library $<TARGET_FILE:belay_library>
     COMMENT "Checking libbelay.so" VERBATIM)
+  # Only a build as for the packages must pass. Another system's headers and libraries may use more of glibc.
+  find_file(BELAY_MUSL ld-musl-${BELAY_PROCESSOR}.so.1 PATHS /lib)
+  if(BELAY_MUSL)
+    set(check ${checks}/musl $<$<NOT:$<BOOL:${BELAY_OLD_GLIBC}>>:--warn> ${BELAY_MUSL})
+    set(commands COMMAND ${check} $<TARGET_FILE:belay_library>)
+    if(TARGET belay-bridge)
+      list(APPEND commands COMMAND ${check} $<TARGET_FILE:belay-bridge>)
+    endif()
+    add_custom_target(check_musl ALL ${commands} COMMENT "Checking against musl" COMMAND_EXPAND_LISTS VERBATIM)
+  endif()
 endif()
 
 if(BELAY_TESTS)

@@ -14,6 +14,9 @@ set(BELAY_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
 if(NOT EXISTS ${CMAKE_CURRENT_LIST_DIR}/../../safety/platform/machine_${BELAY_PROCESSOR}.h)
   message(FATAL_ERROR "Belay does not run on ${BELAY_PROCESSOR}")
 endif()
+# As file names spell it.
+string(REPLACE x86_64 x64 BELAY_PLATFORM linux-${BELAY_PROCESSOR})
+string(REPLACE aarch64 arm64 BELAY_PLATFORM ${BELAY_PLATFORM})
 set(other_processors x86_64 aarch64)
 list(REMOVE_ITEM other_processors ${BELAY_PROCESSOR})
 list(JOIN other_processors | BELAY_OTHER_PROCESSORS)
@@ -23,6 +26,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffun
 add_compile_definitions(BELAY_VERSION="${PROJECT_VERSION}" BELAY_PROCESSOR=${BELAY_PROCESSOR})
 if(BELAY_PROCESSOR STREQUAL aarch64)
   add_compile_options(-mbranch-protection=standard -Wno-psabi)
+  # As on x86-64, so that the same input gives the same hashes and figures.
+  add_compile_options(-fsigned-char -ffp-contract=off)
   add_link_options(LINKER:-z,max-page-size=65536)
 endif()
 if(BELAY_WERROR)
@@ -45,6 +50,33 @@ if(BELAY_TESTS)
   find_package(GTest REQUIRED)
 endif()
 
+# belay_emulate(TARGET) lets a cross build's program run under the emulator with this machine's own root.
+function(belay_emulate target)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    target_link_options(${target} PRIVATE ${BELAY_EMULATED_LINKING})
+    set_target_properties(${target} PROPERTIES CROSSCOMPILING_EMULATOR "${BELAY_EMULATOR}")
+  endif()
+endfunction()
+
+# belay_for_shell(VARIABLE PROGRAM) gives a path by which a shell can run a program that is static or emulated.
+# In a cross build that is a script in emulated/, which also stands in for the build in the lab.
+function(belay_for_shell variable program)
+  set(${variable} ${program} PARENT_SCOPE)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    cmake_path(GET program FILENAME name)
+    set(folder ${PROJECT_BINARY_DIR}/emulated)
+    list(JOIN BELAY_EMULATOR " " emulator)
+    file(GENERATE OUTPUT ${folder}/bin/${name} CONTENT "#!/bin/sh\nexec ${emulator} '${program}' \"$@\"\n"
+      FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+    file(MAKE_DIRECTORY ${folder})
+    file(CREATE_LINK ../lib ${folder}/lib SYMBOLIC)
+    set(${variable} ${folder}/bin/${name} PARENT_SCOPE)
+  endif()
+endfunction()
+if(BELAY_TESTS)
+  belay_for_shell(BELAY_COMMAND ${PROJECT_BINARY_DIR}/bin/belay)
+endif()
+
 # belay_glob(SOURCES TESTS [EXCEPT ...]) lists the .cc files in and under this folder, without test_*.cc
 # and those for other processors.
 function(belay_glob sources_variable tests_variable)
@@ -61,7 +93,7 @@ endfunction()
 # Most of the time goes to the standard library's templates, which files in one unit share.
 function(belay_compile_together target)
   if(BELAY_UNITS)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${BELAY_FILES_IN_UNIT})
     # One file's locals would shadow another's private names.
     target_compile_options(${target} PRIVATE -Wno-shadow "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-subobject-linkage>")
   endif()
@@ -85,6 +117,19 @@ function(belay_folder name)
   endif()
 endfunction()
 
+# belay_link_for_any_libc(TARGET) links a library or program that must run on glibc and on musl.
+function(belay_link_for_any_libc target)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:belay_stand_ins>)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} rt pthread)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,-z,now)
+  if(BELAY_OLD_GLIBC AND NOT BELAY_SANITIZER)
+    set(root ${BELAY_OLD_GLIBC}/${BELAY_PROCESSOR})
+    # These come before the compiler's own. A newer function is then undefined, or has a stand-in.
+    target_link_options(${target} PRIVATE -B${root}/usr/lib64 -L${root}/usr/lib64
+      LINKER:--sysroot=${root},-rpath-link,${root}/lib64)
+  endif()
+endfunction()
+
 # belay_test(NAME SOURCES ... [USES ...]) makes one GoogleTest program, NAME_test, that needs no JVM.
 function(belay_test name)
   if(NOT BELAY_TESTS)
@@ -93,6 +138,7 @@ function(belay_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_executable(${name}_test ${arg_SOURCES})
   belay_compile_together(${name}_test)
+  belay_emulate(${name}_test)
   # Optimising GoogleTest's macros triples the build time and buys nothing.
   target_compile_options(${name}_test PRIVATE -O0)
   target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)

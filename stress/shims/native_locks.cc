@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <jni.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -60,6 +61,28 @@ void* hold(void* argument) {
   return nullptr;
 }
 
+struct Turns {
+  int count;
+  sem_t held;
+  sem_t done;
+};
+
+void await_post(sem_t& semaphore) {
+  while (sem_wait(&semaphore) != 0) continue;
+}
+
+void* hold_in_turns(void* argument) {
+  Turns& turns = *static_cast<Turns*>(argument);
+  for (int i = 0; i < turns.count; ++i) {
+    pthread_mutex_lock(&mutex);
+    sem_post(&turns.held);
+    usleep(100);
+    pthread_mutex_unlock(&mutex);
+    await_post(turns.done);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 extern "C" {
@@ -85,6 +108,21 @@ JNIEXPORT void Java_NativeLocks_lockAlone(JNIEnv* /*jni*/, jclass /*type*/, jint
     pthread_mutex_lock(&mutex);
     pthread_mutex_unlock(&mutex);
   }
+}
+
+JNIEXPORT void Java_NativeLocks_awaitOften(JNIEnv* /*jni*/, jclass /*type*/, jint times) {
+  Turns turns{.count = times};
+  sem_init(&turns.held, 0, 0);
+  sem_init(&turns.done, 0, 0);
+  pthread_t holder{};
+  pthread_create(&holder, nullptr, hold_in_turns, &turns);
+  for (int i = 0; i < times; ++i) {
+    await_post(turns.held);
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&mutex);
+    sem_post(&turns.done);
+  }
+  pthread_join(holder, nullptr);
 }
 
 JNIEXPORT jboolean Java_NativeLocks_errorsAreKept(JNIEnv* /*jni*/, jclass /*type*/) {

@@ -75,6 +75,8 @@ void odd_places(Lab& lab) {
   const Profile unfreed = jvm.stop({"--total"});
   require_near("megabytes of a signal handler", megabytes_under(unfreed, "NativeMemory.", "leak_in_handler"),
                1, 0);
+  require_near("those with the function that the signal interrupted",
+               megabytes_under(unfreed, "Java_NativeMemory_allocateInOddPlaces", "leak_in_handler"), 1, 0);
   require_near("megabytes of a thread's end", unfreed.count("leak_at_thread_end") / kNativeMegabyte, 1, 0);
   // The child shares the blackbox's rings.
   double megabytes = 0;
@@ -89,6 +91,27 @@ void odd_places(Lab& lab) {
   jvm.call("NativeMemory.keepEachWay", 1);
   require_near("megabytes with nofree", megabytes_under(jvm.stop({"--total"}), "keepEachWay", "Java_"), 8, 0);
   require_mention("the leak view", jvm.try_belay({"dump", "--leak"}).err, "no leak event");
+}
+
+// Samples this close together take their stacks from the last walks, if those still hold.
+void repeated_stacks(Lab& lab) {
+  constexpr int kRounds = 2000;
+  constexpr int kThreads = 50;
+  constexpr int kRoundsInThread = 10;
+  Jvm& jvm = launch_native_work(lab);
+  jvm.belay({"start", "-e", "nativemem", "--nativemem", "0"});
+  jvm.call("NativeMemory.dropInTurn", kRounds);
+  jvm.call("NativeMemory.dropInThreads", kThreads, kRoundsInThread);
+  const Profile all = jvm.stop({"--total", "--threads"}).under("drop_block");
+  const auto require_bytes = [&](const std::string& thread, int rounds) {
+    for (const auto& [method, size] : {std::pair("dropLeft", 10), {"dropRight", 100}}) {
+      const Profile own = all.under(text("[", thread, " tid=")).under(method);
+      require_near(text("bytes of ", thread, " in ", method), own.count("drop_as_one"), rounds * size, 0);
+      require_near("and of the twin", own.count("drop_as_other"), rounds * (size + 1), 0);
+    }
+  };
+  require_bytes("main", kRounds);
+  for (int thread = 0; thread < kThreads; ++thread) require_bytes(text("dropper ", thread), kRoundsInThread);
 }
 
 // As when a container runs out of memory.
@@ -123,6 +146,7 @@ const Scenario kNativeMemory{
      {"tcmalloc",
       [](Lab& lab) { require_known_bytes(lab, {"LD_PRELOAD=" + find_system_library("libtcmalloc.so.4")}); }},
      {"odd-places", odd_places},
+     {"repeats", repeated_stacks},
      {"killed", killed_with_leak}}};
 
 }  // namespace

@@ -149,27 +149,72 @@ void verified_jdk(Lab& lab) {
   require_at_least("classes that were rewritten and verified", changed, lab.size(80, 2000));
 }
 
-// The JVM frees a class's old versions and their compiled code when it collects. Before JDK 21 it keeps some
-// after any agent's retransformation: see docs/tracing.md.
-void many_cycles(Lab& lab) {
-  const std::string options = "trace=Traced$Target.*:1ms,trace=java.util.Properties.getProperty";
-  Jvm& jvm = launch_traced(lab, compile_only({"Traced*", "java/lang/BelayProbe"}));
+struct Growth {
+  int cycles;
+  double metaspace_kb;
+  double code_kb;
+
+  // The JVM frees in batches, so the level wanders. Keeping a cycle's old versions takes about 4 KB.
+  bool is_flat() const { return std::max(metaspace_kb, code_kb) <= 64 + (cycles / 4.0); }
+  std::string shown() const {
+    return text(cycles, " cycles added ", metaspace_kb, " KB of metaspace and ", code_kb, " KB of code");
+  }
+};
+
+// Of two classes that are retransformed at each start and stop. The call does ten of each.
+Growth growth_in_cycles(Lab& lab, const Words& flags, const auto&... call) {
+  Jvm& jvm = launch_traced(lab, flags + compile_only({"Traced*", "java/lang/BelayProbe"}));
   jvm.call("Natives.load", lab.library());
   const auto used_after = [&](int cycles) {
     for (int done = 0; done < cycles; done += 10) {
-      jvm.call("Traced.cycles", 10, options);
+      jvm.call(call...);
       jvm.call("Stage.collectGarbage");
     }
     return std::pair(number(jvm.call("Traced.metaspaceKb")), number(jvm.call("Stage.codeCacheKb")));
   };
-  const int cycles = lab.size(20, 1000);
-  const auto [metaspace, code] = used_after(lab.size(10, 100));
+  const int first = lab.size(20, 100);
+  const int cycles = lab.size(30, 1000);
+  const auto [metaspace, code] = used_after(first);
   const auto [later_metaspace, later_code] = used_after(cycles);
-  lab.note(text(cycles, " cycles: metaspace ", metaspace, " to ", later_metaspace, " KB, code cache ", code,
-                " to ", later_code, " KB"));
-  require_redefinitions(jvm, "Traced$Target", 2 * (lab.size(10, 100) + cycles));
-  require_at_most("KB of metaspace", later_metaspace, metaspace + 512);
-  require_at_most("KB of code cache", later_code, code + 512);
+  require_redefinitions(jvm, "Traced$Target", 2 * (first + cycles));
+  return {cycles, later_metaspace - metaspace, later_code - code};
+}
+
+Growth growth_in_sessions(Lab& lab, const Words& flags = {}) {
+  return growth_in_cycles(lab, flags, "Traced.cycles", 10,
+                          "trace=Traced$Target.*:1ms,trace=java.util.Properties.getProperty");
+}
+
+Growth growth_under_bare_agent(Lab& lab, const Words& flags = {}) {
+  return growth_in_cycles(lab, flags, "Traced.bareCycles", 10);
+}
+
+void flat_cycles(Lab& lab) {
+  const Growth traced = growth_in_sessions(lab);
+  require(traced.is_flat(), traced.shown());
+  lab.note(traced.shown());
+}
+
+// A class's old version stays until the code that was compiled from it is freed, which older JVMs put off
+// while their code cache has room. A small one shows what they keep for good, and none of that may be ours.
+// Where an agent that changes nothing makes the JVM grow, trace cannot pass.
+void cycles_on_older_jdks(Lab& lab) {
+  if (lab.jdk().version >= 21) skip("trace/cycles covers this JDK");
+  if (lab.size(0, 1) == 0) skip("only --full has cycles enough to compare two agents");
+  const Words sweeping = {"-XX:ReservedCodeCacheSize=3m"};
+  const Growth kept = growth_in_sessions(lab, sweeping);
+  if (!kept.is_flat()) {
+    const Growth bare = growth_under_bare_agent(lab, sweeping);
+    const Growth ours{kept.cycles, kept.metaspace_kb - bare.metaspace_kb, kept.code_kb - bare.code_kb};
+    require(ours.is_flat(), "beyond an agent that changes nothing, ", ours.shown());
+  }
+  const Growth traced = growth_in_sessions(lab);
+  if (traced.is_flat()) return lab.note(traced.shown());
+  const Growth bare = growth_under_bare_agent(lab);
+  const std::string all = text(traced.shown(), ". With a small code cache, ", kept.shown(),
+                               ". Under an agent that changes nothing, ", bare.shown());
+  require(!bare.is_flat(), all);
+  skip("this JVM grows at any retransformation: " + all);
 }
 
 const Scenario kTrace{"trace",
@@ -179,7 +224,8 @@ const Scenario kTrace{"trace",
                        {"hot", hot_method},
                        {"bad-methods", bad_methods},
                        {"verified", verified_jdk},
-                       {"cycles", many_cycles, Jdks::kOne, 21}}};
+                       {"cycles", flat_cycles, Jdks::kOne, 21},
+                       {"cycles-before-21", cycles_on_older_jdks}}};
 
 }  // namespace
 }  // namespace belay::stress
