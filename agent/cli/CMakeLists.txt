@@ -1,5 +1,5 @@
 belay_glob(sources tests EXCEPT main.cc)
-belay_folder(cli SOURCES ${sources} USES belay_wire belay_profile Threads::Threads ${CMAKE_DL_LIBS})
+belay_folder(cli SOURCES ${sources} USES belay_wire belay_profile belay_hotspot Threads::Threads ${CMAKE_DL_LIBS})
 # The command mostly waits, so its build time matters more than its speed.
 target_compile_options(belay_cli PRIVATE -O1)
 

@@ -1,9 +1,12 @@
 #include "agent/hotspot/flags.h"
 
+#include <algorithm>
+
 namespace belay::hotspot {
 
-std::optional<Flag> find_flag(const Tables& tables, std::string_view name) {
+std::optional<Flag> find_flag(Libjvm& libjvm, const Tables& tables, std::string_view name) {
   constexpr uint32_t kOriginMask = 15;
+  constexpr uint64_t kMostFlags = 8192;
   const auto array = tables.address({"JVMFlag::flags", "Flag::flags"});
   const auto count = tables.address({"JVMFlag::numFlags", "Flag::numFlags"});
   const auto stride = tables.size({"JVMFlag", "Flag"});
@@ -12,15 +15,20 @@ std::optional<Flag> find_flag(const Tables& tables, std::string_view name) {
   const auto origin_field = tables.offset({"JVMFlag::_flags", "Flag::_flags"});
   if (!array || !count || !stride || !name_field || !value_field || !origin_field) return std::nullopt;
 
-  for (int64_t i = 0; i < static_value<int64_t>(*count); ++i) {
-    const Address entry = static_value<Address>(*array) + (i * *stride);
-    const char* entry_name = static_value<const char*>(entry + *name_field);
-    if (entry_name != nullptr && name == entry_name) {
-      return Flag{.value = static_value<Address>(entry + *value_field),
-                  .is_default = (static_value<uint32_t>(entry + *origin_field) & kOriginMask) == 0};
+  Address entry(libjvm.number(*array, kWordSize));
+  for (uint64_t left = std::min(libjvm.number(*count, kWordSize), kMostFlags); left > 0; --left) {
+    if (libjvm.text(entry + *name_field) == name) {
+      return Flag{.value = Address(libjvm.number(entry + *value_field, kWordSize)),
+                  .is_default = (libjvm.number(entry + *origin_field, sizeof(uint32_t)) & kOriginMask) == 0};
     }
+    entry = entry + *stride;
   }
   return std::nullopt;
+}
+
+std::optional<Flag> find_flag(const Tables& tables, std::string_view name) {
+  OwnLibjvm own;
+  return find_flag(own, tables, name);
 }
 
 }  // namespace belay::hotspot

@@ -14,6 +14,8 @@ struct Flag {
   bool is_default;
 };
 
+std::optional<Flag> find_flag(Libjvm& libjvm, const Tables& tables, std::string_view name);
+// In this process.
 std::optional<Flag> find_flag(const Tables& tables, std::string_view name);
 
 template <typename T>

@@ -44,8 +44,7 @@ int Inspector::offset(Address klass, std::string_view name) const {
   Reader<SafeAccess> read;
   const Address pool = read.word(in(klass, "InstanceKlass::_constants"));
   const Address own_names = tables_.address({"Symbol::_vm_symbols[0]"}).value_or(Address());
-  CompressedStream stream(read,
-                          read.word(in(klass, "InstanceKlass::_fieldinfo_stream")) + kArrayHeaderBytes,
+  CompressedStream stream(read, read.word(in(klass, "InstanceKlass::_fieldinfo_stream")) + kArrayHeaderBytes,
                           layout_.excluded_bytes());
   const uint32_t declared = stream.number();
   for (uint32_t left = declared + stream.number(); left > 0 && !read.failed(); --left) {

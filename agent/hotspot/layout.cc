@@ -15,8 +15,10 @@ class LayoutReader {
  public:
   explicit LayoutReader(const Tables& tables) : tables_(tables) {}
 
-  Result<Layout> read() {
-    read_version();
+  // This looks only at the tables, which may be another process's.
+  Status read_rows() {
+    address({"Abstract_VM_Version::_vm_major_version"});
+    layout_.java_version = tables_.java_version();
     read_blobs();
     read_nmethods();
     read_methods();
@@ -26,12 +28,29 @@ class LayoutReader {
                         optional_field({"CompileTask::_method"})};
     read_code_cache();
     if (!missing_.empty()) return Error{"this JVM is not supported: its tables lack " + missing_};
+    return Ok{};
+  }
+
+  Result<Layout> read() {
+    if (const Status complete = read_rows(); !complete) return complete.error();
+    measure_guard();
+    find_code();
     if (read_.failed() || !layout_.code.call_stub_return) return Error{"the JVM's code cache is not set up"};
     return layout_;
   }
 
  private:
   using Names = Tables::Names;
+
+  // The way to the generated code.
+  struct CodeRows {
+    Address call_stub_return, interpreter;
+    int stub_buffer, buffer_limit;
+    Address heaps;                           // On JDK 8, the only one.
+    int heap_count = kAbsent, heap_array;    // Absent there.
+    int memory, segment_map, segment_shift;  // In a CodeHeap.
+    int low, high, high_boundary;            // In a VirtualSpace.
+  };
 
   template <typename T>
   T required(std::optional<T> row, Names names) {
@@ -42,20 +61,10 @@ class LayoutReader {
   int optional_field(Names names) const { return tables_.offset(names).value_or(kAbsent); }
   int size(Names names) { return required(tables_.size(names), names); }
   int constant(Names names) { return required(tables_.constant(names), names); }
-  template <typename T>
-  T value(Names names) {
-    const Address address = required(tables_.address(names), names);
-    return address ? static_value<T>(address) : T{};
-  }
+  Address address(Names names) { return required(tables_.address(names), names); }
   BlobAddress pointer_or_offset(Names pointer, Names offset) {
     const auto found = tables_.offset(pointer);
     return found ? BlobAddress{.pointer = *found} : BlobAddress{.offset = field(offset)};
-  }
-
-  void read_version() {
-    // JDK 8 calls itself HotSpot 25.
-    const bool is_8 = !tables_.address({"Abstract_VM_Version::_vm_security_version"});
-    layout_.java_version = is_8 ? 8 : value<int32_t>({"Abstract_VM_Version::_vm_major_version"});
   }
 
   void read_blobs() {
@@ -76,9 +85,10 @@ class LayoutReader {
   void read_nmethods() {
     const int immutable = optional_field({"nmethod::_immutable_data"});
     const bool data_is_apart = immutable != kAbsent;
-    const BlobAddress deopt_handler = pointer_or_offset(
-        {"CompiledMethod::_deopt_handler_begin"},
-        {"nmethod::_deopt_handler_entry_offset", "nmethod::_deopt_handler_offset", "nmethod::_deoptimize_offset"});
+    const BlobAddress deopt_handler =
+        pointer_or_offset({"CompiledMethod::_deopt_handler_begin"},
+                          {"nmethod::_deopt_handler_entry_offset", "nmethod::_deopt_handler_offset",
+                           "nmethod::_deoptimize_offset"});
     layout_.nmethod = {
         .method = field({"nmethod::_method", "CompiledMethod::_method"}),
         .compile_id = field({"nmethod::_compile_id"}),
@@ -154,10 +164,6 @@ class LayoutReader {
                       .fp = field({"JavaFrameAnchor::_last_Java_fp"}),
                       .in_call_wrapper = field({"JavaCallWrapper::_anchor"}),
                       .call_wrapper_slot = constant({"frame::entry_frame_call_wrapper_offset"})};
-    int64_t guard_pages = 0;
-    for (const char* zone : {"StackRedPages", "StackYellowPages", "StackReservedPages"}) {
-      guard_pages += flag_value<int64_t>(tables_, zone).value_or(0);
-    }
     layout_.thread = {.anchor = field({"JavaThread::_anchor"}),
                       .state = field({"JavaThread::_thread_state"}),
                       .stack_base = field({"JavaThread::_stack_base", "Thread::_stack_base"}),
@@ -165,12 +171,11 @@ class LayoutReader {
                       .deoptimized_frames = field({"JavaThread::_vframe_array_head"}),
                       .poll_pc = field({"JavaThread::_saved_exception_pc"}),
                       .os_thread = field({"Thread::_osthread", "JavaThread::_osthread"}),
-                      .kernel_id = field({"OSThread::_thread_id"}),
-                      .guard_bytes = guard_pages * machine::page_size()};
+                      .kernel_id = field({"OSThread::_thread_id"})};
 
     const Names root = {"ThreadsSMRSupport::_java_thread_list", "Threads::_thread_list"};
     const bool is_array = tables_.address({*root.begin()}).has_value();
-    layout_.thread_list = {.root = required(tables_.address(root), root),
+    layout_.thread_list = {.root = address(root),
                            .next = is_array ? kAbsent : field({"JavaThread::_next"}),
                            .length = is_array ? field({"ThreadsList::_length"}) : kAbsent,
                            .array = is_array ? field({"ThreadsList::_threads"}) : kAbsent};
@@ -201,32 +206,55 @@ class LayoutReader {
     code.block_header_size = size({"HeapBlock"});
     code.block_length = field({"HeapBlock::Header::_length"});
     code.block_used = field({"HeapBlock::Header::_used"});
-    code.call_stub_return = value<Address>({"StubRoutines::_call_stub_return_address"});
+    const auto only_heap = tables_.address({"CodeCache::_heap"});
+    rows_ = {
+        .call_stub_return = address({"StubRoutines::_call_stub_return_address"}),
+        .interpreter = address({"AbstractInterpreter::_code"}),
+        .stub_buffer = field({"StubQueue::_stub_buffer"}),
+        .buffer_limit = field({"StubQueue::_buffer_limit"}),
+        .heaps = only_heap ? *only_heap : address({"CodeCache::_heaps"}),
+        .heap_count = only_heap ? kAbsent : field({"GrowableArrayBase::_len", "GenericGrowableArray::_len"}),
+        .heap_array = only_heap ? kAbsent : field({"GrowableArray<int>::_data"}),
+        .memory = field({"CodeHeap::_memory"}),
+        .segment_map = field({"CodeHeap::_segmap"}),
+        .segment_shift = field({"CodeHeap::_log2_segment_size"}),
+        .low = field({"VirtualSpace::_low"}),
+        .high = field({"VirtualSpace::_high"}),
+        .high_boundary = field({"VirtualSpace::_high_boundary"})};
+  }
 
-    const auto queue = value<Address>({"AbstractInterpreter::_code"});
-    const Address interpreter = read_.word(queue + field({"StubQueue::_stub_buffer"}));
-    code.interpreter = {interpreter, interpreter + read_.i32(queue + field({"StubQueue::_buffer_limit"}))};
+  // The rest reads the JVM's memory.
 
-    if (const auto only_heap = tables_.address({"CodeCache::_heap"})) {
-      add_heap(code.heaps[0], read_.word(*only_heap));
-      return;
+  void measure_guard() {
+    int64_t guard_pages = 0;
+    for (const char* zone : {"StackRedPages", "StackYellowPages", "StackReservedPages"}) {
+      guard_pages += flag_value<int64_t>(tables_, zone).value_or(0);
     }
-    const auto heaps = value<Address>({"CodeCache::_heaps"});
-    const int count = read_.i32(heaps + field({"GrowableArrayBase::_len", "GenericGrowableArray::_len"}));
-    const Address array = read_.word(heaps + field({"GrowableArray<int>::_data"}));
+    layout_.thread.guard_bytes = guard_pages * machine::page_size();
+  }
+
+  void find_code() {
+    Layout::Code& code = layout_.code;
+    code.call_stub_return = read_.word(rows_.call_stub_return);
+    const Address queue = read_.word(rows_.interpreter);
+    const Address interpreter = read_.word(queue + rows_.stub_buffer);
+    code.interpreter = {interpreter, interpreter + read_.i32(queue + rows_.buffer_limit)};
+
+    const Address heaps = read_.word(rows_.heaps);
+    if (rows_.heap_count == kAbsent) return add_heap(code.heaps[0], heaps);
+    const int count = read_.i32(heaps + rows_.heap_count);
+    const Address array = read_.word(heaps + rows_.heap_array);
     for (int i = 0; i < std::min<int>(count, code.heaps.size()); ++i) {
       add_heap(code.heaps[i], read_.word(array.word(i)));
     }
   }
 
   void add_heap(CodeHeap& heap, Address from) {
-    const Address memory = from + field({"CodeHeap::_memory"});
-    const int low = field({"VirtualSpace::_low"});
-    heap = {
-        .reserved = {read_.word(memory + low), read_.word(memory + field({"VirtualSpace::_high_boundary"}))},
-        .committed_end = memory + field({"VirtualSpace::_high"}),
-        .segment_map = read_.word(from + field({"CodeHeap::_segmap"}) + low),
-        .segment_shift = read_.i32(from + field({"CodeHeap::_log2_segment_size"}))};
+    const Address memory = from + rows_.memory;
+    heap = {.reserved = {read_.word(memory + rows_.low), read_.word(memory + rows_.high_boundary)},
+            .committed_end = memory + rows_.high,
+            .segment_map = read_.word(from + rows_.segment_map + rows_.low),
+            .segment_shift = read_.i32(from + rows_.segment_shift)};
     AddressRange& bounds = layout_.code.bounds;
     bounds = {bounds.begin ? std::min(bounds.begin, heap.reserved.begin) : heap.reserved.begin,
               std::max(bounds.end, heap.reserved.end)};
@@ -235,10 +263,13 @@ class LayoutReader {
   const Tables& tables_;
   Reader<SafeAccess> read_;
   Layout layout_;
+  CodeRows rows_{};
   std::string missing_;
 };
 
 }  // namespace
+
+Status check_layout(const Tables& tables) { return LayoutReader(tables).read_rows(); }
 
 Result<Layout> read_layout(const Tables& tables) { return LayoutReader(tables).read(); }
 

@@ -169,7 +169,13 @@ struct Layout {
   constexpr uint8_t excluded_bytes() const { return java_version >= 20 ? 1 : 0; }
 };
 
-// Call once the VM has started. The error names the first row that is missing.
+// The newest release that Belay has been tested on. A later one is accepted if it has the rows and passes the
+// self-test.
+inline constexpr int kNewestKnownJdk = 27;
+
+// The error names the first row that is missing. The tables may be another process's.
+Status check_layout(const Tables& tables);
+// Makes the same check. Call once the VM has started.
 Result<Layout> read_layout(const Tables& tables);
 
 }  // namespace belay::hotspot

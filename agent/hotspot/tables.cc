@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstring>
 #include <string>
 
 #include "agent/plumbing/formatted.h"
@@ -12,30 +13,32 @@ namespace {
 // One exported array, whose cells' offsets are exported too.
 class Table {
  public:
-  Table(void* libjvm, const std::string& kind, std::string& missing)
+  Table(Libjvm& libjvm, const std::string& kind, std::string& missing)
       : libjvm_(libjvm), prefix_("gHotSpotVM" + kind), missing_(missing) {}
 
   int64_t cell(const char* name) const { return exported(formatted("{}Entry{}Offset", prefix_, name)); }
 
-  // A row whose name is null ends the array.
+  // A row with no name ends the array.
   template <typename Visit>
   void for_each(int64_t name_cell, Visit visit) const {
+    constexpr int kMostRows = 8192;
     const int64_t stride = exported(prefix_ + "EntryArrayStride");
     Address row(exported(prefix_ + "s"));
-    if (!missing_.empty()) return;
-    for (; static_value<const char*>(row + name_cell) != nullptr; row = row + stride) {
-      visit(row, static_value<const char*>(row + name_cell));
+    for (int count = 0; count < kMostRows && missing_.empty(); ++count, row = row + stride) {
+      const std::string_view name = libjvm_.text(row + name_cell);
+      if (name.empty()) break;
+      visit(row, name);
     }
   }
 
  private:
   int64_t exported(const std::string& symbol) const {
-    const auto* value = static_cast<const int64_t*>(dlsym(libjvm_, symbol.c_str()));
-    if (value == nullptr && missing_.empty()) missing_ = symbol;
-    return value != nullptr ? *value : 0;
+    const Address value = libjvm_.exported(symbol);
+    if (!value && missing_.empty()) missing_ = symbol;
+    return value ? static_cast<int64_t>(libjvm_.number(value, sizeof(int64_t))) : 0;
   }
 
-  void* libjvm_;
+  Libjvm& libjvm_;
   std::string prefix_;
   std::string& missing_;
 };
@@ -47,7 +50,25 @@ std::optional<T> as(std::optional<uint64_t> value) {
 
 }  // namespace
 
+Address OwnLibjvm::exported(const std::string& symbol) { return Address::of(dlsym(handle_, symbol.c_str())); }
+
+uint64_t OwnLibjvm::number(Address at, size_t bytes) {
+  uint64_t value = 0;
+  std::memcpy(&value, &static_value<char>(at), bytes);
+  return value;
+}
+
+std::string_view OwnLibjvm::text(Address at) {
+  const char* text = static_value<const char*>(at);
+  return text != nullptr ? text : "";
+}
+
 Result<Tables> Tables::read(void* libjvm) {
+  OwnLibjvm own(libjvm);
+  return read(own);
+}
+
+Result<Tables> Tables::read(Libjvm& libjvm) {
   Tables tables;
   std::string missing;
 
@@ -56,26 +77,31 @@ Result<Tables> Tables::read(void* libjvm) {
   const int64_t is_static = fields.cell("IsStatic");
   const int64_t offset = fields.cell("Offset");
   const int64_t address = fields.cell("Address");
-  fields.for_each(fields.cell("TypeName"), [&](Address row, const char* type) {
-    const bool has_address = static_value<int32_t>(row + is_static) != 0;
+  fields.for_each(fields.cell("TypeName"), [&](Address row, std::string_view type) {
+    const bool has_address = libjvm.number(row + is_static, sizeof(int32_t)) != 0;
     (has_address ? tables.addresses_ : tables.offsets_)
-        .push_back({type, static_value<const char*>(row + field_name),
-                    static_value<uint64_t>(row + (has_address ? address : offset))});
+        .push_back({type, libjvm.text(row + field_name),
+                    libjvm.number(row + (has_address ? address : offset), sizeof(uint64_t))});
   });
 
   const Table types(libjvm, "Type", missing);
   const int64_t size = types.cell("Size");
-  types.for_each(types.cell("TypeName"), [&](Address row, const char* name) {
-    tables.sizes_.push_back({{}, name, static_value<uint64_t>(row + size)});
+  types.for_each(types.cell("TypeName"), [&](Address row, std::string_view name) {
+    tables.sizes_.push_back({{}, name, libjvm.number(row + size, sizeof(uint64_t))});
   });
 
   const Table constants(libjvm, "IntConstant", missing);
   const int64_t value = constants.cell("Value");
-  constants.for_each(constants.cell("Name"), [&](Address row, const char* name) {
-    tables.constants_.push_back({{}, name, static_value<uint32_t>(row + value)});
+  constants.for_each(constants.cell("Name"), [&](Address row, std::string_view name) {
+    tables.constants_.push_back({{}, name, libjvm.number(row + value, sizeof(uint32_t))});
   });
 
   if (!missing.empty()) return Error{"this is not a HotSpot JVM: it does not export " + missing};
+  if (const auto major = tables.address({"Abstract_VM_Version::_vm_major_version"})) {
+    // JDK 8 calls itself HotSpot 25.
+    const bool is_8 = !tables.address({"Abstract_VM_Version::_vm_security_version"});
+    tables.java_version_ = is_8 ? 8 : static_cast<int>(libjvm.number(*major, sizeof(int32_t)));
+  }
   return tables;
 }
 

@@ -56,7 +56,7 @@ int parse_and_run(int argc, char** argv) {
     std::cout << name << "\n" << std::flush;
     const std::string directory = fresh_directory();
     try {
-      Lab lab(settings, find_jdks({jdk}).front(), directory);
+      Lab lab(settings, find_jdks({real_path(jdk)}).front(), directory);
       Bench bench(lab, profilers, rounds, h2_jar.empty() ? "" : real_path(h2_jar));
       run(bench);
     } catch (const Skip& skipped) {

@@ -75,7 +75,9 @@ int parse_and_run(int argc, char** argv) {
   add_run_options(*running, request);
   mutants->add_option("mutant", request.names, "The planted bugs to try (default: all)");
   for (CLI::App* command : {running, mutants}) {
-    command->add_option("--jdk", request.jdks, "A JDK's home; repeatable (default: $BELAY_JDK_8 to _25)")
+    command
+        ->add_option("--jdk", request.jdks,
+                     "A JDK's home, or N for $BELAY_JDK_N; repeatable (default: 8, 11, 17, 21 and 25)")
         ->allow_extra_args(false);
     command->add_option("--seed", request.settings.seed, "Of every random choice (default: a fresh one)");
     command->add_option("--output", request.output,

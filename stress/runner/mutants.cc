@@ -40,7 +40,9 @@ std::string library_of(const Mutant& mutant) {
 
 bool is_caught(const Mutant& mutant, Request request) {
   request.names = {std::string(mutant.test)};
-  request.jdks = {nearest_to_usual(find_jdks(request.jdks)).home};
+  const Jdk jdk = nearest_to_usual(find_jdks(request.jdks));
+  require(!jdk.home.empty(), "BELAY_JDK_", jdk.version, " is not set");
+  request.jdks = {jdk.home};
   request.library = library_of(mutant);
   request.output += text("/", mutant.name);
   const Finding finding = carry_out(request, [](const Finding&) {}).front();

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "stress/runner/report.h"
 #include "stress/runner/trials.h"
@@ -55,6 +56,19 @@ TEST(Selection, RunsACaseOnOneJdkOrOnAll) {
 TEST(Selection, ShardsShareOutEveryTrialOnce) {
   EXPECT_THAT(selected({}, false, "1/2"), ElementsAre("passes@8", "passes@17", "too-new@17", "crash-log@17"));
   EXPECT_THAT(selected({}, false, "2/2"), ElementsAre("passes@11", "fails@17", "dies@17"));
+}
+
+TEST(Selection, FindsAnyReleaseByItsVariable) {
+  const std::string home = make_directory(text(testing::TempDir(), "belay-jdk-", getpid()));
+  write_file(make_directory(home + "/bin") + "/java", "");
+  write_file(home + "/release", "JAVA_VERSION=\"97.0.1\"\n");
+  setenv("BELAY_JDK_97", home.c_str(), 1);
+  setenv("BELAY_JDK_98", home.c_str(), 1);
+  EXPECT_EQ(find_jdks({"97"}).front().home, real_path(home));
+  EXPECT_THAT(failure_of([] { find_jdks({"98"}); }), HasSubstr("BELAY_JDK_98 names a JDK 97"));
+  EXPECT_EQ(find_jdks({"99"}).front().version, 99);
+  EXPECT_EQ(find_jdks({"99"}).front().home, "");
+  remove_path(home);
 }
 
 TEST(Selection, NamesWhatIsWrong) {

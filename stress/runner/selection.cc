@@ -8,7 +8,7 @@
 namespace belay::stress {
 namespace {
 
-constexpr std::array kSupportedJdks = {8, 11, 17, 21, 25};
+constexpr std::array kLongTermJdks = {8, 11, 17, 21, 25};
 constexpr int kUsualJdk = 17;
 constexpr int kClassFileOffset = 44;  // JDK 17 writes class files of version 61.
 
@@ -22,6 +22,14 @@ Jdk jdk_at(const std::string& home) {
           : number_after(read_file(home + "/include/classfile_constants.h"), "JVM_CLASSFILE_MAJOR_VERSION") -
                 kClassFileOffset;
   return {.version = static_cast<int>(version), .home = real_path(home)};
+}
+
+Jdk jdk_of_release(int version) {
+  const std::string variable = text("BELAY_JDK_", version);
+  const char* home = std::getenv(variable.c_str());
+  Jdk jdk = home != nullptr && *home != '\0' ? jdk_at(home) : Jdk{.version = version};
+  require(jdk.version == version, variable, " names a JDK ", jdk.version);
+  return jdk;
 }
 
 std::vector<Jdk> jdks_for(const Case& test, std::vector<Jdk> jdks, bool full) {
@@ -55,16 +63,15 @@ std::vector<Trial> take_shard(const std::vector<Trial>& trials, std::string_view
 
 }  // namespace
 
-std::vector<Jdk> find_jdks(const Words& homes) {
+std::vector<Jdk> find_jdks(const Words& names) {
+  constexpr size_t kLongestRelease = 3;
   std::vector<Jdk> jdks;
-  for (const std::string& home : homes) jdks.push_back(jdk_at(home));
-  if (!jdks.empty()) return jdks;
-  for (const int version : kSupportedJdks) {
-    const std::string variable = text("BELAY_JDK_", version);
-    const char* home = std::getenv(variable.c_str());
-    jdks.push_back(home != nullptr && *home != '\0' ? jdk_at(home) : Jdk{.version = version});
-    require(jdks.back().version == version, variable, " names a JDK ", jdks.back().version);
+  for (const std::string& name : names) {
+    const int release = name.size() <= kLongestRelease ? static_cast<int>(whole_number(name)) : 0;
+    jdks.push_back(release != 0 ? jdk_of_release(release) : jdk_at(name));
   }
+  if (!jdks.empty()) return jdks;
+  for (const int release : kLongTermJdks) jdks.push_back(jdk_of_release(release));
   require(!std::ranges::all_of(jdks, &std::string::empty, &Jdk::home),
           "no JDK: give --jdk HOME, or set BELAY_JDK_8, _11, _17, _21 or _25");
   return jdks;

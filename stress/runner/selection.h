@@ -19,8 +19,9 @@ struct Trial {
   std::string name() const { return text(scenario->name(), "/", test->name); }
 };
 
-// The JDKs at `homes`. Without any, those of BELAY_JDK_8 to BELAY_JDK_25, the unset ones with no home.
-std::vector<Jdk> find_jdks(const Words& homes);
+// A name is a JDK's home, or a release N for the one at $BELAY_JDK_N, which has no home if that is unset.
+// No name means the long-term releases.
+std::vector<Jdk> find_jdks(const Words& names);
 
 // Of those that were found, if any was, the one nearest to JDK 17.
 Jdk nearest_to_usual(const std::vector<Jdk>& jdks);

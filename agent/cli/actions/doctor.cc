@@ -4,8 +4,10 @@
 #include "agent/cli/attach/attach.h"
 #include "agent/cli/attach/library.h"
 #include "agent/cli/target/launch.h"
+#include "agent/cli/target/live_tables.h"
 #include "agent/cli/target/native_stacks.h"
 #include "agent/cli/target/preconditions.h"
+#include "agent/hotspot/layout.h"
 
 namespace belay::cli {
 namespace {
@@ -107,6 +109,26 @@ Finding check_perf_events(const Process& jvm) {
                  "Run 'sysctl kernel.perf_event_paranoid=1' as root."};
 }
 
+// The self-test, which walks a known stack, can run only inside the JVM.
+void check_layout(const Process& jvm, Report& report) {
+  const std::optional<Result<int>> version = check_live_layout(jvm);
+  if (!version) {
+    report.prefer("layout",
+                  Failure{"Not checked, since this user may not read the JVM's memory. A start checks it",
+                          "Run doctor as root to know beforehand."});
+  } else if (!*version) {
+    report.require("layout", Failure{version->error().message,
+                                     formatted("Use HotSpot from JDK 8 to {}, or a later release of Belay.",
+                                               hotspot::kNewestKnownJdk)});
+  } else if (**version > hotspot::kNewestKnownJdk) {
+    report.prefer("layout", Failure{formatted("JDK {} is newer than this release of Belay. Its tables are "
+                                              "complete, and a start will test the stack walker on it",
+                                              **version)});
+  } else {
+    report.require("layout", std::string("the JVM's tables are complete"));
+  }
+}
+
 // Each step is safe only if those before it passed.
 void examine(const Invocation& call, const Process& jvm, Report& report) {
   if (!report.require("process", finding_of(check_reachable(jvm), describe_owner(jvm)))) return;
@@ -116,6 +138,7 @@ void examine(const Invocation& call, const Process& jvm, Report& report) {
       jvm.is_closed() ? "with a capability, or not dumpable" : "from " + libjvm_of(jvm);
   const std::string found = formatted("HotSpot {}{}{}", version, version.empty() ? "" : " ", origin);
   if (!report.require("jvm", finding_of(started, found))) return;
+  check_layout(jvm, report);
   if (report.require("attach", finding_of(check_attach_allowed(jvm), "allowed"))) {
     report.require("listener", check_agents_allowed(jvm, call.attach_timeout));
   }

@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "agent/cli/target/preconditions.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/symbols/elf_file.h"
 #include "safety/platform/libc.h"
@@ -45,6 +46,36 @@ Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, cons
   if (!write_all(file.get(), bytes) || fchmod(file.get(), S_IRUSR | S_IRGRP | S_IROTH) != 0)
     return Error{last_error()};
   return copy;
+}
+
+// From the start of an ELF file. Empty if it is none.
+std::string processor_of(std::string_view elf) {
+  const auto header =
+      profile::ElfBytes(std::string(elf.substr(0, sizeof(Elf64_Ehdr)))).read_as<Elf64_Ehdr>(0);
+  if (!header || !elf.starts_with(ELFMAG)) return "";
+  switch (header->e_machine) {
+    case EM_X86_64:
+      return "x86-64";
+    case EM_AARCH64:
+      return "arm64";
+    case EM_386:
+      return "32-bit x86";
+    case EM_ARM:
+      return "32-bit Arm";
+    default:
+      return formatted("ELF machine {}", header->e_machine);
+  }
+}
+
+// By libjvm, since the program may be an emulator. A JVM whose files cannot be read is left to judge.
+Outcome<> check_processor(const Process& jvm, const Library& library) {
+  const Result<Descriptor> libjvm = jvm.open_path(libjvm_of(jvm), O_RDONLY);
+  const std::string wanted = libjvm ? processor_of(libjvm->read_at(0, sizeof(Elf64_Ehdr))) : "";
+  const std::string given = processor_of(library.bytes);
+  if (wanted.empty() || given.empty() || wanted == given) return Ok{};
+  return Failure{
+      formatted("{} is built for {}, and process {} runs on {}", library.path, given, jvm.pid(), wanted),
+      "Install Belay's package for the JVM's processor, or name its library with --libpath."};
 }
 
 }  // namespace
@@ -92,7 +123,9 @@ Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jv
   std::optional<std::string> bytes = *file ? read_all(file->get()) : std::nullopt;
   if (!bytes) return Failure{formatted("Could not read the library {}: {}", *path, last_error())};
   if (!bytes->starts_with("\177ELF")) return Failure{*path + " is not a shared library"};
-  return Library{*path, std::move(*bytes), file_id(file->get())};
+  Library library{*path, std::move(*bytes), file_id(file->get())};
+  if (const Outcome<> fits = check_processor(jvm, library); !fits) return fits.error();
+  return library;
 }
 
 bool Library::is_build(const std::string& announced) const {

@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "agent/cli/target/launch.h"
-#include "agent/cli/target/live_flags.h"
+#include "agent/cli/target/live_tables.h"
 #include "safety/platform/machine.h"
 
 namespace belay::cli {
@@ -118,7 +118,9 @@ Outcome<> await_hotspot(const Process& process, Deadline deadline) {
     if (Outcome<> reachable = check_reachable(process); !reachable) return reachable;
     const std::vector<FileMapping> files = process.mapped_files();
     if (!path_of(files, "libj9vm").empty())
-      return Failure{formatted("Process {} is OpenJ9, not a HotSpot JVM", process.pid())};
+      return Failure{
+          formatted("Process {} is OpenJ9, not a HotSpot JVM", process.pid()),
+          "Belay reads HotSpot's own structures. Run the program on a build of OpenJDK with HotSpot."};
     const bool is_jvm =
         process.is_closed() ? has_threads_of_hotspot(process) : !path_of(files, "libjvm.so").empty();
     const bool held = process.status("State").starts_with('t');

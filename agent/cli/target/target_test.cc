@@ -9,7 +9,7 @@
 #include "agent/cli/actions/destination.h"
 #include "agent/cli/attach/library.h"
 #include "agent/cli/target/launch.h"
-#include "agent/cli/target/live_flags.h"
+#include "agent/cli/target/live_tables.h"
 #include "agent/cli/target/mounts.h"
 #include "agent/cli/target/targets.h"
 

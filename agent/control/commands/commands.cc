@@ -62,6 +62,11 @@ void await_writes(Reply& reply) {
 Reply carry_out(Worker& worker, Request request, std::function<bool()> wanted) {
   const bool starts = request.options.starts();
   if (opens_file(request)) {
+    // Opening a file can move an earlier recording aside, and a loop's start deletes old ones.
+    if (starts) {
+      Reply accepted = call(worker, {.options = {.action = Action::kStart}, .only_checks_jvm = true}, wanted);
+      if (!accepted.ok()) return accepted;
+    }
     const auto path = options::expand_file_pattern(request.options.file, getpid(), 0, time(nullptr));
     if (!path) return Reply::failure(path.error().message, Verdict::kBadOptions);
     request.series = std::make_shared<FileSeries>(request.options);

@@ -93,6 +93,10 @@ Reply Profiler::dispatch(const Request& request) {
   if (action == Action::kVersion) return {.text = BELAY_VERSION};
   if (action == Action::kNone) return {};
   if (disabled_) return Reply::failure(disabled_text());
+  if (request.only_checks_jvm) {
+    const Status known = runtime_ != nullptr ? Ok{} : prepare();
+    return known ? Reply{} : Reply::failure(known.error().message);
+  }
   return request.options.starts() ? start(request) : stop_or_dump(request);
 }
 

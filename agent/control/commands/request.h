@@ -80,6 +80,7 @@ struct Request {
   std::string who;           // Completes "started by ".
   bool from_client = false;  // It takes a profile even if it named no format.
   bool at_launch = false;
+  bool only_checks_jvm = false;        // It starts nothing, and fails if this JVM cannot be profiled.
   std::shared_ptr<OutputFile> file;    // Open already.
   std::shared_ptr<FileSeries> series;  // Where `file` came from, unless a client passed it.
   std::shared_ptr<Sweeper> sweeper;    // For a start that has anything to sweep.

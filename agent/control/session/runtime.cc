@@ -43,6 +43,17 @@ void release_spare_copies(const native::ModuleTable& table) {
   }
 }
 
+std::string system_property(jvmtiEnv* jvmti, const char* name) {
+  sources::JvmtiText value(jvmti);
+  jvmti->GetSystemProperty(name, value.out());
+  return std::string(value.view());
+}
+
+std::string describe_jvm(jvmtiEnv* jvmti) {
+  return formatted("{} {}", system_property(jvmti, "java.vm.name"),
+                   system_property(jvmti, "java.vm.version"));
+}
+
 }  // namespace
 
 void* open_libjvm(JavaVM* vm) {
@@ -76,8 +87,10 @@ Result<Runtime*> Runtime::create(const resident::ResidentTable& resident, const 
   set_c_library(c_library_code());
   if (Status guarded = require_guarded_faults(resident); !guarded) return guarded.error();
   Result<hotspot::Vm> vm = jvm != nullptr ? hotspot::Vm::read(open_libjvm(jvm)) : hotspot::Vm();
-  if (!vm) return vm.error();
-  if (Status learnt = jvm != nullptr ? vm->learn_threads(jni) : Ok{}; !learnt) return learnt.error();
+  const Status learnt = !vm ? vm.error() : jvm != nullptr ? vm->learn_threads(jni) : Ok{};
+  if (!learnt) {
+    return Error{formatted("Cannot profile {}: {}", describe_jvm(resident.jvmti()), learnt.error().message)};
+  }
 
   const Result<std::byte*> stacks = reserve_for_good(SideStacks::kBytes);
   if (!stacks) return Error{formatted("Cannot make stacks for sampling: {}", stacks.error().message)};
@@ -184,20 +197,15 @@ std::optional<std::string> Runtime::debug_info_hint() const {
 }
 
 profile::Info Runtime::begin_info(const std::string& service) const {
-  const std::string command = has_jvm() ? property("sun.java.command") : program_invocation_short_name;
+  const std::string command =
+      has_jvm() ? system_property(host_.jvmti, "sun.java.command") : program_invocation_short_name;
   const auto words = pieces(command, ' ');
   return {.start_wall_ns = resident::read_clock(CLOCK_REALTIME),
           .start_monotonic_ns = resident::now(),
           .pid = static_cast<uint32_t>(getpid()),
-          .jvm = has_jvm() ? formatted("{} {}", property("java.vm.name"), property("java.vm.version")) : "",
+          .jvm = has_jvm() ? describe_jvm(host_.jvmti) : "",
           .service = !service.empty() || words.empty() ? service : std::string(words.front()),
           .profiler = formatted("Belay {}", build_)};
-}
-
-std::string Runtime::property(const char* name) const {
-  sources::JvmtiText value(host_.jvmti);
-  host_.jvmti->GetSystemProperty(name, value.out());
-  return std::string(value.view());
 }
 
 }  // namespace belay::control

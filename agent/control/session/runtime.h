@@ -62,7 +62,6 @@ class Runtime {
   Result<Address> locate_symbol(const std::string& name) const;
 
  private:
-  std::string property(const char* name) const;
   std::vector<sources::VmSymbol> find_vm_symbols(const std::function<bool(std::string_view)>& wanted) const;
   Result<std::vector<AddressRange>> find_functions(std::string_view name) const;
 

@@ -36,7 +36,8 @@ Result<Tlabs> Tlabs::find(const hotspot::Vm& vm) {
   const auto top = tables.offset({"ThreadLocalAllocBuffer::_top"});
   const auto end = tables.offset({"ThreadLocalAllocBuffer::_end"});
   const auto desired = tables.offset({"ThreadLocalAllocBuffer::_desired_size"});
-  const auto refills = tables.offset({"ThreadLocalAllocBuffer::_num_refills", "ThreadLocalAllocBuffer::_number_of_refills"});
+  const auto refills =
+      tables.offset({"ThreadLocalAllocBuffer::_num_refills", "ThreadLocalAllocBuffer::_number_of_refills"});
   if (!buffer || !allocated || !start || !top || !end || !desired || !refills) {
     return Error{"Allocations cannot be sampled: this JVM does not describe its threads' allocation buffers"};
   }

@@ -71,7 +71,8 @@ void require_running_holders(Lab& lab, const Words& flags) {
 
 void zgc_holders(Lab& lab) {
   require_running_holders(lab, {"-XX:+UseZGC"});
-  if (lab.jdk().version == 21) require_running_holders(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
+  if (lab.jdk().version == 21 || lab.jdk().version == 22)
+    require_running_holders(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
 }
 
 void shenandoah_holders(Lab& lab) { require_running_holders(lab, {"-XX:+UseShenandoahGC"}); }

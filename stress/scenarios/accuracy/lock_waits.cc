@@ -222,7 +222,8 @@ void require_holders(Lab& lab, const Words& flags) {
 
 void holders_under_zgc(Lab& lab) {
   require_holders(lab, {"-XX:+UseZGC"});
-  if (lab.jdk().version == 21) require_holders(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
+  if (lab.jdk().version == 21 || lab.jdk().version == 22)
+    require_holders(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
 }
 
 const Scenario kLockWaits{

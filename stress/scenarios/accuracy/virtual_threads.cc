@@ -30,7 +30,8 @@ void require_whole_stacks(Lab& lab, const Words& collector) {
 
 void stacks_under_zgc(Lab& lab) {
   require_whole_stacks(lab, {"-XX:+UseZGC"});
-  if (lab.jdk().version == 21) require_whole_stacks(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
+  if (lab.jdk().version == 21 || lab.jdk().version == 22)
+    require_whole_stacks(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
 }
 
 void names(Lab& lab) {

@@ -8,7 +8,10 @@ namespace {
 void checks(Lab& lab) {
   lab.only_for_belay();
   Jvm& healthy = lab.launch();
-  require_mention("the report", line_with(healthy.belay({"doctor"}), "listener"), "ok ");
+  const std::string report = healthy.belay({"doctor"});
+  require_mention("the report", line_with(report, "listener"), "ok ");
+  require(contains(line_with(report, "layout"), "tables are complete") || contains(report, "may not read"),
+          report);
   require(!contains(read_file(healthy.proc("maps")), "libbelay"), "doctor loaded the library");
 
   Jvm& closed = lab.launch({.flags = {"-XX:+DisableAttachMechanism"}});
@@ -55,7 +58,7 @@ void stacks(Lab& lab) {
 const Scenario kDoctor{
     "doctor",
     "doctor gives each cause with its fix, and prints native stacks without leaving a thread stopped.",
-    {{"checks", checks}, {"stacks", stacks}}};
+    {{"checks", checks, Jdks::kEvery}, {"stacks", stacks}}};
 
 }  // namespace
 }  // namespace belay::stress
