@@ -1,5 +1,7 @@
 // Profiles each JVM that a command starts, or each program.
 
+#include <elf.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -40,8 +42,12 @@ Outcome<> ask_programs_to_record(const Invocation& call, const RunFolder& folder
   const Outcome<std::string> library = call.libpath.empty() ? installed_path() : absolute(call.libpath);
   if (!library) return library.error();
   // No JVM would start.
-  if (!Descriptor(*library, O_RDONLY).read_at(0, 4).starts_with("\177ELF"))
-    return Failure{*library + " is not a shared library that can be read"};
+  const std::string header = Descriptor(*library, O_RDONLY).read_at(0, sizeof(Elf64_Ehdr));
+  if (!header.starts_with(ELFMAG)) return Failure{*library + " is not a shared library that can be read"};
+  if (Outcome<> fits =
+          check_processor(*library, header, Descriptor("/proc/self/exe", O_RDONLY), "this command");
+      !fits)
+    return fits;
   if (const size_t at = library->find_first_of(call.native ? "= :" : "="); at != kNowhere) {
     return command_failed(formatted("{} has '{}' in its path, which {} cannot take", *library, (*library)[at],
                                     (*library)[at] == '=' ? "-agentpath" : "LD_PRELOAD"),

@@ -67,17 +67,6 @@ std::string processor_of(std::string_view elf) {
   }
 }
 
-// By libjvm, since the program may be an emulator. A JVM whose files cannot be read is left to judge.
-Outcome<> check_processor(const Process& jvm, const Library& library) {
-  const Result<Descriptor> libjvm = jvm.open_path(libjvm_of(jvm), O_RDONLY);
-  const std::string wanted = libjvm ? processor_of(libjvm->read_at(0, sizeof(Elf64_Ehdr))) : "";
-  const std::string given = processor_of(library.bytes);
-  if (wanted.empty() || given.empty() || wanted == given) return Ok{};
-  return Failure{
-      formatted("{} is built for {}, and process {} runs on {}", library.path, given, jvm.pid(), wanted),
-      "Install Belay's package for the JVM's processor, or name its library with --libpath."};
-}
-
 }  // namespace
 
 Outcome<std::string> installed_path() {
@@ -99,6 +88,15 @@ std::string build_id_of(std::string_view elf) {
       return hex_bytes(id);
   }
   return "";
+}
+
+Outcome<> check_processor(const std::string& library_path, std::string_view library, const Descriptor& user,
+                          std::string_view user_name) {
+  const std::string wanted = processor_of(user.read_at(0, sizeof(Elf64_Ehdr)));
+  const std::string given = processor_of(library);
+  if (wanted.empty() || given.empty() || wanted == given) return Ok{};
+  return Failure{formatted("{} is built for {}, and {} runs on {}", library_path, given, user_name, wanted),
+                 "Belay has a library for x86-64 and one for arm64. Name the right one with --libpath."};
 }
 
 std::string spell_for_build(const std::string& path, uint64_t build) {
@@ -123,9 +121,12 @@ Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jv
   std::optional<std::string> bytes = *file ? read_all(file->get()) : std::nullopt;
   if (!bytes) return Failure{formatted("Could not read the library {}: {}", *path, last_error())};
   if (!bytes->starts_with("\177ELF")) return Failure{*path + " is not a shared library"};
-  Library library{*path, std::move(*bytes), file_id(file->get())};
-  if (const Outcome<> fits = check_processor(jvm, library); !fits) return fits.error();
-  return library;
+  // By libjvm, since the program may be an emulator. A JVM whose files cannot be read is left to judge.
+  if (const Result<Descriptor> libjvm = jvm.open_path(libjvm_of(jvm), O_RDONLY)) {
+    const Outcome<> fits = check_processor(*path, *bytes, *libjvm, formatted("process {}", jvm.pid()));
+    if (!fits) return fits.error();
+  }
+  return Library{*path, std::move(*bytes), file_id(file->get())};
 }
 
 bool Library::is_build(const std::string& announced) const {

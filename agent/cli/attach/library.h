@@ -46,6 +46,10 @@ struct Library {
 // The GNU build id of an ELF file, in hexadecimal, or empty.
 std::string build_id_of(std::string_view elf);
 
+// Refuses a library, given by its first bytes, that is for another processor than the ELF file `user`.
+Outcome<> check_processor(const std::string& library_path, std::string_view library, const Descriptor& user,
+                          std::string_view user_name);
+
 // The same path, with "./" and "/" inserted to spell out part of `build`.
 std::string spell_for_build(const std::string& path, uint64_t build);
 

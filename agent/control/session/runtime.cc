@@ -54,6 +54,15 @@ std::string describe_jvm(jvmtiEnv* jvmti) {
                    system_property(jvmti, "java.vm.version"));
 }
 
+Error refusal_of_jvm(jvmtiEnv* jvmti, const Error& cause) {
+  return Error{formatted("Cannot profile {}: {}", describe_jvm(jvmti), cause.message)};
+}
+
+Status check_tables(JavaVM* jvm) {
+  const Result<hotspot::Tables> tables = hotspot::Tables::read(open_libjvm(jvm));
+  return tables ? check_layout(*tables) : tables.error();
+}
+
 }  // namespace
 
 void* open_libjvm(JavaVM* vm) {
@@ -84,13 +93,15 @@ Result<Runtime*> Runtime::create(const resident::ResidentTable& resident, const 
   if (jvm != nullptr && jvm->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &as) != JNI_OK) {
     return Error{"The JVM does not accept the profiler's thread; its heap may be full"};
   }
+  // Before the fault handler is installed, so that an unknown JVM keeps its own.
+  if (const Status known = jvm != nullptr ? check_tables(jvm) : Ok{}; !known)
+    return refusal_of_jvm(resident.jvmti(), known.error());
   set_c_library(c_library_code());
   if (Status guarded = require_guarded_faults(resident); !guarded) return guarded.error();
   Result<hotspot::Vm> vm = jvm != nullptr ? hotspot::Vm::read(open_libjvm(jvm)) : hotspot::Vm();
-  const Status learnt = !vm ? vm.error() : jvm != nullptr ? vm->learn_threads(jni) : Ok{};
-  if (!learnt) {
-    return Error{formatted("Cannot profile {}: {}", describe_jvm(resident.jvmti()), learnt.error().message)};
-  }
+  if (!vm) return refusal_of_jvm(resident.jvmti(), vm.error());
+  if (Status learnt = jvm != nullptr ? vm->learn_threads(jni) : Ok{}; !learnt)
+    return refusal_of_jvm(resident.jvmti(), learnt.error());
 
   const Result<std::byte*> stacks = reserve_for_good(SideStacks::kBytes);
   if (!stacks) return Error{formatted("Cannot make stacks for sampling: {}", stacks.error().message)};

@@ -43,6 +43,8 @@ void require_launch_refused(Lab& lab, const std::string& disguise, std::string_v
   const auto launch = [&](const std::string& file) {
     Jvm& jvm = lab.launch({.flags = {disguise, lab.agentpath("start,file=" + file)}});
     jvm.call("Stage.collectGarbage");
+    if (lab.jdk().version > 8)
+      require_mention("the handler", line_with(jvm.jcmd({"VM.info"}), "SIGSEGV:"), "libjvm.so");
     return jvm.exit().all();
   };
   require_traceless_refusal(lab, cause, launch);
@@ -95,6 +97,9 @@ void wrong_processor(Lab& lab) {
   const std::string cause = text("is built for ", is_x86 ? "arm64" : "x86-64", ", and process ", jvm.pid(),
                                  " runs on ", is_x86 ? "x86-64" : "arm64");
   require_diagnosis(jvm, flags, cause);
+  const Outcome run =
+      lab.run(Words{lab.command(), "run"} + flags + Words{"--", lab.jdk().home + "/bin/java", "-version"});
+  require(run.status != 0 && contains(run.err, "is built for"), "belay run said: ", run.all());
   jvm.require_cpu_profile();
   require_command_refused(lab, jvm, flags, cause);
 }
