@@ -28,8 +28,16 @@ std::string path_of(const std::vector<FileMapping>& files, std::string_view name
   return found == files.end() ? "" : found->path;
 }
 
+// The kernel keeps 15 bytes of a name. Up to JDK 25 HotSpot drops the end, and from 26 the middle.
+bool is_named(const Thread& thread, std::string_view name) {
+  constexpr size_t kKept = 15;
+  if (thread.name == name.substr(0, kKept)) return true;
+  return name.size() > kKept &&
+         thread.name == formatted("{}..{}", name.substr(0, 7), name.substr(name.size() - 6));
+}
+
 bool has_thread(const std::vector<Thread>& threads, std::string_view name) {
-  return std::ranges::find(threads, name, &Thread::name) != threads.end();
+  return std::ranges::any_of(threads, [&](const Thread& thread) { return is_named(thread, name); });
 }
 
 // Old builds of JDK 8 leave every thread with the process's name.
@@ -47,7 +55,7 @@ bool is_jdk8(const Process& jvm) {
 // The libraries of a closed process cannot be seen. These threads are HotSpot's alone, whatever its flags.
 bool has_threads_of_hotspot(const Process& process) {
   const std::vector<Thread> threads = process.threads(kThreadsOfStartup);
-  return has_thread(threads, "VM Thread") && has_thread(threads, "Reference Handl");
+  return has_thread(threads, "VM Thread") && has_thread(threads, "Reference Handler");
 }
 
 // Without JDK-8225690, a JVM whose socket was deleted answers SIGQUIT with a thread dump. The bounds for its
@@ -68,13 +76,13 @@ bool has_started(const Process& jvm) {
   const auto finalizer = std::ranges::find(threads, "Finalizer", &Thread::name);
   if (finalizer == threads.end()) {
     // --finalization=disabled leaves that thread out, and an old JDK 8 gives no names to go by.
-    if (has_thread(threads, "Notification Th")) return true;
+    if (has_thread(threads, "Notification Thread")) return true;
     return !has_thread(threads, "VM Thread") && threads.size() >= kFewestThreadsOfStartedJvm &&
            jvm.catches(SIGQUIT) && is_jdk8(jvm) &&
            jvm.age_of(threads[kFewestThreadsOfStartedJvm - 1].id) >= kTimeToFinishStarting;
   }
   const bool live = std::any_of(finalizer, threads.end(), [](const Thread& thread) {
-    return thread.name == "VM Periodic Tas" || thread.name == "Notification Th";
+    return is_named(thread, "VM Periodic Task Thread") || is_named(thread, "Notification Thread");
   });
   return live || jvm.age_of(finalizer->id) >= kTimeToFinishStarting;
 }
@@ -157,7 +165,7 @@ Outcome<> check_attach_allowed(const Process& jvm) {
 Outcome<> check_safe_to_signal(const Process& jvm) {
   if (Outcome<> allowed = check_attach_allowed(jvm); !allowed) return allowed;
   const std::vector<Thread> threads = jvm.threads(kThreadsOfStartup);
-  if (!jvm.catches(SIGQUIT) || (names_its_threads(threads) && !has_thread(threads, "Signal Dispatch"))) {
+  if (!jvm.catches(SIGQUIT) || (names_its_threads(threads) && !has_thread(threads, "Signal Dispatcher"))) {
     return Failure{formatted("Process {} has no attach socket and does not handle SIGQUIT, as with -Xrs, so "
                              "it cannot be asked to make one",
                              jvm.pid()),

@@ -27,13 +27,18 @@ void require_traceless_refusal(Lab& lab, std::string_view cause, Start start) {
 }
 
 void require_command_refused(Lab& lab, Jvm& jvm, const Words& flags, std::string_view cause) {
-  for (const Words& action : {Words{"start"}, Words{"-d", "1"}, Words{"start", "--loop", "1s"}}) {
-    require_traceless_refusal(lab, cause, [&](const std::string& file) {
-      const Outcome outcome = jvm.try_belay(action + flags + Words{"-f", file});
-      require(outcome.status != 0, "the command succeeded: ", outcome.all());
-      return outcome.err;
-    });
-  }
+  const auto refusal = [&](const Words& words) {
+    const Outcome outcome = jvm.try_belay(words + flags);
+    require(outcome.status != 0, "the command succeeded: ", outcome.all());
+    return outcome.err;
+  };
+  require_traceless_refusal(lab, cause,
+                            [&](const std::string& file) { return refusal({"start", "-f", file}); });
+  require_traceless_refusal(lab, cause,
+                            [&](const std::string& file) { return refusal({"-d", "1", "-f", file}); });
+  require_traceless_refusal(lab, cause, [&](const std::string& file) {
+    return refusal({"start", "--loop", "1s", "-f", file + "-%n.jfr"});
+  });
   jvm.call("Stage.collectGarbage");
   jvm.exit();
 }
