@@ -117,9 +117,10 @@ void check_layout(const Process& jvm, Report& report) {
                   Failure{"Not checked, since this user may not read the JVM's memory. A start checks it",
                           "Run doctor as root to know beforehand."});
   } else if (!*version) {
-    report.require("layout", Failure{version->error().message,
-                                     formatted("Use HotSpot from JDK 8 to {}, or a later release of Belay.",
-                                               hotspot::kNewestKnownJdk)});
+    report.require("layout",
+                   Failure{version->error().message,
+                           formatted("Use HotSpot's server VM from JDK 8 to {}, or a later release of Belay.",
+                                     hotspot::kNewestKnownJdk)});
   } else if (**version > hotspot::kNewestKnownJdk) {
     report.prefer("layout", Failure{formatted("JDK {} is newer than this release of Belay. Its tables are "
                                               "complete, and a start will test the stack walker on it",

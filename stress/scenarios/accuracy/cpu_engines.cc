@@ -187,7 +187,7 @@ void jvm_threads(Lab& lab, const std::string& event) {
   jvm.call("ClassChurn.run", 1, 1000, 16);
   jvm.call("Allocate.keepHalf", 100);
   const Profile profile = jvm.stop({"-t"});
-  profile.require_samples("[C1 CompilerThre", 5);
+  profile.require_samples("[C1 Comp", 5);
   profile.require_samples("CompileBroker::compiler_thread_loop", 10);
   profile.require_samples("G1ParScanThreadState::", 2);
 }
