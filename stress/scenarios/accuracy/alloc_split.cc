@@ -50,8 +50,10 @@ void c1_code(Lab& lab) {
   const Profile profile = all.under("Allocate.everyKind");
   lab.note(text(profile.total() / kMegabyte, " of ", truth / kMegabyte, " MB"));
   require_near("bytes allocated", profile.total(), truth, truth * 0.03);
-  for (const char* kind : {"AtomicLong", "long[]", "Object[]"})
-    require_near(text("the share of ", kind), profile.percent(kind), 100.0 / 3, 4);
+  const double instances = number(jvm.call("Allocate.shareOfInstances"));
+  require_near("the share of AtomicLong", profile.percent("AtomicLong"), instances, 4);
+  for (const char* kind : {"long[]", "Object[]"})
+    require_near(text("the share of ", kind), profile.percent(kind), (100 - instances) / 2, 4);
 }
 
 // The threads are older than each session, and have the buffers and the gaps that they had before it. JDK 8

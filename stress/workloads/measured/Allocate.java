@@ -53,6 +53,15 @@ public final class Allocate {
         }
     }
 
+    /** The percentage of those bytes that is in the instances, which compact headers make smaller. */
+    public static double shareOfInstances() {
+        long start = soFar();
+        for (int i = 0; i < 10_000; i++) sink = new AtomicLong();
+        long middle = soFar();
+        everyKind(10_000);
+        return 100.0 * (middle - start) / (soFar() - middle);
+    }
+
     /** Each of so many threads allocates, one after the other, and ends. Returns their bytes by the JVM's count. */
     public static long onBriefThreads(int threads, int kilobytes) throws InterruptedException {
         AtomicLong total = new AtomicLong();
