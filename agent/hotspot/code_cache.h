@@ -57,6 +57,7 @@ constexpr BlobKind kind_of_name(uint64_t first_bytes) {
     case as_word("Uncommon"):
       return BlobKind::kDeoptimizer;
     case as_word("Safepoin"):
+    case as_word("polling_"):  // From JDK 27.
       return BlobKind::kSafepoint;
     case as_word("upcall_s"):
       return BlobKind::kUpcall;

@@ -15,6 +15,13 @@ namespace {
 // The event also fires on any thread that generates code meanwhile, and may arrive after the listing is over.
 constinit std::atomic<uintptr_t> listing_thread{0};
 
+// JDK 26 and 27 add words to a routine's name, which would keep their profiles from matching earlier ones.
+std::string_view plain_name(std::string_view name) {
+  constexpr std::string_view kPrefix = "Stub Generator ";
+  if (name.starts_with(kPrefix)) return name.substr(0, name.rfind("_stub")).substr(kPrefix.size());
+  return name.substr(0, name.rfind("_stub (stub gen)"));
+}
+
 void JNICALL on_code(jvmtiEnv* jvmti, const char* name, const void* code, jint size) {
   void* stubs = nullptr;
   if (listing_thread.load() != machine::thread_token() ||
@@ -22,7 +29,7 @@ void JNICALL on_code(jvmtiEnv* jvmti, const char* name, const void* code, jint s
     return;
   }
   NamedStub stub{.code = {Address::of(code), Address::of(code) + size}};
-  stub.name_size = static_cast<uint8_t>(std::string_view(name).copy(stub.name.data(), stub.name.size()));
+  stub.name_size = static_cast<uint8_t>(plain_name(name).copy(stub.name.data(), stub.name.size()));
   static_cast<std::vector<NamedStub>*>(stubs)->push_back(stub);
 }
 

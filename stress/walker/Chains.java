@@ -65,7 +65,7 @@ public final class Chains {
     Polls.compile();
     Polls.stepThroughSafepoint();
     List<Probe.Stack> stacks = Probe.take();
-    stacks.removeIf(stack -> !stack.leaf().name.equals("SafepointBlob"));
+    stacks.removeIf(stack -> !stack.leaf().name.matches("SafepointBlob|polling_page_.*"));
     Probe.check(!stacks.isEmpty(), "no sample was in a poll's handler");
     Probe.checkWhole("each instruction of a poll's handler", stacks, 100);
     for (Probe.Stack stack : stacks) {
