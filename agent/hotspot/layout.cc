@@ -6,6 +6,7 @@
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/reader.h"
 #include "agent/hotspot/tables.h"
+#include "agent/hotspot/walk/cpu.h"
 #include "safety/platform/machine.h"
 
 namespace belay::hotspot {
@@ -159,11 +160,13 @@ class LayoutReader {
   }
 
   void read_threads() {
-    layout_.anchor = {.sp = field({"JavaFrameAnchor::_last_Java_sp"}),
-                      .pc = field({"JavaFrameAnchor::_last_Java_pc"}),
-                      .fp = field({"JavaFrameAnchor::_last_Java_fp"}),
-                      .in_call_wrapper = field({"JavaCallWrapper::_anchor"}),
-                      .call_wrapper_slot = constant({"frame::entry_frame_call_wrapper_offset"})};
+    layout_.anchor = {
+        .sp = field({"JavaFrameAnchor::_last_Java_sp"}),
+        .pc = field({"JavaFrameAnchor::_last_Java_pc"}),
+        .fp = field({"JavaFrameAnchor::_last_Java_fp"}),
+        .in_call_wrapper = field({"JavaCallWrapper::_anchor"}),
+        .call_wrapper_slot = static_cast<int>(
+            tables_.constant({"frame::entry_frame_call_wrapper_offset"}).value_or(cpu::kCallWrapperSlot))};
     layout_.thread = {.anchor = field({"JavaThread::_anchor"}),
                       .state = field({"JavaThread::_thread_state"}),
                       .stack_base = field({"JavaThread::_stack_base", "Thread::_stack_base"}),
