@@ -18,6 +18,7 @@ enum class BlobKind : uint8_t {
   kAdapter,
   kStubRoutines,
   kDeoptimizer,
+  kExceptionHandler,  // The one that all of C2's methods share.
   kSafepoint,
   kUpcall,
   kOther,
@@ -56,6 +57,8 @@ constexpr BlobKind kind_of_name(uint64_t first_bytes) {
     case as_word("Deoptimi"):
     case as_word("Uncommon"):
       return BlobKind::kDeoptimizer;
+    case as_word("Exceptio"):
+      return BlobKind::kExceptionHandler;
     case as_word("Safepoin"):
     case as_word("polling_"):  // From JDK 27.
       return BlobKind::kSafepoint;

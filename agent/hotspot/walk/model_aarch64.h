@@ -36,6 +36,8 @@ class Model {
   Address sender_sp(const Layout& layout) const { return registers_.get(layout.java_version < 20 ? 13 : 19); }
   // Exception code has the return address in lr, or pops it into x3, and jumps to the caller's handler.
   Address throwing_pc() const { return throwing_pc_; }
+  // That address, once at the handler.
+  Address handler_argument() const { return machine::without_signature(registers_.get(kThrowingPc)); }
 
  protected:
   bool failed() const { return read_.failed() || stack_.overflowed(); }

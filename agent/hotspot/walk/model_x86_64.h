@@ -36,6 +36,7 @@ class Model {
   Address sender_sp(const Layout& /*layout*/) const { return registers_.get(kR13); }
   // Exception code pops the return address into rdx, and jumps to the caller's handler.
   Address throwing_pc() const { return throwing_pc_; }
+  Address handler_argument() const { return registers_.get(kRdx); }  // That address, once at the handler.
 
  protected:
   bool failed() const { return read_.failed() || stack_.overflowed(); }

@@ -31,7 +31,8 @@ class TopFrame {
     const cpu::Exit exit = ahead.follow(pc_, rules, never);
     Cursor next = ahead.after_return();
     if (exit == cpu::Exit::kJumpRegister) {
-      next = {ahead.throwing_pc() ? ahead.throwing_pc() : ahead.jump_target(), ahead.sp(), ahead.fp()};
+      const Address thrower = throwing_pc(ahead);
+      next = {thrower ? thrower : ahead.jump_target(), ahead.sp(), ahead.fp()};
     }
     const bool leaves =
         exit != cpu::Exit::kSettled && exit != cpu::Exit::kJumpTable && exit != cpu::Exit::kDeadEnd;
@@ -112,11 +113,20 @@ class TopFrame {
     const bool shared = static_cast<bool>(frame_complete(read_, layout_, blob));
     if (exit != cpu::Exit::kJumpRegister) return shared || blob.frame_bytes <= 0 ? checked(caller) : Cursor{};
     if (shared) return checked(caller);
-    if (ahead.throwing_pc()) return checked({ahead.throwing_pc(), ahead.sp(), ahead.fp()});
+    if (const Address thrower = throwing_pc(ahead)) return checked({thrower, ahead.sp(), ahead.fp()});
     // The return address is gone, and the jump is to an exception's handler.
     const Address target = ahead.jump_target();
     const bool found = layout_.code.bounds.contains(target) && !blob.range().contains(target);
     return found ? Cursor{target, ahead.sp(), ahead.fp()} : Cursor{};
+  }
+
+  // From JDK 26 a method of C2's has no handler of its own, so the jump's target does not tell whose it is.
+  Address throwing_pc(const cpu::Lookahead<Memory>& ahead) {
+    if (ahead.throwing_pc()) return ahead.throwing_pc();
+    const Address target = ahead.jump_target();
+    const bool is_shared = !layout_.code.interpreter.contains(target) &&
+                           find_blob(read_, layout_, target).kind == BlobKind::kExceptionHandler;
+    return is_shared ? ahead.handler_argument() : Address();
   }
 
   Cursor out_of_whole_frame(cpu::Lookahead<Memory>& ahead, const Blob& blob, Address return_address = {}) {

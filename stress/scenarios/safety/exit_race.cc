@@ -40,6 +40,8 @@ void start_against_exit(Lab& lab) {
     Jvm& jvm = lab.launch();
     if (i % 2 == 0) jvm.belay({"status"});  // Takes the attach listener's start out of the race.
     jvm.send("Stage.exitAfter", std::floor(delay_ms));
+    // System.exit can take longer than a start, since it first loads a logger. Then the start must wait.
+    if (delay_ms < 1) sleep_for(std::min(0.004 / delay_ms, 4.0));
     const Outcome start = jvm.try_belay(Words{"start", "-e", "cpu", "-i", "1ms", "--alloc", "1k", "--lock",
                                               "0", "--wall", "1ms", "-f", file} +
                                         (lab.is_belay() ? Words{"--holders"} : Words{}));
