@@ -45,8 +45,8 @@ std::optional<std::vector<FileMapping>> read_file_mappings(const Descriptor& map
 }
 
 Result<std::vector<FileMapping>> own_file_mappings() {
-  // The first is empty once the main thread has exited. The second needs Linux 3.17, and under qemu-user it
-  // is the emulator's own.
+  // The first is empty once the main thread has exited. The second needs Linux 3.17, and under qemu-user it is
+  // the emulator's own.
   for (const char* path : {"/proc/self/maps", "/proc/thread-self/maps"}) {
     auto mappings = read_file_mappings(Descriptor(path, O_RDONLY));
     if (mappings && !mappings->empty()) return *std::move(mappings);

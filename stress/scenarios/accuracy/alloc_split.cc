@@ -33,7 +33,8 @@ void bytes(Lab& lab) { require_split(lab, launch_with_defaults(lab)); }
 
 // What the JVM chooses by itself in a container with one processor and a gigabyte. JDK 8 would not.
 void small_container(Lab& lab) {
-  Jvm& jvm = launch_with_defaults(lab, {"-XX:+UseSerialGC", "-XX:MaxRAM=1g", "-XX:ActiveProcessorCount=1"});
+  Jvm& jvm =
+      launch_with_defaults(lab, {"-XX:+UseSerialGC", "-Xms16m", "-Xmx256m", "-XX:ActiveProcessorCount=1"});
   require_split(lab, jvm);
 }
 

@@ -66,7 +66,7 @@ void more_than_the_slots(Lab& lab) {
 // The heap is the default one of a machine with 256 MB.
 void out_of_memory(Lab& lab) {
   const std::string file = lab.path("last.jfr");
-  Jvm& jvm = launch_for_live(lab, {"-XX:MaxRAM=256m"});
+  Jvm& jvm = launch_for_live(lab, {"-Xmx128m"});
   jvm.belay({"start", "--live", "--alloc", "64k", "-f", file});
   jvm.send("Allocate.exhaustHeap");
   const double held = number_after(jvm.await_death().out, "held ") / kBytesPerMegabyte;
