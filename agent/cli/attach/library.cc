@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "agent/cli/target/preconditions.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/symbols/elf_file.h"
 #include "safety/platform/libc.h"
@@ -56,6 +57,25 @@ bool is_safely_there(const Process& jvm, const std::string& path, uint64_t inode
          (status->st_uid == jvm.identity().user || status->st_uid == 0);
 }
 
+// From the start of an ELF file. Empty if it is none.
+std::string processor_of(std::string_view elf) {
+  const auto header =
+      profile::ElfBytes(std::string(elf.substr(0, sizeof(Elf64_Ehdr)))).read_as<Elf64_Ehdr>(0);
+  if (!header || !elf.starts_with(ELFMAG)) return "";
+  switch (header->e_machine) {
+    case EM_X86_64:
+      return "x86-64";
+    case EM_AARCH64:
+      return "arm64";
+    case EM_386:
+      return "32-bit x86";
+    case EM_ARM:
+      return "32-bit Arm";
+    default:
+      return formatted("ELF machine {}", header->e_machine);
+  }
+}
+
 }  // namespace
 
 bool needs_file_of_loaded_library(const Process& jvm) {
@@ -79,6 +99,15 @@ std::string build_id_of(std::string_view elf) {
   return "";
 }
 
+Outcome<> check_processor(const std::string& library_path, std::string_view library, const Descriptor& user,
+                          std::string_view user_name) {
+  const std::string wanted = processor_of(user.read_at(0, sizeof(Elf64_Ehdr)));
+  const std::string given = processor_of(library);
+  if (wanted.empty() || given.empty() || wanted == given) return Ok{};
+  return Failure{formatted("{} is built for {}, and {} runs on {}", library_path, given, user_name, wanted),
+                 "Belay has a library for x86-64 and one for arm64. Name the right one with --libpath."};
+}
+
 std::string spell_for_build(const std::string& path, uint64_t build) {
   std::string filler;
   for (int bit = 0; bit < kBitsSpelt; ++bit) filler += ((build >> bit) & 1) != 0 ? "./" : "/";
@@ -94,6 +123,11 @@ Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jv
   std::optional<std::string> bytes = *file ? read_all(file->get()) : std::nullopt;
   if (!bytes) return Failure{formatted("Could not read the library {}: {}", *path, last_error())};
   if (!bytes->starts_with("\177ELF")) return Failure{*path + " is not a shared library"};
+  // By libjvm, since the program may be an emulator. A JVM whose files cannot be read is left to judge.
+  if (const Result<Descriptor> libjvm = jvm.open_path(libjvm_of(jvm), O_RDONLY)) {
+    const Outcome<> fits = check_processor(*path, *bytes, *libjvm, formatted("process {}", jvm.pid()));
+    if (!fits) return fits.error();
+  }
   return Library{*path, std::move(*bytes), file_id(file->get())};
 }
 

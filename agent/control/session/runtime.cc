@@ -44,6 +44,26 @@ void release_spare_copies(const native::ModuleTable& table) {
   }
 }
 
+std::string system_property(jvmtiEnv* jvmti, const char* name) {
+  sources::JvmtiText value(jvmti);
+  jvmti->GetSystemProperty(name, value.out());
+  return std::string(value.view());
+}
+
+std::string describe_jvm(jvmtiEnv* jvmti) {
+  return formatted("{} {}", system_property(jvmti, "java.vm.name"),
+                   system_property(jvmti, "java.vm.version"));
+}
+
+Error refusal_of_jvm(jvmtiEnv* jvmti, const Error& cause) {
+  return Error{formatted("Cannot profile {}: {}", describe_jvm(jvmti), cause.message)};
+}
+
+Status check_tables(JavaVM* jvm) {
+  const Result<hotspot::Tables> tables = hotspot::Tables::read(open_libjvm(jvm));
+  return tables ? check_layout(*tables) : tables.error();
+}
+
 }  // namespace
 
 void* open_libjvm(JavaVM* vm) {
@@ -74,11 +94,15 @@ Result<Runtime*> Runtime::create(const resident::ResidentTable& resident, const 
   if (jvm != nullptr && jvm->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &as) != JNI_OK) {
     return Error{"The JVM does not accept the profiler's thread; its heap may be full"};
   }
+  // Before the fault handler is installed, so that an unknown JVM keeps its own.
+  if (const Status known = jvm != nullptr ? check_tables(jvm) : Ok{}; !known)
+    return refusal_of_jvm(resident.jvmti(), known.error());
   set_c_library(c_library_code());
   if (Status guarded = require_guarded_faults(resident); !guarded) return guarded.error();
   Result<hotspot::Vm> vm = jvm != nullptr ? hotspot::Vm::read(open_libjvm(jvm)) : hotspot::Vm();
-  if (!vm) return vm.error();
-  if (Status learnt = jvm != nullptr ? vm->learn_threads(jni) : Ok{}; !learnt) return learnt.error();
+  if (!vm) return refusal_of_jvm(resident.jvmti(), vm.error());
+  if (Status learnt = jvm != nullptr ? vm->learn_threads(jni) : Ok{}; !learnt)
+    return refusal_of_jvm(resident.jvmti(), learnt.error());
 
   const Result<std::byte*> stacks = reserve_for_good(SideStacks::kBytes);
   if (!stacks) return Error{formatted("Cannot make stacks for sampling: {}", stacks.error().message)};
@@ -185,20 +209,15 @@ std::optional<std::string> Runtime::debug_info_hint() const {
 }
 
 profile::Info Runtime::begin_info(const std::string& service) const {
-  const std::string command = has_jvm() ? property("sun.java.command") : program_invocation_short_name;
+  const std::string command =
+      has_jvm() ? system_property(host_.jvmti, "sun.java.command") : program_invocation_short_name;
   const auto words = pieces(command, ' ');
   return {.start_wall_ns = resident::read_clock(CLOCK_REALTIME),
           .start_monotonic_ns = resident::now(),
           .pid = static_cast<uint32_t>(getpid()),
-          .jvm = has_jvm() ? formatted("{} {}", property("java.vm.name"), property("java.vm.version")) : "",
+          .jvm = has_jvm() ? describe_jvm(host_.jvmti) : "",
           .service = !service.empty() || words.empty() ? service : std::string(words.front()),
           .profiler = formatted("Belay {}", build_)};
-}
-
-std::string Runtime::property(const char* name) const {
-  sources::JvmtiText value(host_.jvmti);
-  host_.jvmti->GetSystemProperty(name, value.out());
-  return std::string(value.view());
 }
 
 }  // namespace belay::control
