@@ -133,6 +133,8 @@ class NativeWalk {
 
   // The JVM's copy routines are assembly with no unwind tables, and push nothing.
   bool step_out_of_leaf(Position& at) {
+    // A return address in a register is good whatever has been pushed, so there only the code can tell.
+    if (native::cpu::kHasLinkRegister) return !step_by_code(at);
     const auto caller = native::step(memory_, native::leaf_rule(), at.registers);
     if (!caller || !is_return_address(caller->pc)) return false;
     at = {*caller, false};

@@ -106,7 +106,7 @@ class ReadJournal {
 
   // That is where HotSpot's frames save it, and a step reads the two at about the same time.
   bool is_below_return_address(size_t index, AddressRange code_cache) const {
-    constexpr size_t kNear = 4;
+    constexpr size_t kNear = 5;
     const Address slot = reads_[index].from.word(hotspot::cpu::kReturnSlot - hotspot::cpu::kSavedFpSlot);
     const size_t first = index - std::min(index, kNear);
     return std::ranges::any_of(reads().subspan(first, index - first), [&](const Read& read) {

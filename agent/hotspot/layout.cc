@@ -229,11 +229,14 @@ class LayoutReader {
   // The rest reads the JVM's memory.
 
   void measure_guard() {
-    int64_t guard_pages = 0;
+    int64_t guard_bytes = 0;
     for (const char* zone : {"StackRedPages", "StackYellowPages", "StackReservedPages"}) {
-      guard_pages += flag_value<int64_t>(tables_, zone).value_or(0);
+      // JDK 8 counts the machine's pages. Later ones count the smallest, and round each zone up.
+      const int64_t page = machine::page_size();
+      const int64_t unit = layout_.java_version == 8 ? page : int64_t{machine::kSmallestPageSize};
+      guard_bytes += ((flag_value<int64_t>(tables_, zone).value_or(0) * unit) + page - 1) / page * page;
     }
-    layout_.thread.guard_bytes = guard_pages * machine::page_size();
+    layout_.thread.guard_bytes = guard_bytes;
   }
 
   void find_code() {

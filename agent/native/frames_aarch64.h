@@ -15,6 +15,8 @@ constexpr Rule leaf_rule() { return {.cfa_base = Base::kSp}; }
 
 namespace cpu {
 
+inline constexpr bool kHasLinkRegister = true;
+
 // Until a function saves its return address, that is in the link register, and it may have no frame at all.
 constexpr bool can_find_return(Base base) { return base != Base::kOther; }
 constexpr bool could_be_callers_sp(Address sp, const Cursor& callee) {

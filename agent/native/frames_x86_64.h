@@ -21,6 +21,8 @@ constexpr Rule leaf_rule() {
 
 namespace cpu {
 
+inline constexpr bool kHasLinkRegister = false;
+
 // A call pushes its return address, which is therefore never left in a register.
 constexpr bool can_find_return(Base base) { return base != Base::kOther && base != Base::kUnchanged; }
 constexpr bool could_be_callers_sp(Address sp, const Cursor& callee) { return sp > callee.sp; }

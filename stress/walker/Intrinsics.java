@@ -56,7 +56,8 @@ public final class Intrinsics {
     }
     String text = new String(Base64.getEncoder().encode(cipher.update(DATA)), StandardCharsets.ISO_8859_1);
     String copy = new String(text.toCharArray());
-    sum += text.compareTo(copy) + text.indexOf("none") + LARGE.multiply(LARGE.add(BigInteger.ONE)).bitLength();
+    sum += text.compareTo(copy) + text.indexOf("none") + copy.hashCode();
+    sum += LARGE.multiply(LARGE.add(BigInteger.ONE)).bitLength();
     sum += Arrays.copyOf(DATA, 8192).length + (int) Math.pow(sum, 0.3);
   }
 }

@@ -1,5 +1,6 @@
 #include "agent/cli/base/bridge.h"
 
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -54,6 +55,11 @@ Bridge::~Bridge() {
   shutdown(socket_.get(), SHUT_RDWR);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }
+}
+
+bool Bridge::has_ended() const {
+  pollfd channel{.fd = socket_.get(), .events = POLLIN};
+  return poll(&channel, 1, 0) > 0;
 }
 
 std::optional<bridge::Fields> Bridge::ask(const bridge::Fields& request, Deadline deadline) {

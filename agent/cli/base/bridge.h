@@ -20,6 +20,8 @@ class Bridge {
 
   // Nothing if it has died or is late, and then it is of no more use.
   std::optional<bridge::Fields> ask(const bridge::Fields& request, Deadline deadline = Deadline::max());
+  // Between requests it has nothing to say, so whatever can be read is its end.
+  bool has_ended() const;
 
  private:
   std::optional<bridge::Fields> answer(Deadline deadline);

@@ -23,6 +23,8 @@ class BridgedHttp final : public Http {
 
   Response post(const std::string& query, const std::vector<std::string>& headers,
                 std::string_view body) override {
+    // One ends with the thread that started it.
+    if (bridge_ != nullptr && bridge_->has_ended()) bridge_.reset();
     if (const Outcome<> connected = connect(); !connected) return {.body = connected.error().cause};
     bridge::Fields request{url_with(query),       std::to_string(settings_.timeout.count()),
                            settings_.certificate, settings_.client_certificate,

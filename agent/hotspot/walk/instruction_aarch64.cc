@@ -22,7 +22,6 @@ constexpr Pattern kMoveRegister = {0xffe0ffe0, 0xaa0003e0};
 constexpr Pattern kMoveWide = {0x1f800000, 0x12800000};
 constexpr Pattern kMoveKeeping = {0xff800000, 0xf2800000};
 constexpr Pattern kAnyAddExtended = {0x1fe00000, 0x0b200000};
-constexpr Pattern kAnyAddShifted = {0x1f200000, 0x0b000000};
 constexpr Pattern kConditionalCompare = {0x1fe00000, 0x1a400000};
 constexpr Pattern kSignOrStrip = {0xffff0000, 0xdac10000};
 constexpr Pattern kWithImmediate = {0x1c000000, 0x10000000};
@@ -167,13 +166,13 @@ Instruction load_or_store(uint32_t word) {
 }
 
 Operation jump_through(Register address, uint32_t before) {
-  if (or_sp(before, 0) != address) return Operation::kJumpRegister;
+  constexpr Register kImport = 17;  // A PLT's stub loads it, and does one thing more before it jumps.
+  if (or_sp(before, 0) != address)
+    return address == kImport ? Operation::kJumpMemory : Operation::kJumpRegister;
   if (kMoveKeeping.matches(before) || (kAddImmediate.matches(before) && or_sp(before, 5) == address))
     return Operation::kJump;
   if (kLoadIndexed.matches(before)) return Operation::kJumpTable;
-  if (kLoadField.matches(before)) return Operation::kJumpMemory;
-  // Into the unrolled loop that follows.
-  return kAnyAddShifted.matches(before) ? Operation::kOther : Operation::kJumpRegister;
+  return kLoadField.matches(before) ? Operation::kJumpMemory : Operation::kJumpRegister;
 }
 
 Instruction control(uint32_t word, uint32_t before, Address pc) {

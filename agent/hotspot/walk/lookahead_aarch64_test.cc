@@ -180,6 +180,15 @@ TEST_F(Following, ComesBackFromAJumpThatWasGivenAReturnAddress) {
 
 TEST_F(Following, FallsIntoAnUnrolledLoop) {
   EXPECT_EQ(follow({0x10000009, 0xcb080929, 0xd61f0120, kRet}), Exit::kReturn);
+  // As the stub for hash codes does: adr x8, .; sub x8, x8, w9, uxtw #3; mov w9, #31.
+  ASSERT_EQ(follow({kPushFrame, 0x10000008, 0xcb294d08, 0x528003e9, kJumpToX8, kPopFrame, kRet}),
+            Exit::kReturn);
+  EXPECT_EQ(ahead->after_return(), (Cursor{kCaller, kStart, kOlderFp}));
+}
+
+TEST_F(Following, LeavesThroughAnImportsStub) {
+  ASSERT_EQ(follow({0x90000010, 0xf9400211, 0x91000210, 0xd61f0220}), Exit::kJumpMemory);
+  EXPECT_EQ(ahead->after_return(), (Cursor{kCaller, kStart, kOlderFp}));
 }
 
 TEST_F(Following, GetsOutOfALoopByAnotherRoute) {

@@ -8,6 +8,7 @@
 #include "agent/hotspot/walk/frames_aarch64.h"
 #include "agent/hotspot/walk/instruction_aarch64.h"
 #include "agent/hotspot/walk/model_stack.h"
+#include "safety/platform/instructions_aarch64.h"
 
 namespace belay::hotspot::cpu {
 
@@ -45,14 +46,10 @@ class Model {
     const uint64_t words = read_.u64(pc - Instruction::length);
     const Instruction instruction =
         decode(static_cast<uint32_t>(words >> 32), static_cast<uint32_t>(words), pc);
-    if (instruction.operation != Operation::kJump) return instruction;
-    // C1 calls one stub by putting an address to return to in lr, and jumping.
-    const int jump_words = instruction.base == kNoRegister ? 1 : 3;
-    const Instruction before = instruction_at(read_, pc - (jump_words * Instruction::length));
-    const bool calls = before.operation == Operation::kConstant && before.target == kLr &&
-                       before.value < static_cast<int64_t>(pc.value()) - (jump_words * Instruction::length);
-    return calls ? Instruction{.operation = Operation::kJump, .target = kLr, .value = before.value}
-                 : instruction;
+    if (instruction.operation == Operation::kJump) return unless_it_returns(instruction, pc);
+    const bool is_indirect =
+        instruction.operation == Operation::kJumpRegister || instruction.operation == Operation::kJumpMemory;
+    return is_indirect && enters_unrolled_loop(instruction, pc) ? Instruction{} : instruction;
   }
   Address destination(const Instruction& jump, Address /*next*/) const {
     return jump.base == kNoRegister ? Address(jump.value) : registers_.get(jump.base);
@@ -99,6 +96,26 @@ class Model {
   static constexpr int64_t kMadeUpBytes = 1 << 20;
 
   Address lr() const { return machine::without_signature(registers_.get(kLr)); }
+
+  // C1 calls one stub by putting an earlier address to return to in lr, and jumping.
+  Instruction unless_it_returns(const Instruction& jump, Address pc) {
+    const Address at = pc - ((jump.base == kNoRegister ? 1 : 3) * Instruction::length);
+    const Instruction before = instruction_at(read_, at);
+    const bool calls =
+        before.operation == Operation::kConstant && before.target == kLr && Address(before.value) < at;
+    return calls ? Instruction{.operation = Operation::kJump, .target = kLr, .value = before.value} : jump;
+  }
+
+  // Such a jump goes a computed way from an address nearby, into the code that follows it.
+  bool enters_unrolled_loop(const Instruction& jump, Address pc) {
+    constexpr int kMostBefore = 4;
+    constexpr machine::a64::Pattern kNearbyAddress = {0x9f000000, 0x10000000};  // adr
+    for (int before = 1; before <= kMostBefore; ++before) {
+      const auto word = read_.template get<uint32_t>(pc - (before * Instruction::length));
+      if (kNearbyAddress.matches(word) && machine::a64::field(word, 0, 5) == jump.base) return true;
+    }
+    return false;
+  }
 
   void set(Register name, Address value) {
     if (name == kSp && !value) value = made_up_ = made_up_ + kMadeUpBytes;

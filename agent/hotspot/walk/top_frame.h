@@ -108,6 +108,8 @@ class TopFrame {
       if (ahead.enters_interpreter()) caller.sp = ahead.sender_sp(layout_);
       return checked(caller);
     }
+    // Only an adapter passes on more stack than it was given. This jump was not a way out.
+    if (caller.sp && caller.sp < registers_.sp()) return {};
     // A compiler's stub may jump with its frame in place. The shared ones, which declare where theirs is
     // whole, take it down first.
     const bool shared = static_cast<bool>(frame_complete(read_, layout_, blob));

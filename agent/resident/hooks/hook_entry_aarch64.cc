@@ -2,6 +2,7 @@
 // which the stub has saved. x17 is the function.
 
 asm(R"(
+  .arch_extension sve
   .macro belay_each_live_register do
   \do x0, x1, [sp, 16]
   \do x2, x3, [sp, 32]
@@ -12,6 +13,9 @@ asm(R"(
   \do x12, x13, [sp, 112]
   \do x14, x15, [sp, 128]
   \do x18, x19, [sp, 144]
+  .endm
+
+  .macro belay_each_vector do
   \do q0, q1, [sp, 176]
   \do q2, q3, [sp, 208]
   \do q4, q5, [sp, 240]
@@ -30,7 +34,17 @@ asm(R"(
   \do q30, q31, [sp, 656]
   .endm
 
-  .macro belay_entry name, callee
+  // Writing a q register clears the rest of its scalable one, in which a function may take an argument.
+  .macro belay_each_scalable do
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+  \do p\n, [sp, \n, mul vl]
+  .endr
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+  \do z\n, [sp, \n + 2, mul vl]
+  .endr
+  .endm
+
+  .macro belay_entry name, callee, scalable = 0
   .pushsection .text.\name, "ax", @progbits
   .balign 4
   .globl \name
@@ -45,13 +59,28 @@ asm(R"(
   .cfi_rel_offset x29, 0
   .cfi_rel_offset x30, 8
   mov x29, sp
+  .cfi_def_cfa_register x29
   belay_each_live_register stp
   mrs x0, nzcv
   mrs x1, fpsr
   stp x0, x1, [sp, 160]
+  .if \scalable
+  addvl sp, sp, -32
+  addvl sp, sp, -2
+  belay_each_scalable str
+  .else
+  belay_each_vector stp
+  .endif
   mov x0, x17
-  add x1, sp, 16
+  add x1, x29, 16
   bl \callee
+  .if \scalable
+  belay_each_scalable ldr
+  mov sp, x29
+  .else
+  belay_each_vector ldp
+  .endif
+  .cfi_def_cfa_register sp
   ldp x0, x1, [sp, 160]
   msr nzcv, x0
   msr fpsr, x1
@@ -69,4 +98,5 @@ asm(R"(
 
   belay_entry belay_hook_entry, belay_on_hooked_call
   belay_entry belay_probe_entry, belay_on_probed_call
+  belay_entry belay_scalable_probe_entry, belay_on_probed_call, 1
 )");

@@ -2,6 +2,8 @@
 
 // The instructions of a probe: a hook that can be placed while other threads run the function.
 
+#include <sys/auxv.h>
+
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
@@ -19,13 +21,18 @@ inline constexpr intptr_t kReach = intptr_t{64} << 20;
 
 // Tells the backend of the function in x17. It keeps the flags, and every register but x16, x17 and x30.
 extern "C" void belay_probe_entry();
+extern "C" void belay_scalable_probe_entry();
+
+inline auto probe_entry() {
+  return (getauxval(AT_HWCAP) & HWCAP_SVE) != 0 ? belay_scalable_probe_entry : belay_probe_entry;
+}
 
 // A jump takes the place of one instruction, in the straight run of code with which the function opens. It is
 // written by one store, so a thread runs either the old instruction or the jump, and both are right.
 class Probe {
  public:
   // Empty if there is no such instruction. `entry` is what the stub calls.
-  static std::optional<Probe> plan(void* function, size_t size, void (*entry)() = belay_probe_entry) {
+  static std::optional<Probe> plan(void* function, size_t size, void (*entry)() = probe_entry()) {
     const std::span code(static_cast<uint32_t*>(function), size / a64::kBytes);
     for (uint32_t& instruction : code) {
       if (must_stay(instruction)) continue;

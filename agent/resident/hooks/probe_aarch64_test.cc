@@ -1,6 +1,7 @@
 // Probes and hooks functions that open as different compilers make them, while other threads run them.
 
 #include <gtest/gtest.h>
+#include <sys/auxv.h>
 
 #include <atomic>
 #include <thread>
@@ -37,6 +38,13 @@ probed probed_after_loads
 probed probed_twin
   add x0, x0, 7; ret
 
+// The first leaves the sum of a vector of ones and of the lanes of a true predicate, less twice their number.
+  .arch_extension sve
+probed scalable_caller
+  stp x29, x30, [sp, -16]!; mov z1.d, 1; ptrue p1.d; bl probed_scalable; ldp x29, x30, [sp], 16; ret
+probed probed_scalable
+  cntd x1; ptrue p0.d; uaddv d0, p0, z1.d; fmov x0, d0; incp x0, p1.d; sub x0, x0, x1, lsl 1; ret
+
 probed hooked_with_frame
   hint 34; paciasp; sub sp, sp, 32; add x0, x0, x5; add sp, sp, 32; autiasp; ret
 probed hooked_leaf
@@ -59,6 +67,7 @@ using OneArgument = long(long);
 using SixArguments = long(long, long, long, long, long, long);
 extern "C" {
 OneArgument probed_leaf, probed_page, probed_signed, probed_jump, probed_branch, probed_after_loads;
+OneArgument scalable_caller, probed_scalable;
 OneArgument refused_loop, refused_call, refused_exclusive;
 SixArguments hooked_with_frame, hooked_leaf, refused_pointer, refused_jump;
 }
@@ -113,6 +122,13 @@ TEST(Probe, IsPlacedInARunningFunctionAndChangesNoResult) {
     caller.join();
   }
   EXPECT_EQ(*reinterpret_cast<const uint32_t*>(probed_after_loads), 0xd503245f) << "it is the landing pad";
+}
+
+TEST(Probe, KeepsScalableVectorsWhole) {
+  if ((getauxval(AT_HWCAP) & HWCAP_SVE) == 0) GTEST_SKIP() << "this processor has no SVE";
+  ASSERT_STREQ(probe(probed_scalable), nullptr);
+  EXPECT_EQ(scalable_caller(0), 0);
+  EXPECT_EQ(last_probed.load(), reinterpret_cast<void*>(probed_scalable));
 }
 
 TEST(Probe, IsRefusedWhereNoInstructionCanBeReplaced) {
