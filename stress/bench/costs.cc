@@ -75,18 +75,23 @@ void features(Bench& bench) {
 
 void processes(Bench& bench) {
   constexpr int kOthers = 200;
-  constexpr double kSeconds = 3;
+  constexpr double kSeconds = 2;
   for (int i = 0; i < kOthers; ++i) bench.lab().spawn({.words = {find_program("sleep"), "3600"}});
   const auto jvms = bench.launch_each({}, [](Jvm& /*jvm*/) {});
-  bench.compare({"ms of all threads in each second of proc=1s, with 200 more processes"},
+  bench.compare({"ms of all threads that proc=1s adds to a second, with 200 more processes",
+                 "ms of the session without it"},
                 [&](const Contender& profiler) {
                   Jvm& jvm = *jvms.at(profiler.name);
-                  jvm.call("Natives.execute", "start,event=ctimer,interval=1s,proc=1s,file=" +
-                                                  bench.lab().path(profiler.name + ".jfr"));
-                  sleep_for(0.5);
-                  const double used = cpu_seconds_of(jvm, [] { sleep_for(kSeconds); });
-                  jvm.call("Natives.stop");
-                  return Figures{used * 1e3 / kSeconds};
+                  const auto cost = [&](std::string_view options) {
+                    jvm.call("Natives.execute", text("start,event=ctimer,interval=1s,file=",
+                                                     bench.lab().path(profiler.name + ".jfr"), options));
+                    sleep_for(0.5);
+                    const double used = cpu_seconds_of(jvm, [] { sleep_for(kSeconds); });
+                    jvm.call("Natives.stop");
+                    return used * 1e3 / kSeconds;
+                  };
+                  const double without = cost("");
+                  return Figures{cost(",proc=1s") - without, without};
                 });
 }
 
