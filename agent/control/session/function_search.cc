@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "agent/control/session/name_matcher.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
-#include "agent/profile/symbols/name_matcher.h"
 #include "agent/sources/host.h"
 #include "safety/platform/machine.h"
 
@@ -46,7 +46,7 @@ struct FoundFunction {
 
 Result<std::vector<AddressRange>> find_functions(const native::ModuleTable& modules, const FindSymbols& find,
                                                  std::string_view name) {
-  profile::NameMatcher matcher(name);
+  NameMatcher matcher(name);
   std::vector<FoundFunction> found;
   for (const native::Module& module : modules.modules()) {
     size_t room = 16 * sources::kMostNamedFunctions;  // With aliases and variables.

@@ -2,18 +2,18 @@
 
 #include <map>
 
+#include "agent/control/session/name_matcher.h"
 #include "agent/options/counting.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 #include "agent/plumbing/words.h"
-#include "agent/profile/symbols/name_matcher.h"
 
 namespace belay::control {
 
 Result<Address> look_up_symbol(const std::string& name, const std::vector<profile::Module>& modules,
                                const profile::SymbolSearch& search) {
   constexpr size_t kMostSymbolsNamed = 5;
-  profile::NameMatcher matcher(name);
+  NameMatcher matcher(name);
   std::map<uint64_t, std::string> found;
   for (const profile::Module& module : modules) {
     if (module.path.starts_with("/memfd:libbelay")) continue;

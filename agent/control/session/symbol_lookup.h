@@ -9,7 +9,7 @@
 
 namespace belay::control {
 
-// The one function or variable of this process that has the name, as profile::NameMatcher takes it. The error
+// The one function or variable of this process that has the name, as NameMatcher takes it. The error
 // has near matches, or those to choose from.
 Result<Address> look_up_symbol(const std::string& name, const std::vector<profile::Module>& modules,
                                const profile::SymbolSearch& search);

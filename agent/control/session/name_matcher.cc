@@ -1,4 +1,4 @@
-#include "agent/profile/symbols/name_matcher.h"
+#include "agent/control/session/name_matcher.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "agent/plumbing/words.h"
 #include "agent/profile/symbols/names.h"
 
-namespace belay::profile {
+namespace belay::control {
 namespace {
 
 // But for their common ends, both are a few letters.
@@ -39,7 +39,7 @@ bool NameMatcher::matches(std::string_view symbol) {
   // one part of a name whole.
   const auto is_in_symbol = [&](std::string_view part) { return symbol.find(part) != kNowhere; };
   if (symbol.find('.') != kNowhere || std::ranges::none_of(parts_, is_in_symbol)) return false;
-  const NativeName shown = demangle(std::string(symbol));
+  const profile::NativeName shown = profile::demangle(std::string(symbol));
   if (fits(shown.name) || fits(shown.name + shown.parameters)) return true;
   consider(shown.name);
   return false;
@@ -62,4 +62,4 @@ std::string NameMatcher::near_matches() const {
   return near.empty() ? "" : formatted(" Did you mean {}?", alternatives({near.begin(), near.end()}));
 }
 
-}  // namespace belay::profile
+}  // namespace belay::control

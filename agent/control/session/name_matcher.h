@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace belay::profile {
+namespace belay::control {
 
 // Tells the symbols that a user's name stands for, and remembers those that come close. The name is mangled,
 // or as a profile shows it, with or without parameters. A * at its end matches anything.
@@ -28,4 +28,4 @@ class NameMatcher {
   std::set<std::string> relatives_;
 };
 
-}  // namespace belay::profile
+}  // namespace belay::control

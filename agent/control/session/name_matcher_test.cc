@@ -1,8 +1,8 @@
-#include "agent/profile/symbols/name_matcher.h"
+#include "agent/control/session/name_matcher.h"
 
 #include <gtest/gtest.h>
 
-namespace belay::profile::test {
+namespace belay::control::test {
 namespace {
 
 // The symbols that match, or else the near matches.
@@ -35,4 +35,4 @@ TEST(NameMatcher, OffersWhatWasMeant) {
 }
 
 }  // namespace
-}  // namespace belay::profile::test
+}  // namespace belay::control::test
