@@ -1,3 +1,3 @@
 belay_folder(capture SIGNAL_SAFE capture.cc SOURCES stopped.cc USES belay_record belay_hotspot belay_native)
 
-belay_test(capture SOURCES capture_test.cc recent_stacks_test.cc USES belay_capture)
+belay_test(capture SOURCES capture_test.cc USES belay_capture)

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "agent/capture/recent_stacks.h"
 #include "agent/capture/scheduling_frames.h"
 #include "agent/capture/stack_walk.h"
 #include "safety/containment.h"
@@ -17,7 +16,6 @@ namespace {
 
 using record::Loss;
 using LiveWalk = StackWalk<LiveMemory>;
-using JournaledWalk = StackWalk<ReadJournal::Memory>;
 
 // Room in one of a store's rings, held until this goes.
 class Claim {
@@ -48,46 +46,13 @@ class Claim {
 };
 
 // The JVM's record saves a system call. A thread that is ending has freed it, but then has no Java frame.
-template <MemoryPolicy Memory>
-pid_t thread_id_on_record(hotspot::Reader<Memory>& read, const hotspot::Layout& layout, Address thread) {
+pid_t current_thread_id(const hotspot::Layout& layout, Address thread) {
+  hotspot::Reader<SafeAccess> read;
   const bool has_java_frames = hotspot::is_java_thread(read.memory(), layout, thread) &&
                                read.word(thread + layout.thread.anchor + layout.anchor.sp);
   const Address os_thread = has_java_frames ? read.word(thread + layout.thread.os_thread) : Address();
-  return os_thread ? read.i32(os_thread + layout.thread.kernel_id) : 0;
-}
-
-pid_t current_thread_id(const hotspot::Layout& layout, Address thread) {
-  hotspot::Reader<SafeAccess> read;
-  const pid_t id = thread_id_on_record(read, layout, thread);
+  const pid_t id = os_thread ? read.i32(os_thread + layout.thread.kernel_id) : 0;
   return id > 0 ? id : static_cast<pid_t>(syscall(SYS_gettid));
-}
-
-// A sample whose class is yet to be read has none.
-std::optional<WalkStart> start_of(const Sample& sample, Address thread, Address place) {
-  if (!thread || !place || sample.klass) return std::nullopt;
-  if (sample.caller == nullptr) return WalkStart{thread, place};
-  return WalkStart{thread, place, sample.caller->pc, sample.caller->fp, sample.callee};
-}
-
-// Only a whole stack of a platform thread, from its anchor. Collections move what tells of virtual threads
-// and their frames, and may unmap it.
-[[gnu::noinline]] void keep_if_repeatable(JournaledWalk& walk, const hotspot::Layout& layout,
-                                          RecentStacks::Stack& kept) {
-  const auto& [thread, stack] = walk.thread();
-  const std::span<const record::Frame> frames = walk.writer().frames();
-  const Address continuation_entry = layout.continuations.enter_method;
-  if (!walk.java_root() || walk.strayed() || frames.size() > kept.frames.size() ||
-      !stack.contains(kept.start.place) || hotspot::has_virtual_threads(walk.reader(), layout) ||
-      (continuation_entry && kept.journal.has_read(continuation_entry + layout.method.code))) {
-    return;
-  }
-  kept.thread = thread_id_on_record(walk.reader(), layout, thread);
-  if (kept.thread <= 0) return;
-  const Address youngest = walk.reader().word(thread + layout.thread.anchor + layout.anchor.sp);
-  if (!kept.journal.end(stack, youngest, layout.code.bounds)) return;
-  kept.depends_on_fp = stack.contains(kept.start.fp);
-  std::ranges::copy(frames, kept.frames.begin());
-  kept.size = frames.size();
 }
 
 bool has_context(const Sample& sample) { return sample.context != nullptr || !sample.labels.empty(); }
@@ -204,14 +169,10 @@ class Capture::Visit {
   }
 
   // The calling thread's stack, from `context` or else from its anchor.
-  void record_own_stack(const Sample& sample, const ucontext_t* context, const Arrival& arrival = {}) const {
+  void record_own_stack(const Sample& sample, const ucontext_t* context) const {
     const hotspot::Layout& layout = capture_.layout_;
     const Address thread = hotspot::current_thread(layout);
     record(sample, current_thread_id(layout, thread), most_frames(), [&](record::Frame* room) {
-      size_t size = 0;
-      const auto fill = [&](RecentStacks::Stack& kept) { size = walk_and_keep(sample, room, kept); };
-      const auto start = start_of(sample, thread, arrival.place);
-      if (start && recent_stacks().remember(pin_, *start, arrival.time, fill)) return size;
       return walk(thread, room, [&](LiveWalk& stack) {
         for (const uint64_t pc : sample.kernel_pcs) stack.writer().add(record::Frame::kernel(pc));
         if (sample.caller != nullptr) return stack.from_call(sample.callee, *sample.caller);
@@ -228,25 +189,6 @@ class Capture::Visit {
     return stack.writer().size();
   }
 
-  [[gnu::noinline]] size_t walk_and_keep(const Sample& sample, record::Frame* room,
-                                         RecentStacks::Stack& kept) const {
-    JournaledWalk stack(kept.journal.begin(), capture_.layout_, *generation_, capture_.modules_.get(pin_),
-                        pin_, kept.start.thread, room);
-    sample.caller != nullptr ? stack.from_call(sample.callee, *sample.caller) : stack.from_anchor();
-    if (stack.met_unknown_code()) capture_.modules_stale_.store(true, std::memory_order_relaxed);
-    keep_if_repeatable(stack, capture_.layout_, kept);
-    return stack.writer().size();
-  }
-
-  void record_frames(const Sample& sample, pid_t thread, std::span<const record::Frame> frames) {
-    attempt(sample.count);
-    record(sample, thread, frames.size(), [&](record::Frame* room) {
-      std::ranges::copy(frames, room);
-      return frames.size();
-    });
-  }
-
-  RecentStacks recent_stacks() const { return RecentStacks(generation_->recent_stacks()); }
   Generation* generation() const { return generation_; }
   size_t most_frames() const { return generation_->settings().max_depth + 1; }
 
@@ -268,24 +210,9 @@ void Capture::from_signal(const Pin& pin, const Sample& sample, const ucontext_t
   if (visit.attempt(sample.count)) visit.record_own_stack(sample, &context);
 }
 
-void Capture::from_callback(const Pin& pin, const Sample& sample, const Arrival& arrival) {
+void Capture::from_callback(const Pin& pin, const Sample& sample) {
   Visit visit(*this, pin);
-  if (visit.attempt(sample.count)) visit.record_own_stack(sample, nullptr, arrival);
-}
-
-bool Capture::may_repeat(const Pin& pin, const Sample& sample, const Arrival& arrival) {
-  const Visit visit(*this, pin);
-  const auto start = start_of(sample, hotspot::current_thread(layout_), arrival.place);
-  return start && visit.generation() != nullptr && visit.recent_stacks().has_seen(pin, *start, arrival.time);
-}
-
-bool Capture::from_repeat(const Pin& pin, const Sample& sample, const Arrival& arrival) {
-  Visit visit(*this, pin);
-  const auto start = start_of(sample, hotspot::current_thread(layout_), arrival.place);
-  return start && visit.generation() != nullptr &&
-         visit.recent_stacks().recall(pin, *start, arrival.time, [&](const RecentStacks::Stack& stack) {
-           visit.record_frames(sample, stack.thread, std::span(stack.frames).first(stack.size));
-         });
+  if (visit.attempt(sample.count)) visit.record_own_stack(sample, nullptr);
 }
 
 bool Capture::keep_own_stack(const Pin& pin, KeptStack& stack) {
@@ -302,7 +229,11 @@ bool Capture::keep_own_stack(const Pin& pin, KeptStack& stack) {
 bool Capture::commit_kept(const Pin& pin, const Sample& sample, const KeptStack& stack) {
   Visit visit(*this, pin);
   if (visit.generation() == nullptr || visit.generation()->serial() != stack.generation) return false;
-  visit.record_frames(sample, stack.thread, std::span(stack.frames).first(stack.size));
+  visit.attempt(sample.count);
+  visit.record(sample, stack.thread, stack.size, [&](record::Frame* room) {
+    std::copy_n(stack.frames.begin(), stack.size, room);
+    return stack.size;
+  });
   return true;
 }
 

@@ -62,12 +62,6 @@ struct KeptStack {
   std::array<record::Frame, 2049> frames;
 };
 
-// Where in its own stack a thread was when it came to take a sample, and when.
-struct Arrival {
-  Address place;
-  uint64_t time = 0;
-};
-
 struct MethodName {
   std::string owner;  // As the JVM spells it.
   std::string name;
@@ -83,14 +77,9 @@ class Capture {
   // The first two need about 16 KB of stack, and SIGSEGV and SIGBUS unblocked.
   void from_signal(const Pin& pin, const Sample& sample, const ucontext_t& context);
   // For a JVMTI callback or a JNI hook: the calling thread's Java frames.
-  void from_callback(const Pin& pin, const Sample& sample, const Arrival& arrival = {});
-  // The same if from_callback has just walked this very stack, and otherwise false, with nothing counted. It
-  // makes no system call but to wake the owner, and needs little stack. The thread is never a virtual one.
-  bool from_repeat(const Pin& pin, const Sample& sample, const Arrival& arrival);
-  // A quick guess at that.
-  bool may_repeat(const Pin& pin, const Sample& sample, const Arrival& arrival);
-  // from_callback in two steps, of which the second makes no system call and needs little stack. Each is
-  // false, and has counted nothing, if the stack cannot be kept or has outlived its generation.
+  void from_callback(const Pin& pin, const Sample& sample);
+  // The same in two steps, of which the second makes no system call and needs little stack. Each is false,
+  // and has counted nothing, if the stack cannot be kept or has outlived its generation.
   bool keep_own_stack(const Pin& pin, KeptStack& stack);
   bool commit_kept(const Pin& pin, const Sample& sample, const KeptStack& stack);
   // For what has no stack. It makes no system call but to wake the owner, and needs little stack.

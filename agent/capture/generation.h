@@ -27,8 +27,6 @@ struct Settings {
   bool cpu_frames = false;     // A sample of a running thread has a root frame for its CPU.
   bool policy_frames = false;  // A stack has one for its thread's scheduling policy.
   Features features;
-  bool recalls_stacks =
-      false;  // See recent_stacks.h. Not for a store in a file, which can fault at any time.
 };
 
 // All that capture writes to between two restarts or rotations. Making one touches no page.
@@ -50,14 +48,13 @@ class Generation {
         cache_memory_(std::move(cache)),
         store_(shape, memory_.bytes().subspan(store_offset, shape.bytes())),
         calls_(cache_memory_.bytes().first(call_bytes())),
-        cache_(cache_memory_.bytes().subspan(call_bytes() + (call_bytes() / 2))),
+        cache_(cache_memory_.bytes().subspan(call_bytes())),
         settings_{std::clamp(settings.max_depth, 1U, most_depth(shape.ring_bytes)),
                   settings.native_frames,
                   settings.virtual_names,
                   settings.cpu_frames,
                   settings.policy_frames,
-                  settings.features,
-                  settings.recalls_stacks && !settings.cpu_frames && !settings.policy_frames},
+                  settings.features},
         breaker_({Address::of(memory_.bytes().data()), Address::of(std::to_address(memory_.bytes().end()))}) {
   }
 
@@ -65,11 +62,8 @@ class Generation {
   // It may lie in a file that others can cut short, so touch it only in work that breaker() contains.
   const record::Store& store() const { return store_; }
   const CallCache& calls() const { return calls_; }
-  // Inline chains and native unwinding rules. A full one costs only speed; 8 MB hold 50,000 call sites.
+  // Inline chains and native unwinding rules. A full one costs only speed; 8 MB hold 60,000 call sites.
   const Dictionary& cache() const { return cache_; }
-  std::span<std::byte> recent_stacks() const {
-    return cache_memory_.bytes().subspan(call_bytes(), settings_.recalls_stacks ? call_bytes() / 2 : 0);
-  }
   const Settings& settings() const { return settings_; }
   // Samples count as attempted before anything can go wrong with them. The store has a copy, for recovery.
   record::Counters& counters() { return counters_; }

@@ -43,8 +43,6 @@ class NativeWalk {
   record::Break failure() const { return failure_; }
   // Whether the worker should look at the modules again.
   bool met_unknown_code() const { return met_unknown_code_; }
-  // Whether it has read anything but its own frames and their libraries.
-  bool strayed() const { return strayed_; }
 
  private:
   static constexpr uint64_t kRuleKey = UINT64_MAX;  // No compile id is this.
@@ -67,7 +65,6 @@ class NativeWalk {
 
   End broken(record::Break reason) {
     failure_ = reason;
-    strayed_ = true;
     return End::kBroken;
   }
 
@@ -76,7 +73,6 @@ class NativeWalk {
   }
 
   std::optional<AddressRange> find_listed(Address pc, native::Image& image) {
-    strayed_ = true;
     return modules_ != nullptr ? native::find_listed(memory_, modules_->first_link(), pc, image)
                                : std::nullopt;
   }
@@ -118,10 +114,6 @@ class NativeWalk {
       native::add_return_address(memory_, *modules_, *rule, at.registers);
     const auto caller = native::step(memory_, *rule, at.registers);
     if (!caller) return broken(break_of(caller.error()));
-    strayed_ = strayed_ || rule->signal_frame;
-    if constexpr (requires { memory_.mark_saved_fp(); }) {
-      if (rule->fp_base != native::Base::kUndefined && caller->fp != at.registers.fp) memory_.mark_saved_fp();
-    }
     at = {*caller, rule->signal_frame};
     return std::nullopt;
   }
@@ -235,7 +227,6 @@ class NativeWalk {
   Dictionary::Id module_id_ = 0;
   record::Break failure_ = record::Break::kBadNativeFrame;
   bool met_unknown_code_ = false;
-  bool strayed_ = false;
 };
 
 }  // namespace belay::capture

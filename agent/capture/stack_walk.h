@@ -63,8 +63,6 @@ class StackWalk {
 
   FrameWriter<Memory>& writer() { return writer_; }
   hotspot::Reader<Memory>& reader() { return read_; }
-  const hotspot::ThreadView& thread() const { return thread_; }
-  bool strayed() const { return native_.strayed(); }
   Address java_root() const { return java_root_; }
   bool met_unknown_code() const { return native_.met_unknown_code(); }
 

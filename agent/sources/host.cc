@@ -28,14 +28,10 @@ struct SampleInContext {
   record::SampleContext ids;
 };
 
-void count_cost(const Host& host, uint64_t began) {
-  constexpr uint64_t kSurelyPreempted = 500'000;
-  host.capture_ns.fetch_add(std::min(resident::now() - began, kSurelyPreempted), std::memory_order_relaxed);
-}
-
 // On a side stack.
 void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample, const ucontext_t* context,
-                 std::optional<uint32_t> strand, Address place = {}) {
+                 std::optional<uint32_t> strand) {
+  constexpr uint64_t kSurelyPreempted = 500'000;
   const uint64_t began = resident::now();
   if (!host.resident.faults_guarded())
     return host.capture.lose(record::Loss::kHandlerDisplaced, sample.count);
@@ -49,9 +45,9 @@ void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample
   if (context != nullptr) {
     host.capture.from_signal(pin, labelled.sample, *context);
   } else {
-    host.capture.from_callback(pin, labelled.sample, {place, began});
+    host.capture.from_callback(pin, labelled.sample);
   }
-  count_cost(host, began);
+  host.capture_ns.fetch_add(std::min(resident::now() - began, kSurelyPreempted), std::memory_order_relaxed);
 }
 
 }  // namespace
@@ -71,27 +67,9 @@ void Host::record_in_handler(const capture::Sample& sample, const ucontext_t& co
 
 void Host::record_in_callback(const capture::Sample& sample) const {
   const Pin pin = epochs.pin();
-  const Address place = Address::of(__builtin_frame_address(0));
-  if (!record_repeat(pin, sample, place)) record_by_walking(pin, sample, place);
-}
-
-[[gnu::noinline]] bool Host::record_repeat(const Pin& pin, const capture::Sample& sample,
-                                           Address place) const {
-  if (!sampling.load()) return false;
-  const capture::Arrival arrival{place, resident::now()};
-  if (!capture.may_repeat(pin, sample, arrival)) return false;
-  Context context;
-  const SampleInContext labelled(sample, contexts().of_thread(0, {}, context) ? &context : nullptr);
-  if (!capture.from_repeat(pin, labelled.sample, arrival)) return false;
-  count_attempts(sample.count);
-  count_cost(*this, arrival.time);
-  return true;
-}
-
-void Host::record_by_walking(const Pin& pin, const capture::Sample& sample, Address place) const {
   if (!sampling.load()) return;
   count_attempts(sample.count);
-  auto work = [&] { contain_sampling([&] { take_sample(*this, pin, sample, nullptr, {}, place); }); };
+  auto work = [&] { contain_sampling([&] { take_sample(*this, pin, sample, nullptr, {}); }); };
   if (!stacks.run_in_callback(work)) capture.lose(record::Loss::kTooManyThreads, sample.count);
 }
 

@@ -90,10 +90,7 @@ struct Host {
                          std::optional<uint32_t> strand = {}) const;
   // For a call from the JVM. It counts the attempt, and the stack is the calling thread's Java frames.
   void record_in_callback(const capture::Sample& sample) const;
-  // Its two ways, as in Capture. `place` is in the thread's stack, and the same whenever its frames are.
-  bool record_repeat(const Pin& pin, const capture::Sample& sample, Address place) const;
-  void record_by_walking(const Pin& pin, const capture::Sample& sample, Address place) const;
-  // A walk and its record in two steps, likewise.
+  // The same in two steps, as in Capture.
   struct Walked {
     capture::KeptStack stack;
     Context context;

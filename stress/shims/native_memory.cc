@@ -155,28 +155,6 @@ JNIEXPORT jboolean Java_NativeMemory_allocateInOddPlaces(JNIEnv* /*jni*/, jclass
   return status == 0 && kept && failed ? JNI_TRUE : JNI_FALSE;
 }
 
-[[gnu::noinline]] void drop_block(size_t size) {
-  free(escaped(malloc(size)));
-  escaped(nullptr);
-}
-
-// Their frames are alike, so malloc is called from the same place in the stack.
-[[gnu::noinline]] void drop_as_one(size_t size) {
-  drop_block(size);
-  escaped(nullptr);
-}
-
-[[gnu::noinline]] void drop_as_other(size_t size) {
-  drop_block(size + 1);
-  escaped(nullptr);
-}
-
-JNIEXPORT void Java_NativeMemory_dropTwins(JNIEnv* /*jni*/, jclass /*type*/, jint size) {
-  drop_as_one(size);
-  drop_as_other(size);
-  escaped(nullptr);
-}
-
 // As a parser or a cache does: three allocations for each entry, and little else.
 JNIEXPORT void Java_NativeMemory_buildTables(JNIEnv* /*jni*/, jclass /*type*/, jint tables) {
   for (int round = 0; round < tables; ++round) {

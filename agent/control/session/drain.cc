@@ -61,8 +61,7 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
                         .virtual_names = options.output.threads,
                         .cpu_frames = options.record_cpu,
                         .policy_frames = options.record_policy,
-                        .features = options.features,
-                        .recalls_stacks = blackbox == nullptr});
+                        .features = options.features});
   BELAY_FAILPOINT(kReclamationStep);
   runtime.capture().publish(generation.get());
   return std::make_unique<Drain>(runtime, feeds, std::move(generation), std::move(blackbox));

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "agent/resident/native_watch.h"
-#include "agent/sources/native/process_mark.h"
 #include "agent/sources/source.h"
 
 namespace belay::sources {
@@ -28,14 +29,14 @@ class HookedSource : public Source {
 
   // Signal-safe, and under a pin. Not for the profiler's own calls, nor in a child after fork.
   bool wants(const resident::NativeCall& call) const;
-  void record(const Pin& pin, capture::Sample sample, const resident::NativeCall& call) const;
+  void record(capture::Sample sample, const resident::NativeCall& call) const;
 
  private:
   const char* set_watching(bool on);
-  void record_from(const stack_t& alternate, const Pin& pin, const capture::Sample& sample) const;
+  void record_from(const stack_t& alternate, const capture::Sample& sample) const;
 
   const uintptr_t worker_ = machine::thread_token();
-  const ProcessMark process_;
+  const pid_t process_ = getpid();
   std::string refusal_;
 };
 

@@ -10,24 +10,22 @@ namespace belay::sources {
 
 bool HookedSource::wants(const resident::NativeCall& call) const {
   return admits() && !host_.breaker.tripped() && machine::thread_token() != worker_ &&
-         !is_own_code(call.caller.pc) && process_.is_current();
+         !is_own_code(call.caller.pc) && syscall(SYS_getpid) == process_;
 }
 
-void HookedSource::record(const Pin& pin, capture::Sample sample, const resident::NativeCall& call) const {
+void HookedSource::record(capture::Sample sample, const resident::NativeCall& call) const {
   sample.callee = call.function;
   sample.caller = &call.caller;
-  if (host_.record_repeat(pin, sample, call.caller.sp)) return;
   stack_t alternate{};
   syscall(SYS_sigaltstack, nullptr, &alternate);
-  (alternate.ss_flags & SS_ONSTACK) != 0 ? record_from(alternate, pin, sample)
-                                         : host_.record_by_walking(pin, sample, call.caller.sp);
+  (alternate.ss_flags & SS_ONSTACK) != 0 ? record_from(alternate, sample) : host_.record_in_callback(sample);
 }
 
 // The caller is another library's signal handler. A guarded read's fault would land on its frames, unless we
 // leave its stack as a handler of ours does.
-[[gnu::noinline]] void HookedSource::record_from(const stack_t& alternate, const Pin& pin,
+[[gnu::noinline]] void HookedSource::record_from(const stack_t& alternate,
                                                  const capture::Sample& sample) const {
-  auto work = [this, &pin, &sample] { host_.record_by_walking(pin, sample, {}); };
+  auto work = [this, &sample] { host_.record_in_callback(sample); };
   if (!host_.stacks.run_in_handler(alternate, work)) host_.attempt_in_vain(record::Loss::kTooManyThreads, 1);
 }
 
@@ -42,8 +40,7 @@ void NativeMemory::on_allocated(void* context, const resident::NativeMemoryWatch
   const Pin pin = self.host_.epochs.pin();
   if (!self.wants(allocation->call)) return;
   if (weight != due) state.limited.store(true);
-  self.record(pin,
-              {.event = record::Event::kMalloc,
+  self.record({.event = record::Event::kMalloc,
                .time = time,
                .weight = weight,
                .detail = allocation->size,
@@ -69,7 +66,6 @@ void NativeLocks::on_waited(void* context, const resident::NativeCall* call, uin
   const uint64_t from = std::max(began, self.started_at_.load());
   if (from >= ended || !self.wants(*call)) return;
   self.record(
-      pin,
       {.event = record::Event::kNativeLock, .time = from, .weight = ended - from, .detail = ended - began},
       *call);
 }

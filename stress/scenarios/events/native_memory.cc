@@ -93,27 +93,6 @@ void odd_places(Lab& lab) {
   require_mention("the leak view", jvm.try_belay({"dump", "--leak"}).err, "no leak event");
 }
 
-// Samples this close together take their stacks from the last walks, if those still hold.
-void repeated_stacks(Lab& lab) {
-  constexpr int kRounds = 2000;
-  constexpr int kThreads = 50;
-  constexpr int kRoundsInThread = 10;
-  Jvm& jvm = launch_native_work(lab);
-  jvm.belay({"start", "-e", "nativemem", "--nativemem", "0"});
-  jvm.call("NativeMemory.dropInTurn", kRounds);
-  jvm.call("NativeMemory.dropInThreads", kThreads, kRoundsInThread);
-  const Profile all = jvm.stop({"--total", "--threads"}).under("drop_block");
-  const auto require_bytes = [&](const std::string& thread, int rounds) {
-    for (const auto& [method, size] : {std::pair("dropLeft", 10), {"dropRight", 100}}) {
-      const Profile own = all.under(text("[", thread, " tid=")).under(method);
-      require_near(text("bytes of ", thread, " in ", method), own.count("drop_as_one"), rounds * size, 0);
-      require_near("and of the twin", own.count("drop_as_other"), rounds * (size + 1), 0);
-    }
-  };
-  require_bytes("main", kRounds);
-  for (int thread = 0; thread < kThreads; ++thread) require_bytes(text("dropper ", thread), kRoundsInThread);
-}
-
 // As when a container runs out of memory.
 void killed_with_leak(Lab& lab) {
   Jvm& jvm = launch_native_work(lab);
@@ -146,7 +125,6 @@ const Scenario kNativeMemory{
      {"tcmalloc",
       [](Lab& lab) { require_known_bytes(lab, {"LD_PRELOAD=" + find_system_library("libtcmalloc.so.4")}); }},
      {"odd-places", odd_places},
-     {"repeats", repeated_stacks},
      {"killed", killed_with_leak}}};
 
 }  // namespace

@@ -35,27 +35,6 @@ public final class NativeMemory {
         allocateMany(count, size, false);
     }
 
-    /** Four stacks of one depth in turn, each with a size of its own: 10, 11, 100 and 101 bytes. */
-    public static void dropInTurn(int rounds) {
-        for (int i = 0; i < rounds; i++) {
-            dropLeft();
-            dropRight();
-        }
-    }
-
-    /** One thread after another, so each is likely to get the last one's memory and stack. */
-    public static void dropInThreads(int threads, int rounds) throws InterruptedException {
-        for (int i = 0; i < threads; i++) Threads.start("dropper " + i, () -> dropInTurn(rounds)).join();
-    }
-
-    private static void dropLeft() {
-        dropTwins(10);
-    }
-
-    private static void dropRight() {
-        dropTwins(100);
-    }
-
     public static void keepBuffers(int megabytes) {
         for (int i = 0; i < megabytes; i++) BUFFERS.add(ByteBuffer.allocateDirect(1 << 20));
     }
@@ -85,8 +64,6 @@ public final class NativeMemory {
     public static native boolean allocateInOddPlaces();
 
     public static native void buildTables(int tables);
-
-    private static native void dropTwins(int size);
 
     private static native void allocate(int way, boolean keep);
 
