@@ -49,11 +49,12 @@ Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, cons
 }
 
 // Once a copy is deleted, any user may put a library under its name.
-bool is_safely_there(const Process& jvm, const std::string& path, uint64_t inode) {
-  const Result<Descriptor> file = jvm.open_path(path, O_PATH | O_NOFOLLOW);
-  const std::optional<struct stat> status = file ? file->status() : std::nullopt;
-  return status && S_ISREG(status->st_mode) && status->st_ino == inode &&
-         (status->st_uid == jvm.identity().user || status->st_uid == 0);
+bool is_safely_there(const Process& jvm, std::string_view path, const std::string& name) {
+  const Result<Descriptor> folder = jvm.open_path(path, O_PATH | O_DIRECTORY);
+  struct stat status{};
+  return folder && fstatat(folder->get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+         S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+         (status.st_uid == jvm.identity().user || status.st_uid == 0);
 }
 
 }  // namespace
@@ -109,8 +110,8 @@ std::optional<std::string> Library::name_of_loaded_copy(const Process& jvm) cons
     // The kernel shows the path with its links resolved, so the name itself says which folder was asked for.
     const auto folder = static_cast<size_t>(name[prefix.size()] - '0');
     if (folder >= kFoldersForCopies.size()) continue;
-    const std::string copy = formatted("{}/{}", kFoldersForCopies[folder], name);
-    if (!needs_file_of_loaded_library(jvm) || is_safely_there(jvm, copy, mapped.inode)) return copy;
+    if (!needs_file_of_loaded_library(jvm) || is_safely_there(jvm, kFoldersForCopies[folder], name))
+      return formatted("{}/{}", kFoldersForCopies[folder], name);
   }
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <set>
 
 #include "stress/harness/scenario.h"
 
@@ -21,15 +22,14 @@ void needs_musl(Lab& lab) {
     skip("this system's build of the library uses more of glibc than that of the packages");
 }
 
-Jvm& launch_on_musl(Lab& lab, const Words& flags = {}, const Words& environment = {}) {
+Jvm& launch_on_musl(Lab& lab, Launch launch = {}) {
   needs_musl(lab);
   find_program("patchelf");
   lab.output_of({lab.asset("jdk-on-musl"), lab.jdk().home, lab.path("jdk")});
-  Jvm& jvm = lab.launch({.flags = flags,
-                         .environment = environment,
-                         .java = lab.path("jdk/bin/java"),
-                         .prepare = drop_privileges,
-                         .default_heap = true});
+  launch.java = lab.path("jdk/bin/java");
+  launch.default_heap = true;
+  if (launch.prefix.empty()) launch.prepare = drop_privileges;
+  Jvm& jvm = lab.launch(launch);
   require(!contains(read_file(jvm.proc("maps")), "/libc.so.6"), "the JVM has glibc after all");
   return jvm;
 }
@@ -65,21 +65,39 @@ void four_events_on_musl(Lab& lab) {
 }
 
 void beside_libjsig_on_musl(Lab& lab) {
-  Jvm& jvm = launch_on_musl(lab, {lab.agentpath("start,event=cpu,interval=4ms")},
-                            {"LD_PRELOAD=" + lab.jdk().home + "/lib/libjsig.so"});
+  Jvm& jvm = launch_on_musl(lab, {.flags = {lab.agentpath("start,event=cpu,interval=4ms")},
+                                  .environment = {"LD_PRELOAD=" + lab.jdk().home + "/lib/libjsig.so"}});
   jvm.call("Cpu.burn", 300);
   require(jvm.call("Traps.fault", 5) == "10", "the JVM no longer handles its own faults");
   jvm.stop().require_samples("Cpu.burn", 40);
 }
 
+// Words that run the rest with the file hidden.
+Words without_file(Lab& lab, const std::string& file) {
+  Words unshare{find_program("unshare"), "--mount"};
+  if (geteuid() != 0) unshare.emplace_back("--map-root-user");
+  if (const Outcome trial = lab.run(unshare + Words{"true"}); trial.status != 0)
+    skip("needs namespaces: " + trial.err);
+  return unshare + Words{"sh", "-c", R"(mount -n --bind /dev/null "$0" && exec "$@")", file};
+}
+
+void one_copy_on_musl(Lab& lab) {
+  Jvm& jvm = launch_on_musl(lab, {.prefix = without_file(lab, lab.library())});
+  jvm.require_cpu_profile();
+  std::set<std::string> copies;
+  for (const std::string& line : split(read_file(jvm.proc("maps")), '\n')) {
+    if (contains(line, "/.libbelay-")) copies.insert(line.substr(line.find('/')));
+  }
+  jvm.exit();
+  for (const std::string& copy : copies) unlink(copy.c_str());
+  require_near("copies of the library after several commands", static_cast<double>(copies.size()), 1, 0);
+}
+
 // As on Alpine, no program that names glibc's loader can run.
 void command_without_glibc(Lab& lab) {
   needs_musl(lab);
-  Words hiding{find_program("unshare"), "--mount"};
-  if (geteuid() != 0) hiding.emplace_back("--map-root-user");
-  hiding = hiding + Words{"sh", "-c", R"(mount -n --bind /dev/null "$0" && exec "$@")", system_loader()};
-  if (const Outcome trial = lab.run(hiding + Words{"/bin/true"}); !contains(trial.err, "/bin/true"))
-    skip("needs namespaces: " + trial.err);
+  const Words hiding = without_file(lab, system_loader());
+  require(lab.run(hiding + Words{"/bin/true"}).status != 0, "glibc's loader is still there");
 
   Jvm& jvm = lab.launch();
   const Words belay = hiding + Words{lab.command()};
@@ -98,6 +116,7 @@ const Scenario kMusl{"musl",
                      "The same library profiles a JVM that runs on musl, and the command needs no glibc.",
                      {{"four-events", four_events_on_musl, Jdks::kOne, kOldestJdkOnMusl},
                       {"libjsig", beside_libjsig_on_musl, Jdks::kOne, kOldestJdkOnMusl},
+                      {"one-copy", one_copy_on_musl, Jdks::kOne, kOldestJdkOnMusl},
                       {"command", command_without_glibc}}};
 
 }  // namespace
