@@ -144,12 +144,18 @@ class LockOwner {
     for (int at = base; at < top; at += kWordSize) {
       Address held = read.word(java_thread + at);
       if (layout.objects.mover == Layout::Mover::kShenandoah) held = follow(read, layout, held);
-      if (held && (read.u64(held) == (value_.value() | kMarkOfMonitor) ||
-                   held == object_of_monitor(read, layout, value_))) {
-        return !read.failed();
-      }
+      if (held && is_object_of_monitor(read, layout, held)) return !read.failed();
     }
     return false;
+  }
+
+  // Where a table leads to the monitors, the mark word has the object's hash in place of a pointer.
+  bool is_object_of_monitor(Reader<SafeAccess>& read, const Layout& layout, Address held) const {
+    const uint64_t mark = read.u64(held);
+    if (mark == (value_.value() | kMarkOfMonitor)) return true;
+    const Address object = object_of_monitor(read, layout, value_);
+    return held == object || (object && !layout.objects.monitor_in_mark && (mark & 3) == kMarkOfMonitor &&
+                              mark == read.u64(object));
   }
 
   Sign sign_ = Sign::kUnknown;

@@ -224,6 +224,8 @@ void holders_under_zgc(Lab& lab) {
   require_holders(lab, {"-XX:+UseZGC"});
   if (lab.jdk().version == 21 || lab.jdk().version == 22)
     require_holders(lab, {"-XX:+UseZGC", "-XX:+ZGenerational"});
+  // The default from JDK 27.
+  if (lab.jdk().version == 25) require_holders(lab, {"-XX:+UseZGC", "-XX:+UseCompactObjectHeaders"});
 }
 
 const Scenario kLockWaits{
