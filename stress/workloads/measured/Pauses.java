@@ -11,6 +11,7 @@ public final class Pauses {
     public static void fillHeap() {
         heap = new LinkedList<>();
         for (int i = 0; i < 3_000_000; i++) heap.add(new Object());
+        System.gc();  // A nearly full eden would add a pause that nobody times.
     }
 
     /** Returns the milliseconds that the collections took, and those that the working thread lived. */
