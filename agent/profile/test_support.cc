@@ -188,7 +188,7 @@ std::string contents_of(const std::string& path) {
 Recorder::Recorder(int descriptor, size_t offset)
     : region_(map_region(descriptor, offset)), store_(kShape, region_) {}
 Recorder::~Recorder() {
-  const uintptr_t slack = Address::of(region_.data()).value() % getpagesize();
+  const uintptr_t slack = reinterpret_cast<uintptr_t>(region_.data()) % getpagesize();
   munmap(region_.data() - slack, slack + region_.size());
 }
 
