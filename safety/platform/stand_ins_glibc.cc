@@ -2,6 +2,7 @@
 // Defined here, privately, they are asked of neither. ci/checks/musl names any that is missing.
 
 #include <pthread.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <climits>
@@ -29,6 +30,9 @@ int create_key(pthread_key_t* key, void (*at_end)(void*)) { return pthread_key_c
 // On arm64 the stack protector reads this, and glibc's loader, which defines it, would have to be there. Its
 // own address is as random as a value can be without a constructor.
 const void* stack_guard asm("__stack_chk_guard") = static_cast<const void*>(&stack_guard);
+
+// arm64's atomics ask through this what the processor has.
+unsigned long __getauxval(unsigned long type) { return getauxval(type); }
 
 // For unwinding an exception, which nothing that links this file does.
 int find_object(void* address, void* found) asm("_dl_find_object");
