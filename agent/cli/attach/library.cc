@@ -11,6 +11,7 @@
 #include "agent/plumbing/text.h"
 #include "agent/profile/symbols/elf_file.h"
 #include "safety/platform/libc.h"
+#include "safety/platform/processor_names.h"
 
 namespace belay::cli {
 namespace {
@@ -63,18 +64,8 @@ std::string processor_of(std::string_view elf) {
   const auto header =
       profile::ElfBytes(std::string(elf.substr(0, sizeof(Elf64_Ehdr)))).read_as<Elf64_Ehdr>(0);
   if (!header || !elf.starts_with(ELFMAG)) return "";
-  switch (header->e_machine) {
-    case EM_X86_64:
-      return "x86-64";
-    case EM_AARCH64:
-      return "arm64";
-    case EM_386:
-      return "32-bit x86";
-    case EM_ARM:
-      return "32-bit Arm";
-    default:
-      return formatted("ELF machine {}", header->e_machine);
-  }
+  const char* name = machine::processor_name(header->e_machine);
+  return name != nullptr ? name : formatted("ELF machine {}", header->e_machine);
 }
 
 }  // namespace
@@ -106,7 +97,7 @@ Outcome<> check_processor(const std::string& library_path, std::string_view libr
   const std::string given = processor_of(library);
   if (wanted.empty() || given.empty() || wanted == given) return Ok{};
   return Failure{formatted("{} is built for {}, and {} runs on {}", library_path, given, user_name, wanted),
-                 "Belay has a library for x86-64 and one for arm64. Name the right one with --libpath."};
+                 "Belay has a library for each processor that it supports. Name the right one with --libpath."};
 }
 
 std::string spell_for_build(const std::string& path, uint64_t build) {

@@ -101,7 +101,7 @@ class Model {
   }
 
   Reader<Memory>& read_;
-  ModelStack<32> stack_;
+  ModelStack<28> stack_;  // A stub that saves every register stores 19.
   Registers registers_;
   Register jump_register_ = kNoRegister;
   Address throwing_pc_;
