@@ -73,7 +73,7 @@ add_test(NAME stress COMMAND belay-stress run)
 set_tests_properties(stress PROPERTIES LABELS jvm RUN_SERIAL ON TIMEOUT 3600)
 
 # JDK 23 and 24 lay out compiled code as no long-term release does. The nightly runs the whole lab on them.
-add_test(NAME stress_jdk24 COMMAND belay-stress run --jdk 24 javac-roots upcalls doctor/checks cpu-split/attach
+add_test(NAME stress_jdk24 COMMAND belay-stress run --jdk 24 memory-limit/least-with-file javac-roots upcalls doctor/checks cpu-split/attach
   wall-split/naps alloc-split/bytes lock-time/waits lock-holders/holders virtual-threads/stacks virtual-threads/monitors
   jvm-events/collectors trace/known)
 set_tests_properties(stress_jdk24 PROPERTIES LABELS jvm RUN_SERIAL ON TIMEOUT 600
