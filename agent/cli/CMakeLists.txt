@@ -1,5 +1,6 @@
 belay_glob(sources tests EXCEPT main.cc)
-belay_folder(cli SOURCES ${sources} USES belay_wire belay_profile belay_bridge Threads::Threads ${CMAKE_DL_LIBS})
+belay_folder(cli SOURCES ${sources}
+  USES belay_wire belay_profile belay_hotspot belay_bridge Threads::Threads ${CMAKE_DL_LIBS})
 # The command mostly waits, so its build time matters more than its speed.
 target_compile_options(belay_cli PRIVATE -O1)
 # It runs belay-bridge where the loader that the program names is missing.

@@ -7,9 +7,11 @@
 #include <climits>
 #include <cstdlib>
 
+#include "agent/cli/target/preconditions.h"
 #include "agent/plumbing/text.h"
 #include "agent/profile/symbols/elf_file.h"
 #include "safety/platform/libc.h"
+#include "safety/platform/processor_names.h"
 
 namespace belay::cli {
 namespace {
@@ -49,11 +51,21 @@ Result<TemporaryFile> write_copy(const Process& jvm, std::string_view path, cons
 }
 
 // Once a copy is deleted, any user may put a library under its name.
-bool is_safely_there(const Process& jvm, const std::string& path, uint64_t inode) {
-  const Result<Descriptor> file = jvm.open_path(path, O_PATH | O_NOFOLLOW);
-  const std::optional<struct stat> status = file ? file->status() : std::nullopt;
-  return status && S_ISREG(status->st_mode) && status->st_ino == inode &&
-         (status->st_uid == jvm.identity().user || status->st_uid == 0);
+bool is_safely_there(const Process& jvm, std::string_view path, const std::string& name) {
+  const Result<Descriptor> folder = jvm.open_path(path, O_PATH | O_DIRECTORY);
+  struct stat status{};
+  return folder && fstatat(folder->get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+         S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+         (status.st_uid == jvm.identity().user || status.st_uid == 0);
+}
+
+// From the start of an ELF file. Empty if it is none.
+std::string processor_of(std::string_view elf) {
+  const auto header =
+      profile::ElfBytes(std::string(elf.substr(0, sizeof(Elf64_Ehdr)))).read_as<Elf64_Ehdr>(0);
+  if (!header || !elf.starts_with(ELFMAG)) return "";
+  const char* name = machine::processor_name(header->e_machine);
+  return name != nullptr ? name : formatted("ELF machine {}", header->e_machine);
 }
 
 }  // namespace
@@ -79,6 +91,15 @@ std::string build_id_of(std::string_view elf) {
   return "";
 }
 
+Outcome<> check_processor(const std::string& library_path, std::string_view library, const Descriptor& user,
+                          std::string_view user_name) {
+  const std::string wanted = processor_of(user.read_at(0, sizeof(Elf64_Ehdr)));
+  const std::string given = processor_of(library);
+  if (wanted.empty() || given.empty() || wanted == given) return Ok{};
+  return Failure{formatted("{} is built for {}, and {} runs on {}", library_path, given, user_name, wanted),
+                 "Belay has a library for each processor that it supports. Name the right one with --libpath."};
+}
+
 std::string spell_for_build(const std::string& path, uint64_t build) {
   std::string filler;
   for (int bit = 0; bit < kBitsSpelt; ++bit) filler += ((build >> bit) & 1) != 0 ? "./" : "/";
@@ -94,6 +115,11 @@ Outcome<Library> Library::find(const Process& jvm, const std::string& path_in_jv
   std::optional<std::string> bytes = *file ? read_all(file->get()) : std::nullopt;
   if (!bytes) return Failure{formatted("Could not read the library {}: {}", *path, last_error())};
   if (!bytes->starts_with("\177ELF")) return Failure{*path + " is not a shared library"};
+  // By libjvm, since the program may be an emulator. A JVM whose files cannot be read is left to judge.
+  if (const Result<Descriptor> libjvm = jvm.open_path(libjvm_of(jvm), O_RDONLY)) {
+    const Outcome<> fits = check_processor(*path, *bytes, *libjvm, formatted("process {}", jvm.pid()));
+    if (!fits) return fits.error();
+  }
   return Library{*path, std::move(*bytes), file_id(file->get())};
 }
 
@@ -109,8 +135,8 @@ std::optional<std::string> Library::name_of_loaded_copy(const Process& jvm) cons
     // The kernel shows the path with its links resolved, so the name itself says which folder was asked for.
     const auto folder = static_cast<size_t>(name[prefix.size()] - '0');
     if (folder >= kFoldersForCopies.size()) continue;
-    const std::string copy = formatted("{}/{}", kFoldersForCopies[folder], name);
-    if (!needs_file_of_loaded_library(jvm) || is_safely_there(jvm, copy, mapped.inode)) return copy;
+    if (!needs_file_of_loaded_library(jvm) || is_safely_there(jvm, kFoldersForCopies[folder], name))
+      return formatted("{}/{}", kFoldersForCopies[folder], name);
   }
   return std::nullopt;
 }

@@ -61,8 +61,7 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
                         .virtual_names = options.output.threads,
                         .cpu_frames = options.record_cpu,
                         .policy_frames = options.record_policy,
-                        .features = options.features,
-                        .recalls_stacks = blackbox == nullptr});
+                        .features = options.features});
   BELAY_FAILPOINT(kReclamationStep);
   runtime.capture().publish(generation.get());
   return std::make_unique<Drain>(runtime, feeds, std::move(generation), std::move(blackbox));
@@ -229,7 +228,7 @@ profile::Decoded Drain::decode(const Pin& pin, Feed& feed, std::span<const std::
 void Drain::count(const Pin& pin) {
   const record::Counters& counters = generation_->counters();
   for (size_t loss = 0; loss < losses_counted_.size(); ++loss) {
-    const uint64_t lost = counters.lost[loss].load(std::memory_order_relaxed);
+    const uint64_t lost = counters.lost[loss].load(std::memory_order_acquire);
     const uint64_t more = lost - std::exchange(losses_counted_[loss], lost);
     if (more == 0) continue;
     lose(static_cast<record::Loss>(loss), more);
