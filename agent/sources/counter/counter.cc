@@ -43,7 +43,7 @@ ThreadCounter* ThreadCounters::claim(pid_t thread) {
 Descriptor Counter::open_descriptor(pid_t thread, uint64_t period) const {
   perf::Opening opening = opening_;
   opening.thread = thread;
-  opening.period = period;
+  opening.period = std::max(period, 1 + repeated_hits());
   return helper_ != nullptr ? helper_->open(opening) : event_.open(opening);
 }
 

@@ -53,6 +53,11 @@ class Counter final : public Source {
   uint64_t measure_echo();
 
   // counter.cc
+  // Each period is longer by these, or one of a single event would never let its thread go on.
+  uint64_t repeated_hits() const {
+    return machine::kSignalRepeatsBreakpoint && event_.name.kind == perf::EventName::Kind::kBreakpoint ? 1
+                                                                                                       : 0;
+  }
   Descriptor open_descriptor(pid_t thread, uint64_t period) const;
   // Null on failure, and errno says why.
   ThreadCounter* open(pid_t thread, uint64_t first_period);

@@ -71,13 +71,13 @@ void Counter::on_signal(const Pin& pin, const siginfo_t& /*info*/, const ucontex
   constexpr uint32_t kSamplesInStretch = 17;
   counter->samples += due != 0 ? 1 : 0;
   const uint64_t least = counter->throttle.period();
-  uint64_t period = least + (least > 1 ? counter->samples / kSamplesInStretch % 2 : 0);
+  uint64_t period = least + repeated_hits() + (least > 1 ? counter->samples / kSamplesInStretch % 2 : 0);
   const bool changes = std::exchange(counter->period, period) != period;
   if (changes) ioctl(counter->descriptor.load(), PERF_EVENT_IOC_PERIOD, &period);
   if (changes && least > interval_) throttled_.store(true);
 
   const uint64_t own = due != 0 || changes ? counter->count() - count : 0;
-  counter->accounted.fetch_add(own + echo_ +
+  counter->accounted.fetch_add(own + echo_ + repeated_hits() +
                                (repeats_waits_ && machine::interrupts_system_call(context) ? 1 : 0));
 }
 

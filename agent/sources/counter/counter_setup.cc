@@ -9,7 +9,6 @@
 #include "agent/sources/cpu/target_cpu.h"
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/tasks.h"
-#include "safety/platform/machine.h"
 
 namespace belay::sources {
 namespace {
@@ -112,8 +111,7 @@ Status Counter::begin() {
   constexpr uint64_t kPeriodPerEcho = 8;
   echo_ = 0;
   least_period_ = kOutOfReach;
-  const bool is_breakpoint = event_.name.kind == perf::EventName::Kind::kBreakpoint;
-  echo_ = measure_echo() + (is_breakpoint && machine::kSignalRepeatsBreakpoint ? 1 : 0);
+  echo_ = measure_echo();
   least_period_ = std::max(interval_, (echo_ * kPeriodPerEcho) + (repeats_waits_ ? 2 : 1));
   count_everywhere();
   return Ok{};
