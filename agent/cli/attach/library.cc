@@ -96,8 +96,9 @@ Outcome<> check_processor(const std::string& library_path, std::string_view libr
   const std::string wanted = processor_of(user.read_at(0, sizeof(Elf64_Ehdr)));
   const std::string given = processor_of(library);
   if (wanted.empty() || given.empty() || wanted == given) return Ok{};
-  return Failure{formatted("{} is built for {}, and {} runs on {}", library_path, given, user_name, wanted),
-                 "Belay has a library for each processor that it supports. Name the right one with --libpath."};
+  return Failure{
+      formatted("{} is built for {}, and {} runs on {}", library_path, given, user_name, wanted),
+      "Belay has a library for each processor that it supports. Name the right one with --libpath."};
 }
 
 std::string spell_for_build(const std::string& path, uint64_t build) {
