@@ -36,7 +36,7 @@ std::optional<Address> return_address(auto& memory, const Rule& /*rule*/, const 
 Result<Rule, Failure> rule_by_code(auto& memory, Address pc) {
   if (!libc::lacks_unwind_tables(pc)) return Failure::kNoFde;
   constexpr uint64_t kChooseAndCall = 0x0f'0000000f'c0c748;  // All but the last byte.
-  constexpr auto saved = [](int index) {
+  const auto saved = [](int index) {
     return static_cast<int16_t>(offsetof(ucontext_t, uc_mcontext) + (index * sizeof(greg_t)));
   };
   for (const int to_start : {1, 0, -7}) {
