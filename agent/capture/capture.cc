@@ -134,12 +134,27 @@ class Capture::Visit {
     return outcome == Outcome::kAbandoned ? Loss::kContainedFault : Loss::kBlackboxCut;
   }
 
-  // Commits the attempted sample, whose frames fill(room) writes and counts, or counts it as lost.
-  template <typename Fill>
-  void record(const Sample& sample, pid_t thread, size_t most_frames, Fill fill) const {
+  uint8_t marks_of(const Sample& sample, pid_t thread) const {
     const uint8_t marks = sample.marks.value_or(capture_.marks_.of(thread));
     const bool wanted =
         capture_.marks_.any_session_wants(marks) || !traits_of(metric_of(sample.event)).can_be_narrowed();
+    return wanted ? marks : marks | mark::kNotWalked;
+  }
+
+  static record::Frame* frames_in(const Claim& claim, const Sample& sample) {
+    return reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0));
+  }
+
+  void commit(const Claim& claim, const Sample& sample, pid_t thread, uint8_t marks, size_t frames) const {
+    write_head(claim.room(), sample, thread, marks, frames, capture_.layout_,
+               generation_->store().dictionary(), pin_);
+    claim.commit(record_size(sample, frames));
+  }
+
+  // Commits the attempted sample, whose frames fill(room) writes and counts, or counts it as lost.
+  template <typename Fill>
+  void record(const Sample& sample, pid_t thread, size_t most_frames, Fill fill) const {
+    const uint8_t marks = marks_of(sample, thread);
     const record::Store& store = generation_->store();
     const Settings& settings = generation_->settings();
     const bool has_roots = settings.cpu_frames || settings.policy_frames;
@@ -156,16 +171,52 @@ class Capture::Visit {
       if (claim.room() == nullptr) return capture_.wake_owner();
       store.counters(pin_).attempted.fetch_add(count_, std::memory_order_relaxed);
       BELAY_FAILPOINT(kWildPointerInCapture);
-      const size_t frames =
-          wanted ? fill_with_roots(reinterpret_cast<record::Frame*>(claim.room() + record_size(sample, 0)))
-                 : 0;
-      write_head(claim.room(), sample, thread, wanted ? marks : marks | mark::kNotWalked, frames,
-                 capture_.layout_, store.dictionary(), pin_);
-      claim.commit(record_size(sample, frames));
+      const size_t frames = (marks & mark::kNotWalked) == 0 ? fill_with_roots(frames_in(claim, sample)) : 0;
+      commit(claim, sample, thread, marks, frames);
       committed = true;
       if (claim.half_full()) capture_.wake_owner();
     });
     if (!committed) lose(failure.value_or(Loss::kRingsFull));
+  }
+
+  // Attempts the sample only if it has found the whole stack, and returns whether it did.
+  bool record_known_stack(const Sample& sample) {
+    if (generation_ == nullptr) return false;
+    const Settings& settings = generation_->settings();
+    if (settings.store_in_file || settings.virtual_names || settings.cpu_frames || settings.policy_frames)
+      return false;
+    const hotspot::Layout& layout = capture_.layout_;
+    volatile bool attempted = false;
+    volatile bool committed = false;
+    const std::optional<Loss> failure = in_store([&] {
+      const Address java_thread = hotspot::current_thread(layout);
+      const pid_t thread = current_thread_id(layout, java_thread);
+      const uint8_t marks = marks_of(sample, thread);
+      const Claim claim(generation_->store(), pin_, thread, record_size(sample, most_frames()));
+      if (claim.room() == nullptr) return;
+      const std::optional<size_t> frames =
+          (marks & mark::kNotWalked) == 0 ? walk_by_known_steps(java_thread, frames_in(claim, sample)) : 0;
+      if (!frames) return;
+      attempted = attempt(sample.count);
+      generation_->store().counters(pin_).attempted.fetch_add(count_, std::memory_order_relaxed);
+      BELAY_FAILPOINT(kWildPointerInCapture);
+      commit(claim, sample, thread, marks, *frames);
+      committed = true;
+      if (claim.half_full()) capture_.wake_owner();
+    });
+    if (attempted && !committed) lose(failure.value_or(Loss::kContainedFault));
+    return attempted;
+  }
+
+  [[gnu::noinline]] std::optional<size_t> walk_by_known_steps(Address java_thread,
+                                                              record::Frame* room) const {
+    const hotspot::Layout& layout = capture_.layout_;
+    hotspot::Reader<LiveMemory> read;
+    const hotspot::ThreadView thread = hotspot::view_thread(read, layout, java_thread);
+    FrameWriter writer(read, layout, *generation_, pin_, room);
+    writer.skip_stubs();
+    if (!hotspot::Walker(read, layout, thread, writer).from_anchor_by_known_steps()) return std::nullopt;
+    return writer.size();
   }
 
   // The calling thread's stack, from `context` or else from its anchor.
@@ -213,6 +264,10 @@ void Capture::from_signal(const Pin& pin, const Sample& sample, const ucontext_t
 void Capture::from_callback(const Pin& pin, const Sample& sample) {
   Visit visit(*this, pin);
   if (visit.attempt(sample.count)) visit.record_own_stack(sample, nullptr);
+}
+
+bool Capture::from_callback_if_known(const Pin& pin, const Sample& sample) {
+  return Visit(*this, pin).record_known_stack(sample);
 }
 
 bool Capture::keep_own_stack(const Pin& pin, KeptStack& stack) {

@@ -78,8 +78,11 @@ class Capture {
   void from_signal(const Pin& pin, const Sample& sample, const ucontext_t& context);
   // For a JVMTI callback or a JNI hook: the calling thread's Java frames.
   void from_callback(const Pin& pin, const Sample& sample);
-  // The same in two steps, of which the second makes no system call and needs little stack. Each is false,
-  // and has counted nothing, if the stack cannot be kept or has outlived its generation.
+  // The same on a Java thread, for a stack whose every step an earlier walk has taken. No read of it can
+  // fault, so it needs no handler, and under 2 KB of stack. False, with nothing counted, for any other stack.
+  bool from_callback_if_known(const Pin& pin, const Sample& sample);
+  // from_callback in two steps, of which the second makes no system call and needs little stack. Each is
+  // false, and has counted nothing, if the stack cannot be kept or has outlived its generation.
   bool keep_own_stack(const Pin& pin, KeptStack& stack);
   bool commit_kept(const Pin& pin, const Sample& sample, const KeptStack& stack);
   // For what has no stack. It makes no system call but to wake the owner, and needs little stack.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "agent/capture/generation.h"
@@ -21,10 +22,13 @@ class FrameWriter {
               const Pin& pin, record::Frame* room)
       : names_(read, layout, generation.store().dictionary(), pin),
         calls_(generation.calls()),
+        methods_(generation.methods()),
         cache_(generation.cache()),
         pin_(pin),
         frames_(room),
-        max_depth_(generation.settings().max_depth) {}
+        max_depth_(generation.settings().max_depth),
+        unloadings_(layout.klass.unloadings ? read.memory().template load<uint64_t>(layout.klass.unloadings)
+                                            : std::nullopt) {}
 
   Names<Memory>& names() { return names_; }
   std::span<const record::Frame> frames() const { return {frames_, size_}; }
@@ -32,6 +36,8 @@ class FrameWriter {
   void shrink(size_t size) { size_ = size; }
   // Leaves stubs out from here on.
   void skip_stubs() { keeps_stubs_ = false; }
+  // For another thread's stack, which may change as it is read. A method found there may be long gone.
+  void distrust() { is_trusted_ = false; }
 
   // Each add returns false when the stack must end, with refusal() as its break.
   record::Break refusal() const { return refusal_; }
@@ -93,6 +99,39 @@ class FrameWriter {
     size_ = next - frames_;
   }
 
+  // A stub is no frame of a Java stack, so it is kept as one that is never added.
+  void remember_exit(Address pc, const hotspot::CallSite& call, size_t first) {
+    const record::Frame frame =
+        size_ > first ? frames_[first] : record::Frame(record::FrameKind::kStub, 0, 0);
+    if (is_trusted_ && !keeps_stubs_) calls_.put(pin_, key_of_exit(pc), call, {&frame, 1});
+  }
+
+  template <typename Step>
+  void recall_exit(Address pc, Step step) {
+    hotspot::CallSite call;
+    if (size_ + CallCache::kMostFrames <= max_depth_ &&
+        calls_.find(pin_, key_of_exit(pc), call, frames_ + size_) != 0 && step(call, pc) &&
+        frames_[size_].is_java())
+      ++size_;
+  }
+
+  void remember_method(Address method, const hotspot::MethodMark& mark) {
+    if (unloadings_ && is_trusted_) methods_.put(pin_, method, *unloadings_, mark, frames_[size_ - 1].id());
+  }
+
+  template <typename Place>
+  [[gnu::always_inline]] bool recall_method(Address method, Place place_in) {
+    hotspot::MethodMark mark;
+    const Dictionary::Id id =
+        unloadings_ && size_ < max_depth_ ? methods_.find(pin_, method, *unloadings_, mark) : 0;
+    if (id == 0) return false;
+    const std::optional<hotspot::PlaceInMethod> place = place_in(mark);
+    if (place)
+      frames_[size_++] = {kKinds[static_cast<size_t>(place->type)], id,
+                          static_cast<uint32_t>(place->bytecode_index)};
+    return place.has_value();
+  }
+
  private:
   static constexpr std::array kKinds = {record::FrameKind::kInterpreted, record::FrameKind::kC1,
                                         record::FrameKind::kC2, record::FrameKind::kInlined,
@@ -104,6 +143,7 @@ class FrameWriter {
     Dictionary::Id id;
   };
 
+  static Address key_of_exit(Address pc) { return Address(~pc.value()); }
   static Dictionary::Key key_of(const hotspot::Site& site) {
     return {site.pc.value(), site.method.value(), static_cast<uint32_t>(site.compile_id)};
   }
@@ -125,13 +165,16 @@ class FrameWriter {
 
   Names<Memory> names_;
   const CallCache& calls_;
+  MethodCache methods_;
   const Dictionary& cache_;
   const Pin& pin_;
   record::Frame* frames_;
   size_t size_ = 0;
   size_t max_depth_;
+  std::optional<uint64_t> unloadings_;
   record::Break refusal_ = record::Break::kTruncated;
   bool keeps_stubs_ = true;
+  bool is_trusted_ = true;
   std::array<Recent, 16> recent_{};
 };
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "agent/capture/call_cache.h"
+#include "agent/capture/method_cache.h"
 #include "agent/record/frame.h"
 #include "agent/record/store.h"
 #include "agent/schema/sampling_settings.h"
@@ -27,6 +28,7 @@ struct Settings {
   bool cpu_frames = false;     // A sample of a running thread has a root frame for its CPU.
   bool policy_frames = false;  // A stack has one for its thread's scheduling policy.
   Features features;
+  bool store_in_file = false;
 };
 
 // All that capture writes to between two restarts or rotations. Making one touches no page.
@@ -48,20 +50,18 @@ class Generation {
         cache_memory_(std::move(cache)),
         store_(shape, memory_.bytes().subspan(store_offset, shape.bytes())),
         calls_(cache_memory_.bytes().first(call_bytes())),
-        cache_(cache_memory_.bytes().subspan(call_bytes())),
-        settings_{std::clamp(settings.max_depth, 1U, most_depth(shape.ring_bytes)),
-                  settings.native_frames,
-                  settings.virtual_names,
-                  settings.cpu_frames,
-                  settings.policy_frames,
-                  settings.features},
+        methods_(cache_memory_.bytes().subspan(call_bytes(), method_bytes())),
+        cache_(cache_memory_.bytes().subspan(call_bytes() + method_bytes())),
+        settings_(settings),
         breaker_({Address::of(memory_.bytes().data()), Address::of(std::to_address(memory_.bytes().end()))}) {
+    settings_.max_depth = std::clamp(settings.max_depth, 1U, most_depth(shape.ring_bytes));
   }
 
   std::span<std::byte> memory() const { return memory_.bytes(); }
   // It may lie in a file that others can cut short, so touch it only in work that breaker() contains.
   const record::Store& store() const { return store_; }
   const CallCache& calls() const { return calls_; }
+  const MethodCache& methods() const { return methods_; }
   // Inline chains and native unwinding rules. A full one costs only speed; 8 MB hold 60,000 call sites.
   const Dictionary& cache() const { return cache_; }
   const Settings& settings() const { return settings_; }
@@ -80,11 +80,13 @@ class Generation {
  private:
   uint64_t serial_ = 0;
   size_t call_bytes() const { return std::bit_floor(cache_memory_.bytes().size() / 4); }
+  size_t method_bytes() const { return call_bytes() / 4; }
 
   Mapping memory_;
   Mapping cache_memory_;
   record::Store store_;
   CallCache calls_;
+  MethodCache methods_;
   Dictionary cache_;
   Settings settings_;
   Breaker breaker_;

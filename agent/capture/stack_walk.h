@@ -46,6 +46,7 @@ class StackWalk {
 
   // The kernel tells only the pc and sp of a thread that sleeps.
   void from_stopped(Address pc, Address sp) {
+    writer_.distrust();
     if (pc && sp) return walk({{pc, sp, Address()}, true}, nullptr);
     finish(java_.from_anchor());
   }
@@ -57,6 +58,7 @@ class StackWalk {
 
   void from_unmounted(Address thread) {
     writer_.skip_stubs();
+    writer_.distrust();
     unmounted_ = thread;
     finish(java_.from_unmounted(thread));
   }

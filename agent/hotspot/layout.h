@@ -77,6 +77,9 @@ struct Layout {
 
   struct Class {
     int name, source_file_index;
+    // Of the count of unloaded classes, which rises before their memory is freed. Vm::learn_threads sets it,
+    // unless the JVM has no performance counters.
+    Address unloadings;
   } klass{};
 
   struct Symbol {

@@ -39,6 +39,18 @@ struct MethodDetails {
   uint16_t access_flags = 0;
 };
 
+// What tells a method from any other that takes its address, for as long as no class is unloaded. Until then
+// only a redefinition frees a method, and that leaves each name of a class at its index in the pool.
+struct MethodMark {
+  Address const_method;
+  Address pool;
+  Address pool_cache;
+  Address holder;
+  uint64_t shape;  // See shape_of.
+
+  uint16_t code_size() const { return static_cast<uint16_t>(shape); }
+};
+
 // Tells a garbage pointer from metadata before it costs a fault.
 constexpr bool could_be_metadata(Address address) {
   constexpr uintptr_t kLowest = 0x10000;
@@ -112,6 +124,35 @@ MethodDetails method_details(Reader<Memory>& read, const Layout& layout, Address
     details.line_table = {begin, std::min(end, begin + kMostBytes)};
   }
   return details;
+}
+
+template <MemoryPolicy Memory>
+[[gnu::always_inline]] inline uint64_t shape_of(Reader<Memory>& read, const Layout& layout,
+                                                Address const_method) {
+  const Layout::ConstMethod& fields = layout.const_method;
+  return read.u16(const_method + fields.code_size) |
+         (uint64_t{read.u16(const_method + fields.name_index)} << 16) |
+         (uint64_t{read.u16(const_method + fields.signature_index)} << 32) |
+         (uint64_t{read.u16(const_method + fields.words)} << 48);
+}
+
+template <MemoryPolicy Memory>
+MethodMark mark_of(Reader<Memory>& read, const Layout& layout, Address method) {
+  const Address const_method = read.word(method + layout.method.const_method);
+  const Address pool = read.word(const_method + layout.const_method.pool);
+  return {const_method, pool, read.word(pool + layout.pool.cache), read.word(pool + layout.pool.holder),
+          shape_of(read, layout, const_method)};
+}
+
+// It follows no pointer that it reads, so the loads overlap. Nor can they fault: the JVM unmaps metadata only
+// after unloading a class.
+template <MemoryPolicy Memory>
+[[gnu::always_inline]] inline bool has_mark(Reader<Memory>& read, const Layout& layout, Address method,
+                                            const MethodMark& mark) {
+  return read.word(method + layout.method.const_method) == mark.const_method &&
+         read.word(mark.const_method + layout.const_method.pool) == mark.pool &&
+         shape_of(read, layout, mark.const_method) == mark.shape &&
+         read.word(mark.pool + layout.pool.holder) == mark.holder;
 }
 
 // Loads whole aligned words, which never reach into a page that the text does not.

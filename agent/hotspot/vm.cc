@@ -6,6 +6,7 @@
 #include "agent/hotspot/heap/objects.h"
 #include "agent/hotspot/inspector.h"
 #include "agent/hotspot/method.h"
+#include "agent/hotspot/perf_counters.h"
 #include "agent/hotspot/stub_names.h"
 #include "agent/hotspot/walk/known_stack.h"
 #include "agent/plumbing/jni_support.h"
@@ -81,6 +82,7 @@ Status Vm::learn_threads(JNIEnv* jni) {
   if (layout_.thread.key == kAbsent)
     return Error{"this JVM is not supported: no pthread key holds its thread"};
 
+  layout_.klass.unloadings = find_perf_counter(tables_, "java.cls.unloadedClasses");
   layout_.objects = learn_objects(jni, tables_, layout_.java_version, thread, eetop_);
   layout_.continuations = learn_continuations(jni, libjvm_, tables_, layout_);
   named_stubs_ = list_named_stubs(jni, layout_);

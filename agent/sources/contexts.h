@@ -26,6 +26,8 @@ class Contexts {
   // zero for one that Java does not know.
   bool of_thread(pid_t thread, Address java_thread, Context& context) const;
   bool of_virtual(uint64_t id, Context& context) const;
+  // False where only the heap tells which virtual thread is mounted.
+  bool are_read_without_faults() const;
 
   // For the worker. The ids of the virtual threads that have been in a span for longest. It makes no call
   // into the JVM.

@@ -14,4 +14,9 @@ bool Contexts::of_virtual(uint64_t id, Context& context) const {
   return resident_.has_spans() && resident_.read_context(resident::kVirtualKey | id, &context);
 }
 
+bool Contexts::are_read_without_faults() const {
+  hotspot::Reader<SafeAccess> read;
+  return layout_.keeps_mounted_id() || !hotspot::has_virtual_threads(read, layout_);
+}
+
 }  // namespace belay::sources

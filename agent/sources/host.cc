@@ -28,10 +28,14 @@ struct SampleInContext {
   record::SampleContext ids;
 };
 
+void count_cost(const Host& host, uint64_t began) {
+  constexpr uint64_t kSurelyPreempted = 500'000;
+  host.capture_ns.fetch_add(std::min(resident::now() - began, kSurelyPreempted), std::memory_order_relaxed);
+}
+
 // On a side stack.
 void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample, const ucontext_t* context,
                  std::optional<uint32_t> strand) {
-  constexpr uint64_t kSurelyPreempted = 500'000;
   const uint64_t began = resident::now();
   if (!host.resident.faults_guarded())
     return host.capture.lose(record::Loss::kHandlerDisplaced, sample.count);
@@ -47,7 +51,21 @@ void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample
   } else {
     host.capture.from_callback(pin, labelled.sample);
   }
-  host.capture_ns.fetch_add(std::min(resident::now() - began, kSurelyPreempted), std::memory_order_relaxed);
+  count_cost(host, began);
+}
+
+// Nothing here can fault, which saves the four system calls that make a fault harmless. It runs on the
+// thread's own stack, where the JVM has kept room for its callee.
+[[gnu::noinline]] bool take_known_sample(const Host& host, const Pin& pin, const capture::Sample& sample) {
+  // The caller of a hooked function can be any code, on any stack.
+  if (sample.caller != nullptr || !host.contexts().are_read_without_faults()) return false;
+  const uint64_t began = resident::now();
+  Context context;
+  const bool has_context = host.contexts().of_thread(0, host.vm.current_java_thread(), context);
+  const bool taken = host.capture.from_callback_if_known(
+      pin, SampleInContext(sample, has_context ? &context : nullptr).sample);
+  count_cost(host, began);
+  return taken;
 }
 
 }  // namespace
@@ -69,6 +87,9 @@ void Host::record_in_callback(const capture::Sample& sample) const {
   const Pin pin = epochs.pin();
   if (!sampling.load()) return;
   count_attempts(sample.count);
+  bool taken = false;
+  contain_sampling([&] { taken = take_known_sample(*this, pin, sample); });
+  if (taken) return;
   auto work = [&] { contain_sampling([&] { take_sample(*this, pin, sample, nullptr, {}); }); };
   if (!stacks.run_in_callback(work)) capture.lose(record::Loss::kTooManyThreads, sample.count);
 }

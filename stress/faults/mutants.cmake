@@ -54,6 +54,9 @@ belay_mutant(names-by-address agent/capture/names.h agent/capture/capture.cc
   "key = hotspot::method_identity(read_, layout_, *names)" "key = {method.value(), 0, 0}"
   " && hotspot::method_identity(read_, layout_, names) == key" " && true")
 
+belay_mutant(names-past-unloading agent/capture/method_cache.h agent/capture/capture.cc
+  "load(std::memory_order_relaxed) == unloadings" "load(std::memory_order_relaxed) <= unloadings")
+
 belay_mutant(leak-per-restart agent/control/session/drain.cc agent/control/session/drain.cc
   "const bool readers_gone ="
   "void* volatile leaked = std::memset(std::malloc(100000), 1, 100000)` (void)leaked` const bool readers_gone =")

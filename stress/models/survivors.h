@@ -33,7 +33,7 @@ inline constexpr auto kSurvivors = [] {
   constexpr const char* kLastLook = "it is a last look, which the acquiring loads before it keep in place";
   // clang-format off
   return std::to_array<Survivor>({
-      {"call_cache.h", "version.compare_exchange", kUpdate, kAcquire, kNeeded, kLaterWriter},
+      {"recent_table.h", "version.compare_exchange", kUpdate, kAcquire, kNeeded, kLaterWriter},
       {"waiters.h", "(free, kFilling)", kUpdate, kAcquire, kNeeded, kLaterWriter},
       {"epoch.cc", "epoch_.load()", kLoad, kAcquire, kNeeded, kLaterEpoch},
       {"epoch.h", "advance()", kUpdate, kRelease, kNeeded, kLaterEpoch},

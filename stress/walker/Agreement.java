@@ -11,6 +11,7 @@ import java.util.stream.Collectors;
 public final class Agreement {
   private static final Set<String> kindsSeen = new TreeSet<>();
   private static int comparisons;
+  private static int walksByKnownSteps;
   private static boolean onVirtualThread;
   private static Runnable atLeaf = Agreement::compare;
   private static Shape shape = new Shape();
@@ -52,6 +53,8 @@ public final class Agreement {
       reflected.invoke(null, 2, 0, false);
     }
     Probe.callBack(() -> Probe.callBack(() -> descendApart(2, 0, false)));
+    Probe.check(walksByKnownSteps >= 0.9 * comparisons,
+        "only " + walksByKnownSteps + " of " + comparisons + " stacks were known when they came again");
     compareStopped();
 
     if (VirtualThreads.exist()) {
@@ -94,7 +97,12 @@ public final class Agreement {
 
   private static void compare() {
     List<Probe.Frame> theirs = Probe.parse(Probe.sampleBothWays());
-    List<Probe.Frame> ours = Probe.take().get(0).frames;
+    List<Probe.Stack> walks = Probe.take();
+    List<Probe.Frame> ours = walks.get(0).frames;
+    if (walks.size() > 1) {
+      Probe.check(walks.get(1).toString().equals(walks.get(0).toString()), "known steps gave another stack: " + walks);
+      walksByKnownSteps++;
+    }
     ours.forEach(frame -> kindsSeen.add(frame.kind));
     List<String> expected = visible(theirs);
     List<String> found = visible(ours);

@@ -60,7 +60,7 @@ final class Probe {
 
   private Probe() {}
 
-  /** Records the caller's stack, and returns JVMTI's account of it. */
+  /** Records the caller's stack, then again by known steps if it can, and returns JVMTI's account of it. */
   static native String sampleBothWays();
 
   /** Records another thread's stack; false until that thread is blocked. */

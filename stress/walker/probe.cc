@@ -137,6 +137,7 @@ JNIEXPORT jlong JNICALL Java_Probe_sampleCount(JNIEnv* /*jni*/, jclass /*probe*/
 
 JNIEXPORT jstring JNICALL Java_Probe_sampleBothWays(JNIEnv* jni, jclass /*probe*/) {
   recording->capture().from_callback(recording->epochs().pin(), {});
+  recording->capture().from_callback_if_known(recording->epochs().pin(), {});
   std::vector<jvmtiFrameInfo> frames(1024);
   jint count = 0;
   jvmti->GetStackTrace(nullptr, 0, static_cast<jint>(frames.size()), frames.data(), &count);

@@ -61,7 +61,8 @@ Result<std::unique_ptr<Drain>> Drain::open(Runtime& runtime, const options::Opti
                         .virtual_names = options.output.threads,
                         .cpu_frames = options.record_cpu,
                         .policy_frames = options.record_policy,
-                        .features = options.features});
+                        .features = options.features,
+                        .store_in_file = blackbox != nullptr});
   BELAY_FAILPOINT(kReclamationStep);
   runtime.capture().publish(generation.get());
   return std::make_unique<Drain>(runtime, feeds, std::move(generation), std::move(blackbox));

@@ -31,16 +31,28 @@ class JavaFrames {
         (frame.pool_cache && frame.pool_cache != read_.word(pool + layout_.pool.cache))) {
       return Step::kBadInterpretedFrame;
     }
-    const uint16_t code_size = read_.u16(const_method + layout_.const_method.code_size);
-    if (code_size == 0) return add(frame.method, FrameType::kNativeMethod, kUnknownIndex);
+    const PlaceInMethod place = place_of(
+        frame, const_method, read_.u16(const_method + layout_.const_method.code_size), running_bytecode);
+    return add(frame.method, place.type, place.bytecode_index);
+  }
 
-    const Address begin = const_method + layout_.const_method.size;
-    const AddressRange code{begin, begin + code_size};
-    const Address bytecode = code.contains(running_bytecode) ? running_bytecode : frame.bytecode;
-    // While it collects, JDK 8 keeps an index in place of the pointer.
-    const uint64_t index = code.contains(bytecode) ? bytecode - begin : bytecode.value();
-    return add(frame.method, FrameType::kInterpreted,
-               index < code_size ? static_cast<int32_t>(index) : kUnknownIndex);
+  // For a whole frame. False, with nothing added, unless the sink knows its method.
+  [[gnu::always_inline]] bool add_known(const InterpretedFrame& frame) {
+    return sink_.recall_method(frame.method, [&](const MethodMark& mark) __attribute__((always_inline)) {
+      return frame.pool_cache == mark.pool_cache && has_mark(read_, layout_, frame.method, mark) &&
+                     !read_.failed()
+                 ? std::optional(place_of(frame, mark.const_method, mark.code_size(), {}))
+                 : std::nullopt;
+    });
+  }
+
+  // For a whole frame whose method the sink does not know.
+  [[gnu::noinline]] Step add_unknown(const InterpretedFrame& frame) {
+    const Step step = add_interpreted(frame);
+    if (step != Step::kNext) return step;
+    const MethodMark mark = mark_of(read_, layout_, frame.method);
+    if (!read_.failed()) sink_.remember_method(frame.method, mark);
+    return step;
   }
 
   // A method's whole frame at a call. A pc that it does not describe means that the frame is not real.
@@ -69,6 +81,17 @@ class JavaFrames {
   }
 
  private:
+  [[gnu::always_inline]] PlaceInMethod place_of(const InterpretedFrame& frame, Address const_method,
+                                                uint16_t code_size, Address running_bytecode) const {
+    if (code_size == 0) return {FrameType::kNativeMethod, kUnknownIndex};
+    const Address begin = const_method + layout_.const_method.size;
+    const AddressRange code{begin, begin + code_size};
+    const Address bytecode = code.contains(running_bytecode) ? running_bytecode : frame.bytecode;
+    // While it collects, JDK 8 keeps an index in place of the pointer.
+    const uint64_t index = code.contains(bytecode) ? bytecode - begin : bytecode.value();
+    return {FrameType::kInterpreted, index < code_size ? static_cast<int32_t>(index) : kUnknownIndex};
+  }
+
   static FrameType tier_of(Nmethod<Memory>& nmethod) {
     return nmethod.is_top_tier() ? FrameType::kC2 : FrameType::kC1;
   }

@@ -75,6 +75,10 @@ class SelfTest {
   static bool recall(const Site& /*site*/) { return false; }
   static void remember_call(Address /*pc*/, const CallSite& /*call*/, size_t /*first*/) {}
   static void recall_calls(Address /*pc*/, auto /*step*/) {}
+  static void remember_exit(Address /*pc*/, const CallSite& /*call*/, size_t /*first*/) {}
+  static void recall_exit(Address /*pc*/, auto /*step*/) {}
+  static void remember_method(Address /*method*/, const MethodMark& /*mark*/) {}
+  static bool recall_method(Address /*method*/, auto /*place*/) { return false; }
 
  private:
   const Layout& layout_;

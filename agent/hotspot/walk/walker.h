@@ -33,6 +33,25 @@ class Walker {
     return walk_callers();
   }
 
+  // The same stack, or false unless the sink knows each step of it. This cannot fault on the thread itself,
+  // whatever its stack holds: beyond that stack it reads only where an earlier walk has, in the code cache,
+  // which never shrinks, and in metadata that has_mark vouches for.
+  bool from_anchor_by_known_steps() {
+    if (!has_anchor() || is_deoptimizing()) return false;
+    at_ = frame_of_anchor(own_anchor());
+    for (int count = 0; count < kMostSteps && is_well_inside(at_.sp) && !read_.failed(); ++count) {
+      if (layout_.code.interpreter.contains(at_.pc)) {
+        if (!is_well_inside(at_.fp) || !step_known_methods()) return false;
+      } else if (at_.pc == layout_.code.call_stub_return) {
+        if (!is_well_inside(at_.fp)) return false;
+        if (const Step step = step_entry(); step != Step::kNext) return checked(step) == Step::kRoot;
+      } else if (!step_known_calls() && !step_known_exit()) {
+        return false;
+      }
+    }
+    return false;
+  }
+
   // From generated code that was interrupted `at`, or that a leaf routine will return to there.
   Step from_code(const Cursor& at, const cpu::Registers& registers, bool interrupted) {
     if (is_deoptimizing()) return checked(Step::kDeoptimizing);
@@ -57,11 +76,15 @@ class Walker {
  private:
   static constexpr int kMostNestedStubs = 8;
   static constexpr int kMostSteps = 1 << 18;
+  static constexpr int kFrameReach = 128;  // No step reads further from a frame's sp or fp.
 
   Step checked(Step step) const { return read_.failed() ? Step::kUnreadable : step; }
   Address own_anchor() const { return thread_.java_thread + layout_.thread.anchor; }
   bool is_older(Address address) const {
     return address >= at_.sp && address < thread_.stack.end && address.word_aligned();
+  }
+  bool is_well_inside(Address address) const {
+    return address >= thread_.stack.begin + kFrameReach && address < thread_.stack.end - kFrameReach;
   }
 
   // The stack holds half-built frames while compiled ones are replaced.
@@ -71,7 +94,7 @@ class Walker {
 
   Cursor frame_of_anchor(Address anchor) {
     const Address sp = read_.word(anchor + layout_.anchor.sp);
-    if (!thread_.stack.contains(sp)) return {.sp = sp};
+    if (!is_well_inside(sp)) return {.sp = sp};
     const Address pc = read_.word(anchor + layout_.anchor.pc);
     return {pc ? pc : cpu::saved_pc(sp, read_.words()), sp, read_.word(anchor + layout_.anchor.fp)};
   }
@@ -162,7 +185,7 @@ class Walker {
     Step step = Step::kNext;
     for (int count = 0; count < kMostSteps && step == Step::kNext && !read_.failed(); ++count) {
       if (layout_.code.interpreter.contains(at_.pc)) {
-        step = step_interpreted();
+        if (!step_known_methods()) step = step_interpreted();
       } else if (at_.pc == layout_.code.call_stub_return) {
         step = step_entry();
       } else if (!step_known_calls()) {
@@ -177,18 +200,39 @@ class Walker {
     const InterpretedFrame frame = interpreted_frame_at(layout_, at_.fp, read_.words());
     if (frame.caller.sp <= at_.fp) return Step::kBadInterpretedFrame;
     at_ = frame.caller;
-    return java_.add_interpreted(frame);
+    return java_.add_unknown(frame);
   }
 
-  // False when it took no step.
+  // These three are false when they took no step.
+
+  [[gnu::noinline, gnu::flatten]] bool step_known_methods() {
+    Cursor at = at_;
+    while (layout_.code.interpreter.contains(at.pc) && at.fp >= at.sp && is_well_inside(at.fp) &&
+           at.fp.word_aligned()) {
+      const InterpretedFrame frame = interpreted_frame_at(layout_, at.fp, read_.words());
+      if (frame.caller.sp <= at.fp || !java_.add_known(frame)) break;
+      at = frame.caller;
+    }
+    return std::exchange(at_, at).sp != at.sp;
+  }
+
   [[gnu::noinline]] bool step_known_calls() {
+    return step_known([&](auto step) __attribute__((always_inline)) { sink_.recall_calls(at_.pc, step); });
+  }
+
+  [[gnu::noinline]] bool step_known_exit() {
+    return step_known([&](auto step) { sink_.recall_exit(at_.pc, step); });
+  }
+
+  template <typename Recall>
+  [[gnu::always_inline]] bool step_known(Recall recall) {
     const int length = layout_.code.block_length;
     const int used = layout_.code.block_used;
     const int compile_id = layout_.code.block_header_size + layout_.nmethod.compile_id;
     const Address stack_end = thread_.stack.end;
     Address pc = at_.pc;
     Address sp = at_.sp;
-    sink_.recall_calls(pc, [&](const CallSite& call, Address& caller_pc) __attribute__((always_inline)) {
+    recall([&](const CallSite& call, Address& caller_pc) __attribute__((always_inline)) {
       // Freeing a block clears `used`, and whatever overwrites that from below overwrites the length first.
       if (read_.i32(call.block + compile_id) != call.compile_id || read_.u8(call.block + used) == 0 ||
           read_.i32(call.block + length) != call.block_length || sp + call.frame_bytes >= stack_end) {
@@ -216,25 +260,38 @@ class Walker {
     }
     if (step != Step::kNext) return step;
     const bool is_wrapper = blob.kind == BlobKind::kNativeWrapper;
-    if (!is_wrapper) remember_call(blob, first);
+    is_wrapper ? remember_exit(blob, first) : remember_call(blob, first);
     step = pop_frame(blob, Step::kBadCompiledFrame);
     if (step == Step::kNext && is_first && is_wrapper) note_freeze_point();
     return step;
   }
 
-  void remember_call(const Blob& blob, size_t first) {
-    Nmethod nmethod(read_, layout_, blob);
+  // A stub has no compile id, and whatever lies in that place serves as well.
+  CallSite call_in(const Blob& blob) {
     const Address block = blob.address - layout_.code.block_header_size;
-    const CallSite call{block, read_.i32(block + layout_.code.block_length), nmethod.compile_id(),
-                        blob.frame_bytes};
+    return {block, read_.i32(block + layout_.code.block_length),
+            read_.i32(blob.address + layout_.nmethod.compile_id), blob.frame_bytes};
+  }
+
+  void remember_call(const Blob& blob, size_t first) {
+    const CallSite call = call_in(blob);
     // One deopt handler stands for all of a method's calls.
-    if (!nmethod.is_deopt_handler(at_.pc) && !read_.failed()) sink_.remember_call(at_.pc, call, first);
+    if (!Nmethod(read_, layout_, blob).is_deopt_handler(at_.pc) && !read_.failed())
+      sink_.remember_call(at_.pc, call, first);
+  }
+
+  void remember_exit(const Blob& blob, size_t first) {
+    const CallSite call = call_in(blob);
+    if (blob.frame_bytes > 0 && !read_.failed()) sink_.remember_exit(at_.pc, call, first);
   }
 
   [[gnu::noinline]] Step step_stub(const Blob& blob) {
     if (blob.kind == BlobKind::kUpcall) return step_upcall(blob);
     if (is_return_barrier(blob)) return step_return_barrier();
-    if (at_.sp == anchored_sp_) anchored_sp_ = at_.sp + blob.frame_bytes;
+    if (at_.sp == anchored_sp_) {
+      anchored_sp_ = at_.sp + blob.frame_bytes;
+      remember_exit(blob, sink_.size());
+    }
     const Step step = add_stub(blob);
     return step == Step::kNext ? pop_frame(blob, Step::kBadStubFrame) : step;
   }
@@ -269,7 +326,7 @@ class Walker {
   }
 
   Step step_saved_anchor(Address anchor) {
-    if (!is_older(anchor)) return Step::kBadEntryFrame;
+    if (!is_older(anchor) || !is_well_inside(anchor)) return Step::kBadEntryFrame;
     const Cursor older = frame_of_anchor(anchor);
     if (!older.sp) return Step::kRoot;
     return older.sp > anchor ? go_to(older, Step::kBadEntryFrame) : Step::kBadEntryFrame;
