@@ -18,13 +18,20 @@ struct Contender {
 // One round's result for each row of a comparison.
 using Figures = std::vector<double>;
 
+// Programs that the user supplies. Each is empty if it was not.
+struct Jars {
+  std::string h2;
+  std::string service;
+};
+
 class Bench {
  public:
-  Bench(Lab& lab, std::vector<Contender> profilers, int rounds, std::string h2)
-      : lab_(lab), profilers_(std::move(profilers)), rounds_(rounds), h2_(std::move(h2)) {}
+  Bench(Lab& lab, std::vector<Contender> profilers, int rounds, Jars jars)
+      : lab_(lab), profilers_(std::move(profilers)), rounds_(rounds), jars_(std::move(jars)) {}
 
   Lab& lab() const { return lab_; }
-  const std::string& h2() const { return h2_; }
+  const Jars& jars() const { return jars_; }
+  int rounds() const { return rounds_; }
 
   // Measures each profiler once a round, in an order that turns. Prints each row's medians, and the ratio of
   // Belay's figure to the peer's in the same round.
@@ -45,7 +52,7 @@ class Bench {
   Lab& lab_;
   std::vector<Contender> profilers_;  // Belay first.
   int rounds_;
-  std::string h2_;
+  Jars jars_;
 };
 
 double cpu_seconds(Jvm& jvm);  // Of all its threads.
@@ -78,9 +85,11 @@ void startup(Bench& bench);
 void restart(Bench& bench);
 // native.cc
 void native(Bench& bench);
-// throughput.cc
+// overhead.cc
 void javac(Bench& bench);
 void h2(Bench& bench);
+void holders(Bench& bench);
+void service(Bench& bench);
 // virtual_tax.cc
 void virtual_tax(Bench& bench);
 // scaling.cc

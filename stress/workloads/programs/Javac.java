@@ -23,12 +23,9 @@ public final class Javac {
         }).join();
     }
 
-    /** Returns the nanoseconds that so many compilations took. */
-    public static long time(int compilations) throws IOException {
+    public static void load() throws IOException {
         Path file = writeSource();
-        long start = System.nanoTime();
-        for (int i = 0; i < compilations; i++) compile(file);
-        return System.nanoTime() - start;
+        Load.add(() -> compile(file));
     }
 
     private static Path writeSource() throws IOException {

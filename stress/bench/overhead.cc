@@ -1,0 +1,168 @@
+// What real programs lose to a profiler that is left on. See docs/performance.md for the method.
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+#include <csignal>
+#include <numeric>
+
+#include "stress/bench/bench.h"
+
+namespace belay::stress {
+namespace {
+
+constexpr int kSliceMillis = 100;
+constexpr int kSlicesToSettle = 4;
+constexpr int kSlicesMeasured = 12;
+constexpr double kWarmingSeconds = 20;
+
+struct SetUp {
+  std::string_view name;
+  Words start;  // Empty for the control.
+};
+
+// Time and CPU time for an operation, and the 99th percentile of their latencies.
+using Costs = std::array<double, 3>;
+
+// A JVM that is frozen between its slices, so that its own threads, and the profiler's, delay only itself.
+class Twin {
+ public:
+  explicit Twin(Jvm& jvm) : jvm_(jvm) { jvm_.process().signal(SIGSTOP); }
+  Twin(const Twin&) = delete;
+  ~Twin() { jvm_.process().signal(SIGCONT); }
+
+  template <typename Work>
+  void thaw_for(Work work) {
+    jvm_.process().signal(SIGCONT);
+    work(jvm_);
+    jvm_.process().signal(SIGSTOP);
+  }
+
+  void run_slice() {
+    const double before = cpu_seconds(jvm_);
+    thaw_for([&](Jvm& jvm) {
+      const Words result = split(jvm.call("Load.slice", kSliceMillis), ' ');
+      nanoseconds_ += number(result.at(0));
+      operations_ += number(result.at(1));
+    });
+    cpu_seconds_ += cpu_seconds(jvm_) - before;
+  }
+
+  // Since the last call.
+  Costs take_costs() {
+    const double operations = std::exchange(operations_, 0);
+    Costs costs = {std::exchange(nanoseconds_, 0) / operations, std::exchange(cpu_seconds_, 0) / operations};
+    thaw_for([&](Jvm& jvm) { costs[2] = number(jvm.call("Load.takePercentile", 99)); });
+    return costs;
+  }
+
+ private:
+  Jvm& jvm_;
+  double nanoseconds_ = 0;
+  double cpu_seconds_ = 0;
+  double operations_ = 0;
+};
+
+// The logarithms of the profiled twin's costs over the other's. They take turns, so both meet the same
+// machine.
+Costs compare_twins(Twin& profiled, Twin& other, const SetUp& set_up) {
+  const auto take_turns = [&](int slices) {
+    for (int turn = 0; turn < 2 * slices; ++turn) ((turn + 1) / 2 % 2 == 0 ? profiled : other).run_slice();
+    return std::pair(profiled.take_costs(), other.take_costs());
+  };
+  if (!set_up.start.empty()) profiled.thaw_for([&](Jvm& jvm) { jvm.belay(Words{"start"} + set_up.start); });
+  take_turns(kSlicesToSettle);
+  const auto [with, without] = take_turns(kSlicesMeasured);
+  if (!set_up.start.empty()) profiled.thaw_for([&](Jvm& jvm) { jvm.belay({"stop"}); });
+  return {std::log(with[0] / without[0]), std::log(with[1] / without[1]), std::log(with[2] / without[2])};
+}
+
+// The mean as a percentage, with its 95% confidence interval.
+std::string interval_of(const std::vector<double>& logarithms) {
+  const auto count = static_cast<double>(logarithms.size());
+  const double mean = std::accumulate(logarithms.begin(), logarithms.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : logarithms) squares += (value - mean) * (value - mean);
+  const double freedom = count - 1;
+  const double students_t =
+      1.96 + (2.37 / freedom) + (2.82 / std::pow(freedom, 2)) + (2.56 / std::pow(freedom, 3));
+  const double margin = students_t * std::sqrt(squares / freedom / count);
+  const auto percent = [](double logarithm) { return 100 * std::expm1(logarithm); };
+  return fmt::format("{:.2f} ({:.2f} to {:.2f})", percent(mean), percent(mean - margin),
+                     percent(mean + margin));
+}
+
+void measure_overhead(Bench& bench, const std::vector<SetUp>& set_ups,
+                      const std::function<void(Jvm&)>& load) {
+  constexpr int kRoundsForEach = 4;
+  Lab& lab = bench.lab();
+  const auto launch = [&]() -> Jvm& {
+    Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+    load(jvm);
+    // What an attach changes for good is then the same in both, and compiled into their code.
+    jvm.belay(Words{"start"} + set_ups.back().start);
+    for (const double end = now() + kWarmingSeconds; now() < end;) {
+      jvm.call("Load.slice", kSliceMillis);
+      jvm.call("Load.takePercentile", 99);
+    }
+    jvm.belay({"stop"});
+    return jvm;
+  };
+  Twin first(launch());
+  Twin second(launch());
+
+  std::vector<std::array<std::vector<double>, 3>> results(set_ups.size());
+  std::vector<size_t> order(set_ups.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (int round = 0; round < bench.rounds() * kRoundsForEach; ++round) {
+    for (size_t i = 1; i < order.size(); ++i) std::swap(order[i], order[lab.random(i + 1)]);
+    for (const size_t index : order) {
+      // Each has its turn, which cancels whatever the two JVMs differ in.
+      const auto [one, other] = lab.random(2) == 0 ? std::pair(&first, &second) : std::pair(&second, &first);
+      const Costs forth = compare_twins(*one, *other, set_ups[index]);
+      const Costs back = compare_twins(*other, *one, set_ups[index]);
+      for (size_t cost = 0; cost < forth.size(); ++cost)
+        results[index][cost].push_back((forth[cost] + back[cost]) / 2);
+    }
+  }
+  fmt::print("  {:<22}{:<26}{:<26}{}\n", "percent more, with 95%", "time", "CPU time", "99th percentile");
+  for (size_t index = 0; index < set_ups.size(); ++index) {
+    const auto& [time, cpu, latency] = results[index];
+    fmt::print("  {:<22}{:<26}{:<26}{}\n", set_ups[index].name, interval_of(time), interval_of(cpu),
+               interval_of(latency));
+  }
+  static_cast<void>(std::fflush(stdout));
+}
+
+std::vector<SetUp> usual_set_ups(const Lab& lab) {
+  return {{"control", {}},
+          {"cpu, alloc and lock", {"-e", "cpu,alloc", "--lock", "10ms", "-f", lab.path("all.jfr")}},
+          {"always on", {"-e", "cpu,wall,alloc", "--lock", "10ms"}}};
+}
+
+}  // namespace
+
+void javac(Bench& bench) {
+  measure_overhead(bench, usual_set_ups(bench.lab()), [](Jvm& jvm) { jvm.call("Javac.load"); });
+}
+
+void h2(Bench& bench) {
+  if (bench.jars().h2.empty()) skip("give H2's jar with --h2");
+  measure_overhead(bench, usual_set_ups(bench.lab()),
+                   [&](Jvm& jvm) { jvm.call("H2.load", bench.jars().h2, 2); });
+}
+
+void holders(Bench& bench) {
+  if (bench.jars().h2.empty()) skip("give H2's jar with --h2");
+  measure_overhead(bench, {{"holders", {"-e", "holders"}}},
+                   [&](Jvm& jvm) { jvm.call("H2.load", bench.jars().h2, 8); });
+}
+
+void service(Bench& bench) {
+  if (bench.jars().service.empty()) skip("give a Spring Boot jar with --service");
+  measure_overhead(bench, usual_set_ups(bench.lab()),
+                   [&](Jvm& jvm) { jvm.call("Service.load", bench.jars().service, 4); });
+}
+
+}  // namespace belay::stress
