@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <ctime>
 
@@ -16,7 +17,8 @@ std::string spread_of(std::vector<double> values) {
     const size_t place = (values.size() - 1) * quarters;
     return (values[place / 4] + values[(place + 3) / 4]) / 2;
   };
-  return fmt::format("{:.2f} ({:.2f} to {:.2f})", at(2), at(1), at(3));
+  const int decimals = std::abs(at(2)) < 10 ? 2 : std::abs(at(2)) < 100 ? 1 : 0;
+  return fmt::format("{0:.{3}f} ({1:.{3}f} to {2:.{3}f})", at(2), at(1), at(3), decimals);
 }
 
 }  // namespace
@@ -26,21 +28,23 @@ void Bench::tabulate(const Words& rows, const std::vector<Column>& columns, int 
   for (int round = 0; round < rounds; ++round) {
     for (size_t turn = 0; turn < columns.size(); ++turn) {
       const size_t column = (round + turn) % columns.size();
-      results[column].push_back(columns[column].second());
+      results[column].push_back(columns[column]());
     }
   }
   for (size_t row = 0; row < rows.size(); ++row) {
-    fmt::print("  {}\n", rows[row]);
-    for (size_t column = 0; column < columns.size(); ++column) {
+    Words cells;
+    for (const std::vector<Figures>& column : results) {
       std::vector<double> values;
-      for (const Figures& figures : results[column]) values.push_back(figures[row]);
-      fmt::print("    {:<8}{}\n", columns[column].first, spread_of(values));
+      for (const Figures& figures : column) values.push_back(figures[row]);
+      cells.push_back(spread_of(values));
     }
-    if (columns.size() < 2) continue;
-    std::vector<double> ratios(rounds);
-    for (int round = 0; round < rounds; ++round)
-      ratios[round] = results[0][round][row] / results[1][round][row];
-    fmt::print("    {:<8}{}\n", "ratio", spread_of(ratios));
+    std::vector<double> ratios;
+    for (int round = 0; columns.size() > 1 && round < rounds; ++round) {
+      if (results[1][round][row] != 0) ratios.push_back(results[0][round][row] / results[1][round][row]);
+    }
+    if (!ratios.empty()) cells.push_back(spread_of(ratios));
+    cells.resize(3);
+    fmt::print("| {} | {} |\n", rows[row], join(cells, " | "));
   }
   static_cast<void>(std::fflush(stdout));
 }
@@ -49,20 +53,16 @@ void Bench::compare(const Words& rows, const std::function<Figures(const Contend
                     int times) const {
   std::vector<Column> columns;
   columns.reserve(profilers_.size());
-  for (const Contender& profiler : profilers_)
-    columns.emplace_back(profiler.name, [&] { return measure(profiler); });
+  for (const Contender& profiler : profilers_) columns.emplace_back([&] { return measure(profiler); });
   tabulate(rows, columns, rounds_ * times);
 }
 
 void Bench::scale(const Words& rows, int size, const std::function<Figures(int size)>& measure) const {
-  tabulate(
-      rows,
-      {{text(10 * size), [&] { return measure(10 * size); }}, {text(size), [&] { return measure(size); }}},
-      std::min(rounds_, 3));
+  tabulate(rows, {[&] { return measure(10 * size); }, [&] { return measure(size); }}, std::min(rounds_, 3));
 }
 
 void Bench::repeat(const Words& rows, const std::function<Figures()>& measure) const {
-  tabulate(rows, {{profilers_.front().name, measure}}, rounds_);
+  tabulate(rows, {measure}, rounds_);
 }
 
 std::map<std::string, Jvm*> Bench::launch_each(const Words& flags,

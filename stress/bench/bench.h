@@ -37,7 +37,7 @@ class Bench {
   // Belay's figure to the peer's in the same round.
   void compare(const Words& rows, const std::function<Figures(const Contender&)>& measure,
                int times = 1) const;
-  // The same for Belay alone, at a size and at ten times that.
+  // The same for Belay alone: at ten times a size, and at that size.
   void scale(const Words& rows, int size, const std::function<Figures(int size)>& measure) const;
   // For Belay alone.
   void repeat(const Words& rows, const std::function<Figures()>& measure) const;
@@ -46,7 +46,7 @@ class Bench {
   std::map<std::string, Jvm*> launch_each(const Words& flags, const std::function<void(Jvm&)>& prepare) const;
 
  private:
-  using Column = std::pair<std::string, std::function<Figures()>>;
+  using Column = std::function<Figures()>;
   void tabulate(const Words& rows, const std::vector<Column>& columns, int rounds) const;
 
   Lab& lab_;

@@ -60,10 +60,12 @@ int parse_and_run(int argc, char** argv) {
                           .assets = build_folder() + "/lab"};
   std::vector<Contender> profilers = {{"Belay", settings.distribution.library}};
   if (!peer.empty()) profilers.push_back({"peer", real_path(peer)});
-  std::cout << "Each figure is a median, with its quartiles. A ratio is the first line over the second.\n";
+  std::cout << "Each figure is a median, with its quartiles. Under scaling, the columns are for ten times "
+               "the size and for the size.\n\n"
+               "| Cost | Belay | Peer | Ratio |\n|---|---|---|---|\n";
   for (const auto& [name, run] : kBenchmarks) {
     if (std::ranges::count(names, name) == 0) continue;
-    std::cout << name << "\n" << std::flush;
+    std::cout << "| **" << name << "** | | | |\n" << std::flush;
     const std::string directory = fresh_directory();
     try {
       Lab lab(settings, find_jdks({real_path(jdk)}).front(), directory);

@@ -126,10 +126,10 @@ void measure_overhead(Bench& bench, const std::vector<SetUp>& set_ups,
         results[index][cost].push_back((forth[cost] + back[cost]) / 2);
     }
   }
-  fmt::print("  {:<22}{:<26}{:<26}{}\n", "percent more, with 95%", "time", "CPU time", "99th percentile");
+  fmt::print("| Percent more, with its 95% interval | Time | CPU time | 99th percentile |\n");
   for (size_t index = 0; index < set_ups.size(); ++index) {
     const auto& [time, cpu, latency] = results[index];
-    fmt::print("  {:<22}{:<26}{:<26}{}\n", set_ups[index].name, interval_of(time), interval_of(cpu),
+    fmt::print("| {} | {} | {} | {} |\n", set_ups[index].name, interval_of(time), interval_of(cpu),
                interval_of(latency));
   }
   static_cast<void>(std::fflush(stdout));

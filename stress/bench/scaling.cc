@@ -37,11 +37,13 @@ Figures with_stacks(Lab& lab, int stacks) {
     jvm.call("Costs.distinctStacks", stacks);
     jvm.belay({"stop", "-f", file});
   });
-  require_at_least("samples", jvm.audit().recorded, 0.8 * stacks);
+  jvm.expect_losses();
+  const Accounts accounts = jvm.audit();
+  require_at_least("samples", accounts.attempted, 0.8 * stacks);
   const double memory = own_mb(jvm);
   jvm.kill();
   const Figures converted = conversion(lab, file);
-  return {used * 1e3, memory, converted[0], converted[1]};
+  return {used * 1e3, memory, converted[0], converted[1], 100 * accounts.lost / accounts.attempted};
 }
 
 // Stacks of 10 to 40 frames from 5,000 methods. Each leaves an earlier one at a random depth.
@@ -71,10 +73,10 @@ void scaling(Bench& bench) {
               [&](int threads) { return with_threads(lab, threads); });
   bench.scale({"classes: ms to attach", "classes: MB added"}, 5000,
               [&](int classes) { return attach_cost(lab, lab.library(), classes); });
-  bench.scale(
-      {"distinct stacks: CPU ms of the JVM to record and write them", "distinct stacks: the profiler's MB",
-       "distinct stacks: CPU ms to convert", "distinct stacks: peak MB to convert"},
-      10'000, [&](int stacks) { return with_stacks(lab, stacks); });
+  bench.scale({"distinct stacks: CPU ms of the JVM to record and write them",
+               "distinct stacks: the profiler's MB", "distinct stacks: CPU ms to convert",
+               "distinct stacks: peak MB to convert", "distinct stacks: percent lost"},
+              10'000, [&](int stacks) { return with_stacks(lab, stacks); });
   const std::string chunk = read_file(lab.path("stacks-10000.jfr"));
   bench.scale({"chunks of 10,000 samples: CPU ms to convert", "chunks: peak MB to convert"}, 5,
               [&](int chunks) {
