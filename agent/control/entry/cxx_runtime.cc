@@ -3,18 +3,15 @@
 // this library may have neither. Nothing here throws unless it has a bug, so throwing is made a fault.
 
 #include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
 #include <mutex>
 #include <new>
 
 #include "agent/control/shared_state.h"
 #include "safety/containment.h"
-#include "safety/platform/machine.h"
 
 namespace {
 
@@ -39,21 +36,9 @@ void* allocate(size_t size, size_t alignment) {
   return block;
 }
 
-// Once the JVM has freed a block of some size, malloc keeps the pages of smaller ones, outside any budget.
-constexpr size_t kLargeBlock = 64 << 10;
-void discard_pages(uintptr_t block, size_t size) {
-  const uintptr_t first = belay::machine::page_start(block + belay::machine::page_size() - 1);
-  const uintptr_t end = belay::machine::page_start(block + size);
-  const int saved_errno = errno;
-  if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
-  errno = saved_errno;
-}
-
 void release(void* block) {
   if (block == nullptr) return;
-  const size_t size = malloc_usable_size(block);
-  memory_budget().give_back(size + sizeof(size_t));
-  if (size >= kLargeBlock) discard_pages(reinterpret_cast<uintptr_t>(block), size);
+  memory_budget().give_back(malloc_usable_size(block) + sizeof(size_t));
   std::free(block);
 }
 

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,9 +51,14 @@ void full_disk(Lab& lab) {
   Jvm& jvm = lab.launch({.environment = {bad_disk(lab)}});
   jvm.belay({"start", "-e", "alloc", "--alloc", "1k"});
   jvm.call("Bits.allocateEverywhere", 1000);
-  require_refusal(lab.run_command({.words = {lab.command(), "stop", "-f", file, jvm.pid()},
-                                   .environment = {bad_disk(lab)}}),
-                  file);
+  // The command is static, so no preloaded library can fill its disk.
+  const auto limit_files = [] {
+    const rlimit limit{128 << 10, 128 << 10};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  };
+  require_refusal(
+      lab.run_command({.words = {lab.command(), "stop", "-f", file, jvm.pid()}, .prepare = limit_files}),
+      file);
   jvm.dump().require_samples("Bits.spell", 200);
 }
 

@@ -38,6 +38,10 @@ void endless_stacks(Lab& lab, int limit_mb, bool with_file) {
   Jvm& jvm = lab.launch({.flags = fixed_heap(), .prepare = drop_privileges});
   jvm.call("Bits.allocateEverywhere", 20'000);
   jvm.call("Cpu.burn", 100);
+  // With no profiler at all, compiling this grows JDK 24 by 7 MB.
+  jvm.call("Endless.begin", 64, 1000);
+  sleep_for(1);
+  jvm.call("Endless.end");
   const double before = jvm.resident_kb();
   Words start = {"start", "-e", "cpu,wall,alloc,lock"};
   if (limit_mb != 64) start = start + Words{"--memlimit", text(limit_mb, "m")};
