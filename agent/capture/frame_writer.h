@@ -27,8 +27,7 @@ class FrameWriter {
         pin_(pin),
         frames_(room),
         max_depth_(generation.settings().max_depth),
-        unloadings_(layout.klass.unloadings ? read.memory().template load<uint64_t>(layout.klass.unloadings)
-                                            : std::nullopt) {}
+        unloadings_(count_unloadings(read.memory(), layout)) {}
 
   Names<Memory>& names() { return names_; }
   std::span<const record::Frame> frames() const { return {frames_, size_}; }
@@ -116,14 +115,14 @@ class FrameWriter {
   }
 
   void remember_method(Address method, const hotspot::MethodMark& mark) {
-    if (unloadings_ && is_trusted_) methods_.put(pin_, method, *unloadings_, mark, frames_[size_ - 1].id());
+    if (unloadings_ != kUncounted && is_trusted_)
+      methods_.put(pin_, method, unloadings_, mark, frames_[size_ - 1].id());
   }
 
   template <typename Place>
   [[gnu::always_inline]] bool recall_method(Address method, Place place_in) {
     hotspot::MethodMark mark;
-    const Dictionary::Id id =
-        unloadings_ && size_ < max_depth_ ? methods_.find(pin_, method, *unloadings_, mark) : 0;
+    const Dictionary::Id id = size_ < max_depth_ ? methods_.find(pin_, method, unloadings_, mark) : 0;
     if (id == 0) return false;
     const std::optional<hotspot::PlaceInMethod> place = place_in(mark);
     if (place)
@@ -142,6 +141,13 @@ class FrameWriter {
     Address method;
     Dictionary::Id id;
   };
+
+  static constexpr uint64_t kUncounted = UINT64_MAX;
+
+  static uint64_t count_unloadings(Memory& memory, const hotspot::Layout& layout) {
+    const Address counter = layout.klass.unloadings;
+    return counter ? memory.template load<uint64_t>(counter).value_or(kUncounted) : kUncounted;
+  }
 
   static Address key_of_exit(Address pc) { return Address(~pc.value()); }
   static Dictionary::Key key_of(const hotspot::Site& site) {
@@ -165,13 +171,13 @@ class FrameWriter {
 
   Names<Memory> names_;
   const CallCache& calls_;
-  MethodCache methods_;
+  const MethodCache& methods_;
   const Dictionary& cache_;
   const Pin& pin_;
   record::Frame* frames_;
   size_t size_ = 0;
   size_t max_depth_;
-  std::optional<uint64_t> unloadings_;
+  uint64_t unloadings_;
   record::Break refusal_ = record::Break::kTruncated;
   bool keeps_stubs_ = true;
   bool is_trusted_ = true;

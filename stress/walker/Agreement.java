@@ -99,10 +99,8 @@ public final class Agreement {
     List<Probe.Frame> theirs = Probe.parse(Probe.sampleBothWays());
     List<Probe.Stack> walks = Probe.take();
     List<Probe.Frame> ours = walks.get(0).frames;
-    if (walks.size() > 1) {
-      Probe.check(walks.get(1).toString().equals(walks.get(0).toString()), "known steps gave another stack: " + walks);
-      walksByKnownSteps++;
-    }
+    Probe.check(walks.size() == 1, "known steps gave another stack: " + walks);
+    walksByKnownSteps += (int) walks.get(0).count - 1;
     ours.forEach(frame -> kindsSeen.add(frame.kind));
     List<String> expected = visible(theirs);
     List<String> found = visible(ours);
