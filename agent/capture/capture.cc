@@ -236,7 +236,7 @@ class Capture::Visit {
   [[gnu::noinline]] size_t walk(Address thread, record::Frame* room, Start start) const {
     LiveWalk stack({}, capture_.layout_, *generation_, capture_.modules_.get(pin_), pin_, thread, room);
     start(stack);
-    if (stack.met_unknown_code()) capture_.modules_stale_.store(true, std::memory_order_relaxed);
+    if (stack.met_unknown_code()) capture_.mark_modules_stale();
     return stack.writer().size();
   }
 
@@ -361,6 +361,7 @@ void Capture::commit_stopped(const Sample& sample, pid_t thread, const StoppedSt
 }
 
 void Capture::wake_owner() {
+  rung_.store(true);
   if (Bell* bell = bell_.load()) bell->ring();
 }
 

@@ -111,8 +111,11 @@ class Capture {
   void publish(const native::ModuleTable* modules) { modules_.publish(modules); }
   // Whether, since the last call, a walk met code that the module table does not know.
   bool take_modules_stale() { return modules_stale_.exchange(false, std::memory_order_relaxed); }
+  void mark_modules_stale() { modules_stale_.store(true, std::memory_order_relaxed); }
   // It rings when a ring is half full, a thread has just started, or a generation has become useless.
   void set_bell(Bell& bell) { bell_.store(&bell); }
+  // Whether capture has rung it since the last call.
+  bool take_rung() { return rung_.exchange(false); }
   // In all generations.
   uint64_t faults() const { return faults_.load(std::memory_order_relaxed); }
 
@@ -135,6 +138,7 @@ class Capture {
   Marks marks_;
   Published<const native::ModuleTable> modules_;
   std::atomic<bool> modules_stale_{false};
+  std::atomic<bool> rung_{false};
   std::atomic<Bell*> bell_{nullptr};
   std::atomic<uint64_t> faults_{0};
   std::atomic<uint64_t> unpinned_{0};

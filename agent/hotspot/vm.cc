@@ -44,7 +44,11 @@ bool read_thread_array(const Layout& layout, std::vector<Address>& threads) {
 
 bool enable_debug_non_safepoints(void* libjvm) {
   const auto tables = Tables::read(libjvm);
-  const auto flag = tables ? find_flag(*tables, "DebugNonSafepoints") : std::nullopt;
+  return tables && enable_debug_non_safepoints(*tables);
+}
+
+bool enable_debug_non_safepoints(const Tables& tables) {
+  const auto flag = find_flag(tables, "DebugNonSafepoints");
   if (!flag) return false;
   bool& value = static_value<bool>(flag->value);
   if (!value && flag->is_default) value = true;

@@ -24,6 +24,7 @@ namespace belay::hotspot {
 // Sets DebugNonSafepoints if it is at its default, even before the VM starts. Code that is already compiled
 // keeps positions only at calls and polls. False if the user turned it off, or this JVM has no such flag.
 bool enable_debug_non_safepoints(void* libjvm);
+bool enable_debug_non_safepoints(const Tables& tables);
 
 // A thread in transition counts as in the state that it is leaving.
 enum class ThreadState : uint8_t { kNew, kInJava, kInVm, kInNative, kBlocked };

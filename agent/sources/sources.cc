@@ -76,7 +76,7 @@ Status Sources::begin_each(const std::vector<Source*>& started) {
     if (!begun) stop_each({source});
     if (all_begun) all_begun = begun;
   }
-  threads_.record_names();
+  threads_.record_java_names();  // The next poll names the others.
   return all_begun;
 }
 

@@ -105,13 +105,14 @@ Result<Threads::Changes> Threads::scan() {
 }
 
 void Threads::record_names() {
-  if (host_.has_jvm()) record_java_names();
+  record_java_names();
   for (auto& [thread, naming] : threads_) {
     if (naming != Naming::kByJava) record_kernel_name(thread, naming);
   }
 }
 
 void Threads::record_java_names() {
+  if (!host_.has_jvm()) return;
   const LocalFrame frame(host_.jni, static_cast<jint>(std::min<size_t>(threads_.size() + 64, 65536)));
   for (jthread thread : all_threads(host_.jvmti)) {
     const auto java = host_.vm.java_thread_of(host_.jni, thread);

@@ -39,6 +39,7 @@ class Threads {
   Changes discover();
   // Threads can be renamed without an event.
   void record_names();
+  void record_java_names();
   Status copy_choices() const { return copy_all_choices(host_); }
 
   std::vector<pid_t> all() const;
@@ -48,7 +49,6 @@ class Threads {
   enum class Naming : uint8_t { kPending, kByKernel, kByJava };
 
   Result<Changes> scan();
-  void record_java_names();
   void record_java_name(JNIEnv* jni, jthread thread, pid_t id, bool just_started) const;
   void record_kernel_name(pid_t thread, Naming& naming) const;
 

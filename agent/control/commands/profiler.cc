@@ -109,7 +109,7 @@ Status Profiler::prepare() {
     sampler_ = std::make_unique<Sampler>(*runtime_, totals_);
   }
   if (Status guarded = require_guarded_faults(resident_); !guarded) return guarded;
-  runtime_->scan_modules();
+  runtime_->scan_modules_soon();
   return Ok{};
 }
 

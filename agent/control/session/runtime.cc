@@ -140,6 +140,11 @@ void Runtime::free_retired() {
   reclaimer_.reclaim();
 }
 
+// Walks find a library that the table lacks in the loader's list, so only the first start has to wait.
+void Runtime::scan_modules_soon() {
+  modules_ == nullptr ? (void)scan_modules() : capture_.mark_modules_stale();
+}
+
 bool Runtime::scan_modules() {
   if (!host_.resident.faults_guarded()) return false;
   const auto read_debug_frames = [&](const native::ModuleTable& modules) {
@@ -173,7 +178,8 @@ std::vector<sources::VmSymbol> Runtime::find_vm_symbols(
   return found;
 }
 
-Result<Address> Runtime::locate_symbol(const std::string& name) const {
+Result<Address> Runtime::locate_symbol(const std::string& name) {
+  scan_modules();
   // The loader knows which malloc is in use, and which memcpy suits the processor. But it gives our hooks
   // too.
   const Address exported = Address::of(dlsym(RTLD_DEFAULT, name.c_str()));
@@ -184,7 +190,8 @@ Result<Address> Runtime::locate_symbol(const std::string& name) const {
   return look_up_symbol(name, files, search_);
 }
 
-Result<std::vector<AddressRange>> Runtime::find_functions(std::string_view name) const {
+Result<std::vector<AddressRange>> Runtime::find_functions(std::string_view name) {
+  scan_modules();
   if (modules_ == nullptr) return Error{"the loaded libraries cannot be listed"};
   const auto find = [&](const native::Module& module, const std::function<bool(std::string_view)>& wanted) {
     return profile::find_symbols(file_of(module), wanted, search_);
@@ -200,7 +207,7 @@ std::optional<std::string> Runtime::debug_info_hint() const {
   constexpr std::string_view kFlag = "DebugNonSafepoints";
   if (!has_jvm() || shared_state().debug_info_since_launch.load() || vm_.flag<bool>("UseCompiler") == false)
     return std::nullopt;
-  if (!hotspot::enable_debug_non_safepoints(open_libjvm(host_.resident.vm()))) {
+  if (!hotspot::enable_debug_non_safepoints(vm_.tables())) {
     return "Inlined frames are blurred, because -XX:-DebugNonSafepoints is set.";
   }
   if (!vm_.flag_is_default(kFlag)) return std::nullopt;

@@ -50,6 +50,7 @@ class Runtime {
   resident::Guard guard_faults() const { return host_.resident.guard_faults(); }
   // True if they, or what is known of their frames, have changed.
   bool scan_modules();
+  void scan_modules_soon();
   // For when no session is left to do it later.
   void free_retired();
   uint64_t attempts() const { return host_.attempts.load(); }
@@ -59,11 +60,11 @@ class Runtime {
   std::optional<std::string> debug_info_hint() const;
   // What is known when a recording begins. Without a `service`, it is named for the main class.
   profile::Info begin_info(const std::string& service) const;
-  Result<Address> locate_symbol(const std::string& name) const;
+  Result<Address> locate_symbol(const std::string& name);
 
  private:
   std::vector<sources::VmSymbol> find_vm_symbols(const std::function<bool(std::string_view)>& wanted) const;
-  Result<std::vector<AddressRange>> find_functions(std::string_view name) const;
+  Result<std::vector<AddressRange>> find_functions(std::string_view name);
 
   const std::string build_;
   const hotspot::Vm vm_;

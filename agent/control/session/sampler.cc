@@ -198,8 +198,11 @@ void Sampler::work() {
   const bool tending_due = now >= next_tending_;
   if (tending_due) tend(now);
   sources_.tick(now, true);
-  make_room();
-  drain();
+  // Samples cost less in batches, since the tables that they go into are then in the processor's cache.
+  if (runtime_.capture().take_rung() || tending_due) {
+    make_room();
+    drain();
+  }
   for (const pid_t thread : generations_.drain()->take_started_threads())
     sources_.on_java_thread_started(thread);
   const Subscriber& leader = feeds_.leader();

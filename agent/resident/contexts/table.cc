@@ -31,9 +31,11 @@ bool read_slot(const ContextTable& table, size_t slot, uint64_t key, ContextInFo
 
 bool read(uint64_t key, ContextInForce& context, bool for_sample) {
   const bool unannounced = spans_come_unannounced.load(std::memory_order_relaxed);
+  ContextTable* table = context_table.load();
+  if (table == nullptr && !unannounced) return false;
   context = {};
   if (unannounced && key >= kVirtualKey) context.strand = kStrandOfThread | static_cast<uint32_t>(key);
-  if (ContextTable* table = context_table.load()) {
+  if (table != nullptr) {
     if (key == 0) key = current_task();
     if (const size_t slot = table->find(key); slot != ContextTable::kSlots) {
       if (for_sample && unannounced) table->sampled_at[slot].store(now(), std::memory_order_relaxed);

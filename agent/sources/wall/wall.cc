@@ -10,7 +10,7 @@ namespace belay::sources {
 namespace {
 
 constexpr size_t kThreadsBetweenDrains = 128;
-constexpr int kPrefetchedThreads = 4;
+constexpr size_t kPrefetchedThreads = 4;
 constexpr uint64_t kLongestCredibleDelay = 20'000'000;
 
 }  // namespace
@@ -29,6 +29,7 @@ Status Wall::start(const SamplingSettings& settings) {
 void Wall::stop() {
   for (auto& [thread, watched] : threads_) release(thread, watched);
   threads_.clear();
+  in_order_ = {};
   host_.lose_unanswered(pacer_.take_leftovers());
   signal_ = 0;
 }
@@ -56,10 +57,12 @@ void Wall::add_thread(pid_t thread) {
   const Birth& birth = birth_of(thread);
   threads_[thread].counted_until = birth.thread.load() == thread ? birth.time.load() : resident::now();
   has_new_threads_ = true;
+  in_order_.clear();
 }
 
 void Wall::remove_thread(pid_t thread) {
   if (auto removed = threads_.extract(thread)) {
+    in_order_.clear();
     release(thread, removed.mapped());
     // A Java thread announces itself twice, and so is added again.
     if (Birth& birth = birth_of(thread); birth.thread.load() == thread)
@@ -79,14 +82,15 @@ void Wall::tick(uint64_t now) {
   }
   if (has_new_threads_) find_java_threads();
   const std::string_view safepoint = safepoints_.current();
-  size_t seen = 0;
-  auto ahead = std::ranges::next(threads_.begin(), kPrefetchedThreads, threads_.end());
-  for (auto& [thread, watched] : threads_) {
-    if (ahead != threads_.end()) {
-      const Watched& later = (ahead++)->second;
+  if (in_order_.empty()) {
+    for (auto& entry : threads_) in_order_.push_back(&entry);
+  }
+  for (size_t seen = 0; seen < in_order_.size();) {
+    if (seen + kPrefetchedThreads < in_order_.size()) {
+      const Watched& later = in_order_[seen + kPrefetchedThreads]->second;
       hotspot::prefetch_blocked_frames(host_.vm.layout(), later.java_thread, later.stack.java_root);
     }
-    look_at(thread, watched, now, safepoint);
+    look_at(in_order_[seen]->first, in_order_[seen]->second, now, safepoint);
     if (++seen % kThreadsBetweenDrains == 0) host_.outlet->drain();
   }
 }
@@ -102,7 +106,7 @@ void Wall::find_java_threads() {
 
 // Reading a thread's clock is a system call, and most threads sleep for long. The clock is still read now and
 // then, to confirm the hash and to notice native frames that have changed.
-bool Wall::still_asleep(pid_t thread, Watched& watched) const {
+bool Wall::still_asleep(pid_t thread, Watched& watched) {
   constexpr uint32_t kLooksBetweenClocks = 32;
   if (watched.cpu_time == 0 || watched.looks == 0 || watched.context ||
       watched.state != record::ThreadState::kSleeping)
@@ -110,9 +114,8 @@ bool Wall::still_asleep(pid_t thread, Watched& watched) const {
   const uint64_t hash =
       hotspot::hash_blocked_frames(host_.vm.layout(), watched.java_thread, watched.stack.java_root);
   const bool same = std::exchange(watched.frames_hash, hash) == hash && hash != 0;
-  Context context;
   return same && (watched.looks + thread) % kLooksBetweenClocks != 0 &&
-         !host_.contexts().of_thread(thread, watched.java_thread, context);
+         !host_.contexts().of_thread(thread, watched.java_thread, spare_context_);
 }
 
 void Wall::look_at(pid_t thread, Watched& watched, uint64_t now, std::string_view safepoint) {

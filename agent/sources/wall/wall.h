@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/pacer.h"
@@ -81,7 +82,7 @@ class Wall final : public Source {
 
   Birth& birth_of(pid_t thread) { return births_[thread % births_.size()]; }
   uint32_t ticks_between(uint64_t from, uint64_t until) const;
-  bool still_asleep(pid_t thread, Watched& watched) const;
+  bool still_asleep(pid_t thread, Watched& watched);
   void look_at(pid_t thread, Watched& watched, uint64_t now, std::string_view safepoint);
   void ask(pid_t thread, Watched& watched, uint32_t ticks);
   void commit(pid_t thread, Watched& watched) const;
@@ -98,6 +99,8 @@ class Wall final : public Source {
   uint64_t first_tick_ = 0;
   uint64_t next_tick_ = 0;
   std::map<pid_t, Watched> threads_;
+  std::vector<std::pair<const pid_t, Watched>*> in_order_;  // Those, or empty after a change.
+  Context spare_context_;  // Making one for each look would be a tenth of its cost.
   bool has_new_threads_ = false;
   StillReader reader_{host_};
   Safepoints& safepoints_;
