@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Belay VERSION 0.1.0 LANGUAGES C CXX)
+project(Belay VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BELAY_TESTS "Build the tests and the lab" ON)
 option(BELAY_WERROR "Make compiler warnings errors" OFF)

@@ -22,6 +22,7 @@ class SmallJvm {
   static constexpr Address kBase{0x100000};
   static constexpr int kSize = 2048;
   static constexpr Address kThread = kBase;
+  static constexpr int kStackBounds = 32;  // In the thread: its base, then its size.
   // Each with its bytecode index.
   static constexpr std::array<std::pair<record::FrameKind, uint32_t>, 3> kFrames = {
       {{record::FrameKind::kInlined, 2}, {record::FrameKind::kC2, 4}, {record::FrameKind::kInterpreted, 6}}};
@@ -117,13 +118,13 @@ class SmallJvm {
                                 .size = 24,
                                 .has_lines_mask = 1},
                .pool = {.holder = 0, .cache = 8, .length = 16, .size = 24, .source_file_index = 20},
-               .klass = {.name = 0, .source_file_index = kAbsent},
+               .klass = {.name = 0, .source_file_index = kAbsent, .unloadings = kSegmentMap + 40},
                .symbol = {.length = 0, .body = 2},
                .anchor = {.sp = 0, .pc = 8, .fp = 16, .in_call_wrapper = 0, .call_wrapper_slot = -6},
                .thread = {.anchor = 0,
                           .state = 24,
-                          .stack_base = 32,
-                          .stack_size = 40,
+                          .stack_base = kStackBounds,
+                          .stack_size = kStackBounds + 8,
                           .deoptimized_frames = 48,
                           .poll_pc = 56,
                           .jni = 64,
@@ -163,7 +164,7 @@ class SmallJvm {
   void put_thread() {
     constexpr int32_t kInNative = 4;
     put(kThread, kSp, kCode + 10, kInterpretedFp, kInNative);
-    put(kThread + 32, kBase + kSize, int64_t{kBase + kSize - kCodeEnd});
+    put(kThread + kStackBounds, kBase + kSize, int64_t{kBase + kSize - kCodeEnd});
     put(kThread + 64, kBase);
     put(kSp + 16, kInterpretedFp, kInterpreter + 8);
     put(kInterpretedFp.word(-8), method(2) + 48 + 6, Address(), kPool);

@@ -22,24 +22,49 @@ void damage(std::vector<uint8_t>& image, std::string_view edit) {
   std::memcpy(&image[pair(0) % SmallJvm::kSize / width * width], &value, width);
 }
 
+constexpr uint32_t kDepth = 32;
+
+capture::Generation make_generation() {
+  constexpr record::StoreShape kShape{.ring_count = 1, .ring_bytes = 4096, .dictionary_bytes = 8192};
+  static Budget budget(size_t{1} << 30);
+  static Mapper mapper(budget);
+  return {*mapper.map(kShape.bytes()), 0, kShape, *mapper.map(16384), {.max_depth = kDepth}};
+}
+
+// This walk runs with no handler to catch a fault. Only the bounds of the stack need be true.
+void walk_known_steps(const SmallJvm& jvm, std::vector<uint8_t> image, const Pin& pin) {
+  static const capture::Generation generation = make_generation();
+  std::vector<record::Frame> room(kDepth + 1);
+  SnapshotMemory whole;
+  whole.put(SmallJvm::kBase, jvm.image());
+  capture::StackWalk<SnapshotMemory&>(whole, jvm.layout(), generation, nullptr, pin, SmallJvm::kThread,
+                                      room.data())
+      .from_anchor();
+
+  std::copy_n(&jvm.image()[SmallJvm::kStackBounds], 2 * kWordSize, &image[SmallJvm::kStackBounds]);
+  SnapshotMemory damaged;
+  damaged.put(SmallJvm::kBase, image);
+  hotspot::Reader<SnapshotMemory&> read(damaged);
+  const auto size =
+      capture::walk_by_known_steps(read, jvm.layout(), generation, pin, SmallJvm::kThread, room.data());
+  require(!read.failed(), "a walk by known steps reads only memory that is there");
+  require(image != jvm.image() || size == SmallJvm::kFrames.size(), "the undamaged stack is known");
+}
+
 }  // namespace
 
 void fuzz(std::string_view input) {
   constexpr size_t kEditBytes = 5;
-  constexpr uint32_t kDepth = 32;
-  constexpr record::StoreShape kShape{.ring_count = 1, .ring_bytes = 4096, .dictionary_bytes = 8192};
   static const SmallJvm jvm;
   std::vector<uint8_t> image = jvm.image();
   for (size_t at = 1; at + kEditBytes <= input.size(); at += kEditBytes) damage(image, input.substr(at));
   SnapshotMemory memory;
   memory.put(SmallJvm::kBase, image);
 
-  static Budget budget(size_t{1} << 30);
-  static Mapper mapper(budget);
-  const capture::Generation generation(*mapper.map(kShape.bytes()), 0, kShape, *mapper.map(16384),
-                                       {.max_depth = kDepth});
+  const capture::Generation generation = make_generation();
   Epochs epochs;
   const Pin pin = epochs.pin();
+  walk_known_steps(jvm, image, pin);
   const uint8_t start = input.empty() ? 0 : input[0];
   // The second walk takes what the first has cached.
   for (int walks = 0; walks < 2; ++walks) {

@@ -194,8 +194,11 @@ class Capture::Visit {
       const uint8_t marks = marks_of(sample, thread);
       const Claim claim(generation_->store(), pin_, thread, record_size(sample, most_frames()));
       if (claim.room() == nullptr) return;
+      hotspot::Reader<LiveMemory> read;
       const std::optional<size_t> frames =
-          (marks & mark::kNotWalked) == 0 ? walk_by_known_steps(java_thread, frames_in(claim, sample)) : 0;
+          (marks & mark::kNotWalked) == 0
+              ? walk_by_known_steps(read, layout, *generation_, pin_, java_thread, frames_in(claim, sample))
+              : 0;
       if (!frames) return;
       attempted = attempt(sample.count);
       generation_->store().counters(pin_).attempted.fetch_add(count_, std::memory_order_relaxed);
@@ -206,17 +209,6 @@ class Capture::Visit {
     });
     if (attempted && !committed) lose(failure.value_or(Loss::kContainedFault));
     return attempted;
-  }
-
-  [[gnu::noinline]] std::optional<size_t> walk_by_known_steps(Address java_thread,
-                                                              record::Frame* room) const {
-    const hotspot::Layout& layout = capture_.layout_;
-    hotspot::Reader<LiveMemory> read;
-    const hotspot::ThreadView thread = hotspot::view_thread(read, layout, java_thread);
-    FrameWriter writer(read, layout, *generation_, pin_, room);
-    writer.skip_stubs();
-    if (!hotspot::Walker(read, layout, thread, writer).from_anchor_by_known_steps()) return std::nullopt;
-    return writer.size();
   }
 
   // The calling thread's stack, from `context` or else from its anchor.

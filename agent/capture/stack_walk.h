@@ -152,4 +152,17 @@ class StackWalk {
   Address java_root_;
 };
 
+// The number of frames that StackWalk::from_anchor would write, if an earlier walk has taken each of its
+// steps.
+template <MemoryPolicy Memory>
+[[gnu::noinline]] std::optional<size_t> walk_by_known_steps(hotspot::Reader<Memory>& read,
+                                                            const hotspot::Layout& layout,
+                                                            const Generation& generation, const Pin& pin,
+                                                            Address java_thread, record::Frame* room) {
+  const hotspot::ThreadView thread = hotspot::view_thread(read, layout, java_thread);
+  FrameWriter writer(read, layout, generation, pin, room);
+  const bool whole = hotspot::Walker(read, layout, thread, writer).from_anchor_by_known_steps();
+  return whole ? std::optional(writer.size()) : std::nullopt;
+}
+
 }  // namespace belay::capture

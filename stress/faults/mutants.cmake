@@ -57,6 +57,9 @@ belay_mutant(names-by-address agent/capture/names.h agent/capture/capture.cc
 belay_mutant(names-past-unloading agent/capture/method_cache.h agent/capture/capture.cc
   "load(std::memory_order_relaxed) == unloadings" "load(std::memory_order_relaxed) <= unloadings")
 
+belay_mutant(names-past-redefinition agent/hotspot/walk/java_frames.h agent/capture/capture.cc
+  "frame.pool_cache == mark.pool_cache && has_mark(read_, layout_, frame.method, mark)" "true")
+
 belay_mutant(leak-per-restart agent/control/session/drain.cc agent/control/session/drain.cc
   "const bool readers_gone ="
   "void* volatile leaked = std::memset(std::malloc(100000), 1, 100000)` (void)leaked` const bool readers_gone =")

@@ -15,7 +15,7 @@ struct Mutant {
   std::string_view symptom;  // In the failure, so that one for another reason is no catch.
 };
 
-constexpr std::array<Mutant, 17> kMutants = {{
+constexpr std::array<Mutant, 18> kMutants = {{
     {"early-free", "restart-race/deep-stacks", "the profiler faulted"},
     {"unpinned-park", "restart-race/deep-stacks", "the profiler faulted"},
     {"malloc-under-loader-lock", "loader-deadlock/locking-malloc", "within 10 seconds"},
@@ -23,6 +23,7 @@ constexpr std::array<Mutant, 17> kMutants = {{
     {"unguarded-read", "fault-injection/garbled-read", "the profiler faulted"},
     {"names-by-address", "class-churn/names", "another's name"},
     {"names-past-unloading", "class-churn/names", "another's name"},
+    {"names-past-redefinition", "redefine/reused-addresses", "another's name"},
     {"leak-per-restart", "restart-race/natives", "KB of memory"},
     {"one-rare-fault", "restart-race/natives", "the profiler faulted"},
     {"silent-drop", "accounts/while-running", "samples unaccounted for"},

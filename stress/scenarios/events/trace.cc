@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <cmath>
 #include <csignal>
 
 #include "stress/harness/scenario.h"
@@ -168,19 +166,15 @@ Growth growth_in_cycles(Lab& lab, const Words& flags, const auto&... call) {
   Jvm& jvm = launch_traced(lab, flags + compile_only({"Traced*", "java/lang/BelayProbe"}));
   jvm.call("Natives.load", lab.library());
   const auto used_after = [&](int cycles) {
-    // One collection may leave old versions to the next, so the level is the least of the last three.
-    std::pair least(HUGE_VAL, HUGE_VAL);
-    for (int left = cycles; left > 0; left -= 10) {
+    for (int done = 0; done < cycles; done += 10) {
       jvm.call(call...);
       jvm.call("Stage.collectGarbage");
-      if (left > 30) continue;
-      least = {std::min(least.first, number(jvm.call("Traced.metaspaceKb"))),
-               std::min(least.second, number(jvm.call("Stage.codeCacheKb")))};
     }
-    return least;
+    return std::pair(number(jvm.call("Traced.metaspaceKb")), number(jvm.call("Stage.codeCacheKb")));
   };
-  const int first = lab.size(50, 100);
-  const int cycles = lab.size(50, 1000);
+  used_after(0);  // Asking loads 75 KB of classes.
+  const int first = lab.size(20, 100);
+  const int cycles = lab.size(30, 1000);
   const auto [metaspace, code] = used_after(first);
   const auto [later_metaspace, later_code] = used_after(cycles);
   require_redefinitions(jvm, "Traced$Target", 2 * (first + cycles));

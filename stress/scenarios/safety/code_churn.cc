@@ -13,8 +13,11 @@ void code_churn(Lab& lab) {
   for (int step = 0; step < lab.size(2, 16); ++step) jvm.call("Javac.run", 1250);
   const Profile compiling = jvm.stop({"-t"}).under("[compiling tid=");
   compiling.require_samples("[compiling tid=", 500);
-  const double percent = compiling.percent("java/lang/Thread.run");
-  lab.note(text(percent, "% of ", compiling.total(), " reach the root"));
+  // Time for which the thread rested has no stack to break.
+  const double walks = compiling.total() - compiling.count("[unsampled]");
+  require_at_least("stacks that were walked", walks, 0.8 * compiling.total());
+  const double percent = 100 * compiling.count("java/lang/Thread.run") / walks;
+  lab.note(text(percent, "% of ", walks, " reach the root"));
   require_at_least("percent of samples that reach the root", percent, 95);
 }
 

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "stress/harness/scenario.h"
 
 namespace belay::stress {
@@ -14,9 +16,30 @@ void redefine(Lab& lab) {
                running.total() / 50);
 }
 
-const Scenario kRedefine{"redefine",
-                         "Methods that are redefined and retransformed while they run keep their names.",
-                         {{"running", redefine, Jdks::kEvery}}};
+void reused_addresses(Lab& lab) {
+  constexpr std::array kTwins = {"first", "second", "third", "fourth"};
+  const int times = lab.size(100, 1000);
+  Jvm& jvm = lab.launch({.flags = {"-javaagent:" + lab.asset("workloads.jar")}, .prepare = drop_privileges});
+  jvm.belay({"start", "--alloc", "64k"});
+  jvm.call("Redefine.twins", times);
+  const Profile profile = jvm.stop().under("Redefine.allocate");
+  profile.require_samples("Redefine$Twins.", 2 * times);
+  for (const Stack& stack : profile.stacks()) {
+    size_t place = 0;
+    int bits = 0;
+    for (const std::string& frame : stack.frames) {
+      if (frame == "Bits.one") place |= 1U << bits;
+      if (frame == "Bits.one" || frame == "Bits.zero") ++bits;
+    }
+    require(stack.has(text("Twins.", kTwins.at(place))),
+            "a twin has another's name: ", join(stack.frames, ";"));
+  }
+}
+
+const Scenario kRedefine{
+    "redefine",
+    "Methods that are redefined and retransformed while they run keep their names.",
+    {{"running", redefine, Jdks::kEvery}, {"reused-addresses", reused_addresses, Jdks::kEvery}}};
 
 }  // namespace
 }  // namespace belay::stress

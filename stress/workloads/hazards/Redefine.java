@@ -10,6 +10,31 @@ public final class Redefine {
         instrumentation = given;
     }
 
+    /** Methods of one shape, whose memory the JVM hands from one to another as it frees old versions. */
+    static final class Twins {
+        static void first() { allocate(); }
+
+        static void second() { allocate(); }
+
+        static void third() { allocate(); }
+
+        static void fourth() { allocate(); }
+    }
+
+    private static void allocate() {
+        Allocate.sink = new byte[1 << 20];
+    }
+
+    /** Calls each twin under frames that spell its place. No class is unloaded. */
+    public static void twins(int times) throws Exception {
+        Runnable[] twins = {() -> Twins.first(), () -> Twins.second(), () -> Twins.third(), () -> Twins.fourth()};
+        for (int i = 0; i < times; i++) {
+            for (int place = 0; place < twins.length; place++) Bits.spell(place, 2, twins[place]);
+            instrumentation.retransformClasses(Twins.class);
+            if (i % 3 == 0) System.gc();
+        }
+    }
+
     public static void run(int times) throws Exception {
         Runnable shape = new Shapes().instantiate(1);
         AtomicBoolean done = new AtomicBoolean();
