@@ -145,7 +145,7 @@ MethodMark mark_of(Reader<Memory>& read, const Layout& layout, Address method) {
 }
 
 // It follows no pointer that it reads, so the loads overlap. Nor can they fault: the JVM unmaps metadata only
-// after unloading a class.
+// after unloading a class, and each comparison confirms the address of the next load.
 template <MemoryPolicy Memory>
 [[gnu::always_inline]] inline bool has_mark(Reader<Memory>& read, const Layout& layout, Address method,
                                             const MethodMark& mark) {

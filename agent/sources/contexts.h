@@ -28,6 +28,10 @@ class Contexts {
   bool of_virtual(uint64_t id, Context& context) const;
   // False where only the heap tells which virtual thread is mounted.
   bool are_read_without_faults() const;
+  // Once that has been true. The caller cannot have mounted one since.
+  bool of_caller_without_faults(Address java_thread, Context& context) const {
+    return of_thread(0, layout_.keeps_mounted_id() ? java_thread : Address(), context);
+  }
 
   // For the worker. The ids of the virtual threads that have been in a span for longest. It makes no call
   // into the JVM.

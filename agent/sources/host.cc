@@ -61,7 +61,7 @@ void take_sample(const Host& host, const Pin& pin, const capture::Sample& sample
   if (sample.caller != nullptr || !host.contexts().are_read_without_faults()) return false;
   const uint64_t began = resident::now();
   Context context;
-  const bool has_context = host.contexts().of_thread(0, host.vm.current_java_thread(), context);
+  const bool has_context = host.contexts().of_caller_without_faults(host.vm.current_java_thread(), context);
   const bool taken = host.capture.from_callback_if_known(
       pin, SampleInContext(sample, has_context ? &context : nullptr).sample);
   count_cost(host, began);

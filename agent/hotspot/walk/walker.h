@@ -220,8 +220,16 @@ class Walker {
     return step_known([&](auto step) __attribute__((always_inline)) { sink_.recall_calls(at_.pc, step); });
   }
 
+  // A stub for a foreign call can be freed, and has no compile id. All that matters of it is its frame's
+  // size.
   [[gnu::noinline]] bool step_known_exit() {
-    return step_known([&](auto step) { sink_.recall_exit(at_.pc, step); });
+    const int frame_words = layout_.code.block_header_size + layout_.blob.frame_words;
+    return step_known([&](auto step) {
+      sink_.recall_exit(at_.pc, [&](const CallSite& call, Address& caller_pc) {
+        return read_.i32(call.block + frame_words) * int64_t{kWordSize} == call.frame_bytes &&
+               step(call, caller_pc);
+      });
+    });
   }
 
   template <typename Recall>

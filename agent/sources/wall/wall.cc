@@ -29,7 +29,7 @@ Status Wall::start(const SamplingSettings& settings) {
 void Wall::stop() {
   for (auto& [thread, watched] : threads_) release(thread, watched);
   threads_.clear();
-  in_order_ = {};
+  in_order_ = decltype(in_order_)();
   host_.lose_unanswered(pacer_.take_leftovers());
   signal_ = 0;
 }
