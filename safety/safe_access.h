@@ -35,6 +35,12 @@ struct SafeAccess {
     return T(value);
   }
 
+  // The same for an integer, where speed counts: GCC passes each optional through memory.
+  template <std::integral T>
+  [[gnu::always_inline]] static bool load_into(Address from, T& value) {
+    return machine::guarded_load(from, value);
+  }
+
   // After a failure the buffer holds some prefix of the bytes.
   [[gnu::always_inline]] [[nodiscard]] static bool copy(Address from, void* to, size_t size) {
     return machine::guarded_copy(from, to, size);

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstddef>
-#include <optional>
 #include <span>
 
 #include "agent/capture/generation.h"
@@ -123,12 +122,11 @@ class FrameWriter {
   [[gnu::always_inline]] bool recall_method(Address method, Place place_in) {
     hotspot::MethodMark mark;
     const Dictionary::Id id = size_ < max_depth_ ? methods_.find(pin_, method, unloadings_, mark) : 0;
-    if (id == 0) return false;
-    const std::optional<hotspot::PlaceInMethod> place = place_in(mark);
-    if (place)
-      frames_[size_++] = {kKinds[static_cast<size_t>(place->type)], id,
-                          static_cast<uint32_t>(place->bytecode_index)};
-    return place.has_value();
+    hotspot::PlaceInMethod place;
+    if (id == 0 || !place_in(mark, place)) return false;
+    frames_[size_++] = {kKinds[static_cast<size_t>(place.type)], id,
+                        static_cast<uint32_t>(place.bytecode_index)};
+    return true;
   }
 
  private:

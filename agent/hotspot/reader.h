@@ -18,14 +18,15 @@ class Reader {
 
   template <typename T>
   [[gnu::always_inline]] T get(Address from) {
-    const auto value = memory_.template load<T>(from);
-    if (value) [[likely]] {
-      return *value;
+    if constexpr (T value; requires { memory_.load_into(from, value); }) {
+      if (memory_.load_into(from, value)) [[likely]]
+        return value;
+    } else if (const auto loaded = memory_.template load<T>(from)) {
+      return *loaded;
     }
     failed_ = true;
     return T{};
   }
-  // As an integer, because GCC passes an optional class through memory.
   [[gnu::always_inline]] Address word(Address from) { return Address(get<uintptr_t>(from)); }
   [[gnu::always_inline]] uint64_t u64(Address from) { return get<uint64_t>(from); }
   [[gnu::always_inline]] int32_t i32(Address from) { return get<int32_t>(from); }

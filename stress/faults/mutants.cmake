@@ -47,8 +47,7 @@ belay_mutant(no-election agent/resident/election.cc agent/resident/election.cc
   "= first_seat()->resident" "= (first_seat(), belay_seat.resident)")
 
 belay_mutant(unguarded-read agent/hotspot/reader.h agent/capture/capture.cc
-  "const auto value = memory_.template load<T>(from)`"
-  "(void)*reinterpret_cast<const volatile char*>(from.value())` const auto value = memory_.template load<T>(from)`")
+  "T get(Address from) {" "T get(Address from) { (void)*reinterpret_cast<const volatile char*>(from.value())`")
 
 belay_mutant(names-by-address agent/capture/names.h agent/capture/capture.cc
   "key = hotspot::method_identity(read_, layout_, *names)" "key = {method.value(), 0, 0}"

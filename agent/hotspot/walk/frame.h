@@ -5,7 +5,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "agent/hotspot/layout.h"
 #include "agent/hotspot/method.h"
@@ -56,30 +55,29 @@ struct PlaceInMethod {
 
 // Takes a walk's frames, leaf first. A call that returns false ends the walk.
 template <typename S>
-concept FrameSink =
-    requires(S& sink, Address method, Text name, const Site& site, size_t size, Address pc,
-             const CallSite& call, bool (*step)(const CallSite&, Address&), const MethodMark& mark,
-             std::optional<PlaceInMethod> (*place)(const MethodMark&)) {
-      { sink.add_java(method, FrameType::kC1, kUnknownIndex) } -> std::same_as<bool>;
-      { sink.add_stub(name) } -> std::same_as<bool>;
-      { sink.add_note(std::string_view()) } -> std::same_as<bool>;
-      { sink.size() } -> std::same_as<size_t>;
-      sink.shrink(size);
-      // A sink may keep the frames from `size` on, and add them again when it is asked to recall their site.
-      sink.remember(site, size);
-      { sink.recall(site) } -> std::same_as<bool>;
-      // Likewise for whole steps. For as long as it knows the call at `pc` and step(call, pc) agrees, which
-      // moves `pc` to the caller, it adds that call's frames.
-      sink.remember_call(pc, call, size);
-      sink.recall_calls(pc, step);
-      // And for one step out of a stub or a native method, which has called the JVM.
-      sink.remember_exit(pc, call, size);
-      sink.recall_exit(pc, step);
-      // And for the method of the last frame. If it knows that method and place(mark) agrees, it adds a
-      // frame.
-      sink.remember_method(method, mark);
-      { sink.recall_method(method, place) } -> std::same_as<bool>;
-    };
+concept FrameSink = requires(S& sink, Address method, Text name, const Site& site, size_t size, Address pc,
+                             const CallSite& call, bool (*step)(const CallSite&, Address&),
+                             const MethodMark& mark, bool (*place)(const MethodMark&, PlaceInMethod&)) {
+  { sink.add_java(method, FrameType::kC1, kUnknownIndex) } -> std::same_as<bool>;
+  { sink.add_stub(name) } -> std::same_as<bool>;
+  { sink.add_note(std::string_view()) } -> std::same_as<bool>;
+  { sink.size() } -> std::same_as<size_t>;
+  sink.shrink(size);
+  // A sink may keep the frames from `size` on, and add them again when it is asked to recall their site.
+  sink.remember(site, size);
+  { sink.recall(site) } -> std::same_as<bool>;
+  // Likewise for whole steps. For as long as it knows the call at `pc` and step(call, pc) agrees, which
+  // moves `pc` to the caller, it adds that call's frames.
+  sink.remember_call(pc, call, size);
+  sink.recall_calls(pc, step);
+  // And for one step out of a stub or a native method, which has called the JVM.
+  sink.remember_exit(pc, call, size);
+  sink.recall_exit(pc, step);
+  // And for the method of the last frame. If it knows that method and place(mark, where) agrees, it adds a
+  // frame.
+  sink.remember_method(method, mark);
+  { sink.recall_method(method, place) } -> std::same_as<bool>;
+};
 
 struct InterpretedFrame {
   Address method;

@@ -38,12 +38,12 @@ class JavaFrames {
 
   // For a whole frame. False, with nothing added, unless the sink knows its method.
   [[gnu::always_inline]] bool add_known(const InterpretedFrame& frame) {
-    return sink_.recall_method(frame.method, [&](const MethodMark& mark) __attribute__((always_inline)) {
+    const auto find_place = [&](const MethodMark& mark, PlaceInMethod& place) __attribute__((always_inline)) {
+      place = place_of(frame, mark.const_method, mark.code_size(), {});
       return frame.pool_cache == mark.pool_cache && has_mark(read_, layout_, frame.method, mark) &&
-                     !read_.failed()
-                 ? std::optional(place_of(frame, mark.const_method, mark.code_size(), {}))
-                 : std::nullopt;
-    });
+             !read_.failed();
+    };
+    return sink_.recall_method(frame.method, find_place);
   }
 
   // For a whole frame whose method the sink does not know.
