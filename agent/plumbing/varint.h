@@ -2,12 +2,21 @@
 
 // JFR's compressed integers: seven bits a byte, lowest first, except that a ninth byte gives eight.
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
 namespace belay {
+
+// Writes up to nine bytes, and returns their end.
+inline char* put_varint(char* out, uint64_t value) {
+  for (int i = 0; i < 8 && value >= 0x80; ++i, value >>= 7) *out++ = static_cast<char>(value | 0x80);
+  *out++ = static_cast<char>(value);
+  return out;
+}
 
 inline void put_varint(std::string& out, uint64_t value) {
   for (int i = 0; i < 8 && value >= 0x80; ++i, value >>= 7) out += static_cast<char>(value | 0x80);
@@ -28,6 +37,7 @@ class ByteCursor {
 
   bool ok() const { return ok_; }
   size_t remaining() const { return rest_.size(); }
+  std::string_view rest() const { return rest_; }
   void fail() {
     ok_ = false;
     rest_ = {};
@@ -40,8 +50,13 @@ class ByteCursor {
     return taken;
   }
   uint8_t byte() {
-    const std::string_view taken = take(1);
-    return taken.empty() ? 0 : static_cast<uint8_t>(taken[0]);
+    if (rest_.empty()) {
+      fail();
+      return 0;
+    }
+    const auto first = static_cast<uint8_t>(rest_.front());
+    rest_.remove_prefix(1);
+    return first;
   }
   uint64_t big_endian(size_t size) {
     uint64_t value = 0;
@@ -49,13 +64,40 @@ class ByteCursor {
     return value;
   }
   uint64_t varint() {
+    const std::string_view bytes = rest_;
     uint64_t value = 0;
-    for (int shift = 0; shift < 56; shift += 7) {
-      const uint64_t part = byte();
-      value |= (part & 0x7f) << shift;
-      if (part < 0x80) return value;
+    for (size_t at = 0; at < bytes.size(); ++at) {
+      const uint64_t part = static_cast<uint8_t>(bytes[at]);
+      if (part < 0x80 || at == 8) {
+        rest_.remove_prefix(at + 1);
+        return value | (part << (7 * at));
+      }
+      value |= (part & 0x7f) << (7 * at);
     }
-    return value | (uint64_t{byte()} << 56);
+    fail();
+    return value;
+  }
+  // Eight bytes at a time. Each word starts with a number, so it holds no ninth byte.
+  void skip_varints(uint64_t count) {
+    static_assert(std::endian::native == std::endian::little);
+    constexpr uint64_t kOnes = 0x0101010101010101;
+    while (count > 0 && ok_) {
+      uint64_t word = UINT64_MAX;
+      if (rest_.size() >= sizeof word) std::memcpy(&word, rest_.data(), sizeof word);
+      const uint64_t ends = (~word >> 7) & kOnes;
+      if (ends == 0) {
+        varint();
+        --count;
+        continue;
+      }
+      const uint64_t ended = ends * kOnes;  // In each byte, how many numbers have ended up to there.
+      if (ended >> 56 >= count) {
+        const uint64_t enough = (ended + ((0x80 - count) * kOnes)) & (kOnes << 7);
+        return rest_.remove_prefix((std::countr_zero(enough) / 8) + 1);
+      }
+      count -= ended >> 56;
+      rest_.remove_prefix(sizeof word - (std::countl_zero(ends) / 8));
+    }
   }
 
  private:

@@ -25,30 +25,35 @@
 namespace belay::profile {
 
 // Id 0 is always T{}, and ids count up from there. T is a string_view or has no padding.
+//
+// A T with parent_id() is a node of a tree, whose parent has a lower id. Most nodes come straight after their
+// parent. They are found there, and take no room in the index.
 template <typename T>
 class Interner {
  public:
-  Interner() { values_.push_back(T{}); }
-  Interner(const Interner& other) : values_(other.values_) {}
+  Interner() { append(T{}); }
+  Interner(const Interner& other) : values_(other.values_), indexed_(other.indexed_) {}
   Interner(Interner&&) = default;
   Interner& operator=(const Interner&) = delete;
   Interner& operator=(Interner&&) = default;
   ~Interner() = default;
 
   std::optional<uint32_t> find(const T& value) const {
+    if (const uint32_t id = after_parent(value); id < size() && same(values_[id], value)) return id;
     if (slots_.empty()) build_index();
-    const uint32_t entry = slots_[slot_of(value)];
-    return entry == 0 ? std::nullopt : std::optional(entry - 1);
+    const uint32_t entry = slot_of(value, hash_of(value));
+    return entry == 0 ? std::nullopt : std::optional((entry & id_mask_) - 1);
   }
 
   uint32_t intern(const T& value) {
-    if (size_t{size()} * 4 >= slots_.size() * 3) build_index();
-    uint32_t& entry = slots_[slot_of(value)];
-    if (entry == 0) {
-      values_.push_back(value);
-      entry = size();
-    }
-    return entry - 1;
+    const uint32_t next = after_parent(value);
+    if (next == size()) return append(value);
+    if (next < size() && same(values_[next], value)) return next;
+    if (size_t{indexed_} * 4 >= slots_.size() * 3 || size() >= id_mask_) build_index();
+    const size_t hash = hash_of(value);
+    uint32_t& entry = slot_of(value, hash);
+    if (entry == 0) entry = tag_of(hash) | (append(value) + 1);
+    return (entry & id_mask_) - 1;
   }
 
   const T& operator[](uint32_t id) const { return values_[id]; }
@@ -60,18 +65,28 @@ class Interner {
   template <typename Change>
   void rewrite(Change change) {
     slots_ = std::vector<uint32_t>();
+    indexed_ = 0;
     std::exchange(values_, {}).consume([&](uint32_t id, const T& value) {
-      if (const std::optional<T> kept = change(id, value)) values_.push_back(*kept);
+      if (const std::optional<T> kept = change(id, value)) append(*kept);
     });
   }
 
  private:
-  static std::string_view bytes_of(const T& value) {
+  static constexpr uint32_t kNoId = UINT32_MAX;
+
+  static uint32_t after_parent(const T& value) {
+    if constexpr (requires { value.parent_id(); }) {
+      if (value.parent_id() != 0) return value.parent_id() + 1;
+    }
+    return kNoId;
+  }
+
+  static bool same(const T& one, const T& other) {
     if constexpr (std::is_same_v<T, std::string_view>) {
-      return value;
+      return one == other;
     } else {
       static_assert(std::has_unique_object_representations_v<T>);
-      return {reinterpret_cast<const char*>(&value), sizeof value};
+      return std::memcmp(&one, &other, sizeof one) == 0;
     }
   }
 
@@ -85,33 +100,49 @@ class Interner {
     }
   }
 
-  size_t slot_of(const T& value) const {
-    const size_t mask = slots_.size() - 1;
-    size_t slot = hash_of(value) & mask;
-    while (slots_[slot] != 0 && bytes_of(values_[slots_[slot] - 1]) != bytes_of(value)) {
-      slot = (slot + 1) & mask;
-    }
-    return slot;
+  uint32_t append(const T& value) {
+    if (after_parent(value) != size()) ++indexed_;
+    values_.push_back(value);
+    return size() - 1;
   }
 
-  size_t slots_needed() const { return std::max<size_t>(16, std::bit_ceil((size_t{size()} * 4 / 3) + 1)); }
+  uint32_t tag_of(size_t hash) const { return static_cast<uint32_t>(hash >> 32) & ~id_mask_; }
+
+  uint32_t& slot_of(const T& value, size_t hash) const {
+    const size_t mask = slots_.size() - 1;
+    const uint32_t tag = tag_of(hash);
+    for (size_t slot = hash & mask;; slot = (slot + 1) & mask) {
+      uint32_t& entry = slots_[slot];
+      if (entry == 0 || ((entry & ~id_mask_) == tag && same(values_[(entry & id_mask_) - 1], value)))
+        return entry;
+    }
+  }
+
+  size_t slots_needed() const { return std::max<size_t>(16, std::bit_ceil((size_t{indexed_} * 4 / 3) + 1)); }
 
   void build_index() const {
     slots_ = std::vector<uint32_t>();  // Freed first, so that the two never add up.
     slots_.resize(slots_needed());
+    id_mask_ = static_cast<uint32_t>((std::bit_ceil(uint64_t{size()}) * 16) - 1);
     // The worker waits for this, so it compares no values, and asks for each slot well before it needs it.
     constexpr uint32_t kAhead = 16;
     const size_t mask = slots_.size() - 1;
+    const auto is_indexed = [&](uint32_t id) { return id < size() && after_parent(values_[id]) != id; };
     for (uint32_t id = 0; id < size(); ++id) {
-      if (id + kAhead < size()) __builtin_prefetch(&slots_[hash_of(values_[id + kAhead]) & mask]);
-      size_t slot = hash_of(values_[id]) & mask;
+      if (is_indexed(id + kAhead)) __builtin_prefetch(&slots_[hash_of(values_[id + kAhead]) & mask]);
+      if (!is_indexed(id)) continue;
+      const size_t hash = hash_of(values_[id]);
+      size_t slot = hash & mask;
       while (slots_[slot] != 0) slot = (slot + 1) & mask;
-      slots_[slot] = id + 1;
+      slots_[slot] = tag_of(hash) | (id + 1);
     }
   }
 
   Blocks<T> values_;
-  mutable std::vector<uint32_t> slots_;  // An id plus one; zero when free.
+  uint32_t indexed_ = 0;
+  // Zero when free, or else an id plus one. Bits of the hash fill the rest, so a probe reads few values.
+  mutable std::vector<uint32_t> slots_;
+  mutable uint32_t id_mask_ = 0;
 };
 
 // A map whose entries stay in the order of their first use. The entry for Key{} always exists.

@@ -61,6 +61,8 @@ struct Frame {
 struct StackNode {
   StackId caller = 0;
   FrameId frame = 0;
+
+  StackId parent_id() const { return caller; }
 };
 
 struct Thread {

@@ -51,18 +51,22 @@ void SampleLog::append(const Sample& sample) {
   totals_.add(sample);
   ++entries_;
   const bool in_context = sample.labels != 0 || sample.trace != TraceIds{};
-  last_ += static_cast<char>(static_cast<unsigned>(sample.state) | (in_context ? kInContext : 0) |
+  std::array<char, kMostSampleBytes> bytes;
+  char* end = bytes.data();
+  *end++ = static_cast<char>(static_cast<unsigned>(sample.state) | (in_context ? kInContext : 0) |
                              (sample.strand != 0 ? kInStrand : 0));
   for (const uint64_t field :
        {uint64_t{sample.stack}, uint64_t{sample.thread}, uint64_t{sample.class_name},
         zigzag(sample.time - last_time_), sample.count, sample.weight, sample.detail}) {
-    put_varint(last_, field);
+    end = put_varint(end, field);
   }
   last_time_ = sample.time;
-  if (sample.strand != 0) put_varint(last_, sample.strand);
-  if (!in_context) return;
-  put_varint(last_, sample.labels);
-  for (const auto& [name, id] : kTraceFields) put_varint(last_, sample.trace.*id);
+  if (sample.strand != 0) end = put_varint(end, sample.strand);
+  if (in_context) {
+    end = put_varint(end, sample.labels);
+    for (const auto& [name, id] : kTraceFields) end = put_varint(end, sample.trace.*id);
+  }
+  last_.append(bytes.data(), static_cast<size_t>(end - bytes.data()));
 }
 
 void SampleLog::append(const SampleLog& later) {
