@@ -2,17 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
-
-#include "agent/plumbing/text.h"
 
 namespace belay::profile::jfr {
 namespace {
 
 using Encoding = Type::Encoding;
 
-constexpr int kDeepestNesting = 16;
+constexpr uint32_t kEventsAhead = 8;
 constexpr auto kMetadataType = static_cast<uint64_t>(TypeId::kMetadata);
 constexpr auto kCheckpointType = static_cast<uint64_t>(TypeId::kCheckpoint);
 
@@ -26,67 +23,6 @@ constexpr std::array<std::pair<std::string_view, Encoding>, 9> kPrimitives = {
      {"float", Encoding::kFloat},
      {"double", Encoding::kDouble},
      {"java.lang.String", Encoding::kString}}};
-
-// Skips it if `out` is null. A string that is a reference to the pool gives its key.
-std::optional<uint64_t> read_string(ByteCursor& in, std::string* out) {
-  const auto encoding = static_cast<StringEncoding>(in.byte());
-  if (encoding <= StringEncoding::kEmpty) return std::nullopt;
-  const uint64_t length = in.varint();
-  if (encoding == StringEncoding::kPooled) return length;
-  if (encoding > StringEncoding::kLatin1) in.fail();
-  if (encoding == StringEncoding::kUtf8) {
-    const std::string_view bytes = in.take(length);
-    if (out != nullptr) *out = bytes;
-    return std::nullopt;
-  }
-  // Surrogates come out as in modified UTF-8, which Profile::intern joins.
-  for (uint64_t i = 0; i < length && in.ok(); ++i) {
-    const auto unit = static_cast<char16_t>(encoding == StringEncoding::kUtf16 ? in.varint() : in.byte());
-    if (out != nullptr) append_utf8(*out, unit);
-  }
-  return std::nullopt;
-}
-
-void skip_field(const Type::Field& field, ByteCursor& in, int depth);
-
-// Every value takes at least a byte, which bounds the work by the size of the input.
-void skip_value(const Type& type, ByteCursor& in, int depth = 0) {
-  if (type.encoding == Encoding::kVarint) {
-    in.varint();
-  } else if (type.encoding == Encoding::kString) {
-    read_string(in, nullptr);
-  } else if (type.encoding == Encoding::kFields) {
-    if (type.fields.empty() || depth == kDeepestNesting) in.fail();
-    for (size_t i = 0; i < type.fields.size() && in.ok(); ++i) skip_field(type.fields[i], in, depth + 1);
-  } else {
-    in.take(static_cast<size_t>(type.encoding));
-  }
-}
-
-void skip_field(const Type::Field& field, ByteCursor& in, int depth) {
-  for (uint64_t count = field.array ? in.varint() : 1; count > 0 && in.ok(); --count) {
-    if (field.pooled) {
-      in.varint();
-    } else {
-      skip_value(*field.type, in, depth);
-    }
-  }
-}
-
-std::string_view take_value(const Type& type, ByteCursor& in) {
-  ByteCursor start = in;
-  skip_value(type, in);
-  return in.ok() ? start.take(start.remaining() - in.remaining()) : std::string_view();
-}
-
-Value constant(const Type& type, uint64_t key) {
-  const auto found = type.pool.find(key);
-  return {type, found == type.pool.end() ? std::string_view() : found->second, key};
-}
-
-Value take_element(const Type::Field& field, ByteCursor& in) {
-  return field.pooled ? constant(*field.type, in.varint()) : Value(*field.type, take_value(*field.type, in));
-}
 
 // Reads the metadata's tree of elements into types.
 class MetadataReader {
@@ -147,63 +83,13 @@ class MetadataReader {
 
 }  // namespace
 
-const Type::Field* Value::seek(std::string_view field, ByteCursor& in) const {
-  if (!*this) return nullptr;
-  for (const Type::Field& candidate : type_->fields) {
-    if (candidate.name == field) return &candidate;
-    skip_field(candidate, in, 0);
-  }
-  return nullptr;
-}
-
-Value Value::operator[](std::string_view field) const {
-  ByteCursor in(bytes_);
-  const Type::Field* found = seek(field, in);
-  return found == nullptr || found->array ? Value() : take_element(*found, in);
-}
-
-std::vector<Value> Value::elements(std::string_view field, size_t most) const {
-  ByteCursor in(bytes_);
-  const Type::Field* found = seek(field, in);
-  const uint64_t count = found != nullptr && found->array ? std::min<uint64_t>(in.varint(), most) : 0;
-  std::vector<Value> values;
-  while (values.size() < count && in.ok()) values.push_back(take_element(*found, in));
-  return values;
-}
-
-uint64_t Value::number() const {
-  ByteCursor in(bytes_);
-  return *this && type_->encoding == Encoding::kByte ? in.byte() : in.varint();
-}
-
-float Value::real() const {
-  if (!*this || type_->encoding != Encoding::kFloat) return 0;
-  return std::bit_cast<float>(static_cast<uint32_t>(ByteCursor(bytes_).big_endian(sizeof(float))));
-}
-
-std::string Value::text() const {
-  Value value = *this;
-  for (int depth = 0; value && depth < kDeepestNesting; ++depth) {
-    if (value.type_->encoding != Encoding::kString) {
-      value = value.type_->fields.empty() ? Value() : value[value.type_->fields[0].name];
-      continue;
-    }
-    ByteCursor in(value.bytes_);
-    std::string out;
-    const std::optional<uint64_t> key = read_string(in, &out);
-    if (!key) return out;
-    value = constant(*value.type_, *key);
-  }
-  return {};
-}
-
 std::optional<ChunkHeader> parse_header(std::string_view bytes) {
-  ByteCursor in(bytes);
-  const bool marked = in.take(kMagic.size()) == kMagic;
+  if (!bytes.starts_with(kMagic)) return std::nullopt;
+  ByteCursor in(bytes.substr(kMagic.size()));
   const uint64_t major_version = in.big_endian(4) >> 16;
   const auto next = [&] { return in.big_endian(sizeof(uint64_t)); };
   const ChunkHeader header{next(), next(), next(), next(), next(), next(), next()};
-  const bool valid = marked && bytes.size() >= kHeaderBytes && (major_version == 1 || major_version == 2);
+  const bool valid = bytes.size() >= kHeaderBytes && (major_version == 1 || major_version == 2);
   return valid ? std::optional(header) : std::nullopt;
 }
 
@@ -236,6 +122,11 @@ std::optional<Chunk::RawEvent> Chunk::event_at(uint64_t offset) const {
 void Chunk::read_metadata(uint64_t offset) {
   const std::optional<RawEvent> event = event_at(offset);
   if (event && event->type == kMetadataType && !MetadataReader(event->fields, types_).read()) types_.clear();
+  const auto is_one_varint = [](const Type::Field& field) { return !field.array && field.holds_varints(); };
+  for (auto& [id, type] : types_) {
+    type.flat = type.encoding == Encoding::kFields && !type.fields.empty() &&
+                std::ranges::all_of(type.fields, is_one_varint);
+  }
 }
 
 std::optional<uint64_t> Chunk::read_checkpoint(uint64_t offset) {
@@ -252,22 +143,31 @@ std::optional<uint64_t> Chunk::read_checkpoint(uint64_t offset) {
     for (uint64_t count = in.varint(); count > 0 && in.ok(); --count) {
       const uint64_t key = in.varint();
       const std::string_view value = take_value(type->second, in);
-      if (in.ok()) type->second.pool.try_emplace(key, value);
+      if (in.ok()) type->second.pool.add({key}, {value.data(), static_cast<uint32_t>(value.size())});
     }
   }
   if (!in.ok()) damaged_bytes_ += event->size;
   return step == 0 ? std::nullopt : std::optional(offset + step);
 }
 
-bool Chunk::is_whole(const RawEvent& event) const {
-  if (event.type <= kCheckpointType) return true;
-  const auto type = types_.find(event.type);
-  if (type == types_.end()) return false;
-  const std::vector<Type::Field>& fields = type->second.fields;
-  if (std::ranges::find(fields, "startTime", &Type::Field::name) == fields.end()) return false;
+bool Chunk::add_if_whole(const RawEvent& event, uint64_t offset) {
+  const uint32_t* known = event_type_numbers_.find({event.type});
+  uint32_t number = known != nullptr ? *known : 0;
   ByteCursor in(event.fields);
-  skip_value(type->second, in);
-  return in.ok();
+  if (number != 0) {
+    if (take_value(*event_types_[number - 1].type, in).empty()) return false;
+  } else {
+    const auto declared = types_.find(event.type);
+    if (declared == types_.end()) return false;
+    const Type& type = declared->second;
+    if (type.place_of("startTime") == type.fields.size() || take_value(type, in).empty()) return false;
+    event_types_.push_back({&type, 0, type.place_of("stackTrace")});
+    number = static_cast<uint32_t>(event_types_.size());
+    event_type_numbers_.add({event.type}, number);
+  }
+  ++event_types_[number - 1].count;
+  events_.push_back({static_cast<uint32_t>(offset), number - 1});
+  return true;
 }
 
 // After damage, the only places known to start an event are the checkpoints that the header leads to.
@@ -286,8 +186,7 @@ void Chunk::find_events() {
       return;
     }
     after_padding = event && event->padding;
-    if (event && is_whole(*event)) {
-      if (event->type > kCheckpointType) events_.push_back(static_cast<uint32_t>(offset));
+    if (event && (event->type <= kCheckpointType || add_if_whole(*event, offset))) {
       if (event->type == kCheckpointType) read_checkpoint(offset);
       offset += event->size;
       continue;
@@ -305,10 +204,25 @@ uint64_t Chunk::id_of(std::string_view name) const {
   return found == types_.end() ? 0 : found->first;
 }
 
-void Chunk::for_each_event(const std::function<void(const Value&)>& visit) const {
-  for (const uint32_t offset : events_) {
+// To prefetch. It takes all fields before the stack for varints, and is merely wrong if they are not.
+const void* Chunk::stack_entry_of(const Place& event) const {
+  const auto& [type, count, place] = event_types_[event.type];
+  if (place == type->fields.size()) return nullptr;
+  ByteCursor in(bytes_.substr(event.offset));
+  in.skip_varints(2 + place);  // The size and the type come first.
+  return type->fields[place].type->pool.first_place({in.varint()});
+}
+
+void Chunk::for_each_event(const std::function<Visitor(const Type&)>& visitor_for) const {
+  std::vector<Visitor> visitors;
+  visitors.reserve(event_types_.size());
+  for (const EventType& events : event_types_) visitors.push_back(visitor_for(*events.type));
+  for (uint32_t i = 0; i < events_.size(); ++i) {
+    const auto [offset, type] = events_[i];
+    if (!visitors[type]) continue;
+    if (i + kEventsAhead < events_.size()) __builtin_prefetch(stack_entry_of(events_[i + kEventsAhead]));
     if (const std::optional<RawEvent> event = event_at(offset))
-      visit(Value(types_.find(event->type)->second, event->fields));
+      visitors[type](Value(*event_types_[type].type, event->fields));
   }
 }
 

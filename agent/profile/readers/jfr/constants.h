@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "agent/profile/model/profile.h"
 #include "agent/profile/readers/jfr/chunk.h"
@@ -15,21 +17,47 @@ class Constants {
   explicit Constants(Profile& profile) : profile_(profile) {}
 
   // Nothing if the chunk lacks the stack trace, or any name in it. See kCallerTypesSetting.
-  std::optional<StackId> stack_of(const Value& trace, bool caller_types);
+  std::optional<StackId> stack_of(const Value& trace, bool caller_types, uint64_t thread_key);
   StackId unknown_stack() { return profile_.intern(StackNode{0, marker("unknown")}); }
   StackId with_callee(StackId stack, const Value& method);
   ThreadId thread_of(const Value& thread);
   StringId class_of(const Value& type);
 
  private:
-  std::optional<StackId> convert(const Value& trace, bool caller_types);
-  std::optional<FrameId> frame_of(const Value& frame, bool typed);
+  // A thread's last new stack trace. Its next mostly has the same outer frames, and so ends in the same
+  // bytes.
+  struct LastTrace {
+    struct Level {
+      uint32_t bytes;  // From this frame to the end.
+      StackId stack;
+    };
+
+    const Type::Field* field = nullptr;
+    bool truncated = false;
+    std::string_view bytes;
+    std::vector<Level> callers;  // Root first, and without the leaf, which can differ in having a type.
+  };
+  struct NewFrame {
+    uint32_t bytes;  // As in Level.
+    FrameId id;
+  };
+  static constexpr size_t kThreadsFollowed = 61;
+  static constexpr uint32_t kIncomplete =
+      UINT32_MAX;  // In Constant::as_stack, which else has an id plus one.
+
+  std::optional<StackId> convert(const Value& trace, bool caller_types, uint64_t thread_key);
+  // Zero if the chunk lacks its name.
+  FrameId take_frame(const Type::Field& field, ByteCursor& in, bool typed);
+  FrameId frame_of(const Value& frame, bool typed);
   FrameId marker(std::string_view name);
   FunctionId function_of(const Value& method, FrameType type);
 
   Profile& profile_;
-  std::unordered_map<uint64_t, std::optional<StackId>> stacks_;
-  std::unordered_map<uint64_t, std::optional<StackId>> untyped_stacks_;
+  std::array<std::array<LastTrace, kThreadsFollowed>, 2>
+      last_traces_;                   // First by whether callers have types.
+  std::vector<NewFrame> new_frames_;  // Of the trace in hand, leaf first.
+  const Type::Field* frames_field_ = nullptr;
+  FlatMap<2, FrameId> frames_;  // By the bytes of that field's elements, and whether they get their type.
   std::unordered_map<uint64_t, FunctionId> functions_;
   std::unordered_map<uint64_t, ThreadId> threads_;
 };

@@ -36,26 +36,29 @@ Description::Description(const ChunkHeader& header, const Chunk& chunk, Quality&
       quality_(quality),
       recorder_(recorder_of(chunk)),
       info_{.start_wall_ns = header.start_wall_ns, .duration_ns = header.duration_ns} {
-  chunk.for_each_event([&](const Value& event) { read(event); });
+  chunk.for_each_event([&](const Type& type) { return reader_of(type.name); });
   info_.take_makeup(setting(std::string(kMakeupSetting)));
 }
 
-void Description::read(const Value& event) {
-  ++event_counts_[&event.type()];
-  const std::string_view type = event.type().name;
-  if (type == "jdk.ActiveSetting") {
-    read_setting(event);
-  } else if (type == "jdk.JVMInformation") {
-    info_.pid = static_cast<uint32_t>(event["pid"].number());
-    const std::string version = event["jvmVersion"].text();
-    info_.jvm = version.substr(0, version.find(" for "));
-  } else if (type == kCpuTimeSampleType) {
-    least_cpu_time_period_ = std::min(least_cpu_time_period_, event["samplingPeriod"].number());
-  } else if (type == "jdk.CPUTimeSamplesLost") {
-    quality_.lose(record::Loss::kRingsFull, event["lostSamples"].number() & INT32_MAX);
-  } else if (type.starts_with("belay.")) {
-    read_own(event);
+Chunk::Visitor Description::reader_of(std::string_view type) {
+  if (type == "jdk.ActiveSetting") return [this](const Value& event) { read_setting(event); };
+  if (type == "jdk.JVMInformation") return [this](const Value& event) { read_jvm(event); };
+  if (type.starts_with("belay.")) return [this](const Value& event) { read_own(event); };
+  if (type == kCpuTimeSampleType) {
+    return [this](const Value& event) {
+      least_cpu_time_period_ = std::min(least_cpu_time_period_, event["samplingPeriod"].number());
+    };
   }
+  if (type != "jdk.CPUTimeSamplesLost") return nullptr;
+  return [this](const Value& event) {
+    quality_.lose(record::Loss::kRingsFull, event["lostSamples"].number() & INT32_MAX);
+  };
+}
+
+void Description::read_jvm(const Value& event) {
+  info_.pid = static_cast<uint32_t>(event["pid"].number());
+  const std::string version = event["jvmVersion"].text();
+  info_.jvm = version.substr(0, version.find(" for "));
 }
 
 void Description::read_setting(const Value& event) {
@@ -143,7 +146,7 @@ EventInfo Description::of_jdk(Metric metric) {
 }
 
 bool Description::has_events(std::string_view type) const {
-  return std::ranges::any_of(event_counts_, [&](const auto& entry) { return entry.first->name == type; });
+  return std::ranges::any_of(event_types(), [&](const auto& events) { return events.type->name == type; });
 }
 
 bool Description::was_enabled(Metric metric) const {
@@ -172,6 +175,7 @@ uint64_t Description::period_at(uint64_t type_id, uint64_t ticks) const {
 }
 
 uint64_t Description::nanoseconds(uint64_t ticks) const {
+  if (header_.ticks_per_second == kTicksPerSecond) return ticks;
   const __int128_t scaled = static_cast<__int128_t>(static_cast<int64_t>(ticks)) * kTicksPerSecond;
   return static_cast<uint64_t>(scaled / std::max<uint64_t>(header_.ticks_per_second, 1));
 }

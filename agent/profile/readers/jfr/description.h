@@ -33,7 +33,7 @@ class Description {
   bool crashed() const { return crashed_; }
   bool caller_types() const { return caller_types_; }  // See kCallerTypesSetting.
 
-  const std::map<const Type*, uint64_t>& event_counts() const { return event_counts_; }
+  const std::vector<Chunk::EventType>& event_types() const { return chunk_.event_types(); }
   bool has_events(std::string_view type) const;
   // Whether the settings say that it was recorded, even if there are no samples.
   bool was_enabled(Metric metric) const;
@@ -46,7 +46,8 @@ class Description {
   uint64_t nanoseconds(uint64_t ticks) const;
 
  private:
-  void read(const Value& event);
+  Chunk::Visitor reader_of(std::string_view type);
+  void read_jvm(const Value& event);
   void read_setting(const Value& event);
   void read_own(const Value& event);
   std::string_view setting(const std::string& name) const;
@@ -61,7 +62,6 @@ class Description {
   Info info_;
   bool crashed_ = false;
   bool caller_types_ = true;
-  std::map<const Type*, uint64_t> event_counts_;
   std::map<std::string, std::string> settings_;
   std::set<uint64_t> enabled_;                                // Type ids.
   std::map<uint64_t, std::map<uint64_t, uint64_t>> periods_;  // By type id, then by ticks.

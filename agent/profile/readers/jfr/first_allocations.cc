@@ -38,16 +38,20 @@ struct ThreadAllocations {
 void FirstAllocations::survey(const Chunk& chunk, uint32_t pid) {
   if (std::exchange(pid_, pid) != pid) settled_.clear();
   std::map<uint64_t, ThreadAllocations> threads;
-  chunk.for_each_event([&](const Value& event) {
-    const std::string_view type = event.type().name;
-    if (type == kAllocationSampleType) {
-      threads[allocating_thread(event["eventThread"])].add_sample(event["startTime"].number(),
-                                                                  event["weight"].number());
-    } else if (type == "jdk.ThreadAllocationStatistics") {
-      threads[allocating_thread(event["thread"])].counter.push_back(event["allocated"].number());
-    } else if (type == "jdk.ThreadStart") {
-      settled_.insert(allocating_thread(event["thread"]));
+  chunk.for_each_event([&](const Type& type) -> Chunk::Visitor {
+    if (type.name == kAllocationSampleType) {
+      return [&](const Value& event) {
+        threads[allocating_thread(event["eventThread"])].add_sample(event["startTime"].number(),
+                                                                    event["weight"].number());
+      };
     }
+    if (type.name == "jdk.ThreadAllocationStatistics") {
+      return [&](const Value& event) {
+        threads[allocating_thread(event["thread"])].counter.push_back(event["allocated"].number());
+      };
+    }
+    if (type.name != "jdk.ThreadStart") return nullptr;
+    return [&](const Value& event) { settled_.insert(allocating_thread(event["thread"])); };
   });
   uint64_t later_sum = 0;
   uint64_t later_samples = 0;

@@ -41,7 +41,7 @@ void Inventory::add(Description& chunk, const std::set<uint64_t>& read_types) {
       entries_.push_back({empty, chunk.recorder(), chunk.event_of(metric)});
   }
   if (own) return;
-  for (const auto& [type, count] : chunk.event_counts()) {
+  for (const auto& [type, count, stack_place] : chunk.event_types()) {
     if (!read_types.contains(type->id))
       (is_profiling_event(*type) ? unread_samples_ : other_events_)[type->name] += count;
   }

@@ -12,35 +12,57 @@ void read_jvm_events(const ChunkHeader& header, const Chunk& chunk, const Descri
   JvmLog& log = profile.jvm_log();
   // The JDK has one event for reaching a safepoint, one for its work and one for leaving it.
   std::map<uint64_t, JvmEvent> safepoints;
-  chunk.for_each_event([&](const Value& event) {
-    const std::string_view type = event.type().name;
-    const auto number = [&](std::string_view field) { return bounded(event[field].number()); };
-    const auto span = [&](std::string_view field) { return bounded(about.nanoseconds(number(field))); };
-    const auto time = [&] {
-      return profile.info().sample_time_at(
-          header.start_wall_ns + about.nanoseconds(event["startTime"].number() - header.start_ticks));
-    };
-    if (type == kGcPauseType) {
-      log.push_back(JvmEvent::stop(kPause, time(), span("duration")));
-      log.back().pause_id = static_cast<uint32_t>(number("gcId"));
-    } else if (type == kHeapSummaryType) {
-      log.push_back(
-          JvmEvent::heap(event["when"].text() == kGcWhenNames[0] ? kHeapBeforePause : kHeapAfterPause, time(),
-                         number("heapUsed"), bounded(event["heapSpace"]["committedSize"].number())));
-      log.back().pause_id = static_cast<uint32_t>(number("gcId"));
-    } else if (type == "jdk.GCHeapMemoryUsage") {
-      log.push_back(JvmEvent::heap(kHeap, time(), number("used"), number("committed")));
-    } else if (type == kHeapUseType) {
-      log.push_back({kHeap, 0, time(), span("duration"), 0, number("leastUsed"), number("mostUsed"),
-                     number("committed")});
-    } else if (type == kGcPausesType || type == kSafepointsType) {
-      log.push_back({type == kGcPausesType ? kPause : kSafepoint, 0, time(), span("duration"),
-                     number("count"), span("stopped"), span("longest")});
-    } else if (type == "jdk.SafepointBegin" || type == "jdk.SafepointEnd" ||
-               (type == "jdk.ExecuteVMOperation" && number("safepoint") != 0)) {
-      const JvmEvent part = JvmEvent::stop(kSafepoint, time(), span("duration"));
-      absorb(safepoints.try_emplace(number("safepointId"), part).first->second, part);
-    }
+  const auto number = [&](const Value& event, std::string_view field) {
+    return bounded(event[field].number());
+  };
+  const auto span = [&](const Value& event, std::string_view field) {
+    return bounded(about.nanoseconds(number(event, field)));
+  };
+  const auto time = [&](const Value& event) {
+    return profile.info().sample_time_at(header.start_wall_ns +
+                                         about.nanoseconds(event["startTime"].number() - header.start_ticks));
+  };
+  const auto read_pause = [&](const Value& event) {
+    log.push_back(JvmEvent::stop(kPause, time(event), span(event, "duration")));
+    log.back().pause_id = static_cast<uint32_t>(number(event, "gcId"));
+  };
+  const auto read_heap_at_pause = [&](const Value& event) {
+    log.push_back(JvmEvent::heap(event["when"].text() == kGcWhenNames[0] ? kHeapBeforePause : kHeapAfterPause,
+                                 time(event), number(event, "heapUsed"),
+                                 number(event["heapSpace"], "committedSize")));
+    log.back().pause_id = static_cast<uint32_t>(number(event, "gcId"));
+  };
+  const auto read_heap = [&](const Value& event) {
+    log.push_back(JvmEvent::heap(kHeap, time(event), number(event, "used"), number(event, "committed")));
+  };
+  const auto read_heap_use = [&](const Value& event) {
+    log.push_back({kHeap, 0, time(event), span(event, "duration"), 0, number(event, "leastUsed"),
+                   number(event, "mostUsed"), number(event, "committed")});
+  };
+  const auto read_stops = [&](const Value& event) {
+    log.push_back({event.type().name == kGcPausesType ? kPause : kSafepoint, 0, time(event),
+                   span(event, "duration"), number(event, "count"), span(event, "stopped"),
+                   span(event, "longest")});
+  };
+  const auto read_safepoint = [&](const Value& event) {
+    const JvmEvent part = JvmEvent::stop(kSafepoint, time(event), span(event, "duration"));
+    absorb(safepoints.try_emplace(number(event, "safepointId"), part).first->second, part);
+  };
+  const auto read_operation = [&](const Value& event) {
+    if (number(event, "safepoint") != 0) read_safepoint(event);
+  };
+  const std::map<std::string_view, Chunk::Visitor> readers = {{kGcPauseType, read_pause},
+                                                              {kHeapSummaryType, read_heap_at_pause},
+                                                              {"jdk.GCHeapMemoryUsage", read_heap},
+                                                              {kHeapUseType, read_heap_use},
+                                                              {kGcPausesType, read_stops},
+                                                              {kSafepointsType, read_stops},
+                                                              {"jdk.SafepointBegin", read_safepoint},
+                                                              {"jdk.SafepointEnd", read_safepoint},
+                                                              {"jdk.ExecuteVMOperation", read_operation}};
+  chunk.for_each_event([&](const Type& type) {
+    const auto reader = readers.find(type.name);
+    return reader == readers.end() ? nullptr : reader->second;
   });
   for (const auto& [id, parts] : safepoints)
     log.push_back(JvmEvent::stop(kSafepoint, parts.time, parts.length));

@@ -43,6 +43,18 @@ ChunkReader::ChunkReader(Profile& profile, const ChunkHeader& header, const Chun
       about_(header, chunk, profile.quality()),
       constants_(profile) {}
 
+ChunkReader::Layout::Layout(const SampleType& sample_type, const Type& type)
+    : SampleType(sample_type),
+      start_time(type.place_of("startTime")),
+      weight(type.place_of(weight_field)),
+      state(type.place_of("state")),
+      event_thread(type.place_of("eventThread")),
+      has_trace_ids(type.place_of("spanId") < type.fields.size()),
+      is_outline(name == kLiveOutlineType || name == kLeakOutlineType) {
+  for (size_t holds = 0; holds < holding.size(); ++holds)
+    holding[holds] = type.place_of(traits_of(event).jfr_field(static_cast<Holds>(holds)));
+}
+
 void ChunkReader::read() {
   const Info& info = about_.info();
   // With jfrsync the session's own chunks give its period, and already have the JVM's events.
@@ -58,22 +70,24 @@ void ChunkReader::read() {
   if (about_.has_events(kAllocationSampleType)) file_.first_allocations.survey(chunk_, info.pid);
   std::set<uint64_t> known;
   const std::map<uint64_t, SampleType> wanted = wanted_types(known);
-  const bool pairs_blocks = about_.recorder() == Recorder::kAsyncProfiler;
-  if (pairs_blocks) known.insert(chunk_.id_of(kFreeType));
-  std::vector<Value> context;
-  chunk_.for_each_event([&](const Value& event) {
-    const std::string_view name = event.type().name;
-    if (name == "belay.Label" || name == "belay.Context" || name == kSeveralType)
-      return context.push_back(event);
-    if (pairs_blocks && name == kFreeType)
-      file_.blocks.freed(event["startTime"].number(), event["address"].number());
-    const auto type = wanted.find(event.type().id);
-    if (type != wanted.end()) read_sample(event, type->second, context);
-    context.clear();
-  });
+  if (about_.recorder() == Recorder::kAsyncProfiler) known.insert(chunk_.id_of(kFreeType));
+  chunk_.for_each_event([&](const Type& type) { return reader_of(type, wanted); });
   if (last_wall_) add(*last_wall_);
   file_.blocks.after_chunk(info);
   file_.inventory.add(about_, known);
+}
+
+Chunk::Visitor ChunkReader::reader_of(const Type& type, const std::map<uint64_t, SampleType>& wanted) {
+  if (type.name == "belay.Label" || type.name == "belay.Context" || type.name == kSeveralType)
+    return [this](const Value& event) { context_.push_back(event); };
+  const bool frees = about_.recorder() == Recorder::kAsyncProfiler && type.name == kFreeType;
+  const auto found = wanted.find(type.id);
+  const auto layout = found == wanted.end() ? std::nullopt : std::optional(Layout(found->second, type));
+  return [this, frees, layout](const Value& event) {
+    if (frees) file_.blocks.freed(event["startTime"].number(), event["address"].number());
+    if (layout) read_sample(event, *layout);
+    context_.clear();
+  };
 }
 
 std::map<uint64_t, SampleType> ChunkReader::wanted_types(std::set<uint64_t>& known) const {
@@ -92,16 +106,17 @@ std::map<uint64_t, SampleType> ChunkReader::wanted_types(std::set<uint64_t>& kno
 }
 
 // From the sample's own fields, and from the events just before it that have its time.
-void ChunkReader::read_context(const Value& event, const std::vector<Value>& context, Sample& sample) {
+void ChunkReader::read_context(const Value& event, const Layout& type, Sample& sample) {
   const auto read_ids = [&](const Value& from) {
     if (!from["spanId"]) return;
     for (const auto& [name, id] : kTraceFields) sample.trace.*id = from[name].number();
   };
-  read_ids(event);
+  if (type.has_trace_ids) read_ids(event);
+  if (context_.empty()) return;
   const MetricTraits& traits = traits_of(metric_of(sample.event));
   std::string labels;
-  for (const Value& part : context) {
-    if (part["startTime"].number() != event["startTime"].number()) continue;
+  for (const Value& part : context_) {
+    if (part["startTime"].number() != fields_[type.start_time].number()) continue;
     read_ids(part);
     if (part["strand"]) sample.strand = part["strand"].number();
     if (part.type().name == kSeveralType &&
@@ -117,24 +132,37 @@ void ChunkReader::read_context(const Value& event, const std::vector<Value>& con
   sample.labels = profile_.intern(labels);
 }
 
-void ChunkReader::read_sample(const Value& event, const SampleType& type, const std::vector<Value>& context) {
-  const auto field = [&](Holds holds) { return event[traits_of(type.event).jfr_field(holds)]; };
+ChunkReader::State ChunkReader::state_of(const Value& state) {
+  using enum record::ThreadState;
+  if (!state) return {false, kUnspecified};
+  std::optional<State>& known = states_[state.constant()];
+  if (!known || state.constant() == nullptr) {
+    const std::string name = state.text();
+    const bool stated = !name.empty() && name != "STATE_DEFAULT";
+    known = {about_.is_wall(name), !stated ? kUnspecified : name == "STATE_SLEEPING" ? kSleeping : kRunnable};
+  }
+  return *known;
+}
+
+void ChunkReader::read_sample(const Value& event, const Layout& type) {
+  fields_.split(event);
+  const auto field = [&](Holds holds) { return fields_[type.holding[static_cast<size_t>(holds)]]; };
   Sample sample{.event = type.event,
                 .count = std::max<uint64_t>(field(Holds::kCount).number() & INT32_MAX, 1)};
   if (about_.recorder() != Recorder::kJdk) {
-    const std::string state = event["state"].text();
-    if (sample.event == Event::kCpu && about_.is_wall(state)) sample.event = Event::kWall;
-    if (sample.event == Event::kWall && !state.empty() && state != "STATE_DEFAULT")
-      sample.state =
-          state == "STATE_SLEEPING" ? record::ThreadState::kSleeping : record::ThreadState::kRunnable;
+    const State state = state_of(fields_[type.state]);
+    if (sample.event == Event::kCpu && state.is_wall) sample.event = Event::kWall;
+    if (sample.event == Event::kWall) sample.state = state.of_wall;
   }
   const bool counts =
-      type.name == kExecutionSampleType && sample.event == Event::kCpu && !about_.counted_event().empty();
+      !counted_event_.empty() && sample.event == Event::kCpu && type.name == kExecutionSampleType;
   if (counts) sample.event = Event::kCounter;
   sample.detail = field(Holds::kSize).number();
   sample.weight = counts ? about_.event_of(Metric::kCounter).interval : weight_of(event, type, sample);
-  std::optional<StackId> stack =
-      constants_.stack_of(field(Holds::kStack), sample.event != Event::kAlloc || about_.caller_types());
+  Value thread = field(Holds::kThread);
+  if (!thread) thread = fields_[type.event_thread];
+  std::optional<StackId> stack = constants_.stack_of(
+      field(Holds::kStack), sample.event != Event::kAlloc || about_.caller_types(), thread.key());
   // The JDK leaves some stacks out of chunks that are whole. The samples are good, and count in its own
   // tools.
   if (!stack && about_.recorder() != Recorder::kBelay && chunk_.size() == header_.size &&
@@ -146,29 +174,28 @@ void ChunkReader::read_sample(const Value& event, const SampleType& type, const 
     file_.skipped += sample.count;
     return;
   }
-  const Value thread = field(Holds::kThread);
-  const uint64_t wall =
-      header_.start_wall_ns + about_.nanoseconds(event["startTime"].number() - header_.start_ticks);
+  const uint64_t ticks = fields_[type.start_time].number();
+  const uint64_t wall = header_.start_wall_ns + about_.nanoseconds(ticks - header_.start_ticks);
   // The JDK's stack ends with the traced method's caller.
   sample.stack = sample.event == Event::kTrace && about_.recorder() == Recorder::kJdk
                      ? constants_.with_callee(*stack, field(Holds::kMethod))
                      : *stack;
-  sample.thread = constants_.thread_of(thread ? thread : event["eventThread"]);
+  sample.thread = constants_.thread_of(thread);
   const Value text = field(Holds::kText);
   sample.class_name = text ? profile_.intern(text.text()) : constants_.class_of(field(Holds::kClass));
-  if (counts) sample.class_name = profile_.intern(about_.counted_event());
+  if (counts) sample.class_name = profile_.intern(counted_event_);
   sample.time = profile_.info().sample_time_at(wall);
-  read_context(event, context, sample);
+  read_context(event, type, sample);
   if (const std::string values = sample.event == Event::kProcess ? process_values_of(event) : "";
       !values.empty()) {
     sample.labels = profile_.intern(values);
     sample.class_name = profile_.intern(formatted("{} ({})", event["name"].text(), event["pid"].number()));
   }
-  file_.threads.insert(profile_.threads()[sample.thread].os_id);
-  if (type.name == kLiveOutlineType || type.name == kLeakOutlineType)
-    return add_to_outline(sample, event["samples"].number());
+  if (std::exchange(last_thread_, sample.thread) != sample.thread)
+    file_.threads.insert(profile_.threads()[sample.thread].os_id);
+  if (type.is_outline) return add_to_outline(sample, event["samples"].number());
   if (sample.event == Event::kMalloc && about_.recorder() == Recorder::kAsyncProfiler)
-    file_.blocks.allocated(event["startTime"].number(), field(Holds::kBlock).number(), sample);
+    file_.blocks.allocated(ticks, field(Holds::kBlock).number(), sample);
   if (sample.event == Event::kWall) return add_wall(sample);
   add(sample);
 }
@@ -206,10 +233,10 @@ void ChunkReader::add(const Sample& sample) {
   }
 }
 
-uint64_t ChunkReader::weight_of(const Value& event, const SampleType& type, const Sample& sample) {
+uint64_t ChunkReader::weight_of(const Value& event, const Layout& type, const Sample& sample) {
   const Metric metric = metric_of(sample.event);
   const uint64_t interval = about_.event_of(metric).interval;
-  const uint64_t stated = event[type.weight_field].number();
+  const uint64_t stated = fields_[type.weight].number();
   if (type.name == kAllocationSampleType) return file_.first_allocations.weight_of(event);
   // async-profiler gives the size of the block that completed an interval.
   if (metric == Metric::kNativeMem && about_.recorder() == Recorder::kAsyncProfiler)
@@ -220,7 +247,7 @@ uint64_t ChunkReader::weight_of(const Value& event, const SampleType& type, cons
   }
   if (!type.weight_field.empty()) return about_.nanoseconds(stated);
   if (about_.recorder() == Recorder::kJdk)
-    return about_.period_at(event.type().id, event["startTime"].number());
+    return about_.period_at(event.type().id, fields_[type.start_time].number());
   return interval * sample.count;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -53,11 +54,30 @@ class ChunkReader {
   Snapshot take_snapshot(Metric metric) { return {metric, about_.info(), std::move(snapshots_[metric])}; }
 
  private:
+  // Where one type of sample has its fields. See Type::place_of.
+  struct Layout : SampleType {
+    Layout(const SampleType& sample_type, const Type& type);
+
+    size_t start_time;
+    size_t weight;
+    size_t state;
+    size_t event_thread;
+    std::array<size_t, static_cast<size_t>(JfrField::Holds::kContext)> holding;  // By what they hold.
+    bool has_trace_ids;
+    bool is_outline;
+  };
+  struct State {
+    bool is_wall;  // See Description::is_wall.
+    record::ThreadState of_wall;
+  };
+
+  Chunk::Visitor reader_of(const Type& type, const std::map<uint64_t, SampleType>& wanted);
   // By id. `known` gets those too that another type is preferred to.
   std::map<uint64_t, SampleType> wanted_types(std::set<uint64_t>& known) const;
-  void read_sample(const Value& event, const SampleType& type, const std::vector<Value>& context);
-  void read_context(const Value& event, const std::vector<Value>& context, Sample& sample);
-  uint64_t weight_of(const Value& event, const SampleType& type, const Sample& sample);
+  void read_sample(const Value& event, const Layout& type);
+  State state_of(const Value& state);
+  void read_context(const Value& event, const Layout& type, Sample& sample);
+  uint64_t weight_of(const Value& event, const Layout& type, const Sample& sample);
   void add_to_outline(Sample sample, uint64_t count);
   void add_wall(Sample sample);
   void add(const Sample& sample);
@@ -67,7 +87,12 @@ class ChunkReader {
   const Chunk& chunk_;
   FileState& file_;
   Description about_;
+  std::string_view counted_event_ = about_.counted_event();
   Constants constants_;
+  SplitValue fields_;           // Of the sample in hand.
+  std::vector<Value> context_;  // The events just before it that may describe it.
+  std::map<const Constant*, std::optional<State>> states_;
+  std::optional<ThreadId> last_thread_;
   std::map<Metric, std::vector<Sample>> snapshots_;
   std::optional<Sample> last_wall_;  // Not yet added.
 };
