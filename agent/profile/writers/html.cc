@@ -101,14 +101,14 @@ class PageWriter {
     write_stable_names();
     ArrayWriter nodes(sink_, "nodes");
     for (uint32_t id = 0; id < tree_.nodes.size(); ++id) {
-      nodes.numbers({id - tree_.nodes[id].parent, tree_.nodes[id].frame});
+      nodes.numbers(id - tree_.nodes[id].parent, tree_.nodes[id].frame);
     }
   }
 
   void write_stable_names() {
     ArrayWriter out(sink_, "stableNames");
     for (uint32_t i = 1; i < tree_.stable_texts.size(); ++i)
-      out.numbers({tree_.stable_texts.key(i), tree_.stable_texts.value(i)});
+      out.numbers(tree_.stable_texts.key(i), tree_.stable_texts.value(i));
   }
 
   void write_heading() {
@@ -177,10 +177,7 @@ class PageWriter {
   }
 
   void write_rows(std::string_view name, const Profile& profile, TreeBuilder& builder, Metric metric) {
-    rows_.write(name, profile, builder, [&](const AddRow& add) {
-      profile.for_each_sample(metric,
-                              [&](const Sample& sample) { add(sample, stretch_of(profile.info(), sample)); });
-    });
+    rows_.write(name, profile, builder, [&](const AddRow& add) { for_each_stretch(profile, metric, add); });
   }
 
   void write_table(std::string_view name, const auto& table, auto json_of) {

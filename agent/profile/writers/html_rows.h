@@ -2,6 +2,8 @@
 
 // The samples of the HTML report, as viewer/data.js describes them.
 
+#include <array>
+#include <charconv>
 #include <functional>
 #include <string>
 #include <utility>
@@ -28,8 +30,13 @@ class ArrayWriter {
     sink_.write(std::exchange(separator_, ","));
     sink_.write(json);
   }
-  void numbers(std::initializer_list<uint64_t> values) {
-    for (const uint64_t value : values) item(std::to_string(value));
+  template <typename... Numbers>
+  void numbers(Numbers... values) {
+    constexpr size_t kMostDigits = 20;
+    std::array<char, sizeof...(values) * (kMostDigits + 1)> text;
+    char* end = text.data();
+    ((*end++ = ',', end = std::to_chars(end, end + kMostDigits, values).ptr), ...);
+    sink_.write({text.data() + (std::exchange(separator_, ",").empty() ? 1 : 0), end});
   }
 
  private:
@@ -43,11 +50,15 @@ struct Stretch {
   // In hundredths of a bucket. Both are zero unless it lasts into a later one.
   uint32_t offset = 0;
   uint32_t length = 0;
+
+  bool operator==(const Stretch&) const = default;
 };
-Stretch stretch_of(const Info& info, const Sample& sample);
 
 using AddRow = std::function<void(const Sample&, Stretch)>;
 using RowSource = std::function<void(const AddRow&)>;
+
+// A metric's samples, each with its stretch. Those of a thread that stays in one place are joined.
+void for_each_stretch(const Profile& profile, Metric metric, const AddRow& add);
 
 // Writes lists of rows, and numbers the threads and the labels that they name.
 struct RowWriter {

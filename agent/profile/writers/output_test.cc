@@ -31,6 +31,23 @@ TEST(Collapsed, MergesStacksThatReadTheSame) {
   EXPECT_EQ(collapsed({}), "a/App.main;a/App.hash 60\na/App.main;a/App.parse 30\na/App.main;a/Io.write 10\n");
 }
 
+TEST(Collapsed, EachLineHasItsOwnFramesHoweverLongTheLastWas) {
+  const std::string large = "A." + std::string(40'000, 'x');
+  Profile profile;
+  std::string wanted;
+  for (const std::vector<std::string>& frames :
+       std::vector<std::vector<std::string>>{{"A.a", "A.b"},
+                                             {"A.a", "A.b", large, large, "A.c"},
+                                             {"A.a", "A.b", large, large, "A.d", "A.e"},
+                                             {"A.a", "A.b", large, "A.c"},
+                                             {"A.b"},
+                                             {"A.a", "A.c"}}) {
+    profile.add({.stack = stack_of(profile, frames)});
+    for (const std::string& frame : frames) wanted += frame + (&frame == &frames.back() ? " 1\n" : ";");
+  }
+  EXPECT_TRUE(written(profile, {.format = Format::kCollapsed}) == wanted);
+}
+
 TEST(Collapsed, HeedsEachStyle) {
   EXPECT_THAT(collapsed({.total = true, .dot = true}), HasSubstr("a.App.main;a.Io.write 100000000\n"));
   EXPECT_THAT(collapsed({.simple = true, .ann = true, .lines = true}),

@@ -14,7 +14,7 @@ namespace {
 using Totals = Profile::Totals;
 
 // The indexes of up to `most` entries that have samples, heaviest first.
-std::vector<uint32_t> heaviest(const std::vector<Totals>& totals, uint32_t most) {
+std::vector<uint32_t> heaviest(const std::deque<Totals>& totals, uint32_t most) {
   std::vector<uint32_t> order;
   for (uint32_t i = 0; i < totals.size(); ++i) {
     if (totals[i].count > 0) order.push_back(i);
@@ -36,10 +36,10 @@ void write_as<Format::kText>(const Profile& profile, const OutputSettings& setti
   sink.write(quality_text(profile.info(), profile.quality()) + "\n");
 
   StackTree tree;
-  std::vector<Totals> stacks = TreeBuilder(profile, settings, tree).fold(metric);
+  std::deque<Totals> stacks = TreeBuilder(profile, settings, tree).fold(metric);
   const std::string_view unit = all.weight > 0 ? traits_of(metric).unit : "total";
   const uint64_t whole = all.weight > 0 ? all.weight : all.count;
-  std::vector<Totals> leaves(tree.texts.size());
+  std::deque<Totals> leaves(tree.texts.size());
   for (uint32_t node = 0; node < stacks.size(); ++node) {
     if (all.weight == 0) stacks[node].weight = stacks[node].count;
     leaves[tree.frames[tree.nodes[node].frame].text].add(stacks[node]);
