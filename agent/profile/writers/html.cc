@@ -77,8 +77,13 @@ class PageWriter {
     sink_.write(take_until(page, "/*SCRIPT*/"));
     // Joined into one module, the files need no imports.
     for (std::string_view scripts = text_of(kScripts); !scripts.empty();) {
-      const std::string_view line = take_until(scripts, "\n");
-      if (!line.starts_with("import ")) sink_.write(formatted("{}\n", line));
+      if (scripts.starts_with("import ")) {
+        take_until(scripts, "\n");
+        continue;
+      }
+      const size_t length = std::min(scripts.find("\nimport "), scripts.size() - 1) + 1;
+      sink_.write(scripts.substr(0, length));
+      scripts.remove_prefix(length);
     }
     sink_.write(page);
   }

@@ -42,13 +42,14 @@ class RowBatch {
       slots_[slot] = static_cast<uint16_t>(rows_.size());
     }
     rows_[slots_[slot] - 1].second.add(sample);
-    if (rows_.size() == kMostRowsHeld) drain();
-  }
-
-  void drain() {
-    for (const auto& [row, totals] : rows_) visit_(row, totals);
+    if (rows_.size() < kMostRowsHeld) return;
+    finish();
     rows_.clear();
     std::ranges::fill(slots_, 0);
+  }
+
+  void finish() const {
+    for (const auto& [row, totals] : rows_) visit_(row, totals);
   }
 
  private:
@@ -75,7 +76,7 @@ void for_each_page_row(RowWriter& writer, const Profile& profile, TreeBuilder& b
     for (StackId id = sample.stack; id != charge.site; id = profile.stacks()[id].caller) ++above;
     rows.add({node, thread, labels, line, above, charge.line, stretch}, sample);
   });
-  rows.drain();
+  rows.finish();
 }
 
 uint64_t bucket_width(const Info& info) { return (info.duration_ns / kTimelineBuckets) + 1; }

@@ -42,8 +42,8 @@ class Constants {
     FrameId id;
   };
   static constexpr size_t kThreadsFollowed = 61;
-  static constexpr uint32_t kIncomplete =
-      UINT32_MAX;  // In Constant::as_stack, which else has an id plus one.
+  // In Constant::as_stack, which otherwise has an id plus one.
+  static constexpr uint32_t kIncomplete = UINT32_MAX;
 
   std::optional<StackId> convert(const Value& trace, bool caller_types, uint64_t thread_key);
   // Zero if the chunk lacks its name.
@@ -53,8 +53,8 @@ class Constants {
   FunctionId function_of(const Value& method, FrameType type);
 
   Profile& profile_;
-  std::array<std::array<LastTrace, kThreadsFollowed>, 2>
-      last_traces_;                   // First by whether callers have types.
+  // By whether callers have types, then by thread.
+  std::array<std::array<LastTrace, kThreadsFollowed>, 2> last_traces_;
   std::vector<NewFrame> new_frames_;  // Of the trace in hand, leaf first.
   const Type::Field* frames_field_ = nullptr;
   FlatMap<2, FrameId> frames_;  // By the bytes of that field's elements, and whether they get their type.
