@@ -1,6 +1,7 @@
 # Each target has a corpus of the same name. Every build replays it as a test; ci/fuzz explores from it.
 
 add_library(belay_fuzz OBJECT target.cc)
+target_compile_definitions(belay_fuzz PUBLIC BELAY_EXPLORING=$<BOOL:${BELAY_FUZZ}>)
 if(BELAY_FUZZ)
   target_link_options(belay_fuzz INTERFACE -fsanitize=fuzzer)
 else()

@@ -18,5 +18,5 @@ void belay::fuzz::fuzz(std::string_view input) {
   const auto notes = profile::recover_into(profile, path);
   unlink(path.c_str());
   require(notes || !notes.error().message.empty(), "a refusal gives a reason");
-  if (notes) write_every_format(profile, input.size());
+  if (notes) write_every_format(profile, input);
 }

@@ -8,5 +8,5 @@ void belay::fuzz::fuzz(std::string_view input) {
   profile::Profile profile;
   const auto notes = profile::read_into(profile, as_file(input));
   require(notes || !notes.error().message.empty(), "a refusal gives a reason");
-  if (notes) write_every_format(profile, input.size());
+  if (notes) write_every_format(profile, input);
 }

@@ -26,5 +26,5 @@ void belay::fuzz::fuzz(std::string_view input) {
     const profile::Decoded decoded = decoder.decode(pin, std::as_bytes(std::span(piece)));
     require(!decoded.sample || decoded.lost == 0, "no sample is both recorded and lost");
   }
-  write_every_format(profile, input.size());
+  write_every_format(profile, input);
 }
