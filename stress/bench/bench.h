@@ -20,11 +20,16 @@ using Figures = std::vector<double>;
 
 class Bench {
  public:
-  Bench(Lab& lab, std::vector<Contender> profilers, int rounds, std::string h2)
-      : lab_(lab), profilers_(std::move(profilers)), rounds_(rounds), h2_(std::move(h2)) {}
+  Bench(Lab& lab, std::vector<Contender> profilers, int rounds, std::string h2, std::string converter)
+      : lab_(lab),
+        profilers_(std::move(profilers)),
+        rounds_(rounds),
+        h2_(std::move(h2)),
+        converter_(std::move(converter)) {}
 
   Lab& lab() const { return lab_; }
   const std::string& h2() const { return h2_; }
+  const std::string& converter() const { return converter_; }
 
   // Measures each profiler once a round, in an order that turns. Prints each row's medians, and the ratio of
   // Belay's figure to the peer's in the same round.
@@ -46,6 +51,7 @@ class Bench {
   std::vector<Contender> profilers_;  // Belay first.
   int rounds_;
   std::string h2_;
+  std::string converter_;
 };
 
 double cpu_seconds(Jvm& jvm);  // Of all its threads.
@@ -83,6 +89,8 @@ void javac(Bench& bench);
 void h2(Bench& bench);
 // virtual_tax.cc
 void virtual_tax(Bench& bench);
+// converting.cc
+void convert(Bench& bench);
 // scaling.cc
 void scaling(Bench& bench);
 void report(Bench& bench);

@@ -27,6 +27,7 @@ constexpr auto kBenchmarks =
                                                                   {"restart", restart},
                                                                   {"javac", javac},
                                                                   {"h2", h2},
+                                                                  {"convert", convert},
                                                                   {"scaling", scaling},
                                                                   {"report", report}});
 
@@ -37,12 +38,14 @@ int parse_and_run(int argc, char** argv) {
   std::string jdk = BELAY_BUILD_JDK;
   std::string peer;
   std::string h2_jar;
+  std::string converter;
   int rounds = 7;
   CLI::App app("Measures Belay, and another profiler in turn with it. Run it on an idle machine.",
                "belay-bench");
   app.add_option("benchmark", names, "Those to run (default: all)")->check(CLI::IsMember(known));
   app.add_option("--peer", peer, "A library with async-profiler's interface")->check(CLI::ExistingFile);
   app.add_option("--h2", h2_jar, "H2's jar")->check(CLI::ExistingFile);
+  app.add_option("--converter", converter, "The jar of the peer's converter")->check(CLI::ExistingFile);
   app.add_option("--jdk", jdk, "A JDK's home (default: the build's)");
   app.add_option("--rounds", rounds, "Of each measurement; noisy ones take a multiple (default: 7)")
       ->check(CLI::Range(1, 1000));
@@ -59,7 +62,8 @@ int parse_and_run(int argc, char** argv) {
     const std::string directory = fresh_directory();
     try {
       Lab lab(settings, find_jdks({real_path(jdk)}).front(), directory);
-      Bench bench(lab, profilers, rounds, h2_jar.empty() ? "" : real_path(h2_jar));
+      Bench bench(lab, profilers, rounds, h2_jar.empty() ? "" : real_path(h2_jar),
+                  converter.empty() ? "" : real_path(converter));
       run(bench);
     } catch (const Skip& skipped) {
       std::cout << "  SKIP: " << skipped.reason << "\n";
