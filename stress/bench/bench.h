@@ -22,6 +22,7 @@ using Figures = std::vector<double>;
 struct Jars {
   std::string h2;
   std::string service;
+  std::string converter;
 };
 
 class Bench {
@@ -92,6 +93,8 @@ void holders(Bench& bench);
 void service(Bench& bench);
 // virtual_tax.cc
 void virtual_tax(Bench& bench);
+// converting.cc
+void convert(Bench& bench);
 // scaling.cc
 void scaling(Bench& bench);
 void report(Bench& bench);

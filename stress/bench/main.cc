@@ -29,6 +29,7 @@ constexpr auto kBenchmarks =
                                                                   {"h2", h2},
                                                                   {"holders", holders},
                                                                   {"service", service},
+                                                                  {"convert", convert},
                                                                   {"scaling", scaling},
                                                                   {"report", report}});
 
@@ -51,6 +52,7 @@ int parse_and_run(int argc, char** argv) {
   };
   add_jar("--h2", jars.h2, "H2's jar");
   add_jar("--service", jars.service, "A Spring Boot jar that answers GET /");
+  add_jar("--converter", jars.converter, "The jar of the peer's converter");
   app.add_option("--jdk", jdk, "A JDK's home (default: the build's)");
   app.add_option("--rounds", rounds, "Of each measurement; noisy ones take a multiple (default: 7)")
       ->check(CLI::Range(1, 1000));

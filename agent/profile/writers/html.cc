@@ -77,8 +77,13 @@ class PageWriter {
     sink_.write(take_until(page, "/*SCRIPT*/"));
     // Joined into one module, the files need no imports.
     for (std::string_view scripts = text_of(kScripts); !scripts.empty();) {
-      const std::string_view line = take_until(scripts, "\n");
-      if (!line.starts_with("import ")) sink_.write(formatted("{}\n", line));
+      if (scripts.starts_with("import ")) {
+        take_until(scripts, "\n");
+        continue;
+      }
+      const size_t length = std::min(scripts.find("\nimport "), scripts.size() - 1) + 1;
+      sink_.write(scripts.substr(0, length));
+      scripts.remove_prefix(length);
     }
     sink_.write(page);
   }
@@ -101,14 +106,14 @@ class PageWriter {
     write_stable_names();
     ArrayWriter nodes(sink_, "nodes");
     for (uint32_t id = 0; id < tree_.nodes.size(); ++id) {
-      nodes.numbers({id - tree_.nodes[id].parent, tree_.nodes[id].frame});
+      nodes.numbers(id - tree_.nodes[id].parent, tree_.nodes[id].frame);
     }
   }
 
   void write_stable_names() {
     ArrayWriter out(sink_, "stableNames");
     for (uint32_t i = 1; i < tree_.stable_texts.size(); ++i)
-      out.numbers({tree_.stable_texts.key(i), tree_.stable_texts.value(i)});
+      out.numbers(tree_.stable_texts.key(i), tree_.stable_texts.value(i));
   }
 
   void write_heading() {
@@ -177,10 +182,7 @@ class PageWriter {
   }
 
   void write_rows(std::string_view name, const Profile& profile, TreeBuilder& builder, Metric metric) {
-    rows_.write(name, profile, builder, [&](const AddRow& add) {
-      profile.for_each_sample(metric,
-                              [&](const Sample& sample) { add(sample, stretch_of(profile.info(), sample)); });
-    });
+    rows_.write(name, profile, builder, [&](const AddRow& add) { for_each_stretch(profile, metric, add); });
   }
 
   void write_table(std::string_view name, const auto& table, auto json_of) {
