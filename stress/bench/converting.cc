@@ -12,7 +12,7 @@ std::string record_javac(Lab& lab) {
   const std::string file = lab.path("javac.jfr");
   Jvm& jvm = lab.launch();
   jvm.belay({"start", "-e", "cpu", "-i", "1ms", "--alloc", "4k", "--memlimit", "256m", "-f", file});
-  while (jvm.metric("samples_recorded_total") < kSamplesConverted) jvm.call("Javac.time", 1);
+  while (jvm.metric("samples_recorded_total") < kSamplesConverted) jvm.call("Javac.run", 100);
   jvm.belay({"stop"});
   jvm.kill();
   return file;
