@@ -15,7 +15,7 @@ namespace {
 constexpr int kSliceMillis = 100;
 constexpr int kSlicesToSettle = 4;
 constexpr int kSlicesMeasured = 12;
-constexpr double kWarmingSeconds = 20;
+constexpr double kWarmingSeconds = 40;
 
 struct SetUp {
   std::string_view name;
@@ -93,12 +93,12 @@ std::string interval_of(const std::vector<double>& logarithms) {
                      percent(mean + margin));
 }
 
-void measure_overhead(Bench& bench, const std::vector<SetUp>& set_ups,
-                      const std::function<void(Jvm&)>& load) {
+void measure_overhead(Bench& bench, const std::vector<SetUp>& set_ups, const std::function<void(Jvm&)>& load,
+                      const std::string& class_path = "") {
   constexpr int kRoundsForEach = 4;
   Lab& lab = bench.lab();
   const auto launch = [&]() -> Jvm& {
-    Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+    Jvm& jvm = lab.launch({.prepare = drop_privileges, .class_path = class_path, .default_heap = true});
     load(jvm);
     // What an attach changes for good is then the same in both, and compiled into their code.
     jvm.belay(Words{"start"} + set_ups.back().start);
@@ -161,8 +161,9 @@ void holders(Bench& bench) {
 
 void service(Bench& bench) {
   if (bench.jars().service.empty()) skip("give a Spring Boot jar with --service");
-  measure_overhead(bench, usual_set_ups(bench.lab()),
-                   [&](Jvm& jvm) { jvm.call("Service.load", bench.jars().service, 4); });
+  measure_overhead(
+      bench, usual_set_ups(bench.lab()), [&](Jvm& jvm) { jvm.call("Service.load", bench.jars().service, 4); },
+      bench.jars().service);
 }
 
 }  // namespace belay::stress

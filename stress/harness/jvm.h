@@ -19,6 +19,7 @@ struct Launch {
   std::string java;  // In place of the JDK's own.
   void (*prepare)() = nullptr;
   bool await_main = true;
+  std::string class_path;     // After the workloads.
   bool default_heap = false;  // In place of one of 256 MB.
 };
 

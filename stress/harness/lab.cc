@@ -92,12 +92,14 @@ Jvm& Lab::launch(const Launch& launch) {
           "cannot make a socket pair");
   Words java{launch.java.empty() ? jdk_.home + "/bin/java" : launch.java,
              "-XX:ErrorFile=" + path("hs_err_%p.log"), "-Dlab.assets=" + settings_.assets};
+  const std::string class_path =
+      asset("workloads.jar") + (launch.class_path.empty() ? "" : ":" + launch.class_path);
   if (!launch.default_heap) java.emplace_back("-Xmx256m");
-  Process& process = spawn({.words = recorder + launch.prefix + java + launch.flags +
-                                     Words{"-cp", asset("workloads.jar"), "Stage"},
-                            .environment = environment,
-                            .input_descriptor = channel[1],
-                            .prepare = launch.prepare});
+  Process& process =
+      spawn({.words = recorder + launch.prefix + java + launch.flags + Words{"-cp", class_path, "Stage"},
+             .environment = environment,
+             .input_descriptor = channel[1],
+             .prepare = launch.prepare});
   close(channel[1]);
   Jvm& jvm = jvms_.emplace_back(*this, process, channel[0]);
   if (launch.await_main) jvm.call("Stage.ping");

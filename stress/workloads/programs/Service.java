@@ -1,18 +1,15 @@
 import java.io.BufferedInputStream;
 import java.io.EOFException;
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.net.URL;
-import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.jar.JarFile;
 
-/** A Spring Boot jar, run in this JVM on a loopback port, with clients that ask it for its root. */
+/** A Spring Boot jar on the class path, run in this JVM on a loopback port, with clients that ask it for its root. */
 public final class Service {
     private static final byte[] REQUEST = "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n".getBytes(StandardCharsets.US_ASCII);
     private static final InetAddress HOST = InetAddress.getLoopbackAddress();
@@ -28,8 +25,7 @@ public final class Service {
         }
         String[] arguments = {"--server.address=" + HOST.getHostAddress(), "--server.port=" + port,
             "--server.tomcat.max-keep-alive-requests=-1", "--server.tomcat.keep-alive-timeout=-1"};
-        new URLClassLoader(new URL[] {new File(jar).toURI().toURL()})
-                .loadClass(main).getMethod("main", String[].class).invoke(null, (Object) arguments);
+        Class.forName(main).getMethod("main", String[].class).invoke(null, (Object) arguments);
         for (int i = 0; i < clients; i++) {
             Socket socket = new Socket(HOST, port);
             socket.setTcpNoDelay(true);
