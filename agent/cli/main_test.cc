@@ -19,10 +19,26 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST(Command, SaysThatItRanOutOfMemory) {
-  if (sanitizer::kEnabled) GTEST_SKIP() << "A sanitizer needs more addresses than any such limit leaves";
-  if (contents_of("/proc/thread-self/maps").find("/qemu-") != std::string::npos)
-    GTEST_SKIP() << "qemu-user needs more addresses than the limit leaves";
+class CommandWithLittleMemory : public testing::Test {
+  void SetUp() override {
+    if (sanitizer::kEnabled) GTEST_SKIP() << "A sanitizer needs more addresses than any such limit leaves";
+    if (contents_of("/proc/thread-self/maps").find("/qemu-") != std::string::npos)
+      GTEST_SKIP() << "qemu-user needs more addresses than the limit leaves";
+  }
+};
+
+TEST_F(CommandWithLittleMemory, WritesMoreThanItCouldHold) {
+  const Directory directory;
+  const std::string lines = formatted("seq -f '{};b%.0f 1' 20000", std::string(4000, 'a'));
+  const std::string command = formatted(
+      "{0} | wc -c >'{2}/in'; ulimit -v 60000; {0} | '{1}' convert -o collapsed - | wc -c >'{2}/out'", lines,
+      BELAY_COMMAND, directory.path());
+  ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(cert-env33-c)
+  EXPECT_GT(std::stol(contents_of(directory.path() + "/in")), 80'000'000);
+  EXPECT_EQ(contents_of(directory.path() + "/out"), contents_of(directory.path() + "/in"));
+}
+
+TEST_F(CommandWithLittleMemory, SaysThatItRanOut) {
   const Directory directory;
   const std::string output = directory.write("out.collapsed", "earlier 1\n");
   const std::string command =

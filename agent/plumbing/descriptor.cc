@@ -149,19 +149,26 @@ bool Descriptor::read_at(uint64_t offset, std::span<std::byte> to) const {
   return read_some(offset, to) == to.size();
 }
 
+constexpr size_t kReadStep = size_t{64} << 10;
+
 bool StreamReader::fill() {
-  constexpr size_t kStep = size_t{64} << 10;
   if (descriptor_ < 0) return false;
   buffer_.erase(0, std::exchange(start_, 0));
   const size_t held = buffer_.size();
-  buffer_.resize(held + kStep);
-  const ssize_t count = read_uninterrupted(descriptor_, &buffer_[held], kStep);
+  buffer_.resize(held + kReadStep);
+  const ssize_t count = read_uninterrupted(descriptor_, &buffer_[held], kReadStep);
   if (count < 0) error_ = errno;
   buffer_.resize(held + static_cast<size_t>(std::max<ssize_t>(count, 0)));
   return count > 0;
 }
 
 std::string_view StreamReader::peek(size_t count) {
+  // Growing by doubling would copy a large part, and hold it twice meanwhile.
+  if (struct stat status{};
+      count > buffer_.capacity() && descriptor_ >= 0 && fstat(descriptor_, &status) == 0) {
+    buffer_.erase(0, std::exchange(start_, 0));
+    buffer_.reserve(std::min(count, static_cast<size_t>(status.st_size)) + (2 * kReadStep));
+  }
   while (unread().size() < count && fill()) {
   }
   return unread().substr(0, count);

@@ -34,8 +34,8 @@ Result<FolderEntry> place_of(const std::string& path) {
 }
 
 // A full disk or a network file system may own up only at fsync.
-bool write_durably(const Descriptor& file, std::string_view bytes) {
-  return write_all(file.get(), bytes) && (fsync(file.get()) == 0 || errno == EINVAL);
+bool write_durably(const Descriptor& file, const Destination::Fill& fill) {
+  return fill(file.get()) && (fsync(file.get()) == 0 || errno == EINVAL);
 }
 
 }  // namespace
@@ -109,39 +109,46 @@ Outcome<Descriptor> Destination::share(TemporaryFile& created, Console& console)
 }
 
 Outcome<> Destination::write(std::string_view bytes, Console& console) {
-  if (path_.empty()) return print(bytes);
+  return write_with([&](int descriptor) { return write_all(descriptor, bytes); }, console);
+}
+
+Outcome<> Destination::write_with(const Fill& fill, Console& console) {
+  if (path_.empty()) {
+    if (fill(STDOUT_FILENO)) return Ok{};
+    return command_failed("Could not write to standard output: " + last_error());
+  }
   if (is_regular_file()) {
     const DeferredInterrupts deferred;
     TemporaryFile created;
     const Outcome<Descriptor> claimed = share(created, console);
-    Outcome<> written = claimed ? replace(bytes) : claimed.error();
+    Outcome<> written = claimed ? replace(fill) : claimed.error();
     if (written) created.keep();
     return written;
   }
-  if (!write_all(stream_.get(), bytes)) return cannot("write");
+  if (!fill(stream_.get())) return cannot("write");
   return Ok{};
 }
 
-Outcome<> Destination::replace(std::string_view bytes) const {
+Outcome<> Destination::replace(const Fill& fill) const {
   const FolderEntry scratch = scratch_beside(place_);
   const std::optional<struct stat> old = place_.status();
   const Descriptor file = scratch.open(O_WRONLY | O_CREAT | O_EXCL, old ? S_IRUSR | S_IWUSR : kNewFileMode);
-  if (!file) return old && (errno == EACCES || errno == EROFS) ? overwrite(bytes) : cannot("write");
+  if (!file) return old && (errno == EACCES || errno == EROFS) ? overwrite(fill) : cannot("write");
   const TemporaryFile temporary(beside(scratch.folder, scratch.name));
   if (old) fchmod(file.get(), old->st_mode & kNewFileMode);
-  if (!write_durably(file, bytes)) return cannot("write");
+  if (!write_durably(file, fill)) return cannot("write");
   if (renameat(scratch.folder.get(), scratch.name.c_str(), place_.folder.get(), place_.name.c_str()) == 0)
     return Ok{};
   // EBUSY is a file that is mounted into a container by itself.
-  return errno == EBUSY || errno == EPERM ? overwrite(bytes) : cannot("write");
+  return errno == EBUSY || errno == EPERM ? overwrite(fill) : cannot("write");
 }
 
-Outcome<> Destination::overwrite(std::string_view bytes) const {
+Outcome<> Destination::overwrite(const Fill& fill) const {
   const Descriptor file = place_.open(O_WRONLY);
   const std::optional<struct stat> status = file.status();
   if (!status) return cannot("write");
   if (place_.was_planted(*status)) return cannot("write", "another user replaced it");
-  if (ftruncate(file.get(), 0) != 0 || !write_durably(file, bytes)) return cannot("write");
+  if (ftruncate(file.get(), 0) != 0 || !write_durably(file, fill)) return cannot("write");
   return Ok{};
 }
 

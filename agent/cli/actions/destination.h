@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,11 +30,14 @@ class Destination {
 
   // A regular file is replaced whole or not at all, unless its folder forbids that.
   Outcome<> write(std::string_view bytes, Console& console);
+  // The same, for what is too large to hold. It writes it all, or sets errno. It may be asked twice.
+  using Fill = std::function<bool(int descriptor)>;
+  Outcome<> write_with(const Fill& fill, Console& console);
 
  private:
   Outcome<> open_in_folder();
-  Outcome<> replace(std::string_view bytes) const;
-  Outcome<> overwrite(std::string_view bytes) const;
+  Outcome<> replace(const Fill& fill) const;
+  Outcome<> overwrite(const Fill& fill) const;
   Failure cannot(std::string_view verb, const std::string& why = last_error()) const;
 
   std::string path_;

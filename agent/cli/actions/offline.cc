@@ -5,6 +5,7 @@
 
 #include "agent/cli/actions/actions.h"
 #include "agent/cli/actions/destination.h"
+#include "agent/cli/terminal/waiting.h"
 #include "agent/profile/readers/input.h"
 #include "agent/profile/recordings.h"
 #include "agent/profile/writers/diff/diff.h"
@@ -65,21 +66,48 @@ struct Inputs {
   std::string output;
 };
 
-Outcome<> process_files(const Invocation& call, Console& console,
-                        const std::function<Result<Notes>(const Inputs&, profile::ByteSink&)>& render) {
+// An interrupt is deferred while a file is being replaced, and must not have to wait for all of it.
+class DescriptorSink final : public profile::ByteSink {
+ public:
+  explicit DescriptorSink(int descriptor) : descriptor_(descriptor) {}
+
+  int error() const { return error_; }
+
+ private:
+  Status deliver(std::string_view bytes) override {
+    if (wait_for_input(-1, Clock::now()) == WaitResult::kInterrupted) {
+      error_ = EINTR;
+    } else if (!write_all(descriptor_, bytes)) {
+      error_ = errno;
+    }
+    return error_ == 0 ? Status(Ok{}) : Error{error_text(error_)};
+  }
+
+  int descriptor_;
+  int error_ = 0;
+};
+
+// Collapsed stacks can be many times the size of the profile, so the output is never held.
+Outcome<> convert_files(const Invocation& call, Console& console,
+                        const std::function<Result<Profile>(const Inputs&)>& read) {
   Outcome<Destination> destination = open_destination(call);
   if (!destination) return destination.error();
-  profile::StringSink sink;
-  const Result<Notes> notes = render({call, console, destination->path()}, sink);
+  const Result<Profile> profile = read({call, console, destination->path()});
+  const Result<Notes> notes = profile ? check_output(*profile, call.options.output) : profile.error();
   if (!notes) {
     const std::string& cause = notes.error().message;
-    const bool may_be_output = call.action != "diff" && call.options.file.empty() &&
-                               call.operands.size() > 1 &&
+    const bool may_be_output = call.options.file.empty() && call.operands.size() > 1 &&
                                cause.find(" " + call.operands.back()) != std::string::npos;
     return command_failed(cause, may_be_output ? "If that was meant as the output, put -f before it." : "");
   }
   console.log_each(options::LogLevel::kInfo, *notes);
-  return destination->write(sink.take(), console);
+  const auto fill = [&](int descriptor) {
+    DescriptorSink sink(descriptor);
+    const bool written = static_cast<bool>(write_profile(*profile, call.options.output, sink));
+    errno = sink.error();
+    return written;
+  };
+  return destination->write_with(fill, console);
 }
 
 // The same threads and labels for as long as `later` lasts: from the baseline on, or else just before it.
@@ -142,12 +170,10 @@ Outcome<> convert(const Invocation& call, Console& console) {
     return Failure{"convert needs a file to read, or a folder of them",
                    "Usage: belay convert [-e EVENT] [-f OUTPUT] FILE|DIR..."};
   }
-  return process_files(call, console, [&](const Inputs& inputs, profile::ByteSink& sink) -> Result<Notes> {
+  return convert_files(call, console, [&](const Inputs& inputs) -> Result<Profile> {
     Result<Recordings> recordings = inputs.open(call.operands);
     if (!recordings) return recordings.error();
-    const Result<Profile> merged = inputs.read(*recordings, call.options.selection);
-    if (!merged) return merged.error();
-    return write_profile(*merged, call.options.output, sink);
+    return inputs.read(*recordings, call.options.selection);
   });
 }
 
@@ -160,34 +186,29 @@ Outcome<> diff(const Invocation& call, Console& console) {
   }
   if (call.baseline && !has_period)
     return bad_options("--baseline needs a period to compare with", "Give one with --from, --to or --last.");
-  Notes regressions;
-  Outcome<> written =
-      process_files(call, console, [&](const Inputs& inputs, profile::ByteSink& sink) -> Result<Notes> {
-        Result<profile::DiffResult> result = compare(inputs, sink);
-        if (!result) return result.error();
-        regressions = std::move(result->regressions);
-        console.log_each(options::LogLevel::kWarn, result->warnings);
-        return Notes();
-      });
-  if (!written || regressions.empty()) return written;
-  return gate_failure(*call.fail_above, std::move(regressions));
+  Outcome<Destination> destination = open_destination(call);
+  if (!destination) return destination.error();
+  profile::StringSink sink;
+  Result<profile::DiffResult> result = compare({call, console, destination->path()}, sink);
+  if (!result) return command_failed(result.error().message);
+  console.log_each(options::LogLevel::kWarn, result->warnings);
+  Outcome<> written = destination->write(sink.take(), console);
+  if (!written || result->regressions.empty()) return written;
+  return gate_failure(*call.fail_above, std::move(result->regressions));
 }
 
 Outcome<> recover(const Invocation& call, Console& console) {
   if (call.operands.empty())
     return Failure{"recover needs the folder that blackbox named", "Usage: belay recover [-f OUTPUT] DIR"};
-  return process_files(call, console,
-                       [&](const Inputs& /*inputs*/, profile::ByteSink& sink) -> Result<Notes> {
-                         Profile merged;
-                         for (const std::string& path : call.operands) {
-                           const Result<Notes> notes = recover_into(merged, path);
-                           if (!notes) return notes;
-                           console.log_each(options::LogLevel::kWarn, *notes);
-                         }
-                         const Result<Profile> selected = select(merged, call.options.selection);
-                         if (!selected) return selected.error();
-                         return write_profile(*selected, call.options.output, sink);
-                       });
+  return convert_files(call, console, [&](const Inputs& /*inputs*/) -> Result<Profile> {
+    Profile merged;
+    for (const std::string& path : call.operands) {
+      const Result<Notes> notes = recover_into(merged, path);
+      if (!notes) return notes.error();
+      console.log_each(options::LogLevel::kWarn, *notes);
+    }
+    return select(merged, call.options.selection);
+  });
 }
 
 }  // namespace belay::cli
