@@ -6,6 +6,7 @@
 #include <cmath>
 #include <csignal>
 #include <numeric>
+#include <utility>
 
 #include "stress/bench/bench.h"
 

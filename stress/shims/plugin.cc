@@ -5,7 +5,7 @@
 
 namespace {
 
-thread_local int calls = 0;
+thread_local int spins = 0;
 
 [[gnu::noinline]] void unexported_variant_a(int micros) { belay::stress::spin(micros); }
 
@@ -15,5 +15,5 @@ extern "C" void exported_variant_a() {}
 
 extern "C" int plugin_spin(int micros) {
   unexported_variant_a(micros);
-  return ++calls;
+  return ++spins;
 }

@@ -14,14 +14,14 @@ namespace {
 using resident::ResidentTable;
 using resident::ThreadContext;
 
-constinit std::atomic<const ResidentTable*> joined{nullptr};
+constinit std::atomic<const ResidentTable*> joined_table{nullptr};
 
 // Null if it is of a build that this one cannot speak to.
 const ResidentTable* usable_resident() {
-  const ResidentTable* table = joined.load(std::memory_order_acquire);
+  const ResidentTable* table = joined_table.load(std::memory_order_acquire);
   if (table == nullptr) {
     table = resident::join().resident;
-    joined.store(table, std::memory_order_release);
+    joined_table.store(table, std::memory_order_release);
   }
   return table->header.version == resident::kTableVersion && table->jvmti() != nullptr ? table : nullptr;
 }
