@@ -17,11 +17,12 @@ namespace {
 
 constexpr const char* kTasks = "/proc/self/task/";
 
-// Without its newline; empty on any failure.
+// Without its newline; empty on any failure. pread takes nothing from a program that has seized the
+// descriptor.
 std::string first_line(pid_t task, const char* file) {
   const Descriptor opened(formatted("{}{}{}", kTasks, task, file), O_RDONLY);
   std::array<char, 256> text;
-  const ssize_t size = read(opened.get(), text.data(), text.size());
+  const ssize_t size = pread(opened.get(), text.data(), text.size(), 0);
   return size <= 0 ? std::string() : std::string(text.data(), size - 1);
 }
 

@@ -95,7 +95,7 @@ void Jvm::start_all_events(const Words& words) {
         words);
 }
 
-double Jvm::park(double millis) { return number(call("Locks.timeOutFor", millis)); }
+double Jvm::park(double millis) { return number(call("Locks.countParksFor", millis)); }
 
 void Jvm::require_cpu_profile(const Words& start_words) {
   belay(Words{"start", "-i", "4ms"} + start_words);

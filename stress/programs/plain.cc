@@ -131,7 +131,8 @@ struct Step {
   void (*take)();
 };
 
-constexpr std::array<Step, 11> kSteps = {{{"check", check_descriptors},
+constexpr std::array<Step, 12> kSteps = {{{"nap", [] { usleep(10'000); }},
+                                          {"check", check_descriptors},
                                           {"crash", crash_with_one_shot_handler},
                                           {"exit-in-malloc", exit_inside_allocator},
                                           {"work", work},

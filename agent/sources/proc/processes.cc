@@ -56,7 +56,7 @@ void Processes::look_at(pid_t pid) {
   constexpr uint64_t kShortest = resident::kNanosPerSecond / 10;  // The kernel counts in hundredths.
   std::array<char, 1024> line;  // One read gives all the fields that are needed.
   const Descriptor file(formatted("/proc/{}/stat", pid), O_RDONLY);
-  const ssize_t size = file ? read(file.get(), line.data(), line.size()) : 0;
+  const ssize_t size = file ? pread(file.get(), line.data(), line.size(), 0) : 0;
   const auto stat = parse_process_stat({line.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))});
   if (!stat) return;
   const Seen now{stat->started, stat->user_time + stat->system_time, resident::read_clock(CLOCK_BOOTTIME)};

@@ -92,7 +92,7 @@ void two_loops(Lab& lab) {
   const std::string folder = make_directory(lab.path("files"));
   Jvm& first = launch_recording(lab, "loop=1s,file=" + folder + "/%n.jfr");
   Jvm& second = launch_recording(lab, "loop=1s,file=" + folder + "/%n.jfr");
-  first.send("Locks.timeOutFor", 2500);
+  first.send("Locks.countParksFor", 2500);
   const double parks = second.park(2500) + number(first.receive());
   first.exit();
   second.exit();

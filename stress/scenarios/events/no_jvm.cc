@@ -71,6 +71,17 @@ void plain_takes_descriptors(Lab& lab) {
   }
 }
 
+// As a daemon does, at once. The profiler must not be in the midst of a file then.
+void plain_takes_descriptors_first(Lab& lab) {
+  for (int run = 0; run < lab.size(20, 200); ++run) {
+    const std::string file = run % 2 == 0 ? "a.jfr" : "a.collapsed";
+    const Outcome outcome = require_exit(
+        lab, plain_program(lab, {"descriptors", "nap", "check"}, "start,cpu=1ms,file=" + file), 0);
+    require(outcome.out.empty(), outcome.out);
+    require(read_file(lab.path("own.txt")) == "mine", "the program's own file was written to");
+  }
+}
+
 void plain_takes_counters(Lab& lab) {
   skip_without_perf_events();
   const Outcome outcome = require_exit(
@@ -120,6 +131,7 @@ const Scenario kNoJvm{"no-jvm",
                       {{"preloaded", preloaded_plain},
                        {"c-api", plain_by_api},
                        {"descriptors", plain_takes_descriptors},
+                       {"descriptors-first", plain_takes_descriptors_first},
                        {"counters", plain_takes_counters},
                        {"bad-ends", plain_ends_badly},
                        {"main-leaves", plain_main_leaves},

@@ -33,7 +33,7 @@ void damaged(Lab& lab, void (*damage)(const std::string& file)) {
   jvm.expect_losses();
   double parks = 0;
   for (int round = 1; round <= lab.size(3, 7); ++round) {
-    jvm.send("Locks.timeOutFor", 500);
+    jvm.send("Locks.countParksFor", 500);
     sleep_for(0.2 + (static_cast<double>(lab.random(100)) / 1000));
     damage(files_in(box).back());
     parks += number(jvm.receive());

@@ -54,7 +54,7 @@ void rival_sampler(Lab& lab) {
   jvm.belay({"start", "--alloc", "1k", "--lock", "0"});
   jvm.call("Handlers.startSampler");
   jvm.call("Bits.allocateEverywhere", 1000);
-  jvm.call("Locks.timeOutFor", 1000);
+  jvm.call("Locks.countParksFor", 1000);
   require_at_least("the rival's samples, if all of them returned", number(jvm.call("Handlers.stopSampler")),
                    500);
   jvm.stop({"-e", "lock"}).require_samples("Locks.timeOutFor", 100);

@@ -110,13 +110,19 @@ public final class Locks {
     }
 
     /** Parks again and again for so long, and returns how often. Only the JVM knows: a try may park twice or never. */
-    public static long timeOutFor(int millis) throws InterruptedException {
+    public static long countParksFor(int millis) throws InterruptedException {
         Semaphore empty = new Semaphore(0);
+        empty.tryAcquire(0, TimeUnit.MILLISECONDS);
         long before = timesWaited();
+        timeOutFor(empty, millis);
+        return timesWaited() - before;
+    }
+
+    /** Its classes are loaded by now, since a wait for a loader's monitor would be a lock event and no park. */
+    private static void timeOutFor(Semaphore empty, int millis) throws InterruptedException {
         for (long end = System.nanoTime() + millis * 1_000_000L; System.nanoTime() < end; ) {
             empty.tryAcquire(1, TimeUnit.MILLISECONDS);
         }
-        return timesWaited() - before;
     }
 
     private static long timesWaited() {
