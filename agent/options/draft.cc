@@ -145,6 +145,7 @@ Status tune(Options& options, Metric event, std::string_view value) {
   const Result<uint64_t> size = parse_size(value);
   if (owner == Metric::kAlloc && size && *size > INT32_MAX)
     return Error{"too large; the JVM takes less than 2g"};
+  if (owner == Metric::kAlloc) options.alloc_interval_given = true;
   return assign(interval, size);
 }
 

@@ -49,6 +49,7 @@ struct SamplingSettings {
     std::ranges::transform(kMetrics, defaults.begin(), &MetricTraits::default_interval);
     return defaults;
   }();
+  bool alloc_interval_given = false;
   std::vector<TracePattern> traced;
   CpuEngine engine = CpuEngine::kAuto;
   bool all_user = false;

@@ -44,6 +44,8 @@ class Outlet {
   virtual void add_jvm_events(std::span<const record::JvmEvent> events) = 0;
   // Whether any session keeps that thread's samples just now.
   virtual bool wants(pid_t /*thread*/) { return true; }
+  // Whether every session that takes allocations leaves their rate to us.
+  virtual bool allows_pacing() const { return false; }
 
  protected:
   ~Outlet() = default;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/control/shared_state.h"
+#include "agent/resident/clock.h"
 
 namespace belay::control {
 
@@ -37,6 +38,16 @@ SamplingSettings Feeds::wanted() const {
     }
   }
   return all;
+}
+
+// A short session is a closer look, and `live` has few samples as it is.
+bool Feeds::allow_pacing() const {
+  constexpr uint64_t kLeftOnAfter = 60 * resident::kNanosPerSecond;
+  return std::ranges::all_of(feeds_, [](const Feed& feed) {
+    const SamplingSettings& own = feed.subscriber.options();
+    return !own.takes(Metric::kAlloc) || (!own.alloc_interval_given && !own.has(Metric::kLive) &&
+                                          feed.subscriber.recording()->sampled_ns() >= kLeftOnAfter);
+  });
 }
 
 void Feeds::warn(const std::string& text) const {

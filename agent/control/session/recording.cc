@@ -48,6 +48,7 @@ std::string clock_time(uint64_t wall_ns, calendar::Zone zone) {
 
 void Recording::count_time(uint64_t from, uint64_t until) {
   profile_.info().duration_ns += until - from;
+  sampled_ns_ += until - from;
   counted_until_ = until;
 }
 

@@ -27,6 +27,7 @@ class Recording {
   profile::Profile& profile() { return profile_; }
   profile::Quality& quality() { return profile_.quality(); }
   void count_time(uint64_t from, uint64_t until);
+  uint64_t sampled_ns() const { return sampled_ns_; }  // In all periods, dropped ones too.
   void add_jvm_events(std::span<const profile::JvmEvent> events);
 
   // Copies that any thread can read. They say how they were thinned.
@@ -72,6 +73,7 @@ class Recording {
   Past past_;
   std::map<sources::Tracker*, Tracked> tracked_;
   uint64_t counted_until_ = 0;
+  uint64_t sampled_ns_ = 0;
   uint64_t thinned_until_ = 0;
   bool period_thinned_ = false;
   size_t bytes_per_entry_ = 0;  // After the last shrinking.

@@ -76,6 +76,7 @@ Status Sampler::join(Subscriber& subscriber, bool takes_lead) {
   if (joined) introduce(subscriber);
   if (joined && takes_lead) joined = generations_.open(subscriber.options().memlimit_bytes);
   if (joined) {
+    next_tending_ = 0;  // Which ends any pacing.
     sources_.threads().record_names();
     return joined;
   }

@@ -59,12 +59,14 @@ void Alloc::on_allocation(JNIEnv* jni, jobject object, jclass type, jlong signed
   const std::optional<Tlab> tlab =
       meter != nullptr && tlabs_.has_sampler_gap() ? tlabs_.read(thread.address) : std::nullopt;
   uint64_t weight = 0;
+  uint32_t count = 1;
   if (tlab) {
-    const Steering steering{interval_.load(), sampler_};
+    const Steering steering{interval_.load(), sampler_, stride_.load()};
     const Steering::Turn turn =
         steering.on_object(*meter, *tlab, size, hash_word(hash_word(0, time), thread.id));
     tlabs_.set_sampler_gap(thread.address, turn.gap);
     weight = turn.weight;
+    count = turn.count;
   } else {
     weight = bytes_stood_for(size, interval_of_gap);
   }
@@ -74,6 +76,7 @@ void Alloc::on_allocation(JNIEnv* jni, jobject object, jclass type, jlong signed
                             .time = time,
                             .weight = weight,
                             .detail = size,
+                            .count = count,
                             .live_slot = tracking_.load() ? live_.track(jni, object, time) : uint16_t{0},
                             .class_name = name.view()});
   if (meter != nullptr) meter->sampled += weight;
@@ -152,6 +155,7 @@ Status Alloc::begin() {
   Meters& meters = *meters_.load();
   meters.sweep([](Meter& /*meter*/, Address /*java_thread*/) { return false; });
   audit_.emplace(host_, tlabs_, meters, interval_.load());
+  pace_.emplace(interval_.load(), resident::now());
   return run_in_pause(host_, [&] {
     if (!has_sampler()) route_c1_refills_through_jvm(host_.vm);
     for (const hotspot::JavaThread& thread : host_.vm.java_threads()) add_meter(meters, thread, true);
@@ -163,6 +167,9 @@ Status Alloc::begin() {
 void Alloc::tend() {
   if (tracking_.load()) live_.tend();
   audit_->look(false);
+  const uint32_t stride = pace_->stride_after(audit_->take_bytes_seen(), resident::now());
+  const bool steers = has_sampler() && tlabs_.has_sampler_gap();
+  stride_.store(steers && host_.outlet->allows_pacing() ? stride : 1);
 }
 
 void Alloc::settle(bool last) {
@@ -177,6 +184,8 @@ void Alloc::on_recorded(record::Event event, pid_t thread, uint64_t weight, uint
 void Alloc::stop() {
   if (Meters* meters = meters_.load()) meters->set_open(false);
   audit_.reset();
+  pace_.reset();
+  stride_.store(1);
   if (!has_sampler()) return hooks_.stop();
   host_.set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
   host_.jvmti->SetHeapSamplingInterval(kJvmDefaultInterval);
@@ -191,7 +200,13 @@ void Alloc::stop() {
 Report Alloc::describe(Metric metric) const {
   if (metric == Metric::kLive && !has_sampler())
     return {.notes = {"Live objects are not tracked: that needs JDK 11 or later."}};
-  return {.engine = has_sampler() ? "jvmti" : "tlab", .interval = interval_.load()};
+  Report report{.engine = has_sampler() ? "jvmti" : "tlab", .interval = interval_.load()};
+  if (stride_.load() > 1 && host_.outlet->allows_pacing()) {
+    report.notes.emplace_back(
+        "After the first minute, alloc took about 100 stacks a second, each standing for several samples. "
+        "Give alloc an interval to take every one.");
+  }
+  return report;
 }
 
 }  // namespace belay::sources

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "agent/sources/alloc/alloc_audit.h"
+#include "agent/sources/alloc/alloc_pace.h"
 #include "agent/sources/alloc/alloc_steering.h"
 #include "agent/sources/alloc/live.h"
 #include "agent/sources/alloc/tlab_hooks.h"
@@ -46,11 +47,13 @@ class Alloc final : public Source {
 
   std::optional<pthread_key_t> interval_of_gap_;
   std::atomic<uint64_t> interval_;  // The JVM's mean gap now, in bytes; zero for every object.
+  std::atomic<uint32_t> stride_{1};
   std::atomic<bool> tracking_{false};
   const Steering::Sampler sampler_;
   Tlabs tlabs_;
   std::atomic<Meters*> meters_{nullptr};  // Made once, after tlabs_ is set, and never freed.
   std::optional<AllocAudit> audit_;       // From begin to stop.
+  std::optional<AllocPace> pace_;         // Likewise.
   LiveObjects live_;
   TlabHooks hooks_;
 };

@@ -16,7 +16,7 @@ std::optional<uint64_t> AllocAudit::position_of(const Meter& meter, Address java
 // A thread that is just past its sample point is on its way to the callback.
 uint64_t AllocAudit::take_waiting(Meter& meter, uint64_t position, bool ended) const {
   Frontier old = meter.frontier.load();
-  const uint64_t of_point = old.is_sample_point != 0 ? interval_ : 0;
+  const uint64_t of_point = old.is_sample_point != 0 ? interval_ * meter.stride.load() : 0;
   const uint64_t beyond = excess(position, old.position);
   const bool taken =
       beyond > (ended ? 0 : of_point) && meter.frontier.compare_exchange_strong(old, {.position = position});
@@ -27,11 +27,12 @@ void AllocAudit::look(bool settles) {
   constexpr size_t kRecordsBetweenDrains = 1024;
   if (!host_.resident.faults_guarded()) return;
   close_idle_accounts();
+  uint64_t bytes_seen = 0;
   meters_.sweep([&](Meter& meter, Address java_thread) {
     const std::optional<uint64_t> seen = position_of(meter, java_thread);
     const uint64_t position = std::max({seen.value_or(0), meter.last.load(), meter.audited.load()});
     const bool ended = !java_thread || !seen;
-    host_.outlet->count(&ProfileCounters::alloc_jvm_bytes, position - meter.audited.exchange(position));
+    bytes_seen += position - meter.audited.exchange(position);
     Account& account = accounts_[meter.thread.load()];
     account.in_use = true;
     account.samples.attempted += meter.sampled.exchange(0);
@@ -39,6 +40,8 @@ void AllocAudit::look(bool settles) {
         meter.missed.exchange(0) + (settles || ended ? take_waiting(meter, position, ended) : 0);
     return !ended;
   });
+  host_.outlet->count(&ProfileCounters::alloc_jvm_bytes, bytes_seen);
+  bytes_seen_ += bytes_seen;
 
   // A sample counts in its meter only once it is in a ring or lost.
   host_.outlet->drain();

@@ -26,6 +26,8 @@ class AllocAudit {
 
   // Unless it `settles`, it leaves the bytes that a later sample may yet stand for.
   void look(bool settles);
+  // By the JVM's count, in the looks since the last call.
+  uint64_t take_bytes_seen() { return std::exchange(bytes_seen_, 0); }
 
  private:
   struct Weights {
@@ -54,6 +56,7 @@ class AllocAudit {
   const uint64_t interval_;
   std::map<pid_t, Account> accounts_;
   uint64_t small_change_ = 0;
+  uint64_t bytes_seen_ = 0;
 };
 
 }  // namespace belay::sources

@@ -36,6 +36,7 @@ struct Meter {
   std::atomic<uint64_t> last{0};        // The position at which the thread ended.
   std::atomic<uint64_t> buffer_end{0};  // On JDK 8, the position at which its buffer is full.
   std::atomic<pid_t> thread{0};
+  std::atomic<uint32_t> stride{1};               // The intervals for which its sample point stands.
   std::array<std::atomic<uint32_t>, 2> sizes{};  // Each way of sampling has its own use for them.
 };
 
@@ -71,6 +72,7 @@ class Meters {
       meter.owed = meter.missed = meter.sampled = 0;
       meter.audited = meter.last = meter.buffer_end = position;
       meter.thread = thread.id;
+      meter.stride = 1;
       for (auto& size : meter.sizes) size = 0;
       keys_[slot].store(thread.address.value());
       return &meter;

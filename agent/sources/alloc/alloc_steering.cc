@@ -33,6 +33,12 @@ uint64_t owe_and_claim(Meter& meter, uint64_t passed_over, uint64_t size) {
   return size < owed_below.load() ? meter.owed.exchange(0) : 0;
 }
 
+// As many as would have made up the weight with no stride.
+uint32_t samples_in(uint64_t weight, uint64_t size, uint64_t interval) {
+  const uint64_t each = std::max<uint64_t>(bytes_stood_for(size, interval), 1);
+  return static_cast<uint32_t>(std::max<uint64_t>((weight + (each / 2)) / each, 1));
+}
+
 }  // namespace
 
 uint64_t bytes_stood_for(uint64_t size, uint64_t interval) {
@@ -48,25 +54,30 @@ Steering::Turn Steering::on_object(Meter& meter, const Tlab& tlab, uint64_t size
   Frontier point = old;
   uint64_t passed_over = 0;
   bool sampled = false;
+  uint32_t stride_here = meter.stride.load();
   if (old == Frontier::left_to_jvm()) {
     sampled = true;
   } else if (old.is_sample_point == 0 || old.position < start) {
-    // Gaps have no memory, so a new one can start anywhere. A point that was passed stood for an interval.
-    passed_over = excess(start, old.position) + (old.is_sample_point != 0 ? interval : 0);
-    point = {std::max<uint64_t>(start, old.position) + draw_gap(interval, hash_word(random, 1)), 1};
+    // Gaps have no memory, so a new one can start anywhere. A point that was passed stood for its mean gap.
+    passed_over = excess(start, old.position) + (old.is_sample_point != 0 ? interval * stride_here : 0);
+    point = {std::max<uint64_t>(start, old.position) + draw_gap(interval * stride, hash_word(random, 1)), 1};
+    stride_here = stride;
   }
   sampled = sampled || point.position < end;
-  if (sampled) point = {end + draw_gap(interval, random), 1};
+  if (sampled) point = {end + draw_gap(interval * stride, random), 1};
   // The audit has just counted this object as missed.
   if (point != old && !meter.frontier.compare_exchange_strong(old, point)) return {.gap = 1};
+  if (point != old) meter.stride.store(stride);
 
-  uint64_t weight = sampled ? bytes_stood_for(size, interval) : 0;
+  uint64_t weight = sampled ? bytes_stood_for(size, interval * stride_here) : 0;
   if (sampler == Sampler::kForgetsSamplePoint) {
     const bool owes = old.is_sample_point != 0;
     weight += owe_and_claim(meter, owes ? std::exchange(passed_over, 0) : 0, size);
   }
   if (passed_over != 0) meter.missed += passed_over;
-  return {weight, std::max<uint64_t>(gap_to_reach(point.position - end, tlab.free, sampler), 1)};
+  return {.weight = weight,
+          .gap = std::max<uint64_t>(gap_to_reach(point.position - end, tlab.free, sampler), 1),
+          .count = sampled && stride_here > 1 ? samples_in(weight, size, interval) : 1};
 }
 
 }  // namespace belay::sources

@@ -28,6 +28,7 @@ struct Steering {
   struct Turn {
     uint64_t weight = 0;  // Zero if the object is no sample.
     uint64_t gap = 0;     // For the JVM's sampler.
+    uint32_t count = 1;   // The samples that it stands for.
   };
 
   // For the object that the thread has just allocated. `random` is any word.
@@ -35,6 +36,7 @@ struct Steering {
 
   uint64_t interval = 0;
   Sampler sampler = Sampler::kExact;
+  uint32_t stride = 1;  // New points are so many intervals apart. One that is drawn already keeps its own.
 };
 
 }  // namespace belay::sources

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <random>
 
+#include "agent/sources/alloc/alloc_pace.h"
+
 namespace belay::sources {
 namespace {
 
@@ -32,15 +34,18 @@ class ModelThread {
       turn = steering_.on_object(meter, {.allocated = allocated_, .free = free_}, size, random_());
     }
     gap_ = turn.gap;
+    if (turn.weight != 0) samples += turn.count;
     const bool forgets = outside && steering_.sampler == Sampler::kForgetsSamplePoint;
     to_stop_ = forgets ? free_ : std::min(free_, gap_ & ~uint64_t{7});
     if (!forgets) planned_ = (outside ? planned_ : 0) + std::min(free_, gap_);
     return turn.weight;
   }
   void collect() { to_stop_ = free_ = 0; }
+  void set_stride(uint32_t stride) { steering_.stride = stride; }
 
   Meter meter;
   uint64_t callbacks = 0;
+  uint64_t samples = 0;
 
  private:
   Steering steering_;
@@ -82,6 +87,40 @@ TEST(Steering, SamplesFairlyWhateverTheSizesOfBuffersAndObjects) {
       for (const uint64_t large : {8 << 10, 100 << 10}) expect_fair_samples(sampler, buffer_bytes, large);
     }
   }
+}
+
+// The stride changes more often than a long one gives a sample. 4% is over four standard deviations.
+TEST(Steering, AChangingStrideKeepsBytesAndCounts) {
+  constexpr uint64_t kInterval = 16 << 10;
+  constexpr uint64_t kObjects = 4'000'000;
+  constexpr uint64_t kSize = 1024;
+  for (const Sampler sampler : {Sampler::kExact, Sampler::kForgetsBuffer, Sampler::kForgetsSamplePoint}) {
+    ModelThread thread({kInterval, sampler}, 64 << 10);
+    double weight = 0;
+    for (uint64_t i = 0; i < kObjects; ++i) {
+      thread.set_stride(i / 100 % 2 == 0 ? 1 : 16);
+      weight += static_cast<double>(thread.allocate(kSize));
+    }
+    EXPECT_NEAR(weight / (kObjects * kSize), 1, 0.04);
+    const double unpaced = kObjects * -std::expm1(-static_cast<double>(kSize) / kInterval);
+    EXPECT_NEAR(static_cast<double>(thread.samples) / unpaced, 1, 0.04);
+  }
+}
+
+TEST(AllocPace, FollowsTheRateButNotAMoment) {
+  constexpr uint64_t kInterval = 1000;
+  constexpr uint64_t kStep = resident::kNanosPerSecond / 10;
+  AllocPace pace(kInterval, 0);
+  uint64_t now = 0;
+  const auto after = [&](int steps, uint64_t samples_a_second) {
+    uint32_t stride = 0;
+    while (steps-- > 0) stride = pace.stride_after(samples_a_second * kInterval / 10, now += kStep);
+    return stride;
+  };
+  EXPECT_EQ(after(100, 50), 1);
+  EXPECT_EQ(after(1, 1000), 1);
+  EXPECT_EQ(after(200, 2000), 20);
+  EXPECT_EQ(after(200, 0), 1);
 }
 
 TEST(Steering, BytesThatTheSamplerPassedOverAtTheStartAreMissed) {

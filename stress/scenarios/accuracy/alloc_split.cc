@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "stress/harness/scenario.h"
 
@@ -155,6 +156,60 @@ void live(Lab& lab) {
                survivors.under("long[]").count("Allocate.kept"), 0);
 }
 
+// The stacks that were taken: the events of one share its time.
+double captures_in(Lab& lab, const std::string& file) {
+  std::set<std::string> times;
+  const Words print = {"print", "--json", "--stack-depth", "0", "--events", "ObjectAllocationInNewTLAB",
+                       file};
+  for (const std::string& line : split(lab.output_of(lab.jfr_tool() + print), '\n')) {
+    if (contains(line, "\"startTime\"")) times.insert(line);
+  }
+  return static_cast<double>(times.size());
+}
+
+// After a minute at the default interval, fewer stacks are taken, and bytes and counts are as they were.
+void left_on(Lab& lab) {
+  constexpr double kInterval = 512 * 1024;
+  constexpr int kSeconds = 8;
+  lab.only_for_belay();
+  Jvm& jvm = launch_with_defaults(lab);
+  jvm.belay({"start", "-e", "alloc"});
+  const auto take = [&](const std::string& name, const char* method) {
+    const std::string file = lab.path(name);
+    jvm.belay({"dump", "-I", text(method, "*"), "-f", file});
+    return file;
+  };
+  const auto require_all_taken = [&](const char* when, const std::string& file) {
+    const double samples = Profile(lab.belay({"convert", "-o", "collapsed", file})).total();
+    require_at_least(text("samples ", when), samples, 500);
+    require_near(text("stacks taken ", when), captures_in(lab, file), samples, samples / 50);
+  };
+  jvm.call("Allocate.everyKind", 10'000'000);
+  require_all_taken("in the first minute", take("first.jfr", "Allocate.everyKind"));
+  sleep_for(56);
+
+  jvm.call("Allocate.dropFor", 5);
+  const double began = now();
+  const double bytes = number(jvm.call("Allocate.splitFor", kSeconds));
+  const std::string paced = take("paced.jfr", "Allocate.splitFor");
+  const double captures = captures_in(lab, paced);
+  const Profile weights(lab.belay({"convert", "--total", "-o", "collapsed", paced}));
+  lab.note(text(weights.total() / kMegabyte, " of ", bytes / kMegabyte, " MB in ", captures, " stacks"));
+  require_at_least("samples that were due", bytes / kInterval, 300 * kSeconds);
+  require_near("stacks taken", captures, 100 * kSeconds, 50 * (now() - began));
+  const double chance = chance_in(bytes, bytes / captures);
+  require_near("bytes", weights.total(), bytes, chance);
+  require_near("bytes in small arrays", weights.count("Allocate.small"), bytes * 3 / 4, chance);
+  require_near("samples", Profile(lab.belay({"convert", "-o", "collapsed", paced})).total(),
+               weights.total() / kInterval, weights.total() / kInterval / 20);
+
+  jvm.belay({"stop"});
+  jvm.belay({"resume", "--alloc", "512k"});
+  jvm.call("Allocate.dropFor", 1);
+  jvm.call("Allocate.onBriefThreads", 1, 1 << 20);
+  require_all_taken("with an interval", take("given.jfr", "Allocate.lambda$onBriefThreads"));
+}
+
 void rival_agent(Lab& lab) {
   Jvm& jvm = lab.launch({.flags = {"-agentpath:" + lab.asset("rival_sampler.so")}});
   const Outcome refused = jvm.try_belay({"start", "-e", "alloc"});
@@ -175,6 +230,7 @@ const Scenario kAllocSplit{
      {"lost-samples", lost_samples, Jdks::kOne, 11},
      {"brief-threads", brief_threads, Jdks::kEvery},
      {"live", live, Jdks::kOne, 11},
+     {"left-on", left_on, Jdks::kOne, 11},
      {"rival-agent", rival_agent, Jdks::kOne, 11}}};
 
 }  // namespace

@@ -43,7 +43,7 @@ void endless_stacks(Lab& lab, int limit_mb, bool with_file) {
   sleep_for(1);
   jvm.call("Endless.end");
   const double before = jvm.resident_kb();
-  Words start = {"start", "-e", "cpu,wall,alloc,lock"};
+  Words start = {"start", "-e", "cpu,wall,lock", "--alloc", "512k"};  // Unpaced, to fill memory.
   if (limit_mb != 64) start = start + Words{"--memlimit", text(limit_mb, "m")};
   jvm.belay(with_file ? start + Words{"-f", file} : start);
   const double seconds = lab.duration(4, 120);

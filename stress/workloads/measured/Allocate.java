@@ -6,6 +6,7 @@ import java.util.Random;
 import java.util.concurrent.BrokenBarrierException;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntSupplier;
 
 public final class Allocate {
     private static final int ARRAY_HEADER = 16;
@@ -32,6 +33,25 @@ public final class Allocate {
     public static void split(int megabytes) {
         Random random = new Random(1);
         for (long left = megabytes * 1024L; left > 0; ) left -= random.nextInt(301) == 0 ? large() : small();
+    }
+
+    /** The same at half a gigabyte a second. Returns the bytes, by the JVM's count. */
+    public static long splitFor(int seconds) throws Exception {
+        Random random = new Random(1);
+        return halfAGigabyteASecond(seconds, () -> random.nextInt(301) == 0 ? large() : small());
+    }
+
+    public static void dropFor(int seconds) throws Exception {
+        halfAGigabyteASecond(seconds, Allocate::small);
+    }
+
+    private static long halfAGigabyteASecond(int seconds, IntSupplier kilobytesAllocated) throws Exception {
+        long before = soFar();
+        long began = System.nanoTime();
+        for (long kilobytes = 0; kilobytes < seconds * 500_000L; kilobytes += kilobytesAllocated.getAsInt()) {
+            if (kilobytes * 2000 > System.nanoTime() - began) Thread.sleep(1);
+        }
+        return soFar() - before;
     }
 
     private static int small() {

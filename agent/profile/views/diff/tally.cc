@@ -19,23 +19,28 @@ class SampleVariance {
     const double each = weight / static_cast<double>(std::max<uint64_t>(sample.count, 1));
     const Function& leaf = profile_.function_in(profile_.stacks()[sample.stack].frame);
     if (profile_.strings()[leaf.name] == "unsampled" && !leaf.is_java()) return 0;  // It was measured.
-    // The larger an object, the surer it is to be sampled.
-    if (traits_of(metric_of(sample.event)).unit == "bytes")
-      return weight * std::max(each - static_cast<double>(sample.detail), 0.0);
+    if (traits_of(metric_of(sample.event)).unit == "bytes") {
+      // One object can stand for several samples. The larger it is, the surer it is to be sampled.
+      const bool is_one_object = sample.time != 0 && sample.detail != 0;
+      const double factor = is_one_object ? (2 * earlier_in_look(sample)) + weight : each;
+      return weight * std::max(factor - static_cast<double>(sample.detail), 0.0);
+    }
     if (sample.event != record::Event::kCpu) return weight * each;
-    // Below the kernel's tick, one look at a stack gives several samples. Together they add their sum's
-    // square.
-    if (sample.time == 0 || sample.time != last_.time || sample.thread != last_.thread ||
-        sample.stack != last_.stack)
-      in_look_ = 0;
-    const double factor = std::min((2 * in_look_) + each, std::max(each, 2 * kLongestTickNs));
-    in_look_ += weight;
-    last_ = sample;
-    return weight * factor;
+    // Below the kernel's tick, one look at a stack gives several samples.
+    return weight * std::min((2 * earlier_in_look(sample)) + each, std::max(each, 2 * kLongestTickNs));
   }
 
  private:
   static constexpr double kLongestTickNs = 10e6;
+
+  // The weight of the samples before it that came of the same look. Together they add their sum's square.
+  double earlier_in_look(const Sample& sample) {
+    if (sample.time == 0 || sample.time != last_.time || sample.thread != last_.thread ||
+        sample.stack != last_.stack)
+      in_look_ = 0;
+    last_ = sample;
+    return std::exchange(in_look_, in_look_ + static_cast<double>(sample.weight));
+  }
 
   const Profile& profile_;
   Sample last_;

@@ -201,5 +201,24 @@ TEST(Gate, ChanceSeldomFailsAnyOfManyMethods) {
   EXPECT_LE(failed, 3);
 }
 
+// Each side has the same bytes and counts either way. Paced, they come of a hundredth as many objects.
+TEST(Gate, AnObjectThatStandsForManySamplesIsOnePieceOfEvidence) {
+  const auto side = [](uint64_t samples, uint64_t stride) {
+    Made made(0, 1, Metric::kAlloc);
+    for (uint64_t i = 0; i < samples / stride; ++i) {
+      made.profile.add({.event = record::Event::kAlloc,
+                        .stack = stack_of(made.profile, {"Orders.render"}),
+                        .time = kStart + (i * 1000),
+                        .count = stride,
+                        .weight = stride << 19,
+                        .detail = 64});
+    }
+    return made.profile;
+  };
+  EXPECT_THAT(failures(side(2000, 1), side(2400, 1)), Not(IsEmpty()));
+  EXPECT_THAT(failures(side(2000, 100), side(2400, 100)), IsEmpty());
+  EXPECT_THAT(failures(stored_and_read(side(2000, 100)), stored_and_read(side(2400, 100))), IsEmpty());
+}
+
 }  // namespace
 }  // namespace belay::profile::test
