@@ -41,6 +41,7 @@ void descriptors(Lab& lab) {
   jvm.call("Neighbour.runPlugins", plugins, kLibraries, 1, 1);
   jvm.call("Cpu.burn", 1);
   jvm.jcmd({"VM.version"});  // The JVM's attach listener keeps a socket.
+  jvm.call("Idle.searchWholeClassPath");
   const double before = number(jvm.call("Idle.mostFiles"));
   jvm.start_all_events();
   jvm.call("Neighbour.runPlugins", plugins, kLibraries, 20'000, 1);

@@ -54,6 +54,11 @@ public final class Idle {
         }
     }
 
+    /** The JVM opens the rest of its class path for good when anyone first looks for what is not there. */
+    public static boolean searchWholeClassPath() {
+        return ClassLoader.getSystemResource("absent") != null;
+    }
+
     /** Has so many files open at once. */
     public static void openFiles(int count) throws IOException {
         try (FileInputStream file = new FileInputStream("/proc/self/status")) {
