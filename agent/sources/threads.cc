@@ -17,7 +17,7 @@ namespace {
 // One thread can end and another begin without changing their number. So scans go on regardless, as often as
 // they stay cheap.
 constexpr uint64_t kLongestBetweenScans = resident::kNanosPerSecond;
-constexpr uint64_t kRestPerThreadScanned = 1'000'000;
+constexpr uint64_t kRestPerThreadScanned = 10'000'000;
 
 }  // namespace
 

@@ -16,11 +16,12 @@ namespace {
 constexpr int kSliceMillis = 100;
 constexpr int kSlicesToSettle = 4;
 constexpr int kSlicesMeasured = 12;
-constexpr double kWarmingSeconds = 40;
+// Long enough for the JIT, and for a session to count as left on.
+constexpr double kWarmingSeconds = 70;
 
 struct SetUp {
   std::string_view name;
-  Words start;  // Empty for the control.
+  Words options;
 };
 
 // Time and CPU time for an operation, and the 99th percentile of their latencies.
@@ -38,6 +39,10 @@ class Twin {
     jvm_.process().signal(SIGCONT);
     work(jvm_);
     jvm_.process().signal(SIGSTOP);
+  }
+
+  void belay(const Words& words) {
+    thaw_for([&](Jvm& jvm) { jvm.belay(words); });
   }
 
   void run_slice() {
@@ -65,18 +70,26 @@ class Twin {
   double operations_ = 0;
 };
 
-// The logarithms of the profiled twin's costs over the other's. They take turns, so both meet the same
-// machine.
-Costs compare_twins(Twin& profiled, Twin& other, const SetUp& set_up) {
-  const auto take_turns = [&](int slices) {
-    for (int turn = 0; turn < 2 * slices; ++turn) ((turn + 1) / 2 % 2 == 0 ? profiled : other).run_slice();
-    return std::pair(profiled.take_costs(), other.take_costs());
-  };
-  if (!set_up.start.empty()) profiled.thaw_for([&](Jvm& jvm) { jvm.belay(Words{"start"} + set_up.start); });
-  take_turns(kSlicesToSettle);
-  const auto [with, without] = take_turns(kSlicesMeasured);
-  if (!set_up.start.empty()) profiled.thaw_for([&](Jvm& jvm) { jvm.belay({"stop"}); });
+// They take turns, so both meet the same machine.
+std::pair<Costs, Costs> take_turns(Twin& one, Twin& other, int slices) {
+  for (int turn = 0; turn < 2 * slices; ++turn) ((turn + 1) / 2 % 2 == 0 ? one : other).run_slice();
+  return {one.take_costs(), other.take_costs()};
+}
+
+// The logarithms of the first twin's costs over the other's, while its session goes on. The control has none.
+Costs compare_twins(Twin& profiled, Twin& other, const SetUp* set_up) {
+  if (set_up != nullptr) profiled.belay(Words{"resume"} + set_up->options);
+  take_turns(profiled, other, kSlicesToSettle);
+  const auto [with, without] = take_turns(profiled, other, kSlicesMeasured);
+  if (set_up != nullptr) profiled.belay({"stop"});
   return {std::log(with[0] / without[0]), std::log(with[1] / without[1]), std::log(with[2] / without[2])};
+}
+
+// What an attach changes for good is then the same in both, and compiled into their code.
+void warm_up(Twin& first, Twin& second, const SetUp& set_up) {
+  for (Twin* twin : {&first, &second}) twin->belay(Words{"start"} + set_up.options);
+  for (const double end = now() + kWarmingSeconds; now() < end;) take_turns(first, second, kSlicesMeasured);
+  for (Twin* twin : {&first, &second}) twin->belay({"stop"});
 }
 
 // The mean as a percentage, with its 95% confidence interval.
@@ -94,6 +107,23 @@ std::string interval_of(const std::vector<double>& logarithms) {
                      percent(mean + margin));
 }
 
+// Of each cost, a logarithm for each round.
+using Rounds = std::array<std::vector<double>, 3>;
+
+// Each has its turn, which cancels whatever the two JVMs differ in.
+void run_round(Lab& lab, Twin& first, Twin& second, const SetUp* set_up, Rounds& rounds) {
+  const auto [one, other] = lab.random(2) == 0 ? std::pair(&first, &second) : std::pair(&second, &first);
+  const Costs forth = compare_twins(*one, *other, set_up);
+  const Costs back = compare_twins(*other, *one, set_up);
+  for (size_t cost = 0; cost < forth.size(); ++cost) rounds[cost].push_back((forth[cost] + back[cost]) / 2);
+}
+
+void print_row(std::string_view name, const Rounds& rounds) {
+  const auto& [time, cpu, latency] = rounds;
+  fmt::print("| {} | {} | {} | {} |\n", name, interval_of(time), interval_of(cpu), interval_of(latency));
+  static_cast<void>(std::fflush(stdout));
+}
+
 void measure_overhead(Bench& bench, const std::vector<SetUp>& set_ups, const std::function<void(Jvm&)>& load,
                       const std::string& class_path = "") {
   constexpr int kRoundsForEach = 4;
@@ -101,44 +131,27 @@ void measure_overhead(Bench& bench, const std::vector<SetUp>& set_ups, const std
   const auto launch = [&]() -> Jvm& {
     Jvm& jvm = lab.launch({.prepare = drop_privileges, .class_path = class_path, .default_heap = true});
     load(jvm);
-    // What an attach changes for good is then the same in both, and compiled into their code.
-    jvm.belay(Words{"start"} + set_ups.back().start);
-    for (const double end = now() + kWarmingSeconds; now() < end;) {
-      jvm.call("Load.slice", kSliceMillis);
-      jvm.call("Load.takePercentile", 99);
-    }
-    jvm.belay({"stop"});
     return jvm;
   };
   Twin first(launch());
   Twin second(launch());
 
-  std::vector<std::array<std::vector<double>, 3>> results(set_ups.size());
-  std::vector<size_t> order(set_ups.size());
-  std::iota(order.begin(), order.end(), 0);
-  for (int round = 0; round < bench.rounds() * kRoundsForEach; ++round) {
-    for (size_t i = 1; i < order.size(); ++i) std::swap(order[i], order[lab.random(i + 1)]);
-    for (const size_t index : order) {
-      // Each has its turn, which cancels whatever the two JVMs differ in.
-      const auto [one, other] = lab.random(2) == 0 ? std::pair(&first, &second) : std::pair(&second, &first);
-      const Costs forth = compare_twins(*one, *other, set_ups[index]);
-      const Costs back = compare_twins(*other, *one, set_ups[index]);
-      for (size_t cost = 0; cost < forth.size(); ++cost)
-        results[index][cost].push_back((forth[cost] + back[cost]) / 2);
-    }
-  }
   fmt::print("| Percent more, with its 95% interval | Time | CPU time | 99th percentile |\n");
-  for (size_t index = 0; index < set_ups.size(); ++index) {
-    const auto& [time, cpu, latency] = results[index];
-    fmt::print("| {} | {} | {} | {} |\n", set_ups[index].name, interval_of(time), interval_of(cpu),
-               interval_of(latency));
+  Rounds control;
+  for (const SetUp& set_up : set_ups) {
+    warm_up(first, second, set_up);
+    Rounds profiled;
+    for (int round = 0; round < bench.rounds() * kRoundsForEach; ++round) {
+      run_round(lab, first, second, &set_up, profiled);
+      if (round % set_ups.size() == 0) run_round(lab, first, second, nullptr, control);
+    }
+    print_row(set_up.name, profiled);
   }
-  static_cast<void>(std::fflush(stdout));
+  print_row("control", control);
 }
 
 std::vector<SetUp> usual_set_ups(const Lab& lab) {
-  return {{"control", {}},
-          {"cpu, alloc and lock", {"-e", "cpu,alloc", "--lock", "10ms", "-f", lab.path("all.jfr")}},
+  return {{"cpu, alloc and lock", {"-e", "cpu,alloc", "--lock", "10ms", "-f", lab.path("all.jfr")}},
           {"always on", {"-e", "cpu,wall,alloc", "--lock", "10ms"}}};
 }
 

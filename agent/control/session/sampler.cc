@@ -14,6 +14,8 @@ using resident::kNanosPerSecond;
 using sources::Source;
 
 constexpr uint64_t kTendingPeriod = kNanosPerSecond / 10;
+// Waking costs as much as tending, so a worker that is awake anyway tends this much early.
+constexpr uint64_t kTendingLead = kTendingPeriod * 3 / 10;
 constexpr uint64_t kSavingPeriod = kNanosPerSecond * 3 / 10;
 constexpr uint64_t kOutlinePeriod = 2 * kNanosPerSecond;
 
@@ -196,7 +198,7 @@ void Sampler::describe_sources(const Subscriber& subscriber) {
 void Sampler::work() {
   if (sources_.any(&Source::records_kernel_frames)) read_kernel_symbols();  // Before anything that drains.
   const uint64_t now = resident::now();
-  const bool tending_due = now >= next_tending_;
+  const bool tending_due = now + kTendingLead >= next_tending_;
   if (tending_due) tend(now);
   sources_.tick(now, true);
   // Samples cost less in batches, since the tables that they go into are then in the processor's cache.
@@ -264,7 +266,7 @@ void Sampler::save_outlines() {
 }
 
 void Sampler::tend(uint64_t now) {
-  next_tending_ = now + kTendingPeriod;
+  next_tending_ = std::max(now, next_tending_) + kTendingPeriod;
   const resident::Guard guard = runtime_.guard_faults();
   if (guard == resident::Guard::kJvmCrashing && !std::exchange(jvm_crashing_, true)) {
     for (const Feed& feed : feeds_) feed.recording().quality().note(profile::kCrashNote);

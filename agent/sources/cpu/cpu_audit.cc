@@ -28,6 +28,7 @@ Status CpuAudit::start(const SamplingSettings& settings) {
   by_thread_ = settings.engine != CpuEngine::kItimer;
   on_one_cpu_ = settings.target_cpu >= 0;
   began_at_ = kNever;
+  lagging_ = false;
   return Ok{};
 }
 
@@ -70,7 +71,13 @@ void CpuAudit::read_clocks() {
   }
 }
 
+void CpuAudit::tend() {
+  constexpr uint64_t kNearEnough = 50 * kMillisecond;
+  if (!lagging_ && resident::now() + kNearEnough >= next_look_) look(false);
+}
+
 void CpuAudit::look(bool settles) {
+  lagging_ = false;
   if (on_one_cpu_) {
     accounts_.clear();
     next_look_ = resident::now() + resident::kNanosPerSecond;
@@ -86,13 +93,12 @@ void CpuAudit::look(bool settles) {
 
   uint64_t of_living_threads = 0;
   size_t records = 0;
-  bool lagging = false;
   for (auto& [thread, account] : accounts_) {
     const uint64_t used = account.seen - account.before;
     const uint64_t missing =
         record_missing(thread, excess(used, settles || account.ended ? 0 : kLongestPutOff), account.covered);
     account.covered += missing;
-    lagging = lagging || excess(used, account.covered) > 2 * (longest_interval_ + kernel_tick());
+    lagging_ = lagging_ || excess(used, account.covered) > 2 * (longest_interval_ + kernel_tick());
     account.ended ? process_.covered += account.covered : of_living_threads += used;
     if (missing != 0 && ++records % kRecordsBetweenDrains == 0) host_.outlet->drain();
   }
@@ -104,7 +110,7 @@ void CpuAudit::look(bool settles) {
 
   // A thread's clock goes with it, so one that gets no samples is watched closely.
   next_look_ =
-      resident::now() + (std::clamp<uint64_t>(accounts_.size(), lagging ? 20 : 100, 1000) * kMillisecond);
+      resident::now() + (std::clamp<uint64_t>(accounts_.size(), lagging_ ? 20 : 100, 1000) * kMillisecond);
 }
 
 uint64_t CpuAudit::record_missing(pid_t thread, uint64_t used, uint64_t covered) const {

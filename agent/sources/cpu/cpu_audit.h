@@ -20,8 +20,9 @@ class CpuAudit final : public Source {
   Status begin() override;
   void stop() override { accounts_.clear(); }
   bool goes_on(const SamplingSettings& before, const SamplingSettings& after) override;
-  uint64_t next_tick() const override { return next_look_; }
+  uint64_t next_tick() const override { return lagging_ ? next_look_ : kNever; }
   void tick(uint64_t /*now*/) override { look(false); }
+  void tend() override;
   void settle(bool /*last*/) override { look(true); }
   bool needs_jvm() const override { return false; }
   bool audits() const override { return true; }
@@ -50,6 +51,7 @@ class CpuAudit final : public Source {
   bool on_one_cpu_ = false;  // The kernel has no clock for that, so nothing is checked.
   uint64_t began_at_ = kNever;
   uint64_t next_look_ = 0;
+  bool lagging_ = false;  // Only then is a look worth waking for.
   std::map<pid_t, Account> accounts_;
   Account process_;  // `covered` is that of the threads that have ended, and what was recorded under none.
 };

@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint64_t kLookEvery = 10'000'000;
 // Waking the worker is most of the cost, and most sessions that are left on have nothing for it to record.
-constexpr uint64_t kLookEveryWhenQuiet = 40'000'000;
+constexpr uint64_t kLookEveryWhenQuiet = 100'000'000;
 constexpr uint64_t kQuietAfter = 60 * resident::kNanosPerSecond;
 constexpr uint64_t kWaitsBetweenDrains = 64;
 
