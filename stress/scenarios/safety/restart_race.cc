@@ -11,8 +11,6 @@ void restart_race(Lab& lab) {
   const std::string file = lab.path("period.jfr");
   std::string options = text("event=cpu,alloc=1k,lock=0,", lab.holders_option(),
                              "nativemem=16k,nativelock=0,", lab.window_options(), "jfr,file=", file);
-  // It adds two safepoints to each restart.
-  if (lab.is_belay() && lab.size(0, 1) == 1) options += ",trace=java.util.concurrent.locks.LockSupport.park*";
   // Opening a perf event on each thread takes time, so the brief run has it in few batches.
   const std::string with_counter = (lab.is_belay() ? counter_options() : "") + options;
   const Words flags = fixed_heap() + compile_only({"RestartRace*", "java/util/concurrent/*",
@@ -33,6 +31,13 @@ void restart_race(Lab& lab) {
     if (done % (restarts / 10) == 0) append_to_file(periods, read_file(file));
   }
   lab.note(text(restarts, " restarts: ", require_flat(before, jvm.usage())));
+
+  // Each retransformation grows an older JVM, whatever the agent. trace/cycles and its sibling judge that.
+  for (int done = 0; lab.is_belay() && done < lab.size(kBatch, 500); done += kBatch) {
+    jvm.call("Natives.cycle", kBatch, 20,
+             with_counter + ",trace=java.util.concurrent.locks.LockSupport.park*");
+    jvm.audit();
+  }
 
   const std::string summary = lab.jfr_summary(periods);
   require_at_least("cpu samples", jfr_events(summary, {"jdk.ExecutionSample"}), 1);

@@ -13,22 +13,28 @@ void one_session(Lab& lab, const std::string& engine) {
   churn();  // With no profiler, JDK 8 grows by 3 MB the first time.
   jvm.warm_up_symbols();
   jvm.require_cpu_profile({"-e", engine});
+  const auto session = [&] {
+    jvm.belay({"start", "-e", engine, "-i", "1ms"});
+    const Usage running = jvm.usage();
+    churn();
+    // Samples and the threads' names take memory, but a dead thread must give up its descriptor or timer,
+    // which it does at the worker's next look.
+    wait_until("the dead threads' clocks to be released", [&] {
+      const Usage now = jvm.usage();
+      return now.descriptors <= running.descriptors + 16 && now.timers <= running.timers + 16;
+    });
+    require_flat(running, jvm.usage(),
+                 {.memory_kb = 64 << 10, .descriptors = 16, .mappings = 100, .timers = 16, .threads = 10});
+    jvm.belay({"stop"});
+    jvm.audit();
+    jvm.require_cpu_profile({"-e", engine});
+    return jvm.usage();
+  };
+  // The C library keeps some of the heap that a large session has freed, and the next one uses it again.
   const Usage idle = jvm.usage();
-  jvm.belay({"start", "-e", engine, "-i", "1ms"});
-  const Usage running = jvm.usage();
-  churn();
-  // Samples and the threads' names take memory, but a dead thread must give up its descriptor or timer, which
-  // it does at the worker's next look.
-  wait_until("the dead threads' clocks to be released", [&] {
-    const Usage now = jvm.usage();
-    return now.descriptors <= running.descriptors + 16 && now.timers <= running.timers + 16;
-  });
-  require_flat(running, jvm.usage(),
-               {.memory_kb = 64 << 10, .descriptors = 16, .mappings = 100, .timers = 16, .threads = 10});
-  jvm.belay({"stop"});
-  jvm.audit();
-  jvm.require_cpu_profile({"-e", engine});
-  lab.note(require_flat(idle, jvm.usage(), {.mappings = 60}));
+  const Usage once = session();
+  require_flat(idle, once, {.memory_kb = static_cast<double>(lab.size(4, 8) << 10), .mappings = 60});
+  lab.note(require_flat(once, session(), {.mappings = 60}));
 }
 
 void across_restarts(Lab& lab) {
