@@ -99,7 +99,8 @@ class Wall final : public Source {
   uint64_t first_tick_ = 0;
   uint64_t next_tick_ = 0;
   std::map<pid_t, Watched> threads_;
-  std::vector<std::pair<const pid_t, Watched>*> in_order_;  // Those, or empty after a change.
+  // Those, or empty after a change. Fetching stacks ahead along it saves a fifth of a tick.
+  std::vector<std::pair<const pid_t, Watched>*> in_order_;
   Context spare_context_;  // Making one for each look would be a tenth of its cost.
   bool has_new_threads_ = false;
   StillReader reader_{host_};
