@@ -40,13 +40,16 @@ SamplingSettings Feeds::wanted() const {
   return all;
 }
 
-// A short session is a closer look, and `live` has few samples as it is.
+// A short session is a closer look, and `live` has few samples as it is. Of the formats, only JFR tells the
+// gate which samples came of one object.
 bool Feeds::allow_pacing() const {
   constexpr uint64_t kLeftOnAfter = 60 * resident::kNanosPerSecond;
   return std::ranges::all_of(feeds_, [](const Feed& feed) {
-    const SamplingSettings& own = feed.subscriber.options();
-    return !own.takes(Metric::kAlloc) || (!own.alloc_interval_given && !own.has(Metric::kLive) &&
-                                          feed.subscriber.recording()->sampled_ns() >= kLeftOnAfter);
+    const options::Options& own = feed.subscriber.options();
+    const bool may_be_gated = !own.file.empty() && !own.loop && own.output.format != Format::kJfr;
+    return !own.takes(Metric::kAlloc) ||
+           (!own.alloc_interval_given && !own.has(Metric::kLive) && !may_be_gated &&
+            feed.subscriber.recording()->sampled_ns() >= kLeftOnAfter);
   });
 }
 

@@ -14,7 +14,7 @@ using resident::kNanosPerSecond;
 using sources::Source;
 
 constexpr uint64_t kTendingPeriod = kNanosPerSecond / 10;
-// Waking costs as much as tending, so a worker that is awake anyway tends this much early.
+// Waking costs as much as tending, so a worker that is awake anyway tends and saves this much early.
 constexpr uint64_t kTendingLead = kTendingPeriod * 3 / 10;
 constexpr uint64_t kSavingPeriod = kNanosPerSecond * 3 / 10;
 constexpr uint64_t kOutlinePeriod = 2 * kNanosPerSecond;
@@ -78,7 +78,6 @@ Status Sampler::join(Subscriber& subscriber, bool takes_lead) {
   if (joined) introduce(subscriber);
   if (joined && takes_lead) joined = generations_.open(subscriber.options().memlimit_bytes);
   if (joined) {
-    next_tending_ = 0;  // Which ends any pacing.
     sources_.threads().record_names();
     return joined;
   }
@@ -213,7 +212,7 @@ void Sampler::work() {
     generations_.tend_blackbox(now);
   if (tending_due && !jvm_crashing_ && generations_.drain()->nearly_full())
     generations_.renew(leader.recording()->profile().info());
-  if (now < next_saving_) return;
+  if (now + kTendingLead < next_saving_) return;
   next_saving_ = now + kSavingPeriod;
   save(now);
 }

@@ -31,7 +31,7 @@ class Sampler final : private sources::Outlet {
   bool next_period(Subscriber& subscriber, bool keep_last, const std::function<void()>& use_last);
 
   // Call work at next_due, and whenever capture asks.
-  uint64_t next_due() const { return std::min(sources_.next_tick(), next_tending_); }
+  uint64_t next_due() const { return std::min({sources_.next_tick(), next_tending_, next_saving_}); }
   void work();
   bool jvm_crashing() const { return jvm_crashing_; }
   // Brings the counts, or the whole of each recording, up to this moment.

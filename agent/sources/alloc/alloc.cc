@@ -170,6 +170,12 @@ void Alloc::tend() {
   const uint32_t stride = pace_->stride_after(audit_->take_bytes_seen(), resident::now());
   const bool steers = has_sampler() && tlabs_.has_sampler_gap();
   stride_.store(steers && host_.outlet->allows_pacing() ? stride : 1);
+  has_paced_ = has_paced_ || stride_.load() > 1;
+}
+
+// Threads keep the distant points that pacing gave them until the source begins again.
+bool Alloc::goes_on(const SamplingSettings& before, const SamplingSettings& after) {
+  return Source::goes_on(before, after) && (!has_paced_ || host_.outlet->allows_pacing());
 }
 
 void Alloc::settle(bool last) {
@@ -186,6 +192,7 @@ void Alloc::stop() {
   audit_.reset();
   pace_.reset();
   stride_.store(1);
+  has_paced_ = false;
   if (!has_sampler()) return hooks_.stop();
   host_.set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
   host_.jvmti->SetHeapSamplingInterval(kJvmDefaultInterval);
@@ -201,7 +208,7 @@ Report Alloc::describe(Metric metric) const {
   if (metric == Metric::kLive && !has_sampler())
     return {.notes = {"Live objects are not tracked: that needs JDK 11 or later."}};
   Report report{.engine = has_sampler() ? "jvmti" : "tlab", .interval = interval_.load()};
-  if (stride_.load() > 1 && host_.outlet->allows_pacing()) {
+  if (has_paced_) {
     report.notes.emplace_back(
         "After the first minute, alloc took about 100 stacks a second, each standing for several samples. "
         "Give alloc an interval to take every one.");

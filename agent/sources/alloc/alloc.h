@@ -30,6 +30,7 @@ class Alloc final : public Source {
   // It pauses the JVM, to meter the threads there are.
   Status begin() override;
   void stop() override;
+  bool goes_on(const SamplingSettings& before, const SamplingSettings& after) override;
   void forget() override { live_.free_all(); }
   Report describe(Metric metric) const override;
   void tend() override;
@@ -54,6 +55,7 @@ class Alloc final : public Source {
   std::atomic<Meters*> meters_{nullptr};  // Made once, after tlabs_ is set, and never freed.
   std::optional<AllocAudit> audit_;       // From begin to stop.
   std::optional<AllocPace> pace_;         // Likewise.
+  bool has_paced_ = false;                // Since begin.
   LiveObjects live_;
   TlabHooks hooks_;
 };

@@ -33,10 +33,10 @@ uint64_t owe_and_claim(Meter& meter, uint64_t passed_over, uint64_t size) {
   return size < owed_below.load() ? meter.owed.exchange(0) : 0;
 }
 
-// As many as would have made up the weight with no stride.
-uint32_t samples_in(uint64_t weight, uint64_t size, uint64_t interval) {
+// As many as would have made up the weight with no stride, rounded at random.
+uint32_t samples_in(uint64_t weight, uint64_t size, uint64_t interval, uint64_t random) {
   const uint64_t each = std::max<uint64_t>(bytes_stood_for(size, interval), 1);
-  return static_cast<uint32_t>(std::max<uint64_t>((weight + (each / 2)) / each, 1));
+  return static_cast<uint32_t>(std::max<uint64_t>((weight + (random % each)) / each, 1));
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ Steering::Turn Steering::on_object(Meter& meter, const Tlab& tlab, uint64_t size
   if (passed_over != 0) meter.missed += passed_over;
   return {.weight = weight,
           .gap = std::max<uint64_t>(gap_to_reach(point.position - end, tlab.free, sampler), 1),
-          .count = sampled && stride_here > 1 ? samples_in(weight, size, interval) : 1};
+          .count = sampled && stride_here > 1 ? samples_in(weight, size, interval, hash_word(random, 2)) : 1};
 }
 
 }  // namespace belay::sources

@@ -107,6 +107,15 @@ TEST(Steering, AChangingStrideKeepsBytesAndCounts) {
   }
 }
 
+// At this size a capture is worth 1.37 samples. 2% is over five standard deviations.
+TEST(Steering, AStrideKeepsTheCountOfLargeObjects) {
+  constexpr uint64_t kInterval = 16 << 10;
+  constexpr int kObjects = 100'000;
+  ModelThread thread({kInterval, Sampler::kExact, 2}, 64 << 10);
+  for (int i = 0; i < kObjects; ++i) thread.allocate(2 * kInterval);
+  EXPECT_NEAR(static_cast<double>(thread.samples) / kObjects, -std::expm1(-2.0), 0.02);
+}
+
 TEST(AllocPace, FollowsTheRateButNotAMoment) {
   constexpr uint64_t kInterval = 1000;
   constexpr uint64_t kStep = resident::kNanosPerSecond / 10;

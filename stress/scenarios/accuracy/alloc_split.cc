@@ -203,6 +203,15 @@ void left_on(Lab& lab) {
   require_near("samples", Profile(lab.belay({"convert", "-o", "collapsed", paced})).total(),
                weights.total() / kInterval, weights.total() / kInterval / 20);
 
+  // A newcomer ends the pacing.
+  const std::string beside = lab.path("beside.jfr");
+  jvm.send("Allocate.dropFor", 3);
+  lab.belay({"-d", "1", "-e", "alloc", "-f", beside, jvm.pid()});
+  jvm.receive();
+  const double samples = Profile(lab.belay({"convert", "-o", "collapsed", beside})).count("Allocate.small");
+  require_at_least("samples of a session beside it", samples, 500);
+  require_at_least("its stacks", captures_in(lab, beside), samples * 0.9);
+
   jvm.belay({"stop"});
   jvm.belay({"resume", "--alloc", "512k"});
   jvm.call("Allocate.dropFor", 1);

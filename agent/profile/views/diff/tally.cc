@@ -21,7 +21,8 @@ class SampleVariance {
     if (profile_.strings()[leaf.name] == "unsampled" && !leaf.is_java()) return 0;  // It was measured.
     if (traits_of(metric_of(sample.event)).unit == "bytes") {
       // One object can stand for several samples. The larger it is, the surer it is to be sampled.
-      const bool is_one_object = sample.time != 0 && sample.detail != 0;
+      const bool is_one_object =
+          sample.event == record::Event::kAlloc && sample.time != 0 && sample.detail != 0;
       const double factor = is_one_object ? (2 * earlier_in_look(sample)) + weight : each;
       return weight * std::max(factor - static_cast<double>(sample.detail), 0.0);
     }
