@@ -17,6 +17,7 @@
 #include "agent/record/jvm_event.h"
 #include "agent/resident/tables.h"
 #include "agent/schema/counters.h"
+#include "agent/schema/metrics.h"
 #include "agent/sources/contexts.h"
 #include "safety/budget.h"
 #include "safety/containment.h"
@@ -44,6 +45,8 @@ class Outlet {
   virtual void add_jvm_events(std::span<const record::JvmEvent> events) = 0;
   // Whether any session keeps that thread's samples just now.
   virtual bool wants(pid_t /*thread*/) { return true; }
+  // Whether every session that takes the metric has run for a minute. A younger one is a closer look.
+  virtual bool is_left_on(Metric /*metric*/) const { return false; }
   // Whether every session that takes allocations leaves their rate to us.
   virtual bool allows_pacing() const { return false; }
 

@@ -40,17 +40,22 @@ SamplingSettings Feeds::wanted() const {
   return all;
 }
 
-// A short session is a closer look, and `live` has few samples as it is. Of the formats, only JFR tells the
-// gate which samples came of one object.
-bool Feeds::allow_pacing() const {
+bool Feeds::are_left_on(Metric metric) const {
   constexpr uint64_t kLeftOnAfter = 60 * resident::kNanosPerSecond;
-  return std::ranges::all_of(feeds_, [](const Feed& feed) {
-    const options::Options& own = feed.subscriber.options();
-    const bool may_be_gated = !own.file.empty() && !own.loop && own.output.format != Format::kJfr;
-    return !own.takes(Metric::kAlloc) ||
-           (!own.alloc_interval_given && !own.has(Metric::kLive) && !may_be_gated &&
-            feed.subscriber.recording()->sampled_ns() >= kLeftOnAfter);
+  return std::ranges::all_of(feeds_, [&](const Feed& feed) {
+    return !feed.subscriber.options().takes(metric) ||
+           feed.subscriber.recording()->sampled_ns() >= kLeftOnAfter;
   });
+}
+
+// `live` has few samples as it is. Of the formats, only JFR tells the gate which samples came of one object.
+bool Feeds::allow_pacing() const {
+  return are_left_on(Metric::kAlloc) && std::ranges::none_of(feeds_, [](const Feed& feed) {
+           const options::Options& own = feed.subscriber.options();
+           const bool may_be_gated = !own.file.empty() && !own.loop && own.output.format != Format::kJfr;
+           return own.takes(Metric::kAlloc) &&
+                  (own.alloc_interval_given || own.has(Metric::kLive) || may_be_gated);
+         });
 }
 
 void Feeds::warn(const std::string& text) const {

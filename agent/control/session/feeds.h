@@ -40,6 +40,7 @@ class Feeds {
 
   // Every event that any of them wants, at the finest interval.
   SamplingSettings wanted() const;
+  bool are_left_on(Metric metric) const;
   bool allow_pacing() const;
   void warn(const std::string& text) const;
 

@@ -44,6 +44,7 @@ class Sampler final : private sources::Outlet {
   void warn(const std::string& text) override { feeds_.warn(text); }
   void add_jvm_events(std::span<const profile::JvmEvent> events) override;
   bool wants(pid_t thread) override;
+  bool is_left_on(Metric metric) const override { return feeds_.are_left_on(metric); }
   bool allows_pacing() const override { return feeds_.allow_pacing(); }
 
   Status start(Subscriber& first, bool resumes);

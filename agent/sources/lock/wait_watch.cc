@@ -87,7 +87,8 @@ void WaitWatch::look(bool flushes) {
 void WaitWatch::plan_next_look(uint64_t now, uint64_t cost) {
   constexpr uint64_t kRestPerCost = 100;
   const uint64_t usual_cost = std::min(cost, std::exchange(last_cost_, cost));
-  const uint64_t usual = now - last_recorded_ > kQuietAfter ? kLookEveryWhenQuiet : kLookEvery;
+  const bool quiet = now - last_recorded_ > kQuietAfter && host_.outlet->is_left_on(Metric::kLock);
+  const uint64_t usual = quiet ? kLookEveryWhenQuiet : kLookEvery;
   const uint64_t shortest = holders_.running() ? Holders::kInterval : usual;
   const uint64_t period = std::clamp(usual_cost * kRestPerCost, shortest, resident::kNanosPerSecond);
   next_look_ = now + (period / 2) + (hash_word(0, now) % period);
