@@ -12,6 +12,7 @@
 #include "agent/cli/launch/run_folder.h"
 #include "agent/cli/terminal/waiting.h"
 #include "agent/options/table.h"
+#include "agent/plumbing/text.h"
 #include "agent/profile/views/selection.h"
 #include "agent/profile/writers/output.h"
 #include "agent/wire/launch.h"
