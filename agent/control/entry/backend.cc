@@ -10,6 +10,7 @@
 #include "agent/control/survival.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/resident/image.h"
+#include "agent/sources/alloc/tlab_stubs.h"
 #include "agent/sources/list.h"
 
 namespace belay::control {
@@ -107,8 +108,9 @@ bool Backend::defer_until_vm_init(const std::string& text) {
   if (jvmtiEnv* jvmti = resident_.jvmti()) jvmti->GetPhase(&phase);
   if (phase == JVMTI_PHASE_LIVE || phase == JVMTI_PHASE_DEAD) return false;
   if (phase == JVMTI_PHASE_ONLOAD) {
-    const bool is_on = hotspot::enable_debug_non_safepoints(open_libjvm(resident_.vm()));
-    shared_state().debug_info_since_launch.store(is_on);
+    void* libjvm = open_libjvm(resident_.vm());
+    shared_state().debug_info_since_launch.store(hotspot::enable_debug_non_safepoints(libjvm));
+    sources::forbid_c1_refills(libjvm);
   }
   deferred_.push_back(text);
   return true;

@@ -11,12 +11,13 @@ namespace {
 // the refill is not: large objects go outside and leave the refill to a small one. So each overflow claims
 // what is left of the buffer's bytes, as far as an object of its size could have been among them.
 //
-// The first object after a collection has taken the buffer away is no sample of anything but itself.
+// The first object after a collection has taken the buffer away is no sample of anything but itself. Nor
+// is one that comes after others have overflowed unseen, as the interpreter's do straight into eden.
 uint64_t claim_buffer(Meter& meter, uint64_t start, uint64_t size, uint64_t free, uint64_t new_buffer) {
   constexpr uint64_t kMostReserved = 1024;  // At a buffer's end.
   const uint64_t end = start + size;
-  const bool overflowed =
-      end + kMostReserved > meter.buffer_end.exchange(std::max(start + new_buffer, end + free));
+  const uint64_t buffer_end = meter.buffer_end.exchange(std::max(start + new_buffer, end + free));
+  const bool overflowed = end + kMostReserved > buffer_end && start <= buffer_end + kMostReserved;
   Frontier old = meter.frontier.load();
   if (old.position >= end || !meter.frontier.compare_exchange_strong(old, {.position = end}))
     return 0;  // The audit has counted this object as missed.
@@ -41,7 +42,11 @@ void TlabHooks::on_call(const void* function, const uint64_t* arguments) {
   const hotspot::JavaThread thread = calling_thread(host_.vm);
   Meter* meter = meters->find(thread);
   const std::optional<Tlab> tlab = meter == nullptr ? std::nullopt : tlabs_.read(thread.address);
-  uint64_t weight = arguments[sizes];
+  // A thread that is attaching has no meter yet, and may never use the rest of its buffer.
+  const hotspot::Layout& layout = host_.vm.layout();
+  const bool runs_java = thread.address && hotspot::Reader<SafeAccess>().word(
+                                               thread.address + layout.thread.anchor + layout.anchor.sp);
+  uint64_t weight = runs_java ? arguments[sizes] : size;
   if (tlab) {
     // OpenJDK calls before it sets up a new buffer and counts the object in it, and Zulu afterwards.
     const uint64_t start = excess(tlab->allocated, refilled && !tlab->exists ? 0 : size);

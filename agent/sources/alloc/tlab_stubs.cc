@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "agent/hotspot/flags.h"
 #include "agent/hotspot/reader.h"
 #include "safety/platform/machine.h"
 #include BELAY_FOR_PROCESSOR(tlab_stubs)
@@ -40,6 +41,12 @@ void jump_to_slow_path(const StubShape& stub, Address entry, size_t size) {
 }
 
 }  // namespace
+
+void forbid_c1_refills(void* libjvm) {
+  const auto tables = hotspot::Tables::read(libjvm);
+  if (const auto flag = tables ? hotspot::find_flag(*tables, "FastTLABRefill") : std::nullopt)
+    hotspot::static_value<bool>(flag->value) = false;
+}
 
 void route_c1_refills_through_jvm(const hotspot::Vm& vm) {
   constexpr int64_t kFirstStubs = 16;  // The table has twice as many.

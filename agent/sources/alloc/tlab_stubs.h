@@ -17,4 +17,8 @@ struct StubShape {
 // Only at a safepoint, when no thread is in their fast paths. A stub that looks unusual is left alone.
 void route_c1_refills_through_jvm(const hotspot::Vm& vm);
 
+// The same for a JVM that is being launched. Its compiler thread makes the stubs too late for the first
+// session.
+void forbid_c1_refills(void* libjvm);
+
 }  // namespace belay::sources

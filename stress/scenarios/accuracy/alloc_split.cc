@@ -58,6 +58,29 @@ void c1_code(Lab& lab) {
     require_near(text("the share of ", kind), profile.percent(kind), (100 - instances) / 2, 4);
 }
 
+// Orders.price boxes so many numbers, and makes nothing else. What JDK 8's interpreter hides must be shown as
+// unsampled, and not go to the arrays that come next.
+void from_launch(Lab& lab) {
+  lab.only_for_belay();
+  for (const auto& [mode, batches] : {std::pair("-XX:TieredStopAtLevel=1", 1000), {"-Xint", 100}}) {
+    const std::string file = lab.path("orders.jfr");
+    lab.output_of({lab.jdk().home + "/bin/java", mode, lab.agentpath("start,alloc=32k,file=" + file), "-cp",
+                   lab.asset("workloads.jar"), "Orders", text(batches), "-50"});
+    const Profile profile(lab.belay({"convert", "--total", "-o", "collapsed", file}));
+    const double boxes = batches * 5000 * 0.872 * 16;
+    const double arrays = batches * 4016.0;
+    const double hidden = profile.count("[unsampled]");
+    lab.note(text(mode, ": ", profile.count("Orders.price") / boxes, " of the boxes, ", hidden / kMegabyte,
+                  " MB unsampled"));
+    const double chance = chance_in(boxes, 32 << 10);
+    require_at_most("bytes of boxes", profile.count("Orders.price"), boxes + chance);
+    require_at_least("bytes of boxes, or unsampled", profile.count("Orders.price") + hidden, boxes - chance);
+    require_at_most("bytes of arrays", profile.under("Orders.choose").count("int[]"), 3 * arrays);
+    require_at_most("bytes of Thread objects", profile.count("java.lang.Thread_"), 8 * (32 << 10));
+    if (batches == 1000) require_at_most("bytes unsampled", hidden, profile.total() / 20);
+  }
+}
+
 // The threads are older than each session, and have the buffers and the gaps that they had before it. JDK 8
 // cannot see into a thread's last buffer, or one that a collection takes away.
 void pool(Lab& lab) {
@@ -234,6 +257,7 @@ const Scenario kAllocSplit{
     {{"bytes", bytes, Jdks::kEvery},
      {"small-container", small_container, Jdks::kEvery},
      {"c1-code", c1_code, Jdks::kEvery},
+     {"from-launch", from_launch, Jdks::kEvery},
      {"pool", pool, Jdks::kEvery},
      {"every-object", every_object, Jdks::kOne, 11},
      {"lost-samples", lost_samples, Jdks::kOne, 11},
