@@ -68,8 +68,8 @@ belay_mutant(one-rare-fault agent/capture/capture.cc agent/capture/capture.cc
   "static std::atomic<int> passes` if (++passes == 3) *reinterpret_cast<volatile char*>(4096) = 0` const size_t frames")
 
 belay_mutant(silent-drop agent/sources/host.cc agent/sources/host.cc
-  "Context own`"
-  "static std::atomic<int> passes` if (++passes % 50 == 0) return` Context own`")
+  "bool taken = false`"
+  "static std::atomic<int> passes` if (++passes % 50 == 0) return` bool taken = false`")
 
 belay_mutant(counted-drop agent/sources/host.cc agent/sources/host.cc
   "if (!host.resident.faults_guarded())" "static std::atomic<int> passes` if (++passes % 3 == 0)")
@@ -89,5 +89,5 @@ belay_mutant(start-while-exiting agent/control/commands/profiler.cc agent/contro
 belay_mutant(loud-crash agent/resident/jvm_handler.cc agent/resident/jvm_handler.cc
   "if (has_handler(everyday) &&" "if (!has_handler(everyday) &&")
 
-belay_mutant(inherited-file agent/profile/writers/claim.cc agent/profile/writers/claim.cc
-  "| O_CLOEXEC | O_NOCTTY" "| O_NOCTTY")
+belay_mutant(inherited-file agent/control/output/open_file.cc agent/control/output/open_file.cc
+  "F_DUPFD_CLOEXEC, kLeastDescriptor" "F_DUPFD, kLeastDescriptor")
