@@ -45,7 +45,10 @@ void require_turns(Lab& lab, Jvm& jvm, const std::string& kind, const std::strin
   // When running threads fill the cores, the worker tends to get one just as a thread begins to wait.
   if (holder == "sleeps")
     require_at_most("nanoseconds charged to holders, for a " + what, holders.total(), waited * 1.2);
-  require_at_most("nanoseconds charged to code that held no lock", holders.count("restWithoutLock"), 0);
+  // A virtual thread that goes to sleep does hold the lock of the JDK's queue of timeouts.
+  const Profile resting = holders.under("restWithoutLock");
+  require_at_most("nanoseconds charged to code that held no lock",
+                  resting.total() - resting.count("DelayedWorkQueue"), 0);
 }
 
 void locks(Lab& lab, const Words& collector) {
