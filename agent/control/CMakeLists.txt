@@ -3,6 +3,7 @@ set(in_every_variant entry/agent_entry.cc entry/c_entry.cc entry/cxx_runtime.cc 
 belay_glob(sources tests EXCEPT entry/backend_handlers.cc ${in_every_variant})
 belay_folder(control SIGNAL_SAFE entry/backend_handlers.cc SOURCES ${sources}
   USES belay_sources belay_resident belay_profile belay_wire belay_native belay_jni)
+belay_replaceable(entry/gateway.cc session/drain.cc)
 if(BELAY_TESTS)
   add_library(belay_test_jvm STATIC test_jvm.cc)
   target_compile_options(belay_test_jvm PRIVATE -O0)

@@ -2,6 +2,7 @@ set(in_handlers backends.cc chain.cc contexts/table.cc faults.cc hooks/hook_entr
   hooks/hooked_calls.cc hooks/native_calls.cc)
 belay_glob(sources tests EXCEPT ${in_handlers})
 belay_folder(resident SIGNAL_SAFE ${in_handlers} SOURCES ${sources} USES belay_safety belay_plumbing belay_jni)
+belay_replaceable(election.cc resident.cc)
 
 belay_test(resident SOURCES ${tests} USES belay_resident ${CMAKE_DL_LIBS})
 if(BELAY_TESTS)

@@ -4,7 +4,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE ${BELAY_OPTIMIZATION})
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -37,7 +37,7 @@ if(BELAY_SANITIZER)
   # clang 19 warns of libstdc++ 12's own std::stable_sort.
   add_compile_options(-fsanitize=${BELAY_SANITIZER} -fno-sanitize-recover=all -Wno-deprecated-declarations)
   # Enough for a report with lines, and much quicker to build.
-  add_compile_options(-O1 -gline-tables-only)
+  add_compile_options(-gline-tables-only)
   add_link_options(-fsanitize=${BELAY_SANITIZER})
 endif()
 if(BELAY_FUZZ)
@@ -93,10 +93,15 @@ endfunction()
 # Most of the time goes to the standard library's templates, which files in one unit share.
 function(belay_compile_together target)
   if(BELAY_UNITS)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${BELAY_FILES_IN_UNIT})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 50)
     # One file's locals would shadow another's private names.
     target_compile_options(${target} PRIVATE -Wno-shadow "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-subobject-linkage>")
   endif()
+endfunction()
+
+# Keeps files in objects of their own, so that the lab's variants of the library can replace them.
+function(belay_replaceable)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # belay_folder(NAME [SOURCES ...] [SIGNAL_SAFE ...] [USES ...]) makes the static library belay_NAME.

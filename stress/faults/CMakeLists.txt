@@ -4,19 +4,8 @@ add_library(belay_faults OBJECT
   failing_reads.cc failpoints.cc faults.cc system_calls.cc tsan_gate.cc tsan_guards.cc)
 target_compile_definitions(belay_faults PRIVATE BELAY_LAB)
 
-# Keeps files of the product in objects of their own, so that a variant of the library can replace them.
-function(belay_replaceable)
-  foreach(source ${ARGN})
-    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
-    string(REGEX MATCH "^(agent/)?[a-z]+" folder ${path})
-    set_source_files_properties(${source} DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}
-      PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  endforeach()
-endfunction()
-
 # The files that have failpoints, compiled with them on.
 set(with_failpoints ${agent}/capture/capture.cc ${agent}/control/session/drain.cc ${PROJECT_SOURCE_DIR}/safety/epoch.cc)
-belay_replaceable(${with_failpoints})
 foreach(source ${with_failpoints})
   cmake_path(GET source STEM stem)
   add_library(belay_lab_${stem} OBJECT ${source})
@@ -48,7 +37,6 @@ belay_lab_library_from(belay_lab_library belay-lab)
 include(mutants.cmake)
 
 set(with_table_version ${agent}/control/entry/gateway.cc ${agent}/resident/election.cc ${agent}/resident/resident.cc)
-belay_replaceable(${with_table_version})
 belay_library_from(belay_incompatible_library belay-incompatible ${with_table_version})
 target_compile_definitions(belay_incompatible_library PRIVATE BELAY_TABLE_VERSION=999)
 set_target_properties(belay_incompatible_library PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

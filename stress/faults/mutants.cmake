@@ -1,7 +1,10 @@
 # Planted bugs, to prove that the lab can fail. Each is a lab library built from an edited copy of one file, so
-# the product's source holds none of them. The target belay_mutants builds them all.
+# the product's source holds none of them. The target belay_mutants builds them all. A file in a unit cannot be
+# replaced, so a build in units only checks that the edits still apply.
 
-add_custom_target(belay_mutants)
+if(NOT BELAY_UNITS)
+  add_custom_target(belay_mutants)
+endif()
 
 # belay_mutant(NAME FILE COMPILED_IN OLD NEW [OLD NEW ...]). In these texts a backquote stands for a semicolon.
 function(belay_mutant name file compiled_in)
@@ -18,11 +21,13 @@ function(belay_mutant name file compiled_in)
     endif()
     string(REPLACE "${old}" "${new}" text "${text}")
   endwhile()
+  if(BELAY_UNITS)
+    return()
+  endif()
   file(WRITE ${root}/edited "${text}")
   configure_file(${root}/edited ${root}/${file} COPYONLY)
 
   set(source ${PROJECT_SOURCE_DIR}/${compiled_in})
-  belay_replaceable(${source})
   if(file STREQUAL compiled_in)
     set(source ${root}/${file})
   endif()

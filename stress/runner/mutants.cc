@@ -71,7 +71,7 @@ bool catch_mutants(const Request& request) {
   if (chosen.empty()) chosen.assign(kMutants.begin(), kMutants.end());
   for (const Mutant& mutant : chosen) {
     require(exists(library_of(mutant)), library_of(mutant),
-            " has not been built; its target is belay_mutants");
+            " has not been built; its target is belay_mutants, with -DBELAY_UNITS=OFF");
   }
   return std::ranges::count_if(chosen, [&](const Mutant& mutant) { return !is_caught(mutant, request); }) ==
          0;
