@@ -5,7 +5,7 @@
 namespace belay::stress {
 namespace {
 
-constexpr int kDepth = 30;
+constexpr int kDescents = 30;
 
 // Most frames are frozen in the heap, where the collector keeps moving them. A stack that it disturbs must
 // say so.
@@ -13,13 +13,13 @@ void require_whole_stacks(Lab& lab, const Words& collector) {
   Jvm& jvm = lab.launch({.flags = collector, .prepare = drop_privileges, .default_heap = true});
   jvm.call("Sleepers.litter");
   jvm.belay({"start", "-e", "cpu", "-i", "1ms"});
-  jvm.call("Virtual.run", 20, kDepth, lab.size(100, 2000));
+  jvm.call("Virtual.run", 20, kDescents, lab.size(100, 2000));
   const Profile working = jvm.stop().under("Virtual.work");
   working.require_samples("Virtual.work", 100);
   double whole = 0;
   for (const Stack& stack : working.stacks()) {
     const bool is_whole = stack.has(stack.has("Virtual.otherWork") ? "Virtual.otherRoot" : "Virtual.root") &&
-                          std::ranges::count(stack.frames, "Virtual.descend") == kDepth;
+                          std::ranges::count(stack.frames, "Virtual.descend") == kDescents;
     require(is_whole || stack.frames.front().starts_with('['),
             "a stack is wrong and does not say so: ", join(stack.frames, ";"));
     whole += is_whole ? stack.count : 0;

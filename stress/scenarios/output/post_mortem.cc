@@ -20,10 +20,13 @@ void require_post_mortem(Lab& lab, const std::string& summary, const std::string
   require_mention("who waited", line_with(last, " waited "), "Locks.enter (Locks$Door)");
   require_mention("what was live", line_with(last, " was live "), "long[]  Allocate.kept");
   require_near("live megabytes", number_after(last, "was live "), 60, 15);
-  require(!contains(last, "Split."), "earlier work is among the last seconds: ", last);
+  // What earlier work allocated can rightly be live.
+  const std::string deeds = last.substr(0, last.find(" was live "));
+  for (const char* earlier : {"[split tid=", "Allocate.kept"})
+    require(!contains(deeds, earlier), "earlier work is among the last seconds: ", last);
 }
 
-// The objects are older than the last file, the wait never ends, and what ran most has long been over.
+// The objects are older than the last file, the wait never ends, and some work has long been over.
 void killed(Lab& lab) {
   lab.only_for_belay();
   const std::string folder = make_directory(lab.path("files"));
