@@ -75,7 +75,9 @@ void belay::fuzz::fuzz(std::string_view input) {
 
   const auto tables = hotspot::Tables::read(RTLD_DEFAULT);
   require(static_cast<bool>(tables), "the tables are found");
-  require(types.size() == 1 || tables->size({types[0].name}) == types[0].value, "a row is found by its name");
+  // A row with no name ends its table, and a name that begins with a zero byte is none.
+  if (const Row& first = types.front(); first.name != nullptr && *first.name != '\0')
+    require(tables->size({first.name}) == first.value, "a row is found by its name");
   const auto layout = hotspot::read_layout(*tables);
   require(layout || !layout.error().message.empty(), "a refusal gives a reason");
 }
