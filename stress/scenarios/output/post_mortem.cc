@@ -22,7 +22,7 @@ void require_post_mortem(Lab& lab, const std::string& summary, const std::string
   require_near("live megabytes", number_after(last, "was live "), 60, 15);
   // What earlier work allocated can rightly be live.
   const std::string deeds = last.substr(0, last.find(" was live "));
-  for (const char* earlier : {"[split tid=", "Allocate.kept"})
+  for (const char* earlier : {"Split.", "[split tid=", "Allocate.kept"})
     require(!contains(deeds, earlier), "earlier work is among the last seconds: ", last);
 }
 
