@@ -69,6 +69,24 @@ std::string ending_text(const Ending& ending) {
                    ending.cause == Ending::Cause::kDied ? ", unless this is a copy that was taken then" : "");
 }
 
+void Owners::add(uint32_t pid, const std::set<uint32_t>& threads, uint64_t wall_ns) {
+  for (const uint32_t thread : threads) add({pid, thread}, wall_ns);
+}
+
+void Owners::add(Key key, uint64_t wall_ns) {
+  uint64_t& since = known_since_.try_emplace(key, wall_ns).first->second;
+  since = std::min(since, wall_ns);
+}
+
+void Owners::merge(const Owners& other) {
+  for (const auto& [key, since] : other.known_since_) add(key, since);
+}
+
+bool Owners::had(const Ending& process, uint32_t thread) const {
+  const auto found = known_since_.find({process.pid, thread});
+  return found != known_since_.end() && found->second <= process.wall_ns;
+}
+
 const EventInfo* Info::find(Metric metric) const {
   const auto found = std::ranges::find(events, metric, &EventInfo::metric);
   return found == events.end() ? nullptr : &*found;
@@ -84,6 +102,7 @@ void Info::merge(const Info& other) {
     start_wall_ns = start;
   }
   if (other.ending && (!ending || ending->wall_ns <= other.ending->wall_ns)) ending = other.ending;
+  owners.merge(other.owners);
   add_pid(*this, other.pid);
   for (const uint32_t more : other.other_pids) add_pid(*this, more);
   runs.insert(runs.end(), other.runs.begin(), other.runs.end());

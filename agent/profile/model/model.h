@@ -4,7 +4,9 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -139,7 +141,24 @@ struct Ending {
   Cause cause = Cause::kDied;
   uint64_t wall_ns = 0;  // Its last sign of life.
   uint32_t pid = 0;
-  std::vector<uint32_t> threads;  // Their kernel ids, sorted, to tell its samples from those of others.
+};
+
+// Which process each thread belongs to, to tell a dead one's samples from others', in whichever file they
+// are.
+class Owners {
+ public:
+  // For a file of the process that ends at `wall_ns`. Threads are kernel ids.
+  void add(uint32_t pid, const std::set<uint32_t>& threads, uint64_t wall_ns);
+  void merge(const Owners& other);
+  // A JVM that is restarted in a container has the same pid, but its files end later.
+  bool had(const Ending& process, uint32_t thread) const;
+
+ private:
+  using Key = std::pair<uint32_t, uint32_t>;  // A pid and a thread.
+
+  void add(Key key, uint64_t wall_ns);
+
+  std::map<Key, uint64_t> known_since_;
 };
 
 // One sentence.
@@ -155,6 +174,7 @@ struct Info {
   std::string profiler;           // Belay's version and build, such as "Belay 0.1.0 (3f2a9c)".
   std::vector<EventInfo> events;  // In the order named.
   std::optional<Ending> ending;   // Of merged recordings, the latest.
+  Owners owners;                  // Only of what was read from files.
   // What it was merged from. Each is sorted, and a selection may leave periods that reach beyond its own.
   std::vector<uint32_t> other_pids;
   std::vector<Period> gaps;  // In which none of the recordings ran.

@@ -112,15 +112,18 @@ class Replay {
     constexpr std::array kCauses = {kUnknown, kDied, kCrashed, kExited};  // By Pulse::State.
     const auto pulse = file_.read_as<blackbox::Pulse>(blackbox::kPulseOffset);
     if (!pulse || static_cast<size_t>(pulse->state) >= kCauses.size()) return std::nullopt;
+    return Ending{kCauses[static_cast<size_t>(pulse->state)],
+                  box_.info.wall_time_of({.time = std::max(pulse->time, last_time_)}), box_.info.pid};
+  }
+
+  // After the run.
+  std::set<uint32_t> threads() const {
     std::set<uint32_t> threads = threads_;
     for (const Metric snapshot : {Metric::kLive, Metric::kLeak}) {
       profile_.for_each_sample(
           snapshot, [&](const Sample& thing) { threads.insert(profile_.threads()[thing.thread].os_id); });
     }
-    return Ending{kCauses[static_cast<size_t>(pulse->state)],
-                  box_.info.wall_time_of({.time = std::max(pulse->time, last_time_)}),
-                  box_.info.pid,
-                  {threads.begin(), threads.end()}};
+    return threads;
   }
 
  private:
@@ -232,8 +235,10 @@ Status recover_box(Profile& profile, const Box& box, Symbols& symbols, Notes& no
   if (box.info.narrowing.any()) quality.note(box.info.narrowing.note());
   Replay replay(file, box, store, profile, symbols);
   const bool wrapped = replay.run(pin);
-  if (const std::optional<Ending> ending = being_written ? std::nullopt : replay.ending())
+  if (const std::optional<Ending> ending = being_written ? std::nullopt : replay.ending()) {
     profile.info().merge({.start_wall_ns = ending->wall_ns, .ending = ending});
+    profile.info().owners.add(ending->pid, replay.threads(), ending->wall_ns);
+  }
   const uint64_t missing = add_counters(quality, store.counters(pin), replay.found());
   if (missing > 0) {
     notes.push_back(formatted(

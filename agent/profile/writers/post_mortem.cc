@@ -48,7 +48,7 @@ class PostMortem {
     Profile chosen = profile_;
     chosen.logs() = {};
     profile_.for_each_sample(metric, [&](const Sample& sample) {
-      if (!std::ranges::binary_search(ending_.threads, profile_.threads()[sample.thread].os_id)) return;
+      if (!profile_.info().owners.had(ending_, profile_.threads()[sample.thread].os_id)) return;
       if (const std::optional<Sample> taken = take(sample)) chosen.add(*taken);
     });
     return chosen;

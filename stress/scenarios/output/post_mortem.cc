@@ -54,6 +54,27 @@ void killed(Lab& lab) {
           "a closed file tells of a death");
 }
 
+// The thread that worked has no sample in the file that was left open, and another JVM shares the folder.
+void after_rotation(Lab& lab) {
+  lab.only_for_belay();
+  const std::string folder = make_directory(lab.path("files"));
+  Jvm& other = lab.launch();
+  other.belay({"start", "-e", "cpu", "-f", folder + "/other.jfr"});
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.belay({"start", "-e", "cpu", "--loop", "1s", "-f", folder + "/%n.jfr"});
+  other.call("Cpu.burn", 200);
+  jvm.call("Split.run", 3);
+  const size_t files = files_in(folder).size();
+  wait_until("the next period", [&] { return files_in(folder).size() > files; });
+  sleep_for(0.5);
+  jvm.kill();
+  const std::string summary = lab.belay({"convert", folder});
+  const std::string last = summary.substr(0, summary.find("Profile: "));
+  require_mention("who ran", line_with(last, " ran "), "[split tid=");
+  require_near("its milliseconds", number_after(last, " ran "), 300, 50);
+  require(last.find("Cpu.churn") == last.rfind("Cpu.churn"), "the other JVM's work is among them: ", last);
+}
+
 // An idle JVM takes no samples, so they cannot tell when it ended.
 void idle(Lab& lab) {
   lab.only_for_belay();
@@ -73,7 +94,7 @@ void idle(Lab& lab) {
 const Scenario kPostMortem{
     "post-mortem",
     "The summary of a dead JVM's recording or blackbox says when it died, and what it did last.",
-    {{"killed", killed, Jdks::kOne, 11}, {"idle", idle}}};
+    {{"killed", killed, Jdks::kOne, 11}, {"after-rotation", after_rotation}, {"idle", idle}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -110,11 +110,10 @@ Result<Notes> read_jfr(Profile& profile, StreamReader& input, bool being_written
     damaged_bytes += skip_to_next_chunk(input);
   }
   for (SnapshotReader& snapshot : snapshots) snapshot.after_file(file);
+  profile.info().owners.add(file.pid, file.threads, file.wall_ns);
   if (left_open && !being_written) {
     profile.info().merge({.ending = Ending{file.crashed ? Ending::Cause::kCrashed : Ending::Cause::kDied,
-                                           file.wall_ns,
-                                           file.pid,
-                                           {file.threads.begin(), file.threads.end()}}});
+                                           file.wall_ns, file.pid}});
   }
   if (!readable) return why_no_chunk_is_readable(version, cut_short);
 
