@@ -84,9 +84,11 @@ Verdict Backend::execute(const std::string& text, const ReplySink* sink, bool at
       reply = carry_out(worker_, {.options = *options, .who = who, .at_launch = at_launch});
     }
     // A session's first round opens many files, just when a daemon would close all descriptors and reuse
-    // their numbers. The next job runs after that round.
-    if (options->starts() && reply.ok() && resident_.vm() == nullptr)
+    // their numbers. The next job runs after that round, which leaves writes to the file's own thread.
+    if (options->starts() && reply.ok() && resident_.vm() == nullptr) {
       (void)worker_.call([](Profiler& /*profiler*/) {}, kWorkerPatience);
+      for (const auto& file : reply.writes) (void)file->wait();
+    }
   }
   for (const std::string& warning : reply.warnings) log.write(LogLevel::kWarn, warning);
   for (const std::string& note : reply.notes)
