@@ -1,5 +1,7 @@
 #include "agent/sources/jvm/jvm_watch.h"
 
+#include <unistd.h>
+
 #include "agent/hotspot/perf_counters.h"
 #include "agent/hotspot/reader.h"
 #include "agent/resident/clock.h"
@@ -90,15 +92,22 @@ std::optional<SafepointCounters> JvmWatch::read_safepoints() const {
   return read.failed() ? std::nullopt : std::optional(counters);
 }
 
-void JvmWatch::report(bool with_heap) {
-  // These are read first, and count only if no pause has come between them and those in the ring.
+// No later reading makes up for this one. The JVM lets threads go before it adds up their safepoint.
+void JvmWatch::settle(bool /*last*/) {
+  constexpr int kMostTries = 8;
+  for (int tries = 0; tries < kMostTries && !report(true); ++tries) usleep(1000);
+}
+
+bool JvmWatch::report(bool with_heap) {
+  // These are read first, and count only if no pause begins or ends before the ring is read.
   const uint64_t edges = edges_.load();
   const uint64_t now = resident::now();
   const std::optional<SafepointCounters> safepoints = read_safepoints();
   const Reading heap = with_heap || now >= next_heap_reading_ ? read_heap() : std::nullopt;
   order_reads();
   const uint64_t written = written_.load();
-  const bool undisturbed = edges % 2 == 0 && edges_.load() == edges;
+  const bool undisturbed = edges_.load() == edges;
+  const bool in_pause = edges % 2 != 0;
 
   std::vector<JvmEvent> news;
   for (uint64_t next = taken_.load(); next < written; taken_.store(++next))
@@ -111,12 +120,13 @@ void JvmWatch::report(bool with_heap) {
                     .amount = paused,
                     .most = paused / count});
   }
-  if (undisturbed && safepoints) take_safepoints(*safepoints, false, news);
-  if (undisturbed && heap) {
+  if (undisturbed && safepoints) take_safepoints(*safepoints, in_pause, news);
+  if (undisturbed && !in_pause && heap) {
     news.push_back(JvmEvent::heap(JvmEvent::Kind::kHeap, now, heap->used, heap->committed));
     next_heap_reading_ = now + resident::kNanosPerSecond;
   }
   if (!news.empty()) host_.outlet->add_jvm_events(news);
+  return undisturbed && (!ledger_ || unreported_pause_ns_ == 0);
 }
 
 void JvmWatch::take_pause(const Pause& pause, std::vector<JvmEvent>& news) {

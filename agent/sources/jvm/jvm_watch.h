@@ -23,7 +23,7 @@ class JvmWatch final : public Source {
   Status begin() override;
   void stop() override;
   void tend() override { report(false); }
-  void settle(bool /*last*/) override { report(true); }
+  void settle(bool last) override;
 
  private:
   using Reading = std::optional<hotspot::HeapGauge::Reading>;
@@ -41,7 +41,8 @@ class JvmWatch final : public Source {
 
   Reading read_heap() const;
   std::optional<SafepointCounters> read_safepoints() const;
-  void report(bool with_heap);
+  // False if a pause began or ended meanwhile, or has ended and its safepoint has not.
+  bool report(bool with_heap);
   void take_pause(const Pause& pause, std::vector<record::JvmEvent>& news);
   void take_safepoints(const SafepointCounters& counters, bool in_one, std::vector<record::JvmEvent>& news);
 

@@ -154,9 +154,35 @@ void pauses_after_a_kill(Lab& lab) {
   require_at_least("recovered heap use", json_member(recovered, "heap", "most_used_bytes"), 1);
 }
 
+// Whether a session that most likely ends within a collection counts the safepoints that came before it.
+bool counts_to_the_end(Lab& lab, const std::string& recording) {
+  Jvm& jvm = lab.launch({.flags = {"-XX:+UseSerialGC"}, .prepare = drop_privileges, .default_heap = true});
+  jvm.call("Collector.keep", 200);
+  jvm.belay({"start", "--timeout", "1s", "-f", recording});
+  jvm.call("Collector.alternate", kThreadDumps);
+  wait_until("the timeout", [&] { return !jvm.profiling(); });
+  jvm.exit();
+  const std::string json = lab.belay({"convert", "-o", "json", recording});
+  const double pauses = json_member(json, "gc_pauses", "count");
+  const double safepoints = json_member(json, "safepoints", "count");
+  lab.note(text(safepoints, " safepoints with ", pauses, " pauses"));
+  return safepoints >= pauses * (kThreadDumps + 1);
+}
+
+// A session is rightly one short if the JVM's thread gets no processor between a pause's end and its
+// safepoint's.
+void ends_in_a_pause(Lab& lab) {
+  lab.only_for_belay();
+  int whole = 0;
+  for (int run = 0; run < 3; ++run) whole += counts_to_the_end(lab, lab.path(text(run, ".jfr"))) ? 1 : 0;
+  require_at_least("sessions of three with every safepoint", whole, 2);
+}
+
 const Scenario kJvmEvents{"jvm-events",
                           "GC pauses, safepoints and heap use agree with the JVM's beans and its log.",
-                          {{"collectors", every_collector, Jdks::kEvery}, {"killed", pauses_after_a_kill}}};
+                          {{"collectors", every_collector, Jdks::kEvery},
+                           {"killed", pauses_after_a_kill},
+                           {"ends-in-a-pause", ends_in_a_pause}}};
 
 }  // namespace
 }  // namespace belay::stress

@@ -29,6 +29,14 @@ public final class Collector {
         for (int i = 0; i < times; i++) Thread.getAllStackTraces();
     }
 
+    /** From now on, so many thread dumps come before each collection, which takes far longer than they do. */
+    public static void alternate(int dumps) {
+        Threads.repeat("alternating", () -> {
+            dumpThreads(dumps);
+            System.gc();
+        });
+    }
+
     /** Concurrent collectors have beans for their cycles too, which are left out. */
     public static String account() {
         long count = 0;
