@@ -64,8 +64,11 @@ std::string suggestion(std::string_view typed, const std::vector<std::string_vie
   std::string_view best;
   size_t best_distance = word.size() <= 4 ? 2 : 3;
   for (const std::string_view candidate : known) {
+    const size_t least_edits =
+        std::max(word.size(), candidate.size()) - std::min(word.size(), candidate.size());
+    const size_t edits =
+        least_edits < best_distance ? edit_distance(word, lowercase(candidate)) : least_edits;
     // "allocations" and "wall-clock" are far by edits, but plainly meant.
-    const size_t edits = edit_distance(word, lowercase(candidate));
     const size_t distance =
         candidate.size() >= 3 && word.starts_with(candidate) ? std::min<size_t>(edits, 2) : edits;
     if (distance < best_distance) {
