@@ -18,11 +18,11 @@ void bad_option(Lab& lab) {
 // This start fails only after every thread has been given its clock.
 void failed_starts(Lab& lab) {
   lab.only_for_belay();
-  Jvm& jvm = lab.launch({.flags = fixed_heap()});
+  Jvm& jvm = lab.launch({.flags = fixed_heap() + compile_only({"Cpu"})});
   jvm.require_cpu_profile();
   const Usage before = jvm.usage();
   const std::string missing = lab.path("missing");
-  for (int i = 0; i < 10; ++i) {
+  for (int i = 0; i < lab.size(10, 200); ++i) {
     require_mention("the refusal", jvm.try_belay({"start", "--blackbox", missing}).err, missing);
   }
   require_flat(before, jvm.usage());
