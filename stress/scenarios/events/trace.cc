@@ -145,7 +145,13 @@ void verified_jdk(Lab& lab) {
     for (const char* prefix : {"java.lang.", "java.io.", "java.n", "java.t"}) verify(prefix, 1);
     for (const char* prefix : {"javax.", "sun.", "jdk."}) verify(prefix, 5);
   }
-  lab.note(text(changed, " classes"));
+  // JDK 21 has an event class that its own JFR cannot instrument, and that no agent can retransform.
+  const Words refused = split(jvm.call("TracedJdk.refused"), ' ');
+  for (const std::string& name : refused) {
+    require(launch_traced(lab, {"-Xverify:all"}).call("Traced.bareRefusal", name) != "0",
+            "the JVM refused the traced ", name, ", and takes it from an agent that changes nothing");
+  }
+  lab.note(text(changed, " classes; ", refused.size(), " that the JVM refuses to any agent"));
   require_at_least("classes that were rewritten and verified", changed, lab.size(80, 2000));
 }
 

@@ -6,13 +6,17 @@ import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Has every method of the JDK's classes traced, a batch at a time, and the JVM link each class meanwhile. */
 public final class TracedJdk {
     private static final int BATCH = 80;
+    private static final Pattern REFUSAL = Pattern.compile("trace=(\\S+)\\.\\* was left as it was: the JVM refused");
     private static final List<String> CHOSEN = new ArrayList<>();
+    private static final List<String> REFUSED = new ArrayList<>();
 
     /** Takes every nth class with that prefix, and returns the number of batches. */
     public static int choose(String prefix, int nth) throws IOException {
@@ -37,10 +41,17 @@ public final class TracedJdk {
             }
         }
         String summary = Natives.execute("stop,summary");
-        if (summary.contains("refused") || summary.contains("cannot read")) throw new AssertionError(summary);
+        for (Matcher refusal = REFUSAL.matcher(summary); refusal.find(); ) REFUSED.add(refusal.group(1));
+        String rest = REFUSAL.matcher(summary).replaceAll("");
+        if (rest.contains("refused") || rest.contains("cannot read")) throw new AssertionError(summary);
         int changed = 0;
         for (String name : linked) changed += Traced.redefinitions(name) > 0 ? 1 : 0;
         return changed;
+    }
+
+    /** The classes that the JVM would not retransform. */
+    public static String refused() {
+        return String.join(" ", REFUSED);
     }
 
     private static List<String> classes(String prefix) throws IOException {

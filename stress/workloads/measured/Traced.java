@@ -206,6 +206,14 @@ public final class Traced {
         }
     }
 
+    /** JVMTI's error when that agent retransforms a class, or zero. */
+    public static int bareRefusal(String name) throws ClassNotFoundException {
+        System.load(System.getProperty("lab.assets") + "/bare_agent.so");
+        Class<?> type = Class.forName(name, false, Traced.class.getClassLoader());
+        type.getDeclaredConstructors();
+        return retransform(type);
+    }
+
     private static void retransformBoth() {
         if (retransform(Target.class) != 0 || retransform(Properties.class) != 0) fail();
     }
