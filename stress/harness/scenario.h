@@ -25,6 +25,7 @@ struct Case {
   void (*run)(Lab& lab);
   Jdks jdks = Jdks::kOne;
   int oldest_jdk = 8;
+  bool alone_when_full = false;  // It compares CPU times, which a neighbour's work changes.
 };
 
 // Defining one at namespace scope registers it.

@@ -104,6 +104,26 @@ TEST(Trials, AreJudgedAndReported) {
   remove_path(campaign.directory);
 }
 
+TEST(Trials, ThatCompareCpuTimesHaveNoNeighbourInAFullRun) {
+  // A trial's folder is made before it begins, and removed after it has passed.
+  constexpr auto kCountFolders = [](Lab& lab) {
+    usleep(50'000);
+    lab.note(text(files_in(lab.path("..")).size()));
+  };
+  const Case usual{"usual", kCountFolders};
+  const Case alone{.name = "alone", .run = kCountFolders, .alone_when_full = true};
+  const Campaign campaign{.settings = {.full = true},
+                          .directory = make_directory(text(testing::TempDir(), "belay-alone-", getpid())),
+                          .jobs = 3};
+  const Jdk& jdk = kJdks.back();
+  const auto findings =
+      run_trials({{&kSample, &usual, jdk}, {&kSample, &alone, jdk}, {&kSample, &usual, jdk}}, campaign,
+                 [](const Finding&) {});
+  ASSERT_EQ(findings.size(), 3);
+  for (const Finding& finding : findings) EXPECT_EQ(finding.detail, "1");
+  remove_path(campaign.directory);
+}
+
 TEST(Reports, GiveEachProfilerItsOwnColumns) {
   const Trial trial = select_trials({"sample/passes"}, kJdks, false, "1/1").back();
   const std::vector<Finding> findings = {{.trial = trial, .verdict = Verdict::kPass, .profiler = "ours"},

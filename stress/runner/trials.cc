@@ -72,8 +72,15 @@ std::vector<Finding> run_trials(const std::vector<Trial>& trials, const Campaign
                                 void (*announce)(const Finding&)) {
   std::vector<Finding> findings;
   std::map<pid_t, size_t> running;
+  const auto is_alone = [&](size_t index) {
+    return campaign.settings.full && trials[index].test->alone_when_full;
+  };
+  const auto can_begin = [&](size_t index) {
+    return running.empty() ||
+           (running.size() < campaign.jobs && !is_alone(index) && !is_alone(running.begin()->second));
+  };
   while (findings.size() < trials.size() || !running.empty()) {
-    if (findings.size() < trials.size() && running.size() < campaign.jobs) {
+    if (findings.size() < trials.size() && can_begin(findings.size())) {
       const size_t index = findings.size();
       running[begin(findings.emplace_back(Finding{.trial = trials[index], .profiler = campaign.profiler}),
                     campaign)] = index;

@@ -78,7 +78,7 @@ void pairs_of_runs(Lab& lab) {
 const Scenario kGate{
     "gate",
     "diff --fail-above passes runs of one program, and fails when a method does a fifth more.",
-    {{"pairs", pairs_of_runs}}};
+    {{.name = "pairs", .run = pairs_of_runs, .alone_when_full = true}}};
 
 }  // namespace
 }  // namespace belay::stress
