@@ -11,6 +11,8 @@
 
 namespace belay::sources {
 
+inline constexpr uint64_t kLongestPutOff = 200'000'000;  // A rest, and the sample before it.
+
 // Keeps a source's samples to a quarter of each thread's time. Otherwise a sample that outlasts the interval
 // leaves the next signal pending, and the thread never gets further. The rest grows with the sample, since
 // much of a short one would go to the kernel's delivery of signals.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <ctime>
 
 namespace belay::stress {
 namespace {
@@ -75,14 +74,6 @@ std::map<std::string, Jvm*> Bench::launch_each(const Words& flags,
     jvms[profiler.name] = &jvm;
   }
   return jvms;
-}
-
-double cpu_seconds(Jvm& jvm) {
-  clockid_t clock = 0;
-  timespec time{};
-  require(clock_getcpuclockid(jvm.process().pid(), &clock) == 0 && clock_gettime(clock, &time) == 0,
-          "cannot read the JVM's CPU clock");
-  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) / 1e9);
 }
 
 double resident_mb(const Jvm& jvm) { return number_after(read_file(jvm.proc("status")), "VmRSS:") / 1024; }

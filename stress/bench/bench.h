@@ -56,14 +56,13 @@ class Bench {
   Jars jars_;
 };
 
-double cpu_seconds(Jvm& jvm);  // Of all its threads.
 double resident_mb(const Jvm& jvm);
 
 template <typename Work>
 double cpu_seconds_of(Jvm& jvm, Work work) {
-  const double before = cpu_seconds(jvm);
+  const double before = jvm.cpu_seconds();
   work();
-  return cpu_seconds(jvm) - before;
+  return jvm.cpu_seconds() - before;
 }
 
 // costs.cc

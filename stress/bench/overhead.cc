@@ -46,13 +46,13 @@ class Twin {
   }
 
   void run_slice() {
-    const double before = cpu_seconds(jvm_);
+    const double before = jvm_.cpu_seconds();
     thaw_for([&](Jvm& jvm) {
       const Words result = split(jvm.call("Load.slice", kSliceMillis), ' ');
       nanoseconds_ += number(result.at(0));
       operations_ += number(result.at(1));
     });
-    cpu_seconds_ += cpu_seconds(jvm_) - before;
+    cpu_seconds_ += jvm_.cpu_seconds() - before;
   }
 
   // Since the last call.

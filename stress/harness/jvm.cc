@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <ctime>
 #include <utility>
 
 #include "stress/harness/files.h"
@@ -156,6 +157,14 @@ void Jvm::warm_up_symbols() {
 double Jvm::resident_kb() const {
   const std::string status = read_file(proc("status"));
   return number_after(status, "RssAnon:") + number_after(status, "RssShmem:");
+}
+
+double Jvm::cpu_seconds() {
+  clockid_t clock = 0;
+  timespec time{};
+  require(clock_getcpuclockid(process().pid(), &clock) == 0 && clock_gettime(clock, &time) == 0,
+          "cannot read the JVM's CPU clock");
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) / 1e9);
 }
 
 Usage Jvm::usage() {

@@ -102,6 +102,7 @@ class Jvm {
   // each.
   void warm_up_symbols();
   Usage usage();
+  double cpu_seconds();        // Of all its threads, by the kernel's exact clock.
   double resident_kb() const;  // As in Usage, but with no call that the JVM would come to compile.
 
   // Stops any session and audits it, then exits. The lab does this for each JVM that a scenario leaves.

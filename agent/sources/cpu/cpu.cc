@@ -1,7 +1,5 @@
 #include "agent/sources/cpu/cpu.h"
 
-#include <sys/time.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -36,7 +34,7 @@ Status Cpu::start(const SamplingSettings& settings) {
     if (!host_.resident.claim_signal(SIGPROF, true))
       return Error{"itimer needs SIGPROF, which another library has taken"};
     signal_ = SIGPROF;
-    return set_itimer(interval);
+    return itimer_.start(interval);
   }
   const auto signal = choose_signal(host_.resident, settings.cpu_signal);
   if (!signal) return signal.error();
@@ -63,21 +61,8 @@ std::optional<std::string> Cpu::probe_perf(const SamplingSettings& settings) {
   return std::nullopt;
 }
 
-Status Cpu::set_itimer(uint64_t interval) {
-  itimerval timer{};
-  getitimer(ITIMER_PROF, &timer);
-  if (interval != 0 && timerisset(&timer.it_interval)) {
-    return Error{"Something else in this process uses the profiling itimer. Try event cpu"};
-  }
-  const timespec period = resident::to_timespec(interval);
-  timer.it_interval = timer.it_value = {.tv_sec = period.tv_sec, .tv_usec = period.tv_nsec / 1000};
-  itimer_running_.store(interval != 0);
-  setitimer(ITIMER_PROF, &timer, nullptr);
-  return Ok{};
-}
-
 void Cpu::stop() {
-  if (itimer_running_.load()) (void)set_itimer(0);
+  itimer_.stop();
   for (auto& [thread, clock] : clocks_) release(clock);
   clocks_.clear();
   newborns_.stop();

@@ -8,6 +8,7 @@
 #include <optional>
 #include <variant>
 
+#include "agent/sources/cpu/itimer.h"
 #include "agent/sources/cpu/newborn_timers.h"
 #include "agent/sources/cpu/perf_event.h"
 #include "agent/sources/cpu/target_cpu.h"
@@ -57,7 +58,6 @@ class Cpu final : public Source {
   void record(uint32_t count, std::span<const uint64_t> kernel_pcs, const ucontext_t& context) const;
 
   std::optional<std::string> probe_perf(const SamplingSettings& settings);  // What stands in the way.
-  Status set_itimer(uint64_t interval);
   bool add_perf_event(pid_t thread);
   std::unique_ptr<PerfEvent> open_perf_event(pid_t thread, uint64_t period, bool with_kernel) const {
     return PerfEvent::open(thread, period, with_kernel, host_.budget, target_cpu_.load(), helper_.get());
@@ -69,11 +69,11 @@ class Cpu final : public Source {
   std::atomic<uint32_t> most_due_at_a_tick_{0};
   std::atomic<bool> kernel_frames_{true};
   std::atomic<int> target_cpu_{-1};
-  std::atomic<bool> itimer_running_{false};
   std::array<Published<PerfEvent>, kDescriptors> events_;  // By descriptor; `closed_` for one that we had.
   PerfEvent closed_;
   Pacer pacer_;
   NewbornTimers newborns_;
+  Itimer itimer_;
 
   CpuEngine engine_ = CpuEngine::kCtimer;
   bool with_kernel_ = false;

@@ -4,6 +4,7 @@
 
 #include "agent/resident/clock.h"
 #include "agent/sources/cpu_timer.h"
+#include "agent/sources/pacer.h"
 #include "agent/sources/tasks.h"
 
 namespace belay::sources {
@@ -13,7 +14,6 @@ using resident::read_clock;
 
 constexpr uint64_t kUnsampledDetail = 1;  // Marks the audit's own samples.
 constexpr uint64_t kMillisecond = 1'000'000;
-constexpr uint64_t kLongestPutOff = 200 * kMillisecond;  // A rest, and the sample before it.
 
 // The worker's clock is read last, so that the result is never too great.
 uint64_t process_clock_without_worker() {

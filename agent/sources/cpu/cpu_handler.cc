@@ -81,7 +81,7 @@ bool Cpu::owns(const Pin& pin, const siginfo_t& info) const {
     return info.si_fd >= 0 && info.si_fd < kDescriptors && (!pin || events_[info.si_fd].get(pin) != nullptr);
   }
   return (info.si_code == SI_TIMER && info.si_value.sival_ptr == this) || newborns_.owns(info) ||
-         (info.si_code == SI_KERNEL && info.si_signo == SIGPROF && itimer_running_.load());
+         (info.si_code == SI_KERNEL && info.si_signo == SIGPROF && itimer_.running());
 }
 
 void Cpu::on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& context) {
@@ -92,6 +92,8 @@ void Cpu::on_signal(const Pin& pin, const siginfo_t& info, const ucontext_t& con
     due = newborns_.take_due(thread, info);
   } else if (info.si_code == SI_TIMER) {
     due = newborns_.has(thread) ? 0 : 1 + info.si_overrun;  // The worker may have found it before it ran.
+  } else if (!itimer_.take_due()) {
+    return;
   }
   if (due == 0) return;
   if (const int target = target_cpu_.load(); target >= 0 && target != capture::current_cpu()) return;

@@ -95,6 +95,20 @@ void itimer(Lab& lab) {
   if (lab.is_belay()) require_mention("the summary", jvm.belay({"dump"}), "itimer");
 }
 
+// setitimer charges a whole tick to a process that the tick finds running, however briefly it ran.
+void itimer_in_step_with_ticks(Lab& lab) {
+  lab.only_for_belay();
+  Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
+  jvm.call("Cpu.straddleTicks", 2);
+  const double before = jvm.cpu_seconds();
+  jvm.belay({"start", "-e", "itimer", "-i", "4ms"});
+  jvm.call("Cpu.straddleTicks", 100);
+  const double charged = jvm.stop({"--total"}).total() / 1e6;
+  const double used = (jvm.cpu_seconds() - before) * 1e3;
+  lab.note(text(charged, " of ", used, " ms"));
+  require_at_most("milliseconds in the profile", charged, used + 25);
+}
+
 void perf(Lab& lab) {
   skip_without_perf_events();
   const std::string summary = require_true_time(lab, lab.launch(), "cpu-clock");
@@ -225,6 +239,7 @@ const Scenario kCpuEngines{
      {"default", default_engine},
      {"ctimer-on-shared-core", ctimer_on_shared_core},
      {"itimer", itimer},
+     {"itimer-in-step-with-ticks", itimer_in_step_with_ticks},
      {"slow-samples", slow_samples},
      {"slow-timer-samples", slow_timer_samples},
      {"slow-kernel-symbols", slow_kernel_symbols},

@@ -1,5 +1,6 @@
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
+import java.util.concurrent.locks.LockSupport;
 
 /** Spends known amounts of CPU time, however busy the machine is. */
 public final class Cpu {
@@ -39,6 +40,16 @@ public final class Cpu {
     public static void burnMicros(int micros) {
         long end = nanos() + micros * 1_000L;
         while (nanos() < end) sink = churn(5_000);
+    }
+
+    /** Runs only for a moment around some of the kernel's ticks, which at any usual rate fall on multiples of 20 ms. */
+    public static void straddleTicks(int ticks) {
+        final long period = 20_000_000;
+        for (int i = 0; i < ticks; i++) {
+            long tick = (System.nanoTime() / period + 1) * period;
+            LockSupport.parkNanos(tick - 400_000 - System.nanoTime());
+            while (System.nanoTime() < tick + 200_000) sink = churn(1_000);
+        }
     }
 
     /** Keeps a thread busy from now on. */
