@@ -18,10 +18,11 @@ void one_session(Lab& lab, const std::string& engine) {
     const Usage running = jvm.usage();
     churn();
     // Samples and the threads' names take memory, but a dead thread must give up its descriptor or timer,
-    // which it does at the worker's next look.
-    wait_until("the dead threads' clocks to be released", [&] {
+    // which it does at the worker's next look. A join returns before the kernel's thread has ended.
+    wait_until("the joined threads to end, and their clocks to be released", [&] {
       const Usage now = jvm.usage();
-      return now.descriptors <= running.descriptors + 16 && now.timers <= running.timers + 16;
+      return now.descriptors <= running.descriptors + 16 && now.timers <= running.timers + 16 &&
+             now.threads <= running.threads + 10;
     });
     require_flat(running, jvm.usage(),
                  {.memory_kb = 64 << 10, .descriptors = 16, .mappings = 100, .timers = 16, .threads = 10});
