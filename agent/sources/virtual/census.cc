@@ -126,7 +126,7 @@ void Census::visit_waiter(jobject thread, State state, uint64_t hash_before, Unm
   }
 
   Seen* seen = read(thread, waiter.id);
-  if (seen == nullptr) return;
+  if (seen == nullptr || (park && !is_still_parked(thread, *seen))) return;
   if (wanted.key == 0) {
     if (!seen->awaited) seen->awaited = finder_.find(seen->repose->stack);
     if (!seen->awaited->counts(seen->repose->in_span())) return;
@@ -136,6 +136,12 @@ void Census::visit_waiter(jobject thread, State state, uint64_t hash_before, Unm
   waiter.has_run = hash_before != 0 && seen->hash != hash_before && !collected_;
   if (waits_->see(look_, waiter, wanted) && waits_->needs_lengths())
     unconfirmed_.push_back({waiter.id, host_.jni->NewWeakGlobalRef(thread), seen->hash});
+}
+
+// Between the reading of its lock and of its stack, a thread may have taken the lock and gone to sleep.
+bool Census::is_still_parked(jobject thread, const Seen& seen) const {
+  return locks_.synchronizers()->blocker_of(host_.jni, thread) &&
+         hotspot::hash_frozen_frames(host_.vm.layout(), threads_.address_of(thread)) == seen.hash;
 }
 
 // Null if the thread has just been mounted.

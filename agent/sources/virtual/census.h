@@ -56,6 +56,7 @@ class Census {
 
   void visit(jobject thread, double share);
   void visit_waiter(jobject thread, State state, uint64_t hash_before, UnmountedWaits::Waiter waiter);
+  bool is_still_parked(jobject thread, const Seen& seen) const;
   Seen* read(jobject thread, uint64_t id);
   void scout();
   void forget_unconfirmed();

@@ -32,6 +32,8 @@ Status Unmounted::begin() {
   if (host_.vm.java_version() >= 21 && !host_.vm.layout().continuations.known)
     host_.outlet->warn(kUnknownWay);
   wake();
+  // Before the start returns, since the waits that the first look finds count as older than the session.
+  if (next_look_ != kNever) look(0);
   return Ok{};
 }
 

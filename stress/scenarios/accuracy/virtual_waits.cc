@@ -92,6 +92,9 @@ void threshold(Lab& lab) {
   jvm.belay({"start", "--lock", "500ms"});
   const double brief = number(jvm.call("Turns.take", "fair", "sleeps", 5, 1000, 1000));
   require_at_most("nanoseconds in waits of 5 ms", jvm.stop({"--total"}).count("Turns.takeTurn"), brief / 50);
+  // Only a wait that began before the session is assumed to be long.
+  jvm.call("Natives.load", lab.library());
+  require_near("sessions with waits of 5 ms", number(jvm.call("Turns.takeAtOnce", 40, "lock=10s")), 0, 0);
 }
 
 void wall(Lab& lab, const Words& collector) {

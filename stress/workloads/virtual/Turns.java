@@ -38,6 +38,17 @@ public final class Turns {
         return WAITED.getAndSet(0);
     }
 
+    /** Brief waits from the moment that a session has started. Gives how many such sessions recorded any. */
+    public static int takeAtOnce(int sessions, String options) throws Exception {
+        int recording = 0;
+        for (int i = 0; i < sessions; i++) {
+            Natives.execute("start," + options);
+            take("fair", "sleeps", 5, 1000, 15);
+            if (Natives.execute("stop,collapsed").contains("Turns.takeTurn")) recording++;
+        }
+        return recording;
+    }
+
     /** Threads that idle, are woken, and then wait for the lock that their waker still holds. */
     public static long wake(String kind, int threads, int millis) throws Exception {
         ReentrantLock lock = new ReentrantLock();
