@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/resident/clock.h"
+#include "agent/sources/cpu/process_clock.h"
 #include "agent/sources/cpu_timer.h"
 #include "agent/sources/pacer.h"
 #include "agent/sources/tasks.h"
@@ -14,12 +15,6 @@ using resident::read_clock;
 
 constexpr uint64_t kUnsampledDetail = 1;  // Marks the audit's own samples.
 constexpr uint64_t kMillisecond = 1'000'000;
-
-// The worker's clock is read last, so that the result is never too great.
-uint64_t process_clock_without_worker() {
-  const uint64_t process = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-  return excess(process, read_clock(CLOCK_THREAD_CPUTIME_ID));
-}
 
 }  // namespace
 
@@ -35,7 +30,7 @@ Status CpuAudit::start(const SamplingSettings& settings) {
 Status CpuAudit::begin() {
   began_at_ = next_look_ = resident::now();
   for (auto& [thread, account] : accounts_) account.before = account.seen = read_clock(cpu_clock_of(thread));
-  const uint64_t clock = process_clock_without_worker();
+  const uint64_t clock = process_clock_without(current_task());
   process_ = {.before = clock, .seen = clock};
   return Ok{};
 }
@@ -84,7 +79,7 @@ void CpuAudit::look(bool settles) {
     return;
   }
   constexpr size_t kRecordsBetweenDrains = 1024;
-  const uint64_t process_clock = std::max(process_.seen, process_clock_without_worker());
+  const uint64_t process_clock = std::max(process_.seen, process_clock_without(current_task()));
   host_.outlet->count(&ProfileCounters::cpu_kernel_ns,
                       process_clock - std::exchange(process_.seen, process_clock));
   if (!by_thread_) accounts_.clear();

@@ -3,6 +3,7 @@
 #include <sys/time.h>
 
 #include "agent/resident/clock.h"
+#include "agent/sources/cpu/process_clock.h"
 #include "agent/sources/tasks.h"
 
 namespace belay::sources {
@@ -13,7 +14,7 @@ Status Itimer::start(uint64_t interval) {
   if (timerisset(&timer.it_interval))
     return Error{"Something else in this process uses the profiling itimer. Try event cpu"};
   worker_.store(current_task());
-  covered_.store(used());
+  covered_.store(process_clock_without(worker_.load()));
   interval_.store(interval);
   const timespec period = resident::to_timespec(interval);
   timer.it_interval = timer.it_value = {.tv_sec = period.tv_sec, .tv_usec = period.tv_nsec / 1000};

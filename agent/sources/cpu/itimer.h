@@ -23,10 +23,8 @@ class Itimer {
   bool take_due();
 
  private:
-  uint64_t used() const;  // Without the worker's time, as in the audit.
-
   std::atomic<uint64_t> interval_{0};
-  std::atomic<uint64_t> covered_{0};  // Samples stand for `used` up to here.
+  std::atomic<uint64_t> covered_{0};  // Samples stand for the process's clock up to here.
   std::atomic<pid_t> worker_{0};
 };
 

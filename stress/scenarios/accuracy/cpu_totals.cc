@@ -1,4 +1,3 @@
-#include <ctime>
 #include <functional>
 
 #include "stress/harness/scenario.h"
@@ -17,11 +16,7 @@ double millis_in(const Profile& profile, std::string_view part) { return profile
 
 // As the kernel tells it to another process.
 double millis_without_worker(Jvm& jvm) {
-  clockid_t clock = 0;
-  timespec time{};
-  require(clock_getcpuclockid(jvm.process().pid(), &clock) == 0 && clock_gettime(clock, &time) == 0,
-          "cannot read the JVM's clock");
-  double millis = (static_cast<double>(time.tv_sec) * 1e3) + (static_cast<double>(time.tv_nsec) / 1e6);
+  double millis = jvm.cpu_seconds() * 1e3;
   for (const std::string& task : files_in(jvm.proc("task"))) {
     if (read_if_present(task + "/comm") == "Belay\n")
       millis -= number(split(read_file(task + "/schedstat"), ' ').front()) / 1e6;
