@@ -47,8 +47,9 @@ uint64_t bytes_stood_for(uint64_t size, uint64_t interval) {
   return static_cast<uint64_t>(bytes / -std::expm1(-bytes / static_cast<double>(interval)));
 }
 
-Steering::Turn Steering::on_object(Meter& meter, const Tlab& tlab, uint64_t size, uint64_t random) const {
+Steering::Turn Steering::on_object(Meter& meter, const Tlab& tlab, uint64_t size, uint64_t seed) const {
   const uint64_t end = tlab.allocated;
+  const uint64_t random = hash_word(hash_word(seed, end), 0);
   const uint64_t start = excess(end, size);
   Frontier old = meter.frontier.load();
   Frontier point = old;

@@ -31,8 +31,8 @@ struct Steering {
     uint32_t count = 1;   // The samples that it stands for.
   };
 
-  // For the object that the thread has just allocated. `random` is any word.
-  Turn on_object(Meter& meter, const Tlab& tlab, uint64_t size, uint64_t random) const;
+  // For the object that the thread has just allocated. `seed` may repeat, as a coarse clock's readings do.
+  Turn on_object(Meter& meter, const Tlab& tlab, uint64_t size, uint64_t seed) const;
 
   uint64_t interval = 0;
   Sampler sampler = Sampler::kExact;

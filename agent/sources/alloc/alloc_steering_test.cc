@@ -116,6 +116,20 @@ TEST(Steering, AStrideKeepsTheCountOfLargeObjects) {
   EXPECT_NEAR(static_cast<double>(thread.samples) / kObjects, -std::expm1(-2.0), 0.02);
 }
 
+// As when the clock is coarse. With 6,000 samples, 8% is six standard deviations.
+TEST(Steering, TheSameSeedGivesEachPlaceItsOwnGap) {
+  constexpr uint64_t kSize = 1024;
+  constexpr uint64_t kBytes = 400'000 * kSize;
+  for (const uint64_t seed : {1, 2, 3}) {
+    Meter meter;
+    double weight = 0;
+    for (uint64_t end = kSize; end <= kBytes; end += kSize)
+      weight +=
+          static_cast<double>(Steering{64 << 10}.on_object(meter, {.allocated = end}, kSize, seed).weight);
+    EXPECT_NEAR(weight / kBytes, 1, 0.08) << seed;
+  }
+}
+
 TEST(AllocPace, FollowsTheRateButNotAMoment) {
   constexpr uint64_t kInterval = 1000;
   constexpr uint64_t kStep = resident::kNanosPerSecond / 10;

@@ -133,7 +133,7 @@ void lost_samples(Lab& lab) {
 }
 
 // Most of these threads end with no sample, by chance or, on JDK 8, because their first buffer lasts. Only
-// the latter is [unsampled].
+// the latter is [unsampled]. The total may be off by six standard deviations.
 void brief_threads(Lab& lab) {
   constexpr double kInterval = 256 * 1024;
   lab.only_for_belay();
@@ -141,15 +141,17 @@ void brief_threads(Lab& lab) {
   Jvm& jvm = launch_with_defaults(lab);
   jvm.call("Allocate.onBriefThreads", 1, 0);
   jvm.belay({"start", "--alloc", "256k", "-f", file});
-  const double truth = number(jvm.call("Allocate.onBriefThreads", lab.size(500, 5000), 128));
+  const double truth = number(jvm.call("Allocate.onBriefThreads", lab.size(2000, 20'000), 128));
   const Profile all = jvm.stop({"--total", "-t"});
-  for (const Profile& profile :
-       {all, Profile(lab.belay({"convert", "--total", "-t", "-o", "collapsed", file}))})
-    require_near("bytes of the threads", profile.count("[brief tid="), truth, chance_in(truth, kInterval));
+  const double of_threads = all.count("[brief tid=");
   const double unsampled = all.count("[unsampled]");
-  lab.note(text(all.count("[brief tid=") / kMegabyte, " of ", truth / kMegabyte, " MB, ",
-                unsampled / kMegabyte, " unsampled"));
+  lab.note(
+      text(of_threads / kMegabyte, " of ", truth / kMegabyte, " MB, ", unsampled / kMegabyte, " unsampled"));
+  // What is exact comes first, so that a fault is not taken for chance.
+  const Profile stored(lab.belay({"convert", "--total", "-t", "-o", "collapsed", file}));
+  require_near("bytes of the threads in the file", stored.count("[brief tid="), of_threads, 0);
   if (lab.jdk().version >= 11) require_at_most("bytes unsampled", unsampled, truth / 50);
+  require_near("bytes of the threads", of_threads, truth, truth * lab.size(20, 6) / 100);
 
   // The main thread makes the threads.
   const double counted = jvm.metric("alloc_jvm_bytes");
