@@ -60,6 +60,7 @@ class LocalRef {
 
   explicit operator bool() const { return object_ != nullptr; }
   jobject operator*() const { return object_; }
+  jobject release() { return std::exchange(object_, nullptr); }
 
  private:
   JNIEnv* jni_ = nullptr;

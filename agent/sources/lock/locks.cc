@@ -69,9 +69,9 @@ uint64_t Locks::on_parking(JNIEnv* jni, uint64_t timeout) const {
   uint64_t key = resident::now();
   WaitLedger::Entry* entry = ledger_.load()->find_or_add(java_thread_of(jni));
   const uint32_t last_node = entry != nullptr ? entry->node.load(std::memory_order_relaxed) : 0;
-  Park park = last_node != 0 || holders_.running() ? park_of(jni) : Park();
-  const bool resumes = last_node != 0 && park.blocker && queue_node(jni, park) == last_node;
-  if (park.blocker && holders_.running()) key = tell_holders(jni, park, key);
+  const Park park = last_node != 0 || holders_.running() ? park_of(jni) : Park();
+  const bool resumes = last_node != 0 && park.blocker != nullptr && queue_node(jni, park) == last_node;
+  if (park.blocker != nullptr && holders_.running()) key = tell_holders(jni, park, key);
   if (entry == nullptr) return key;
   const bool ends_soon = timeout != 0 && timeout <= kBriefTimeout;
   announce(*entry, key, resumes ? entry->began.load() : key, resumes ? entry->resume_from.load() : key,
@@ -86,8 +86,8 @@ void Locks::on_unparked(JNIEnv* jni, uint64_t parked_at) const {
   WaitLedger::Entry* entry = ledger_.load()->find_or_add(java_thread_of(jni));
   const Ended wait = end_wait(entry, parked_at, started_at);
   const Park park = park_of(jni);
-  if (!park.blocker || !synchronizers_.load()->kind_of(jni, *park.blocker)) return;
-  const bool recorded = record(jni, record::Event::kPark, *park.blocker, wait);
+  if (park.blocker == nullptr || !synchronizers_.load()->kind_of(jni, park.blocker)) return;
+  const bool recorded = record(jni, record::Event::kPark, park.blocker, wait);
   if (entry == nullptr) return;
   entry->began.store(wait.began, std::memory_order_relaxed);
   entry->resume_from.store(recorded ? wait.now : wait.counted, std::memory_order_relaxed);
@@ -143,21 +143,21 @@ Locks::Park Locks::park_of(JNIEnv* jni) const {
       host_.jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE || thread == nullptr) {
     return {};
   }
-  return {LocalRef(jni, thread), synchronizers->blocker_of(jni, thread)};
+  return {thread, synchronizers->blocker_of(jni, thread).release()};
 }
 
 uint32_t Locks::queue_node(JNIEnv* jni, const Park& park) const {
-  return identity_hash(host_.jvmti, *synchronizers_.load()->node_if_first(jni, *park.blocker, *park.thread));
+  return identity_hash(host_.jvmti, *synchronizers_.load()->node_if_first(jni, park.blocker, park.thread));
 }
 
 uint64_t Locks::tell_holders(JNIEnv* jni, const Park& park, uint64_t began) const {
-  const auto kind = synchronizers_.load()->kind_of(jni, *park.blocker);
+  const auto kind = synchronizers_.load()->kind_of(jni, park.blocker);
   if (!kind || !host_.resident.faults_guarded()) return began;
   return holders_.on_wait(began, wait_for(jni,
                                           {.kind = *kind,
                                            .waiter = java_thread_of(jni),
-                                           .hash = identity_hash(host_.jvmti, *park.blocker)},
-                                          *park.blocker));
+                                           .hash = identity_hash(host_.jvmti, park.blocker)},
+                                          park.blocker));
 }
 
 // Only the part inside this session is left to count, less what the worker has taken.

@@ -64,10 +64,10 @@ class Locks final : public Source {
     uint64_t now;
   };
 
-  // What the calling thread is parked on.
+  // What the calling thread is parked on. The JVM frees both references as Unsafe.park returns.
   struct Park {
-    LocalRef thread;
-    LocalRef blocker;
+    jobject thread = nullptr;
+    jobject blocker = nullptr;
   };
 
   Address java_thread_of(JNIEnv* jni) const { return Address::of(jni) - host_.vm.layout().thread.jni; }

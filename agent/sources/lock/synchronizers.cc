@@ -120,6 +120,8 @@ LocalRef Synchronizers::blocker_of(JNIEnv* jni, jobject thread) const {
 
 std::optional<hotspot::Lock::Kind> Synchronizers::kind_of(JNIEnv* jni, jobject blocker) const {
   using Kind = hotspot::Lock::Kind;
+  // Each JNI call has a fence, and most parks are those of a pool's idle threads.
+  if (is_a(jni, blocker, queued_[0].condition)) return std::nullopt;
   if (is_a(jni, blocker, ownable_)) {
     for (const auto& [type, kind] : standard_) {
       if (is_a(jni, blocker, type)) return kind;

@@ -9,7 +9,8 @@ namespace belay::sources {
 namespace {
 
 constexpr uint64_t kLookEvery = 10'000'000;
-// Waking the worker is most of the cost, and most sessions that are left on have nothing for it to record.
+// Waking the worker is most of the cost. Over minutes, few looks give good totals; only a request needs each
+// of its waits.
 constexpr uint64_t kLookEveryWhenQuiet = 100'000'000;
 constexpr uint64_t kQuietAfter = 60 * resident::kNanosPerSecond;
 constexpr uint64_t kWaitsBetweenDrains = 64;
@@ -87,7 +88,7 @@ void WaitWatch::look(bool flushes) {
 void WaitWatch::plan_next_look(uint64_t now, uint64_t cost) {
   constexpr uint64_t kRestPerCost = 100;
   const uint64_t usual_cost = std::min(cost, std::exchange(last_cost_, cost));
-  const bool quiet = now - last_recorded_ > kQuietAfter && host_.outlet->is_left_on(Metric::kLock);
+  const bool quiet = now >= watchful_until_ && host_.outlet->is_left_on(Metric::kLock);
   const uint64_t usual = quiet ? kLookEveryWhenQuiet : kLookEvery;
   const uint64_t shortest = holders_.running() ? Holders::kInterval : usual;
   const uint64_t period = std::clamp(usual_cost * kRestPerCost, shortest, resident::kNanosPerSecond);
@@ -223,7 +224,7 @@ void WaitWatch::commit(Followed& followed, uint64_t until) {
   uint64_t from = std::exchange(followed.counted, until);
   if (followed.entry == nullptr || followed.entry->adopted.compare_exchange_strong(from, until)) {
     record(followed.waiter, from, until, length);
-    if (followed.entry == nullptr) last_recorded_ = until;
+    if (followed.entry == nullptr && followed.waiter.context) watchful_until_ = until + kQuietAfter;
   }
 }
 

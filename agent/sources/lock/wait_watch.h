@@ -102,7 +102,7 @@ class WaitWatch {
   uint64_t last_look_ = 0;
   uint64_t last_pause_ = 0;
   uint64_t last_cost_ = 0;
-  uint64_t last_recorded_ = setup_.started_at;  // Of a wait that only a look can find.
+  uint64_t watchful_until_ = 0;  // After a request's wait that only a look can find.
   uint64_t next_look_ = 0;
   uint64_t next_confirmation_ = UINT64_MAX;
   uint64_t recorded_ = 0;

@@ -73,7 +73,7 @@ VirtualThreads::State VirtualThreads::state_of(jobject thread) const {
 // JVMTI tells only at the price of a capability, but the task that the carrier is running knows its thread.
 LocalRef VirtualThreads::mounted_on(Address java_thread, jobject carrier) {
   JNIEnv* jni = host_.jni;
-  if (!exist() || hotspot::mounted_id(host_.vm.layout(), java_thread) == 0 || containers() == nullptr ||
+  if (hotspot::mounted_id(host_.vm.layout(), java_thread) == 0 || containers() == nullptr ||
       target_type_ == nullptr) {
     return {};
   }

@@ -30,7 +30,8 @@ class VirtualThreads {
 
   uint64_t id_of(jobject thread) const { return host_.jni->GetLongField(thread, id_); }
   State state_of(jobject thread) const;
-  // `carrier` is the java.lang.Thread of `java_thread`. This one needs no earlier call.
+  // `carrier` is the java.lang.Thread of `java_thread`. This one needs no earlier call, but the caller has
+  // seen that faults are guarded.
   LocalRef mounted_on(Address java_thread, jobject carrier);
 
   // Where the thread is now. It means nothing after the next collection.

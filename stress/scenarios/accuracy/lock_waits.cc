@@ -198,6 +198,37 @@ void brief_waits(Lab& lab) {
   }
 }
 
+double sleeps_of_worker(Jvm& jvm) {
+  for (const std::string& task : files_in(jvm.proc("task"))) {
+    if (read_if_present(task + "/comm") == "Belay\n")
+      return number_after(read_file(task + "/status"), "\nvoluntary_ctxt_switches:\t");
+  }
+  fail("the JVM has no worker");
+}
+
+// After a minute the worker looks ten times a second, where it looked a hundred times, unless it has been
+// finding the waits of requests.
+void waits_when_left_on(Lab& lab) {
+  Jvm& jvm = launch_for_waits(lab);
+  jvm.belay({"start", "-e", "lock"});
+  sleep_for(60);
+  const auto wakings_a_second = [&] {
+    const double began = now();
+    const double before = sleeps_of_worker(jvm);
+    sleep_for(2);
+    return (sleeps_of_worker(jvm) - before) / (now() - began);
+  };
+  const double waited = number(jvm.call("Waits.handOver", "signalled", 5000, lab.size(8, 60) * 1000));
+  const double percent = 100 * jvm.dump({"--total"}).count("awaitLock") / waited;
+  const double wakings = wakings_a_second();
+  lab.note(text(percent, "% of the waits, ", wakings, " wakings a second"));
+  require_near("percent of the waits", percent, 100, lab.size(50, 20));
+  require_at_most("the worker's wakings a second", wakings, 40);
+  jvm.call("Waits.labelWaiters");
+  jvm.call("Waits.handOver", "signalled", 500'000, 1);
+  require_at_least("its wakings a second after a request's wait", wakings_a_second(), 1.5 * wakings);
+}
+
 // Each monitor is contended for the first time, and a collection moves the locks while they are awaited.
 void require_holders(Lab& lab, const Words& flags) {
   Jvm& jvm = launch_for_waits(lab, flags);
@@ -236,6 +267,7 @@ const Scenario kLockWaits{
      {"periods", periods},
      {"whole-wait", whole_wait},
      {"brief", brief_waits},
+     {"left-on", waits_when_left_on},
      {"holders", [](Lab& lab) { require_holders(lab, {}); }},
      {"holders-zgc", holders_under_zgc, Jdks::kOne, 17},
      {"holders-shenandoah", [](Lab& lab) { require_holders(lab, {"-XX:+UseShenandoahGC"}); }, Jdks::kOne,

@@ -1,3 +1,4 @@
+import belay.Labels;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -13,6 +14,7 @@ public final class Waits {
     private static final Map<String, List<Wait>> GROUPS = new HashMap<>();
     private static final ReentrantLock CONTESTED = new ReentrantLock();
     private static volatile Thread wokenInVain;
+    private static volatile boolean labelled;
     private static long vainNotBegun;
     private static long vainBegun;
 
@@ -33,7 +35,14 @@ public final class Waits {
         }
 
         void startWaiter() {
-            waiter = Threads.start("waiter:" + name, this::awaitLock);
+            waiter = Threads.start("waiter:" + name, labelled ? this::awaitInRequest : this::awaitLock);
+        }
+
+        @SuppressWarnings("try")
+        void awaitInRequest() throws Exception {
+            try (Labels labels = Labels.of("request", name)) {
+                awaitLock();
+            }
         }
 
         void awaitLock() throws Exception {
@@ -129,6 +138,10 @@ public final class Waits {
         ReentrantLock lock = new ReentrantLock();
         lock.lock();
         Threads.repeat("trying", () -> lock.tryLock(5, TimeUnit.MILLISECONDS));
+    }
+
+    public static void labelWaiters() {
+        labelled = true;
     }
 
     /** Wakes one thread after another, and keeps the lock a little longer. Returns the nanoseconds they waited. */
