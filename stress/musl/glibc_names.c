@@ -26,5 +26,10 @@ size_t strftime_l(char* text, size_t size, const char* format, const void* time,
 size_t __strftime_l(char* text, size_t size, const char* format, const void* time, void* locale) {
   return strftime_l(text, size, format, time, locale);
 }
+// Without this name it takes the process to have one thread, and aborts when two meet at a static variable.
+int pthread_key_create(unsigned* key, void (*destructor)(void*));
+int __pthread_key_create(unsigned* key, void (*destructor)(void*)) {
+  return pthread_key_create(key, destructor);
+}
 unsigned __cpu_model[4];
 int __cpu_indicator_init(void) { return 0; }
