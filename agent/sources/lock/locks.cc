@@ -23,6 +23,7 @@ void announce(WaitLedger::Entry& entry, uint64_t key, uint64_t began, uint64_t c
 
 // JVMTI's own thread-local storage would stop every virtual thread from mounting, each time it is used.
 void Locks::on_monitor_wait(JNIEnv* jni, jobject monitor) const {
+  if (!has_wait_key_.load()) return;
   const Address self = java_thread_of(jni);
   if (const uint64_t id = movable_thread_on(self)) return on_movable_wait(jni, monitor, id);
   const bool started = started_at_.load() != 0;
@@ -30,7 +31,7 @@ void Locks::on_monitor_wait(JNIEnv* jni, jobject monitor) const {
   if (started && holders_.running() && host_.resident.faults_guarded())
     key = holders_.on_wait(key,
                            wait_for(jni, hotspot::Lock::awaited_monitor(host_.vm.layout(), self), monitor));
-  pthread_setspecific(*wait_key_, reinterpret_cast<void*>(key));
+  pthread_setspecific(wait_key_, reinterpret_cast<void*>(key));
   if (WaitLedger::Entry* entry = started ? ledger_.load()->find_or_add(self) : nullptr) {
     announce(*entry, key, key, key, false);
   }
@@ -39,14 +40,15 @@ void Locks::on_monitor_wait(JNIEnv* jni, jobject monitor) const {
 }
 
 void Locks::on_monitor_entered(JNIEnv* jni, jobject monitor) const {
+  if (!has_wait_key_.load()) return;
   const Address self = java_thread_of(jni);
   if (const uint64_t id = movable_thread_on(self)) return on_movable_entered(jni, monitor, id);
-  void* kept = pthread_getspecific(*wait_key_);
+  void* kept = pthread_getspecific(wait_key_);
   // Without a time, the wait began before the session.
   const uint64_t key = kept != nullptr ? reinterpret_cast<uint64_t>(kept) : kLongAgo;
   if (kept != nullptr) {
     holders_.on_wait_over(key);
-    pthread_setspecific(*wait_key_, nullptr);
+    pthread_setspecific(wait_key_, nullptr);
   }
   const uint64_t started_at = started_at_.load();
   if (started_at == 0) return;
@@ -198,8 +200,9 @@ Status Locks::start(const SamplingSettings& settings) {
   if (host_.jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE) {
     return Error{"This JVM does not report contended monitors"};
   }
-  if (pthread_key_t key = 0; !wait_key_ && pthread_key_create(&key, nullptr) == 0) wait_key_ = key;
-  if (!wait_key_) return Error{"This process has no pthread key to spare, which `lock` needs"};
+  if (!has_wait_key_.load() && pthread_key_create(&wait_key_, nullptr) != 0)
+    return Error{"This process has no pthread key to spare, which `lock` needs"};
+  has_wait_key_.store(true);
   if (ledger_.load() == nullptr) ledger_.store(new WaitLedger);
   if (early_walks_.load() == nullptr) early_walks_.store(new EarlyWalks);
   ledger_.load()->remove_if([&](Address thread) { return !host_.vm.java_thread_at(thread); });

@@ -93,7 +93,9 @@ class Locks final : public Source {
   // Made at the first start and never freed: a wait can end at any time.
   std::atomic<WaitLedger*> ledger_{nullptr};
   std::atomic<WaitLedger*> virtual_ledger_{nullptr};  // Only from JDK 24.
-  std::optional<pthread_key_t> wait_key_;             // Keeps the key of a thread's wait for a monitor.
+  pthread_key_t wait_key_ = 0;                        // Keeps the key of a thread's wait for a monitor.
+  // Publishes that. An event that an earlier build asked for can arrive before the first start.
+  std::atomic<bool> has_wait_key_{false};
   std::atomic<EarlyWalks*> early_walks_{nullptr};
   std::atomic<const Synchronizers*> synchronizers_{nullptr};
 
