@@ -81,9 +81,10 @@ void Census::visit(jobject thread, double share) {
                state <= State::kRunnable ? record::ThreadState::kRunnable : record::ThreadState::kSleeping);
   }
   if (waits_) {
-    visit_waiter(
-        thread, state, hash_before,
-        {.id = id, .share = share, .just_drawn = is_first_ || (share > 1 && drawn_at_ == look_.now)});
+    const bool just_drawn = share > 1 && drawn_at_ == look_.now;
+    const uint64_t began = just_drawn ? UnmountedWaits::kBeforeDraw : look_.boundary;
+    visit_waiter(thread, state, hash_before,
+                 {.id = id, .share = share, .began = is_first_ ? kLongAgo : began});
   }
   // Thousands of frames in each of hundreds of threads would not fit.
   if (host_.budget.available() < host_.budget.limit() / 8 && seen_.size() > kAlwaysKept) {

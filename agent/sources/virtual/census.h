@@ -31,7 +31,7 @@ class Census {
   void take_in_pause(const Look& look, std::string_view safepoint);
 
   // How long after a look the waits that it found should be confirmed; zero for no need.
-  uint64_t confirms_after() const { return unconfirmed_.empty() ? 0 : waits_->threshold() / 2; }
+  uint64_t confirms_after() const { return unconfirmed_.empty() ? 0 : waits_->threshold_within_draw() / 2; }
   void confirm(uint64_t now);
 
   void commit_all(bool last);

@@ -6,6 +6,7 @@
 
 #include "agent/hotspot/heap/objects.h"
 #include "agent/plumbing/jni_support.h"
+#include "safety/hash.h"
 
 namespace belay::sources {
 namespace {
@@ -18,6 +19,18 @@ bool is_empty(const hotspot::Layout& layout, Address references) {
   hotspot::Reader<SafeAccess>().copy(references, block.data(), sizeof block);
   const uint64_t all = std::reduce(block.begin(), block.end(), uint64_t{0}, std::bit_or());
   return layout.objects.mover == hotspot::Layout::Mover::kGenerationalZgc ? all <= UINT16_MAX : all == 0;
+}
+
+// One of the `stride` buckets from `first`. Neighbours hold threads of successive ids, whose roles may
+// alternate, so each stretch has its own choice. The choices repeat and nest, so that a thread tends to stay
+// in the sample when the table grows or the stride changes.
+size_t draw_bucket(size_t first, size_t stride, uint64_t draw) {
+  constexpr size_t kDistinctStretches = 128;
+  for (; stride > 1; stride /= 2) {
+    const uint64_t choice = hash_word(hash_word(draw, stride), first / stride % kDistinctStretches);
+    if (hash_word(choice, 0) >> 63 != 0) first += stride / 2;
+  }
+  return first;
 }
 
 }  // namespace
@@ -76,12 +89,15 @@ bool HashSets::for_each(jobject set, size_t stride, uint64_t draw, const Visit& 
   const size_t width = layout.objects.oop_shift == hotspot::kAbsent ? sizeof(uint64_t) : sizeof(uint32_t);
   hotspot::Reader<SafeAccess> read;
   Address elements = hotspot::read_local(layout, array) + layout.continuations.reference_elements;
-  for (size_t bucket = draw % stride; bucket < length; bucket += stride) {
+  for (size_t first = 0; first < length; first += stride) {
     const size_t run = sizeof(Block) / width;
-    while (stride == 1 && bucket % run == 0 && bucket + run < length &&
-           is_empty(layout, elements + static_cast<int64_t>(bucket * width)))
-      bucket += run;
-    if (!hotspot::read_reference(read, layout, elements + static_cast<int64_t>(bucket * width), 0)) continue;
+    while (stride == 1 && first % run == 0 && first + run < length &&
+           is_empty(layout, elements + static_cast<int64_t>(first * width)))
+      first += run;
+    const size_t bucket = draw_bucket(first, stride, draw);
+    if (bucket >= length ||
+        !hotspot::read_reference(read, layout, elements + static_cast<int64_t>(bucket * width), 0))
+      continue;
     if (!visit_bucket(array, static_cast<jsize>(bucket), visit)) return false;
     elements = hotspot::read_local(layout, array) + layout.continuations.reference_elements;
   }

@@ -15,7 +15,7 @@ bool UnmountedWaits::see(const Look& look, const Waiter& waiter, const Wanted& w
                        .class_name = wanted.class_name,
                        .key = wanted.key,
                        .node = wanted.node,
-                       .began = waiter.just_drawn ? kLongAgo : look.boundary,
+                       .began = waiter.began,
                        .first_seen = look.now,
                        .last_seen = look.now,
                        .time = Accrual(look)};
@@ -116,7 +116,8 @@ void UnmountedWaits::forget_stacks() {
 void UnmountedWaits::commit(Followed& followed) const {
   Accrual& time = followed.time;
   const uint64_t length = likely_length(followed.began, followed.first_seen, followed.last_seen, time.until);
-  if (length < threshold_ || time.owed < 1) return;
+  if (length < (followed.began == kBeforeDraw ? threshold_within_draw() : threshold_) || time.owed < 1)
+    return;
   record_unmounted(host_,
                    {.event = followed.event,
                     .time = std::max(time.from, started_at_),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <string>
@@ -29,9 +30,11 @@ class UnmountedWaits {
     uint64_t id;
     double share;
     std::shared_ptr<const Repose> repose;
-    bool has_run;     // Since the last look, as far as can be told.
-    bool just_drawn;  // The last look would not have seen it.
+    bool has_run;    // Since the last look, as far as can be told.
+    uint64_t began;  // If its wait is new: a time, kLongAgo or kBeforeDraw.
   };
+  // The last look would not have seen the wait, so only what is left of it tells its length.
+  static constexpr uint64_t kBeforeDraw = 0;
 
   UnmountedWaits(const Host& host, Holders& holders, uint64_t started_at, uint64_t threshold)
       : host_(host), holders_(holders), started_at_(started_at), threshold_(threshold) {}
@@ -40,7 +43,8 @@ class UnmountedWaits {
 
   // Whether one sighting is too little to say that a wait reaches the threshold.
   bool needs_lengths() const;
-  uint64_t threshold() const { return threshold_; }
+  // For a wait from before its draw. The thread may leave the sample before it could show any more.
+  uint64_t threshold_within_draw() const { return std::min<uint64_t>(threshold_, 250'000'000); }
 
   // True if the wait is new.
   bool see(const Look& look, const Waiter& waiter, const Wanted& wanted);

@@ -97,6 +97,27 @@ void threshold(Lab& lab) {
   require_near("sessions with waits of 5 ms", number(jvm.call("Turns.takeAtOnce", 40, "lock=10s")), 0, 0);
 }
 
+// There are too many threads and locks to follow, so many waits are first seen when a sample is drawn.
+// Holders and waiters have alternate ids, which no draw may be in step with.
+void threshold_among_many(Lab& lab) {
+  Jvm& jvm = launch_with(lab, {});
+  const auto take = [&](const char* threshold, int hold_millis) {
+    jvm.belay({"start", "--lock", threshold});
+    const double waited = number(jvm.call("Turns.takeMany", 500, 2, hold_millis * 1000, 2000));
+    const double recorded = jvm.stop({"--total"}).count("Turns.takeTurn");
+    lab.note(text("holds of ", hold_millis, " ms, from ", threshold, ": ", 100 * recorded / waited, "%"));
+    return std::pair(recorded, waited);
+  };
+  const auto [leaked, brief] = take("2s", 30);
+  require_at_most("nanoseconds of brief waits", leaked,
+                  (brief / 100) + (2 * number(jvm.call("Turns.waitedLong"))));
+  for (const auto& [threshold, hold_millis] : {std::pair("10ms", 100), {"100ms", 2500}}) {
+    const auto [recorded, waited] = take(threshold, hold_millis);
+    require_near(text("nanoseconds of waits for holds of ", hold_millis, " ms"), recorded, waited,
+                 waited / 5);
+  }
+}
+
 void wall(Lab& lab, const Words& collector) {
   Jvm& jvm = launch_with(lab, collector);
   const int millis = lab.size(700, 5000);
@@ -183,6 +204,7 @@ const Scenario kVirtualWaits{"virtual-waits",
                               {"threshold", threshold, Jdks::kOne, 21},
                               {"wall-g1", under_g1<wall>, Jdks::kEvery, 21},
                               {"wall-zgc", under_zgc<wall>, Jdks::kEvery, 21},
+                              {"threshold-among-many", threshold_among_many, Jdks::kOne, 21},
                               {"brief-threads", brief_virtual_threads, Jdks::kOne, 21},
                               {"crowd", crowd, Jdks::kOne, 21},
                               {"after-a-burst", after_a_burst, Jdks::kEvery, 21},

@@ -1,4 +1,5 @@
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,6 +15,7 @@ import java.util.concurrent.locks.StampedLock;
 /** Virtual threads that take turns at a lock, and add up by their own clock how long they waited. */
 public final class Turns {
     private static final AtomicLong WAITED = new AtomicLong();
+    private static final AtomicLong WAITED_LONG = new AtomicLong();
     private static final Map<String, Gate> GATES = new HashMap<>();
     private static volatile long wokenAt;
 
@@ -27,9 +29,25 @@ public final class Turns {
     /** Gives the nanoseconds waited. The holder "sleeps", "runs" or "yields" for so many microseconds. */
     public static long take(String kind, String holder, int threads, int holdMicros, int millis) throws Exception {
         Gate gate = GATES.computeIfAbsent(kind, Turns::gateOf);
+        return takeAll(Collections.nCopies(threads, gate), holder, holdMicros, millis);
+    }
+
+    /** The same at so many fair locks, each with its own threads. */
+    public static long takeMany(int locks, int threadsEach, int holdMicros, int millis) throws Exception {
+        List<Gate> gates = new ArrayList<>();
+        for (int i = 0; i < locks; i++) gates.addAll(Collections.nCopies(threadsEach, gateOf("fair")));
+        return takeAll(gates, "sleeps", holdMicros, millis);
+    }
+
+    /** The nanoseconds in waits of over an eighth of a second, since the last call. */
+    public static long waitedLong() {
+        return WAITED_LONG.getAndSet(0);
+    }
+
+    private static long takeAll(List<Gate> gates, String holder, int holdMicros, int millis) throws Exception {
         long end = System.nanoTime() + millis * 1_000_000L;
         List<Thread> started = new ArrayList<>();
-        for (int i = 0; i < threads; i++) {
+        for (Gate gate : gates) {
             started.add(Threads.startVirtual(() -> {
                 while (System.nanoTime() < end) takeTurn(gate, holder, holdMicros);
             }));
@@ -91,7 +109,9 @@ public final class Turns {
     private static void takeTurn(Gate gate, String holder, int holdMicros) throws Exception {
         long began = System.nanoTime();
         gate.pass(() -> {
-            WAITED.addAndGet(System.nanoTime() - began);
+            long waited = System.nanoTime() - began;
+            WAITED.addAndGet(waited);
+            if (waited > 125_000_000) WAITED_LONG.addAndGet(waited);
             hold(holder, holdMicros);
         });
         restWithoutLock();
