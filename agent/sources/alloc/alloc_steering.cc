@@ -76,9 +76,10 @@ Steering::Turn Steering::on_object(Meter& meter, const Tlab& tlab, uint64_t size
     weight += owe_and_claim(meter, owes ? std::exchange(passed_over, 0) : 0, size);
   }
   if (passed_over != 0) meter.missed += passed_over;
-  return {.weight = weight,
-          .gap = std::max<uint64_t>(gap_to_reach(point.position - end, tlab.free, sampler), 1),
-          .count = sampled && stride_here > 1 ? samples_in(weight, size, interval, hash_word(random, 2)) : 1};
+  return {
+      .weight = weight,
+      .gap = std::max<uint64_t>(gap_to_reach(point.position - end, tlab.free, sampler), 1),
+      .count = weight != 0 && stride_here > 1 ? samples_in(weight, size, interval, hash_word(random, 2)) : 1};
 }
 
 }  // namespace belay::sources

@@ -116,6 +116,19 @@ TEST(Steering, AStrideKeepsTheCountOfLargeObjects) {
   EXPECT_NEAR(static_cast<double>(thread.samples) / kObjects, -std::expm1(-2.0), 0.02);
 }
 
+// JDK 11 passes over the points after an object that goes outside, and a later object stands for them.
+TEST(Steering, AStrideKeepsTheCountOfPointsThatWerePassedOver) {
+  constexpr uint64_t kInterval = 512 << 10;
+  for (const uint64_t buffer_bytes : {256 << 10, 1 << 20, 4 << 20}) {
+    ModelThread thread({kInterval, Sampler::kForgetsSamplePoint, 8}, buffer_bytes);
+    double weight = 0;
+    for (int i = 0; i < 10'000'000; ++i)
+      weight += static_cast<double>(thread.allocate(i % 301 == 0 ? 100 << 10 : 1024));
+    // A quarter of the bytes are in objects whose samples each stand for 1.1 intervals.
+    EXPECT_NEAR(static_cast<double>(thread.samples) * kInterval / weight, 0.977, 0.01) << buffer_bytes;
+  }
+}
+
 // As when the clock is coarse. With 6,000 samples, 8% is six standard deviations.
 TEST(Steering, TheSameSeedGivesEachPlaceItsOwnGap) {
   constexpr uint64_t kSize = 1024;
