@@ -135,7 +135,6 @@ void lost_samples(Lab& lab) {
 // Most of these threads end with no sample, by chance or, on JDK 8, because their first buffer lasts. Only
 // the latter is [unsampled]. The total may be off by six standard deviations.
 void brief_threads(Lab& lab) {
-  constexpr double kInterval = 256 * 1024;
   lab.only_for_belay();
   const std::string file = lab.path("brief.jfr");
   Jvm& jvm = launch_with_defaults(lab);
