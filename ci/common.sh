@@ -130,6 +130,13 @@ prepare_test_build() {
 
 build() { cmake --build "$@" --parallel "$(nproc)"; }
 
+# The failures of ctest's last run in a folder, in brief: each trial of the lab, and each assertion with its values.
+list_failed() {
+  local logs=$1/Testing/Temporary
+  { grep -aE -A4 '^FAIL [^ ]+ on JDK|: Failure$' "$logs/LastTest.log" || true; } | cut -c1-400 | sed -n 1,30p
+  sed -E 's/^[0-9]+:/FAILED /' "$logs/LastTestsFailed.log"
+}
+
 # ctest shows nothing of a test that passed, whatever it left out. This lists that, for its last run in a folder.
 list_skipped() {
   sed -nE '/: Skipped$/{n;h}; /^\[  SKIPPED \].*ms\)$/{G;s/^.{13}(.*) \(.*ms\)\n/SKIP \1: /}; /^SKIP/p' \

@@ -10,6 +10,23 @@
 #include "stress/harness/strings.h"
 
 namespace belay::stress {
+namespace {
+
+constexpr size_t kMostChecksKept = 2000;
+
+std::vector<NumericCheck>& kept_checks() {
+  static std::vector<NumericCheck> checks;
+  return checks;
+}
+
+void keep_check(std::string_view what, double actual, double least, double most) {
+  if (kept_checks().size() < kMostChecksKept)
+    kept_checks().push_back({std::string(what), actual, least, most});
+}
+
+}  // namespace
+
+const std::vector<NumericCheck>& numeric_checks() { return kept_checks(); }
 
 void append(std::string& out, std::string_view part) { out += part; }
 
@@ -26,6 +43,7 @@ void hang(std::string_view awaited) { fail(text("hang: waited ", kPatience, " s 
 void skip(std::string reason) { throw Skip{std::move(reason)}; }
 
 void require_near(std::string_view what, double actual, double expected, double tolerance) {
+  keep_check(what, actual, expected - tolerance, expected + tolerance);
   require(std::abs(actual - expected) <= tolerance, what, ": ", actual, ", expected ", expected, " within ",
           tolerance);
 }
@@ -35,10 +53,12 @@ void require_sampled_bytes(std::string_view what, double actual, double expected
 }
 
 void require_at_least(std::string_view what, double actual, double least) {
+  keep_check(what, actual, least, INFINITY);
   require(actual >= least, what, ": ", actual, ", expected at least ", least);
 }
 
 void require_at_most(std::string_view what, double actual, double most) {
+  keep_check(what, actual, -INFINITY, most);
   require(actual <= most, what, ": ", actual, ", expected at most ", most);
 }
 

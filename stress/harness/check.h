@@ -43,6 +43,15 @@ void require_sampled_bytes(std::string_view what, double actual, double expected
                            double interval = 512 * 1024);
 void require_at_least(std::string_view what, double actual, double least);
 void require_at_most(std::string_view what, double actual, double most);
+// The trial's first numeric checks, whether or not they passed. They show a limit that chance could cross.
+struct NumericCheck {
+  std::string what;
+  double actual = 0;
+  double least = 0;
+  double most = 0;
+};
+const std::vector<NumericCheck>& numeric_checks();
+
 void require_mention(std::string_view what, std::string_view actual, std::string_view part);  // In any case.
 
 // The status that `body` returns; or, if it throws, `failed`, after a message under the program's name.

@@ -159,6 +159,13 @@ double Jvm::resident_kb() const {
   return number_after(status, "RssAnon:") + number_after(status, "RssShmem:");
 }
 
+std::string Jvm::worker_task() const {
+  for (const std::string& task : files_in(proc("task"))) {
+    if (read_if_present(task + "/comm") == "Belay\n") return task;
+  }
+  return "";
+}
+
 double Jvm::cpu_seconds() {
   clockid_t clock = 0;
   timespec time{};

@@ -58,6 +58,7 @@ class Jvm {
   void learn_pid() { pid_ = call("Stage.pid"); }  // For a JVM that is a child of the process.
   std::string output() const { return process_.so_far().all(); }
   std::string proc(std::string_view entry) const { return text("/proc/", pid(), "/", entry); }
+  std::string worker_task() const;  // The folder in /proc of Belay's worker, or empty while there is none.
 
   // Calls a public static method, as in call("Split.run", 15), and gives its result. An exception fails.
   template <typename... Arguments>

@@ -31,7 +31,8 @@ void list() {
 int run(const Request& request) {
   const std::vector<Finding> findings =
       carry_out(request, [](const Finding& finding) { std::cout << progress_line(finding) << std::flush; });
-  std::cout << terminal_report(findings) << "Reports: " << request.output << "/{report.html,junit.xml}\n";
+  std::cout << terminal_report(findings) << "Reports: " << request.output
+            << "/{report.html,junit.xml,checks.tsv}\n";
   return std::ranges::count(findings, Verdict::kFail, &Finding::verdict) == 0 ? 0 : 1;
 }
 

@@ -125,6 +125,12 @@ std::string junit_report(const std::vector<Finding>& findings) {
   return out + "</testsuite>\n";
 }
 
+std::string checks_report(const std::vector<Finding>& findings) {
+  std::string out = "case\tjdk\tcheck\tactual\tleast\tmost\n";
+  for (const Finding& finding : findings) out += finding.checks;
+  return out;
+}
+
 std::string html_report(const std::vector<Finding>& findings, std::string_view heading) {
   const Grid grid(findings);
   std::string out = fmt::format(R"(<!doctype html>

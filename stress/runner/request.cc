@@ -96,6 +96,7 @@ std::vector<Finding> carry_out(const Request& request, void (*announce)(const Fi
   const std::string heading = text(dists.size() > 1 ? join(dists, ", ") : settings.distribution.library, " ",
                                    shell_line(replay_flags(request, "")));
   write_file(request.output + "/junit.xml", junit_report(findings));
+  write_file(request.output + "/checks.tsv", checks_report(findings));
   write_file(request.output + "/report.html", html_report(findings, heading));
   return findings;
 }

@@ -124,6 +124,17 @@ TEST(Trials, ThatCompareCpuTimesHaveNoNeighbourInAFullRun) {
   remove_path(campaign.directory);
 }
 
+TEST(Reports, ListTheNumericChecksOfTrialsThatPassAndFail) {
+  const Case near{"near", [](Lab&) { require_near("a\tshare", 0.5, 1, 0.75); }};
+  const Case beyond{"beyond", [](Lab&) { require_at_most("bytes", 9, 8); }};
+  const Campaign campaign{.directory = make_directory(text(testing::TempDir(), "belay-checks-", getpid()))};
+  const std::string report = checks_report(run_trials(
+      {{&kSample, &near, kJdks.back()}, {&kSample, &beyond, kJdks.back()}}, campaign, [](const Finding&) {}));
+  EXPECT_THAT(report, HasSubstr("\nsample/near\t17\ta share\t0.5\t0.25\t1.75\n"));
+  EXPECT_THAT(report, HasSubstr("\nsample/beyond\t17\tbytes\t9\t-inf\t8\n"));
+  remove_path(campaign.directory);
+}
+
 TEST(Reports, GiveEachProfilerItsOwnColumns) {
   const Trial trial = select_trials({"sample/passes"}, kJdks, false, "1/1").back();
   const std::vector<Finding> findings = {{.trial = trial, .verdict = Verdict::kPass, .profiler = "ours"},

@@ -1,9 +1,11 @@
 #include "stress/runner/trials.h"
 
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <exception>
 #include <map>
@@ -12,6 +14,7 @@ namespace belay::stress {
 namespace {
 
 constexpr const char* kDetailFile = "/verdict.txt";
+constexpr const char* kChecksFile = "/checks.tsv";
 
 std::pair<Verdict, std::string> judge(const Trial& trial, Lab& lab) {
   try {
@@ -29,9 +32,20 @@ std::pair<Verdict, std::string> judge(const Trial& trial, Lab& lab) {
   }
 }
 
+std::string lines_of_checks(const Trial& trial) {
+  std::string lines;
+  for (NumericCheck check : numeric_checks()) {
+    std::ranges::replace_if(check.what, [](char c) { return c == '\t' || c == '\n'; }, ' ');
+    lines += fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", trial.name(), trial.jdk.version, check.what,
+                         check.actual, check.least, check.most);
+  }
+  return lines;
+}
+
 Verdict perform(const Finding& finding, const Settings& settings) noexcept {
   Lab lab(settings, finding.trial.jdk, finding.evidence);
   const auto [verdict, detail] = judge(finding.trial, lab);
+  write_file(finding.evidence + kChecksFile, lines_of_checks(finding.trial));
   write_file(finding.evidence + kDetailFile, detail);
   return verdict;
 }
@@ -63,6 +77,7 @@ void conclude(Finding& finding, int status) {
   }
   finding.verdict = static_cast<Verdict>(WEXITSTATUS(status));
   finding.detail = read_file(finding.evidence + kDetailFile);
+  finding.checks = read_file(finding.evidence + kChecksFile);
   if (finding.verdict != Verdict::kFail) remove_path(finding.evidence);
 }
 

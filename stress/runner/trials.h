@@ -16,6 +16,7 @@ struct Finding {
   std::string detail;    // The figures, the failure or the reason for the skip.
   std::string evidence;  // A folder, which is removed unless the trial fails.
   std::string replay;
+  std::string checks;  // Lines of checks.tsv.
   double seconds = 0;
   std::string profiler;  // Empty unless several are compared.
 };

@@ -94,11 +94,7 @@ void split_without_worker(Lab& lab) {
   Jvm& jvm = lab.launch({.prepare = drop_privileges, .default_heap = true});
   jvm.call("Split.run", 1);
   jvm.belay({"start", "-i", "1ms", "-t"});
-  pid_t worker = 0;
-  for (const std::string& task : files_in(jvm.proc("task"))) {
-    if (read_if_present(task + "/comm") == "Belay\n")
-      worker = static_cast<pid_t>(number(task.substr(task.rfind('/') + 1)));
-  }
+  const auto worker = static_cast<pid_t>(number(split(jvm.worker_task(), '/').back()));
   if (ptrace(PTRACE_SEIZE, worker, nullptr, nullptr) != 0) skip("ptrace is not allowed here");
   ptrace(PTRACE_INTERRUPT, worker, nullptr, nullptr);
   require(waitpid(worker, nullptr, __WALL) == worker, "the worker did not stop");

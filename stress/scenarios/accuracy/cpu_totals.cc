@@ -16,12 +16,10 @@ double millis_in(const Profile& profile, std::string_view part) { return profile
 
 // As the kernel tells it to another process.
 double millis_without_worker(Jvm& jvm) {
-  double millis = jvm.cpu_seconds() * 1e3;
-  for (const std::string& task : files_in(jvm.proc("task"))) {
-    if (read_if_present(task + "/comm") == "Belay\n")
-      millis -= number(split(read_file(task + "/schedstat"), ' ').front()) / 1e6;
-  }
-  return millis;
+  const std::string worker = jvm.worker_task();
+  const double millis = jvm.cpu_seconds() * 1e3;
+  return worker.empty() ? millis
+                        : millis - (number(split(read_file(worker + "/schedstat"), ' ').front()) / 1e6);
 }
 
 // The compilers go on while the commands run, so the truth is bounded from both sides.

@@ -199,11 +199,7 @@ void brief_waits(Lab& lab) {
 }
 
 double sleeps_of_worker(Jvm& jvm) {
-  for (const std::string& task : files_in(jvm.proc("task"))) {
-    if (read_if_present(task + "/comm") == "Belay\n")
-      return number_after(read_file(task + "/status"), "\nvoluntary_ctxt_switches:\t");
-  }
-  fail("the JVM has no worker");
+  return number_after(read_file(jvm.worker_task() + "/status"), "\nvoluntary_ctxt_switches:\t");
 }
 
 // After a minute the worker looks ten times a second, where it looked a hundred times, unless it has been
