@@ -2,6 +2,9 @@
 // "full-disk" cannot grow past 128 KB. A write to a file in one named "stalled-disk" never returns once the
 // file has 16 KB. No file in one named "shared-disk" can grow while that folder has a file named "FULL".
 // Listing a folder named "stalled-listing" never returns.
+//
+// A file named "shared-disk.cut", beside that folder, is used up by the next write that would make a file in
+// the folder grow. Just before that write the file loses its second half, as if to another program.
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -30,9 +33,14 @@ bool admit(int descriptor, off_t offset, size_t& size) {
   while (offset >= kStallsAt && std::strstr(path.data(), "/stalled-disk/") != nullptr) pause();
   off_t capacity = kCapacity;
   if (char* shared = std::strstr(path.data(), "/shared-disk/")) {
-    std::snprintf(shared, path.end() - shared, "/shared-disk/FULL");
     struct stat status{};
-    if (access(path.data(), F_OK) != 0 || fstat(descriptor, &status) != 0) return true;
+    if (fstat(descriptor, &status) != 0) return true;
+    std::snprintf(shared, path.end() - shared, "/shared-disk.cut");
+    if (offset >= status.st_size && unlink(path.data()) == 0 &&
+        ftruncate(descriptor, status.st_size / 2) != 0)
+      return false;
+    std::snprintf(shared, path.end() - shared, "/shared-disk/FULL");
+    if (access(path.data(), F_OK) != 0) return true;
     capacity = status.st_size;
   } else if (std::strstr(path.data(), "/full-disk/") == nullptr) {
     return true;

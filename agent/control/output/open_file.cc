@@ -10,8 +10,10 @@
 #include <climits>
 #include <cstdlib>
 
+#include "agent/plumbing/cut_witness.h"
 #include "agent/plumbing/deadline.h"
 #include "agent/profile/writers/claim.h"
+#include "safety/platform/machine.h"
 
 namespace belay::control {
 namespace {
@@ -171,6 +173,7 @@ Status OpenFile::try_growing(uint64_t bytes) {
   }
   const off_t size = status().st_size;
   if (size == 0) return Ok{};  // There is nothing to protect.
+  const CutWitness last_page(descriptor_, size, machine::kSmallestPageSize);
   const std::string zeros(std::min<uint64_t>(bytes, 64 << 10), '\0');
   int failure = 0;
   for (uint64_t done = 0; done < bytes && failure == 0; done += zeros.size()) {
@@ -179,6 +182,7 @@ Status OpenFile::try_growing(uint64_t bytes) {
     on_progress_();
   }
   if (ftruncate(descriptor_.get(), size) != 0 && failure == 0) failure = errno;
+  if (last_page.saw_a_cut()) forget_contents();
   return failure == 0 ? Status(Ok{}) : error(error_text(failure));
 }
 
@@ -243,18 +247,22 @@ Status OpenFile::patch() {
   };
   written_ = false;
   if (disown_if_closed()) return lost("closed");
-  if (!facts_.can_go_on || status().st_size != size_) return lost("truncated or overwritten");
-  const bool writes = !queued_.empty();
+  if (!facts_.can_go_on || !has_our_size()) return lost("truncated or overwritten");
   Status applied = Ok{};
   for (; !queued_.empty(); queued_.pop_front()) {
-    applied = profile::apply_writes(descriptor_.get(), {&queued_.front().first, 1}, facts_.name);
+    const auto& [write, samples] = queued_.front();
+    std::optional<CutWitness> last_page;
+    if (write.cuts() || write.end() >= size_) {
+      last_page.emplace(descriptor_, std::min(write.offset, size_), machine::kSmallestPageSize);
+      if (!has_our_size()) return lost("truncated or overwritten");
+    }
+    applied = profile::apply_writes(descriptor_.get(), {&write, 1}, facts_.name);
+    if (last_page && last_page->saw_a_cut()) return lost("truncated");
     if (!applied) break;
-    facts_.samples_on_disk = queued_.front().second;
+    size_ = write.cuts() ? write.offset : std::max(size_, write.end());
+    facts_.samples_on_disk = samples;
   }
-  size_ = status().st_size;
-  // A truncation in the midst of the writes leaves a hole.
-  char first = 'F';
-  if (writes && pread(descriptor_.get(), &first, 1, 0) >= 0 && first != 'F') return lost("truncated");
+  if (!has_our_size()) return lost("truncated or overwritten");
   if (was_deleted()) {
     drop_descriptor();
     return lost("deleted or replaced");

@@ -82,6 +82,7 @@ class OpenFile {
   void forget_contents();
   Status write(std::string_view bytes);
   Stat status() const { return descriptor_.status().value_or(Stat{.st_nlink = 1}); }
+  bool has_our_size() const { return static_cast<uint64_t>(status().st_size) == size_; }
   bool is_at_its_name() const { return facts_.id && file_id(facts_.name) == facts_.id; }
   bool was_deleted() const { return had_name_ && status().st_nlink == 0; }
   Error error(const std::string& why) const { return {formatted("Cannot write {}: {}", facts_.name, why)}; }
@@ -98,7 +99,7 @@ class OpenFile {
   bool through_link_ = false;
   std::optional<LoopMark> mark_;
   bool written_ = false;                                        // The last write succeeded.
-  off_t size_ = 0;                                              // As we left it.
+  uint64_t size_ = 0;                                           // As we left it.
   std::optional<Stat> released_;                                // As it was then.
   std::deque<std::pair<profile::FileWrite, uint64_t>> queued_;  // With the samples on disk after each.
   std::vector<std::string> notes_;

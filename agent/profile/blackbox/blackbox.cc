@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <optional>
 
+#include "agent/plumbing/cut_witness.h"
 #include "agent/plumbing/formatted.h"
 #include "agent/plumbing/text.h"
 
@@ -52,7 +54,13 @@ Status Blackbox::write_block(uint32_t ring, uint64_t position, size_t record_byt
   if (used_ + block.size() > header_.half_bytes)
     return Error{"The journal's limit is too small for " + path_};
   const uint64_t offset = mapped_bytes() + (half_ * header_.half_bytes) + used_;
-  if (!write_at(file_.get(), offset, block)) return system_error("Could not write", path_);
+  std::optional<CutWitness> last_block;
+  if (offset + block.size() >= least_size_)
+    last_block.emplace(file_, std::min(offset, least_size_), sizeof head);
+  Status written =
+      write_at(file_.get(), offset, block) ? Status(Ok{}) : system_error("Could not write", path_);
+  grew_back_ = grew_back_ || (last_block && last_block->saw_a_cut());
+  if (!written) return written;
   used_ += block.size();
   least_size_ = std::max(least_size_, offset + block.size());
   ++sequence_;
@@ -91,7 +99,8 @@ Result<std::unique_ptr<Blackbox>> Blackbox::create(const std::string& directory,
     do {
       errno = posix_fallocate(box->descriptor(), 0, static_cast<off_t>(size));
     } while (errno == EINTR);
-    if (errno == 0) return box;
+    // An empty block, since the store's last bytes could witness no cut.
+    if (errno == 0 && box->write_block(blackbox::kNoRing, 0, 0, box->gzip_->compress(""))) return box;
   }
   const Error error = system_error(formatted("Could not allocate {} for", readable_size(size)), box->path_);
   unlink(box->path_.c_str());
@@ -120,7 +129,7 @@ bool Blackbox::is_as_created(const Folder& folder, const std::string& name, cons
 // A read that fails says nothing either way.
 bool Blackbox::intact() const {
   const auto status = file_.status();
-  if (status && static_cast<uint64_t>(status->st_size) < least_size_) return false;
+  if (grew_back_ || (status && static_cast<uint64_t>(status->st_size) < least_size_)) return false;
   const std::string header = file_.read_at(0, sizeof header_);
   return header.empty() || header == bytes_of(header_);
 }
@@ -152,11 +161,13 @@ Status Blackbox::journal(uint32_t ring, uint64_t position, std::string_view reco
   if (used_ > 0 && used_ + sizeof(blackbox::BlockHeader) + stored.size() > header_.half_bytes) {
     half_ ^= 1;
     used_ = 0;
+    half_has_names_ = false;
   }
-  if (used_ == 0) {
+  if (!half_has_names_) {
     const std::string names = thread_records(profile);
     Status written = write_block(blackbox::kNoRing, 0, names.size(), gzip_->compress(names));
     if (!written) return written;
+    half_has_names_ = true;
   }
   return write_block(ring, position, records.size(), stored);
 }

@@ -79,8 +79,10 @@ class Blackbox {
   Descriptor file_;
   blackbox::FileHeader header_{};
   uint64_t least_size_ = 0;
+  bool grew_back_ = false;  // After a truncation, by a write of ours.
   uint64_t half_ = 0;
   uint64_t used_ = 0;  // Of that half.
+  bool half_has_names_ = false;
   uint64_t sequence_ = 1;
   std::string records_;
   std::unique_ptr<Gzip> gzip_ = std::make_unique<Gzip>();

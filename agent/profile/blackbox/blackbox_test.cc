@@ -133,6 +133,27 @@ TEST_F(BlackboxTest, AFullDiskCostsOnlyWhatCouldNotBeWritten) {
   EXPECT_EQ(recovered.quality().lost[static_cast<size_t>(record::Loss::kUnrecovered)], 30);
 }
 
+// As when the cut comes after the worker's look and before its write.
+TEST_F(BlackboxTest, KnowsOfACutThatItsOwnWriteHasGrownBack) {
+  const std::vector<std::byte> record(8);
+  for (const int earlier_commits : {0, 1}) {
+    for (const int bytes_cut : {20, 100'000}) {
+      const auto other = *Blackbox::create(directory.path(), example_info(), Recorder::kShape);
+      const auto commit = [&] {
+        other->append(record);
+        ASSERT_TRUE(other->commit(0, 0, names));
+      };
+      for (int i = 0; i < earlier_commits; ++i) commit();
+      EXPECT_TRUE(other->intact());
+      const auto size = static_cast<off_t>(contents_of(other->path()).size());
+      ASSERT_EQ(truncate(other->path().c_str(), std::max<off_t>(size - bytes_cut, Blackbox::kStoreOffset)),
+                0);
+      commit();
+      EXPECT_FALSE(other->intact()) << earlier_commits << " " << bytes_cut;
+    }
+  }
+}
+
 TEST_F(BlackboxTest, IsPrivateAndGoneAfterACleanStop) {
   struct stat status{};
   ASSERT_EQ(stat(box->path().c_str(), &status), 0);

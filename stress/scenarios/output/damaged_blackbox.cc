@@ -55,6 +55,16 @@ void halve(const std::string& file) {
           "cannot truncate ", file);
 }
 
+// The write makes the file as long as it should be.
+void cut_before_a_write(Lab& lab) {
+  const std::string box = make_directory(lab.path("shared-disk"));
+  Jvm& jvm = launch_with_blackbox(lab, box);
+  jvm.expect_losses();
+  write_file(box + ".cut", "");
+  require_told(jvm, 1);
+  require_recovery_from_now_on(lab, jvm, box);
+}
+
 void folder_deleted(Lab& lab) {
   const std::string box = make_directory(lab.path("box"));
   Jvm& jvm = launch_with_blackbox(lab, box);
@@ -88,6 +98,7 @@ const Scenario kDamagedBlackbox{
       [](Lab& lab) {
         damaged(lab, [](const std::string& file) { write_file(file, std::string(12 << 20, '\x5b')); });
       }},
+     {"cut-before-a-write", cut_before_a_write},
      {"folder-deleted", folder_deleted},
      {"disk-full", disk_full}}};
 

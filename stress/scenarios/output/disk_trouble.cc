@@ -215,6 +215,20 @@ void tampered(Lab& lab, void (*tamper)(const std::string& file), const std::stri
   lab.jfr_summary(trial.path(goes_on_in));
 }
 
+// The write makes the file as long as it should be.
+void cut_before_a_write(Lab& lab) {
+  Trial trial(lab, {}, "app.jfr");
+  trial.park(700);
+  write_file(trial.folder() + ".cut", "");
+  wait_until("the file to grow", [&] {
+    trial.park(100);
+    return !exists(trial.folder() + ".cut");
+  });
+  trial.stop_and_require_all();
+  trial.require_told("truncated");
+  lab.jfr_summary(trial.path("app.jfr"));
+}
+
 void truncate_file(const std::string& file) { write_file(file, ""); }
 
 void replace_file(const std::string& file) {
@@ -245,6 +259,7 @@ const Scenario kDiskTrouble{
      {"fault-while-files-wait", fault_while_files_wait},
      {"deleted", [](Lab& lab) { tampered(lab, remove_path, "app.jfr"); }},
      {"truncated", [](Lab& lab) { tampered(lab, truncate_file, "app.jfr"); }},
+     {"cut-before-a-write", cut_before_a_write},
      {"replaced", [](Lab& lab) { tampered(lab, replace_file, "app.1.jfr"); }},
      {"deleted-before-stop", [](Lab& lab) { deleted_just_before_stop(lab, "app.jfr"); }},
      {"deleted-before-stop-collapsed", [](Lab& lab) { deleted_just_before_stop(lab, "app.collapsed"); }}}};

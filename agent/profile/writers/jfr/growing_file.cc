@@ -24,7 +24,7 @@ bool apply_write(int descriptor, const FileWrite& write) {
       return write_at(descriptor, std::exchange(offset, offset + bytes.size()), bytes);
     });
   }
-  if (write.bytes.empty()) return ftruncate(descriptor, static_cast<off_t>(write.offset)) == 0;
+  if (write.cuts()) return ftruncate(descriptor, static_cast<off_t>(write.offset)) == 0;
   for (uint64_t i = 0; i < write.times; ++i) {
     if (!write_at(descriptor, write.offset + (i * write.bytes.size()), write.bytes)) return false;
   }

@@ -28,6 +28,9 @@ struct FileWrite {
   std::string bytes;   // If empty, the file is cut at `offset`.
   uint64_t times = 1;  // Copies of them, one after another.
   FilePart copied;     // If it has a file, it is written in place of them.
+
+  uint64_t end() const { return offset + (copied.file != nullptr ? copied.size : bytes.size() * times); }
+  bool cuts() const { return copied.file == nullptr && bytes.empty(); }
 };
 
 // Applies writes in order, and stops at the first failure. The file is then still a valid recording, but
