@@ -49,8 +49,8 @@ void jammed_before_the_start(Lab& lab) {
     Jvm& jvm = lab.launch();
     jvm.call("Holders.jam", holder);
     jvm.belay({"start", "--holders"});
-    wait_until("the holder's samples", [&] { return jvm.dump().total() >= 50; });
-    require_at_least("percent charged to the holder", jvm.stop().percent(kHolder), 80);
+    wait_until("the holder's samples", [&] { return jvm.dump().total() >= 300; });
+    require_at_least("percent charged to the holder", jvm.stop().percent(kHolder), 90);
     jvm.exit();
   }
 }
