@@ -27,11 +27,16 @@ struct Jars {
 
 class Bench {
  public:
-  Bench(Lab& lab, std::vector<Contender> profilers, int rounds, Jars jars)
-      : lab_(lab), profilers_(std::move(profilers)), rounds_(rounds), jars_(std::move(jars)) {}
+  Bench(Lab& lab, std::vector<Contender> profilers, int rounds, Jars jars, Words session)
+      : lab_(lab),
+        profilers_(std::move(profilers)),
+        rounds_(rounds),
+        jars_(std::move(jars)),
+        session_(std::move(session)) {}
 
   Lab& lab() const { return lab_; }
   const Jars& jars() const { return jars_; }
+  const Words& session() const { return session_; }  // Flags whose overhead the user asks for, if any.
   int rounds() const { return rounds_; }
 
   // Measures each profiler once a round, in an order that turns. Prints each row's medians, and the ratio of
@@ -54,6 +59,7 @@ class Bench {
   std::vector<Contender> profilers_;  // Belay first.
   int rounds_;
   Jars jars_;
+  Words session_;
 };
 
 double resident_mb(const Jvm& jvm);

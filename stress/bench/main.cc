@@ -40,6 +40,7 @@ int parse_and_run(int argc, char** argv) {
   std::string jdk = BELAY_BUILD_JDK;
   std::string peer;
   Jars jars;
+  std::string session;
   int rounds = 7;
   CLI::App app("Measures Belay, and another profiler in turn with it. Run it on an idle machine.",
                "belay-bench");
@@ -53,6 +54,8 @@ int parse_and_run(int argc, char** argv) {
   add_jar("--h2", jars.h2, "H2's jar");
   add_jar("--service", jars.service, "A Spring Boot jar that answers GET /");
   add_jar("--converter", jars.converter, "The jar of the peer's converter");
+  app.add_option("--session", session,
+                 "Flags of `belay start` for javac, h2 and service, in place of the usual");
   app.add_option("--jdk", jdk, "A JDK's home (default: the build's)");
   app.add_option("--rounds", rounds, "Of each measurement; noisy ones take a multiple (default: 7)")
       ->check(CLI::Range(1, 1000));
@@ -71,7 +74,7 @@ int parse_and_run(int argc, char** argv) {
     const std::string directory = fresh_directory();
     try {
       Lab lab(settings, find_jdks({real_path(jdk)}).front(), directory);
-      Bench bench(lab, profilers, rounds, jars);
+      Bench bench(lab, profilers, rounds, jars, split(session, ' '));
       run(bench);
     } catch (const Skip& skipped) {
       std::cout << "  SKIP: " << skipped.reason << "\n";

@@ -143,28 +143,28 @@ void measure_overhead(Bench& bench, const std::vector<SetUp>& set_ups, const std
     Rounds profiled;
     for (int round = 0; round < bench.rounds() * kRoundsForEach; ++round) {
       run_round(lab, first, second, &set_up, profiled);
-      if (round % set_ups.size() == 0) run_round(lab, first, second, nullptr, control);
+      if (round % 2 == 0) run_round(lab, first, second, nullptr, control);
     }
     print_row(set_up.name, profiled);
   }
   print_row("control", control);
 }
 
-std::vector<SetUp> usual_set_ups(const Lab& lab) {
-  return {{"cpu, alloc and lock", {"-e", "cpu,alloc", "--lock", "10ms", "-f", lab.path("all.jfr")}},
+std::vector<SetUp> usual_set_ups(const Bench& bench) {
+  if (!bench.session().empty()) return {{"the given session", bench.session()}};
+  return {{"cpu, alloc and lock", {"-e", "cpu,alloc", "--lock", "10ms", "-f", bench.lab().path("all.jfr")}},
           {"always on", {"-e", "cpu,wall,alloc", "--lock", "10ms"}}};
 }
 
 }  // namespace
 
 void javac(Bench& bench) {
-  measure_overhead(bench, usual_set_ups(bench.lab()), [](Jvm& jvm) { jvm.call("Javac.load"); });
+  measure_overhead(bench, usual_set_ups(bench), [](Jvm& jvm) { jvm.call("Javac.load"); });
 }
 
 void h2(Bench& bench) {
   if (bench.jars().h2.empty()) skip("give H2's jar with --h2");
-  measure_overhead(bench, usual_set_ups(bench.lab()),
-                   [&](Jvm& jvm) { jvm.call("H2.load", bench.jars().h2, 2); });
+  measure_overhead(bench, usual_set_ups(bench), [&](Jvm& jvm) { jvm.call("H2.load", bench.jars().h2, 2); });
 }
 
 void holders(Bench& bench) {
@@ -176,7 +176,7 @@ void holders(Bench& bench) {
 void service(Bench& bench) {
   if (bench.jars().service.empty()) skip("give a Spring Boot jar with --service");
   measure_overhead(
-      bench, usual_set_ups(bench.lab()), [&](Jvm& jvm) { jvm.call("Service.load", bench.jars().service, 4); },
+      bench, usual_set_ups(bench), [&](Jvm& jvm) { jvm.call("Service.load", bench.jars().service, 4); },
       bench.jars().service);
 }
 
