@@ -20,7 +20,12 @@ class CutWitness {
         start_(offset - bytes_),
         seen_(file.read_at(start_, bytes_)) {}
 
-  bool saw_a_cut() const { return file_.read_at(start_, bytes_) != seen_; }
+  // A read that fails says nothing either way.
+  bool saw_a_cut() const {
+    const std::string now = file_.read_at(start_, bytes_);
+    const auto changed = std::ranges::mismatch(now, seen_).in1;
+    return changed != now.end() && std::all_of(changed, now.end(), [](char byte) { return byte == 0; });
+  }
 
  private:
   const Descriptor& file_;
