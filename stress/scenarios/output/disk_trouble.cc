@@ -216,7 +216,7 @@ void tampered(Lab& lab, void (*tamper)(const std::string& file), const std::stri
 }
 
 // The write makes the file as long as it should be.
-void cut_before_a_write(Lab& lab) {
+void jfr_cut_before_a_write(Lab& lab) {
   Trial trial(lab, {}, "app.jfr");
   trial.park(700);
   write_file(trial.folder() + ".cut", "");
@@ -259,7 +259,7 @@ const Scenario kDiskTrouble{
      {"fault-while-files-wait", fault_while_files_wait},
      {"deleted", [](Lab& lab) { tampered(lab, remove_path, "app.jfr"); }},
      {"truncated", [](Lab& lab) { tampered(lab, truncate_file, "app.jfr"); }},
-     {"cut-before-a-write", cut_before_a_write},
+     {"cut-before-a-write", jfr_cut_before_a_write},
      {"replaced", [](Lab& lab) { tampered(lab, replace_file, "app.1.jfr"); }},
      {"deleted-before-stop", [](Lab& lab) { deleted_just_before_stop(lab, "app.jfr"); }},
      {"deleted-before-stop-collapsed", [](Lab& lab) { deleted_just_before_stop(lab, "app.collapsed"); }}}};
