@@ -31,20 +31,33 @@ void BusyLocks::for_each_waiter(size_t most, uint64_t now, const std::function<v
   constexpr uint64_t kForgottenAfter = 60 * resident::kNanosPerSecond;
   JNIEnv* jni = host_.jni;
   std::vector<LocalRef> waiters;
-  std::erase_if(locks_, [&](const auto& entry) {
-    const LocalRef lock(jni, jni->NewLocalRef(entry.second.lock));
+  for (auto next = locks_.begin(); next != locks_.end();) {
+    Busy& busy = next->second;
+    const LocalRef lock(jni, jni->NewLocalRef(busy.lock));
     const size_t before = waiters.size();
     if (lock) {
       synchronizers_.for_each_queued(jni, *lock, most - before + 2, [&](jobject /*node*/, jobject thread) {
         waiters.emplace_back(jni, jni->NewLocalRef(thread));
       });
     }
-    if (waiters.size() > most) waiters.resize(before);
-    const bool forgotten = !lock || now - entry.second.last_awaited > kForgottenAfter;
-    if (forgotten) jni->DeleteWeakGlobalRef(entry.second.lock);
-    return forgotten;
-  });
+    busy.visited = waiters.size() <= most;
+    if (!busy.visited) waiters.resize(before);
+    const bool forgotten = !lock || now - busy.last_awaited > kForgottenAfter;
+    if (forgotten) jni->DeleteWeakGlobalRef(busy.lock);
+    next = forgotten ? locks_.erase(next) : std::next(next);
+  }
   for (const LocalRef& waiter : waiters) visit(*waiter);
+}
+
+// Not every waiter is in the queue: a StampedLock keeps its readers beside it.
+bool BusyLocks::visited_queue_of(jobject thread, jobject lock, uint32_t hash, size_t most) const {
+  const auto known = locks_.find(hash);
+  if (known == locks_.end() || !known->second.visited) return false;
+  bool queued = false;
+  synchronizers_.for_each_queued(host_.jni, lock, most, [&](jobject /*node*/, jobject waiter) {
+    queued = queued || host_.jni->IsSameObject(waiter, thread) == JNI_TRUE;
+  });
+  return queued;
 }
 
 }  // namespace belay::sources

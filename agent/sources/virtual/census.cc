@@ -118,8 +118,12 @@ void Census::visit_waiter(jobject thread, State state, uint64_t hash_before, Unm
     wanted.class_name = parks_->class_of(*park->lock);
     wanted.key = identity_hash(host_.jvmti, *park->lock);
     wanted.lock = {.kind = park->kind, .hash = wanted.key};
+    // It has joined since. Those that it would stand for have been counted one by one.
+    const auto hash = static_cast<uint32_t>(wanted.key);
+    if (waiter.share > 1 && busy_locks_->visited_queue_of(thread, *park->lock, hash, kMostThreads))
+      waiter.share = 1;
     if (waits_->needs_lengths() && waiter.share == 1) wanted.node = parks_->node_of(*park->lock, thread);
-    busy_locks_->add(*park->lock, static_cast<uint32_t>(wanted.key), look_.now);
+    busy_locks_->add(*park->lock, hash, look_.now);
   } else if (Context context; !wall_ && state != State::kInObjectWait &&
                               !locks_.synchronizers()->blocker_of(host_.jni, thread) &&
                               !host_.contexts().of_virtual(waiter.id, context)) {
