@@ -37,6 +37,8 @@ public final class Redefine {
 
     public static void run(int times) throws Exception {
         Runnable shape = new Shapes().instantiate(1);
+        // HotSpot can garble a class that is retransformed while another thread links it.
+        Bits.spell(1, 1, shape);
         AtomicBoolean done = new AtomicBoolean();
         Thread runner = Threads.start("redefined", () -> {
             while (!done.get()) Bits.spell(1, 1, shape);
